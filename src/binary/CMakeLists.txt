@@ -1,0 +1,1 @@
+hotline_library(binary base profile PkgConfig::libelf PkgConfig::libdw)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "binary/elf_file.h"
+#include "profile/site.h"
+
+namespace hotline {
+
+// Opens a regular file as the binary's own process would see it, or gives nothing.
+using FileOpener = std::function<std::optional<MappedFile>(const std::string& path)>;
+
+// Names the addresses of one binary, from the best source that can be shown to belong to it.
+// Damaged debug information costs names, never an exception. For one thread at a time.
+class Symbolizer {
+ public:
+  // Debug files are looked for through `open_beside`, then on this machine.
+  explicit Symbolizer(std::shared_ptr<const ElfFile> elf, FileOpener open_beside = {});
+  ~Symbolizer();
+
+  // For each address its function and those that it is inlined into; empty where nothing names it.
+  std::vector<SiteFrames> lookup(std::span<const ElfAddress> addresses);
+
+  // What went wrong so far that a user could put right, such as a debug file of another build.
+  const std::vector<std::string>& notes() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "capture/snapshot.h"
+
+namespace hotline {
+
+// Executable memory was mapped, over whatever was there.
+struct MapEvent {
+  uint32_t pid = 0;
+  Address start = 0;
+  Address end = 0;
+  FileOffset file_offset{};
+  std::string path;  // As the kernel names it; empty for anonymous memory.
+  uint64_t inode = 0;
+  std::string build_id;    // In hexadecimal. Either this or the inode identifies the file.
+  bool uncertain = false;  // The range changed at a moment that is not known, so it has no name for now.
+};
+
+// A new thread; also a new process if `pid` differs from `parent_pid`.
+struct ForkEvent {
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+  uint32_t parent_pid = 0;
+  uint32_t parent_tid = 0;
+};
+
+// A thread has this name, and with `exec` its process runs a new program.
+struct NameEvent {
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+  std::string name;
+  bool exec = false;
+};
+
+struct ExitEvent {
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+};
+
+// A thread went to sleep, or is on a CPU again.
+struct SwitchEvent {
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+  bool asleep = false;
+};
+
+struct LossEvent {
+  uint64_t count = 0;
+  std::string reason;
+};
+
+// Something that the recording and its reports must say.
+struct NoteEvent {
+  std::string text;
+};
+
+using Event = std::variant<MapEvent, ForkEvent, NameEvent, ExitEvent, SwitchEvent, LossEvent, NoteEvent>;
+
+// Takes what a back end, a perf.data file or a replay delivers, in order of time.
+class EventSink {
+ public:
+  virtual ~EventSink() = default;
+  virtual void on_event(Nanoseconds time, const Event& event) = 0;
+  virtual void on_snapshot(const Snapshot& snapshot) = 0;
+};
+
+}  // namespace hotline

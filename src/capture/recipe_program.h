@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+#pragma once
+
+// A recipe as data, in C, because the BPF program reads it too. recipe_follow.h runs it.
+
+#include <linux/types.h>
+
+enum {
+  RECIPE_MAX_STEPS = 128,
+  RECIPE_SLOTS = 64,
+  RECIPE_THREAD_VALUES = 2,
+  RECIPE_MAX_STEPS_RUN = 16384,
+  RECIPE_MAX_BYTES = 256 << 10,
+};
+
+// `to`, `a` and `b` name slots, which hold 64-bit values and start at zero.
+enum recipe_op {
+  RECIPE_END,
+  RECIPE_CONSTANT,      // to = operand
+  RECIPE_REGISTER,      // to = the register numbered `operand`
+  RECIPE_THREAD_VALUE,  // to = the thread's value numbered `operand`
+  RECIPE_ADD,           // to = a + operand
+  RECIPE_LOAD,          // to = `size` bytes at a + operand, or 0
+  RECIPE_COPY,          // copy `size` bytes at a + operand
+  RECIPE_COPY_BLOCK,    // copy from a up to b, at most `size` bytes
+  RECIPE_JUMP_IF_EQUAL,
+  RECIPE_JUMP_IF_DIFFERENT,
+  RECIPE_JUMP_UNLESS_BELOW,  // Jumps compare a with b, and go to the step numbered `operand`.
+};
+
+struct recipe_step {
+  __u8 op;
+  __u8 to;
+  __u8 a;
+  __u8 b;
+  __u32 size;
+  __u64 operand;
+};
+
+struct recipe_program {
+  // How much to copy above rsp when it is not on the thread's own stack, whose top alone is known.
+  __u64 foreign_stack_bytes;
+  struct recipe_step steps[RECIPE_MAX_STEPS];
+};

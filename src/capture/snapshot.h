@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "capture/x86_64.h"
+
+namespace hotline {
+
+struct MemoryPiece {
+  Address start = 0;
+  Bytes bytes;
+};
+
+// One thread at one instant: all that a back end takes, and all that the walker starts from.
+// It borrows its bytes, which last only for the call that delivers it.
+struct Snapshot {
+  Nanoseconds time = 0;
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+  int64_t weight = 1;
+  bool waiting = false;  // Off the CPU.
+  // The user-mode registers: none for a kernel thread, and perhaps only rip and rsp for a waiting one.
+  Registers registers;
+  bool is_32_bit = false;
+  std::span<const Address> kernel_frames;  // Innermost first.
+  std::span<const Address> user_frames;    // Likewise, where someone else has already unwound.
+  // The stack from about rsp upward, in several pieces if it has untouched pages; then the recipe's.
+  std::span<const MemoryPiece> memory;
+  bool stack_cut = false;        // The stack goes on past its copy.
+  bool followed_recipe = false;  // The process had a recipe, and this snapshot has its pieces.
+  bool recipe_cut = false;       // The recipe ran out of room or steps.
+};
+
+}  // namespace hotline

@@ -1,0 +1,76 @@
+#include "cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace hotline {
+
+void Command::flag(const std::string& names, bool& value, const std::string& help) {
+  app_.add_flag(names, value, help);
+}
+
+template <typename T>
+void Command::option(const std::string& names, const std::string& value_name, T& value,
+                     const std::string& help) {
+  CLI::Option* option = app_.add_option(names, value, help)->type_name(value_name);
+  if (!option->nonpositional()) return;
+  option->allow_extra_args(false);
+  if constexpr (std::is_same_v<T, std::vector<uint32_t>>) option->delimiter(',');
+}
+
+#define HOTLINE_OPTION_TYPE(...) \
+  template void Command::option(const std::string&, const std::string&, __VA_ARGS__&, const std::string&)
+HOTLINE_OPTION_TYPE(std::string);
+HOTLINE_OPTION_TYPE(uint32_t);
+HOTLINE_OPTION_TYPE(double);
+HOTLINE_OPTION_TYPE(std::optional<std::string>);
+HOTLINE_OPTION_TYPE(std::optional<uint32_t>);
+HOTLINE_OPTION_TYPE(std::optional<double>);
+HOTLINE_OPTION_TYPE(std::vector<std::string>);
+HOTLINE_OPTION_TYPE(std::vector<uint32_t>);
+
+void Command::choice(const std::string& names, const std::string& value_name, std::string& value,
+                     const std::vector<std::string>& choices, const std::string& help) {
+  app_.add_option(names, value, help)->type_name(value_name)->check(CLI::IsMember(choices));
+}
+
+void Command::require(const std::string& name) { app_.get_option(name)->required(); }
+
+void Command::example(const std::string& command, const std::string& what_it_does) {
+  const std::string earlier = app_.get_footer();
+  app_.footer(
+      fmt::format("{}\n  {}\n      {}", earlier.empty() ? "Examples:" : earlier, command, what_it_does));
+}
+
+CommandLine::CommandLine()
+    : app_(std::make_unique<CLI::App>("Hotline tells you which source line your program's time goes to.",
+                                      "hotline")) {
+  app_->set_version_flag("--version", "hotline " HOTLINE_VERSION);
+  app_->require_subcommand(0, 1);
+}
+
+CommandLine::~CommandLine() = default;
+
+Command& CommandLine::add(const std::string& name, const std::string& summary) {
+  return *commands_.emplace_back(std::make_unique<Command>(*app_->add_subcommand(name, summary)));
+}
+
+int CommandLine::run(int argc, char** argv) {
+  try {
+    app_->parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    return app_->exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app_->get_subcommands();
+    fail_usage("{}; see 'hotline {}--help'", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
+  }
+  for (const auto& command : commands_) {
+    if (command->app_.parsed()) return command->action_();
+  }
+  std::fputs(app_->help().c_str(), stderr);
+  return kUsage;
+}
+
+}  // namespace hotline

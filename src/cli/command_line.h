@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace hotline {
+
+enum ExitStatus { kSuccess = 0, kFailure = 1, kUsage = 2, kLimitExceeded = 3 };
+
+inline constexpr const char* kDefaultRecording = "profile.hotline";
+
+// One subcommand's options. A name without dashes is a positional argument.
+class Command {
+ public:
+  explicit Command(CLI::App& app) : app_(app) {}
+
+  // Values that options write to, and that last until the command has run.
+  template <typename T>
+  T& keep() {
+    return *std::static_pointer_cast<T>(kept_.emplace_back(std::make_shared<T>()));
+  }
+
+  void flag(const std::string& names, bool& value, const std::string& help);
+  // T is std::string, uint32_t or double, or an optional or a vector of one; a vector option may repeat.
+  template <typename T>
+  void option(const std::string& names, const std::string& value_name, T& value, const std::string& help);
+  void choice(const std::string& names, const std::string& value_name, std::string& value,
+              const std::vector<std::string>& choices, const std::string& help);
+  void require(const std::string& name);
+  void example(const std::string& command, const std::string& what_it_does);
+  // `action` returns the exit status, or throws.
+  void on_run(std::function<int()> action) { action_ = std::move(action); }
+
+ private:
+  friend class CommandLine;
+
+  CLI::App& app_;
+  std::vector<std::shared_ptr<void>> kept_;
+  std::function<int()> action_;
+};
+
+class CommandLine {
+ public:
+  CommandLine();
+  ~CommandLine();
+
+  Command& add(const std::string& name, const std::string& summary);
+  int run(int argc, char** argv);
+
+ private:
+  std::unique_ptr<CLI::App> app_;
+  std::vector<std::unique_ptr<Command>> commands_;
+};
+
+}  // namespace hotline

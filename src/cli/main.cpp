@@ -1,0 +1,21 @@
+#include <cstdio>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+int main(int argc, char** argv) {
+  using namespace hotline;
+  try {
+    CommandLine commands;
+    const int status = commands.run(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_errno("cannot write standard output");
+    return status;
+  } catch (const UsageError& error) {
+    say(error.what());
+    return kUsage;
+  } catch (const std::exception& error) {
+    say(error.what());
+    return kFailure;
+  }
+}

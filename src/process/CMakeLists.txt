@@ -1,0 +1,1 @@
+hotline_library(process base binary)

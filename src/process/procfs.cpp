@@ -1,0 +1,148 @@
+#include "process/procfs.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <map>
+
+#include "base/files.h"
+
+namespace hotline {
+namespace {
+
+// Takes a number and the separator after it.
+uint64_t take_number(std::string_view& text, int base) {
+  uint64_t value = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), value, base).ptr;
+  text.remove_prefix(std::min<size_t>(end - text.data() + 1, text.size()));
+  return value;
+}
+
+// 7f2c4a028000-7f2c4a17d000 r-xp 00028000 fe:00 1234    /usr/lib/libc.so.6
+MapsEntry parse_maps_line(std::string_view line) {
+  MapsEntry entry;
+  entry.start = take_number(line, 16);
+  entry.end = take_number(line, 16);
+  if (line.size() < 5) return {};
+  entry.readable = line[0] == 'r';
+  entry.writable = line[1] == 'w';
+  entry.executable = line[2] == 'x';
+  line.remove_prefix(5);
+  entry.file_offset = FileOffset{take_number(line, 16)};
+  take_number(line, 16);
+  take_number(line, 16);
+  entry.inode = take_number(line, 10);
+  entry.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+  return entry;
+}
+
+std::vector<uint32_t> list_numbered_entries(const std::string& directory) {
+  std::vector<uint32_t> numbers;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory, error), end; entry != end;
+       entry.increment(error)) {
+    if (uint32_t number = 0; absl::SimpleAtoi(entry->path().filename().string(), &number))
+      numbers.push_back(number);
+  }
+  return numbers;
+}
+
+std::string read_proc(uint32_t pid, std::string_view name) {
+  return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
+}  // namespace
+
+std::vector<MapsEntry> read_maps(uint32_t pid) {
+  std::string text = read_proc(pid, "maps");
+  if (text.empty()) {
+    for (const uint32_t tid : list_threads(pid)) {
+      if (text.empty()) text = read_proc(tid, "maps");
+    }
+  }
+  std::vector<MapsEntry> entries;
+  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    entries.push_back(parse_maps_line({line.data(), line.size()}));
+  }
+  return entries;
+}
+
+std::vector<uint32_t> list_threads(uint32_t pid) {
+  return list_numbered_entries(fmt::format("/proc/{}/task", pid));
+}
+
+std::vector<uint32_t> list_descendants(uint32_t pid) {
+  // /proc/PID/task/TID/children is a kernel option, so go by each process's parent.
+  std::multimap<uint32_t, uint32_t> children;
+  for (const uint32_t each : list_numbered_entries("/proc")) {
+    const std::string stat = read_proc(each, "stat");
+    // "PID (NAME) STATE PARENT ..."
+    if (const size_t name_end = stat.rfind(") ");
+        name_end != std::string::npos && name_end + 4 < stat.size()) {
+      std::string_view rest = std::string_view(stat).substr(name_end + 4);
+      children.emplace(take_number(rest, 10), each);
+    }
+  }
+  std::vector<uint32_t> family{pid};
+  for (size_t next = 0; next < family.size(); ++next) {
+    while (auto child = children.extract(family[next])) family.push_back(child.mapped());
+  }
+  return {family.begin() + 1, family.end()};
+}
+
+std::string read_thread_name(uint32_t pid, uint32_t tid) {
+  std::string name = read_proc(pid, fmt::format("task/{}/comm", tid));
+  if (name.ends_with('\n')) name.pop_back();
+  return name;
+}
+
+std::vector<std::string> read_arguments(uint32_t pid) {
+  std::vector<std::string> arguments = absl::StrSplit(read_proc(pid, "cmdline"), '\0');
+  while (!arguments.empty() && arguments.back().empty()) arguments.pop_back();
+  return arguments;
+}
+
+std::optional<ProcessStatus> ProcessStatus::read(uint32_t pid) {
+  ProcessStatus status;
+  status.text_ = read_proc(pid, "status");
+  if (status.text_.empty()) return std::nullopt;
+  status.text_.insert(0, "\n");
+  return status;
+}
+
+std::string ProcessStatus::field(std::string_view name) const {
+  const size_t label = text_.find(fmt::format("\n{}:", name));
+  if (label == std::string::npos) return {};
+  const size_t start = label + name.size() + 2;
+  return std::string(absl::StripAsciiWhitespace(text_.substr(start, text_.find('\n', start) - start)));
+}
+
+std::vector<uint64_t> ProcessStatus::numbers(std::string_view name) const {
+  const std::string text = field(name);
+  std::vector<uint64_t> values;
+  for (std::string_view rest = text; !rest.empty();) values.push_back(take_number(rest, 10));
+  return values;
+}
+
+uint64_t ProcessStatus::number(std::string_view name) const {
+  const auto values = numbers(name);
+  return values.empty() ? 0 : values.front();
+}
+
+uint64_t ProcessStatus::mask(std::string_view name) const {
+  const std::string text = field(name);
+  std::string_view rest = text;
+  return take_number(rest, 16);
+}
+
+uint32_t ProcessStatus::own_id() const {
+  const auto ids = numbers("NSpid");
+  return ids.empty() ? number("Pid") : ids.back();
+}
+
+}  // namespace hotline

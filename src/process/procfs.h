@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+
+// What /proc says about a live process. Each function gives nothing once the process is gone.
+
+namespace hotline {
+
+struct MapsEntry {
+  Address start = 0;
+  Address end = 0;
+  FileOffset file_offset{};
+  uint64_t inode = 0;
+  bool readable = false;
+  bool writable = false;
+  bool executable = false;
+  std::string path;
+  bool operator==(const MapsEntry&) const = default;
+};
+
+// Works after the main thread has exited, too.
+std::vector<MapsEntry> read_maps(uint32_t pid);
+std::vector<uint32_t> list_threads(uint32_t pid);
+// All living descendants, parents first.
+std::vector<uint32_t> list_descendants(uint32_t pid);
+std::string read_thread_name(uint32_t pid, uint32_t tid);
+// These may hold secrets: only the script or main class belongs in a recording.
+std::vector<std::string> read_arguments(uint32_t pid);
+
+// /proc/PID/status; a thread's id works as well.
+class ProcessStatus {
+ public:
+  static std::optional<ProcessStatus> read(uint32_t pid);
+
+  std::string field(std::string_view name) const;
+  // The numbers of a field such as "Uid", "TracerPid" or "NSpid".
+  std::vector<uint64_t> numbers(std::string_view name) const;
+  uint64_t number(std::string_view name) const;  // The first, or 0.
+  uint64_t mask(std::string_view name) const;    // For "SigBlk", "CapEff" and their like.
+  // The id that the process or thread knows itself by, in its own pid namespace.
+  uint32_t own_id() const;
+
+ private:
+  std::string text_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,1 @@
+hotline_library(profile base PkgConfig::libzstd PkgConfig::libdeflate)

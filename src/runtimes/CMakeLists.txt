@@ -1,0 +1,3 @@
+hotline_library(runtimes
+  unwind
+)

@@ -1,0 +1,1 @@
+hotline_library(unwind base profile binary process capture)

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+
+#include "capture/recipe.h"
+#include "unwind/walk.h"
+
+// A runtime has three lifetimes: Runtime recognises binaries, Image::facts() keeps what holds for one
+// binary, and RuntimeProcess is the state of one process. All run on the sampling thread, so none may
+// block. An Error thrown from any of them becomes a note, and that process goes on with native frames.
+
+namespace hotline {
+
+// What the recorder does for a RuntimeProcess, which it outlives.
+class RuntimeHost {
+ public:
+  virtual ~RuntimeHost() = default;
+
+  virtual const Target& target() const = 0;
+  // Later snapshots follow `recipe`, if the back end can; under `auto` one that can takes over.
+  virtual void set_recipe(const Recipe& recipe) = 0;
+  virtual void set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) = 0;
+  // Names are still being learned, and die with the process: drain within milliseconds for a while.
+  virtual void hurry() = 0;
+  // Said once, on standard error and in the recording.
+  virtual void note(std::string text) = 0;
+  // A fuller name than the kernel's 15 bytes.
+  virtual void name_thread(uint32_t tid, std::string name) = 0;
+  // The script or main class.
+  virtual void name_program(std::string name) = 0;
+};
+
+class RuntimeProcess {
+ public:
+  virtual ~RuntimeProcess() = default;
+
+  // Called after attach(), and then before each batch of samples, at least 20 times a second. The VM
+  // may be only half started: look again next time, and hurry() meanwhile.
+  virtual void poll() {}
+
+  // For each sample: begin(), step() for each frame from the innermost, then finish().
+  virtual void begin(Walk& /*walk*/) {}
+  virtual Step step(Walk& /*walk*/) { return Step::not_mine; }
+  virtual void finish(Walk& /*walk*/) {}
+
+  // For `symbolize -p`, and for stacks that someone else has unwound. Empty unless the code is ours.
+  virtual SiteFrames symbolize(Address /*address*/) { return {}; }
+  // For `map -p`.
+  virtual std::vector<CodeRange> code_map() { return {}; }
+};
+
+// A command that is about to be started.
+struct Launch {
+  std::vector<std::string> arguments;
+  std::map<std::string, std::string> environment;
+};
+
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  // Offered each executable mapping of a process until it takes one; a forked child's are offered
+  // anew. `mapping` lasts only for the call. Must be cheap for a binary that is not ours.
+  virtual std::unique_ptr<RuntimeProcess> attach(RuntimeHost& host, const Mapping& mapping) const = 0;
+
+  // Sets what the runtime needs for right answers, in case the command starts it.
+  virtual void prepare(Launch& /*launch*/) const {}
+  // For `map -e`, at ELF addresses. Nothing unless the binary is ours.
+  virtual std::optional<std::vector<CodeRange>> code_map(const ElfFile& /*elf*/) const {
+    return std::nullopt;
+  }
+};
+
+using Runtimes = std::vector<std::unique_ptr<Runtime>>;
+
+}  // namespace hotline

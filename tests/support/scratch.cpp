@@ -1,0 +1,55 @@
+#include "support/scratch.h"
+
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "support/paths.h"
+#include "support/run.h"
+
+namespace hotline::testing {
+
+Scratch::Scratch() : path_("/tmp/hotline-test-XXXXXX") {
+  if (mkdtemp(path_.data()) == nullptr || chmod(path_.c_str(), 0777) != 0)
+    fail_errno("cannot make {}", path_);
+}
+
+Scratch::~Scratch() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string Scratch::write(const std::string& name, std::string_view content) const {
+  std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());
+  std::ofstream(path(name), std::ios::binary) << content;
+  return path(name);
+}
+
+std::string Scratch::copy(const std::string& from) const {
+  std::string to = path(std::string(base_name(from)));
+  std::filesystem::copy(
+      from, to, std::filesystem::copy_options::recursive | std::filesystem::copy_options::overwrite_existing);
+  return to;
+}
+
+std::string Scratch::compile(const std::string& source, const std::string& output,
+                             const std::vector<std::string>& flags, const std::string& compiler) const {
+  std::vector<std::string> command{
+      compiler, "-O2", "-g", "-fomit-frame-pointer", "-pthread", source_path(source), "-o", path(output)};
+  command.insert(command.end(), flags.begin(), flags.end());
+  const Result result = run(command, {.directory = path_});
+  if (result.status != 0) fail("cannot compile {}: {}", source, result.err);
+  return path(output);
+}
+
+std::string Scratch::read(const std::string& name) const {
+  const auto content = read_file(path(name), size_t{1} << 30);
+  if (!content) fail_errno("cannot read {}", path(name));
+  return *content;
+}
+
+}  // namespace hotline::testing

@@ -1,0 +1,66 @@
+#include "support/stacks.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+#include "base/error.h"
+#include "support/paths.h"
+
+namespace hotline::testing {
+
+Stacks::Stacks(const std::string& profile, const Arguments& options) {
+  Arguments command{"export", profile, "--format", "folded"};
+  command.insert(command.end(), options.begin(), options.end());
+  const Result result = run_hotline(command);
+  if (result.status != 0) fail("cannot export {}: {}", profile, result.err);
+  std::istringstream text(result.out);
+  for (std::string line; std::getline(text, line);) {
+    const size_t space = line.rfind(' ');
+    lines_.emplace_back(line.substr(0, space), std::stoll(line.substr(space + 1)));
+  }
+  std::stable_sort(lines_.begin(), lines_.end(), [](auto& a, auto& b) { return a.second > b.second; });
+}
+
+int64_t Stacks::total() const {
+  int64_t sum = 0;
+  for (const auto& line : lines_) sum += line.second;
+  return sum;
+}
+
+Stacks Stacks::matching(const std::string& pattern) const {
+  const RE2 expression(pattern);
+  if (!expression.ok()) fail("bad pattern {}", pattern);
+  Stacks found;
+  for (const auto& line : lines_) {
+    if (RE2::PartialMatch(line.first, expression)) found.lines_.push_back(line);
+  }
+  return found;
+}
+
+int64_t Stacks::count(const std::string& pattern) const { return matching(pattern).total(); }
+
+double Stacks::share(const std::string& pattern) const {
+  return 100 * static_cast<double>(count(pattern)) / static_cast<double>(total());
+}
+
+std::ostream& operator<<(std::ostream& out, const Stacks& stacks) {
+  out << stacks.total() << " in all\n";
+  for (size_t i = 0; i < std::min<size_t>(stacks.lines().size(), 20); ++i) {
+    out << stacks.lines()[i].second << ' ' << stacks.lines()[i].first.substr(0, 1500) << '\n';
+  }
+  return out;
+}
+
+int line_of(const std::string& source, const std::string& marker) {
+  std::ifstream file(source_path(source));
+  int number = 1;
+  for (std::string line; std::getline(file, line); ++number) {
+    if (line.find(marker) != std::string::npos) return number;
+  }
+  fail("{} has no line with '{}'", source, marker);
+}
+
+}  // namespace hotline::testing
