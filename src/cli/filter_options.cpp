@@ -1,0 +1,34 @@
+#include "cli/filter_options.h"
+
+namespace hotline {
+
+void FilterOptions::add_to(Command& command) {
+  command.option("files", "FILE", files_, "Profiles of any supported format (default: profile.hotline)");
+  add_filters_to(command);
+}
+
+void FilterOptions::add_filters_to(Command& command) {
+  command.option("--event", "NAME", open_.event, "Which of a file's several events or sample types to read");
+  command.option("--focus", "REGEX", filter_.focus, "Keep stacks that hold a matching function");
+  command.option("--ignore", "REGEX", filter_.ignore, "Drop stacks that hold a matching function");
+  command.option("--only", "REGEX", filter_.only, "Keep stacks whose innermost function matches");
+  command.option("--thread", "TID|NAME", filter_.threads, "Keep this thread");
+  command.option("--process", "PID|NAME", filter_.processes, "Keep this process");
+  command.option("--task", "NAME", filter_.tasks, "Keep this Erlang process or PHP request");
+  command.option("--from", "SECONDS", filter_.from, "Drop what came before this time");
+  command.option("--to", "SECONDS", filter_.to, "Drop what came after this time");
+  command.choice("--state", "STATE", state_, {"running", "waiting"}, "Keep one side of a --wall recording");
+  command.flag("--vm-frames", filter_.vm_frames, "Show an interpreter's own C frames");
+}
+
+std::vector<std::string> FilterOptions::files() const {
+  return files_.empty() ? std::vector<std::string>{kDefaultRecording} : files_;
+}
+
+Filter FilterOptions::filter() const {
+  Filter filter = filter_;
+  if (!state_.empty()) filter.state = state_ == "waiting" ? ThreadState::waiting : ThreadState::running;
+  return filter;
+}
+
+}  // namespace hotline

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdio>
+
+#include "base/text.h"
+#include "cli/command_line.h"
+#include "formats/open.h"
+#include "report/filter.h"
+
+namespace hotline {
+
+// What the commands that read a profile have in common. Make it with `command.keep<FilterOptions>()`.
+class FilterOptions {
+ public:
+  using Show = std::function<void(const Selection&)>;
+
+  // Adds FILE..., --event and the filters.
+  void add_to(Command& command);
+  // The same without FILE..., for a command that names its files in its own way.
+  void add_filters_to(Command& command);
+
+  // Reads the files, filters them and calls `show`. If one was damaged, says so and gives kFailure.
+  int with_selection(const Show& show) const { return with_selection(files(), show); }
+  int with_selection(const std::vector<std::string>& paths, const Show& show) const;
+
+  std::vector<std::string> files() const;
+  Filter filter() const;
+
+ private:
+  std::vector<std::string> files_;
+  OpenOptions open_;
+  Filter filter_;
+  std::string state_;
+};
+
+inline int FilterOptions::with_selection(const std::vector<std::string>& paths, const Show& show) const {
+  ReadResult read = open_profiles(paths, open_);
+  show(select_samples(std::move(read.profile), filter()));
+  if (read.damage.empty()) return kSuccess;
+  std::fflush(stdout);
+  say(read.damage);
+  return kFailure;
+}
+
+}  // namespace hotline

@@ -1,0 +1,1 @@
+hotline_library(report base profile process PkgConfig::re2 PkgConfig::icu-uc)

@@ -1,0 +1,202 @@
+#include "report/filter.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/error.h"
+#include "report/labels.h"
+
+namespace hotline {
+namespace {
+
+// Indexed by an id.
+using Chosen = std::vector<char>;
+
+class Pattern {
+ public:
+  Pattern(const std::string& text, std::string_view option) : expression_(text, RE2::Quiet) {
+    if (expression_.ok()) return;
+    fail_usage(
+        "{} '{}' is no regular expression ({}); put \\ before each of ()[]+*?|\\ that is meant as text",
+        option, text, expression_.error());
+  }
+  bool found_in(const std::string& name) const { return RE2::PartialMatch(name, expression_); }
+
+ private:
+  RE2 expression_;
+};
+
+Chosen matching_functions(const Profile& profile, const std::vector<std::string>& patterns,
+                          std::string_view option) {
+  Chosen chosen(profile.functions.size());
+  for (const std::string& text : patterns) {
+    bool is_a_name = false;
+    for (uint32_t id = 1; id < chosen.size(); ++id) {
+      if (profile[profile[FunctionId{id}].name] == text) chosen[id] = is_a_name = true;
+    }
+    if (is_a_name && !RE2(text, RE2::Quiet).ok()) continue;
+    const Pattern pattern(text, option);
+    for (uint32_t id = 1; id < chosen.size(); ++id) {
+      if (pattern.found_in(profile[profile[FunctionId{id}].name])) chosen[id] = true;
+    }
+  }
+  return chosen;
+}
+
+// The stacks with a frame of one of `functions`.
+Chosen stacks_through(const Profile& profile, const Chosen& functions) {
+  Chosen chosen(profile.stacks.size());
+  for (uint32_t id = 1; id < chosen.size(); ++id) {
+    const Stack& stack = profile[StackId{id}];
+    chosen[id] = chosen[index_of(stack.caller)] ||
+                 std::ranges::any_of(profile[stack.location].frames,
+                                     [&](const Frame& frame) { return functions[index_of(frame.function)]; });
+  }
+  return chosen;
+}
+
+Chosen choose_stacks(const Profile& profile, const Filter& filter) {
+  Chosen chosen(profile.stacks.size(), true);
+  if (!filter.focus.empty()) {
+    chosen = stacks_through(profile, matching_functions(profile, filter.focus, "--focus"));
+  }
+  if (!filter.ignore.empty()) {
+    const Chosen ignored = stacks_through(profile, matching_functions(profile, filter.ignore, "--ignore"));
+    for (uint32_t id = 0; id < chosen.size(); ++id) chosen[id] &= !ignored[id];
+  }
+  if (!filter.only.empty()) {
+    const Chosen functions = matching_functions(profile, filter.only, "--only");
+    for (uint32_t id = 0; id < chosen.size(); ++id) {
+      const std::vector<Frame>& frames = profile[profile[StackId{id}].location].frames;
+      chosen[id] &= !frames.empty() && functions[index_of(frames.front().function)];
+    }
+  }
+  return chosen;
+}
+
+// What a thread, a process or a task answers to.
+struct Identity {
+  uint32_t number = 0;
+  std::vector<std::string> names;
+  std::string label;
+};
+
+Chosen choose_named(uint32_t count, const std::vector<std::string>& wanted, std::string_view option,
+                    const std::function<Identity(uint32_t)>& identify) {
+  Chosen chosen(count, wanted.empty());
+  for (const std::string& text : wanted) {
+    bool found = false;
+    bool any_numbers = false;
+    for (uint32_t id = 1; id < count; ++id) {
+      const Identity each = identify(id);
+      any_numbers |= each.number != 0;
+      if (text == each.label || std::ranges::count(each.names, text) > 0 ||
+          (each.number != 0 && text == std::to_string(each.number))) {
+        chosen[id] = found = true;
+      }
+    }
+    if (found || (any_numbers && text.find_first_not_of("0123456789") == std::string::npos)) continue;
+    const Pattern pattern(text, option);
+    for (uint32_t id = 1; id < count; ++id) {
+      for (const std::string& name : identify(id).names) chosen[id] |= pattern.found_in(name);
+    }
+  }
+  return chosen;
+}
+
+Chosen choose_threads(const Profile& profile, const Filter& filter) {
+  Chosen threads = choose_named(profile.threads.size(), filter.threads, "--thread", [&](uint32_t id) {
+    const Thread& thread = profile[ThreadId{id}];
+    return Identity{thread.tid, {profile[thread.name]}, thread_label(profile, ThreadId{id})};
+  });
+  const Chosen processes =
+      choose_named(profile.processes.size(), filter.processes, "--process", [&](uint32_t id) {
+        const Process& process = profile[ProcessId{id}];
+        return Identity{process.pid,
+                        {profile[process.name], profile[process.program]},
+                        process_label(profile, ProcessId{id})};
+      });
+  for (uint32_t id = 0; id < threads.size(); ++id) {
+    threads[id] &= processes[index_of(profile[ThreadId{id}].process)];
+  }
+  return threads;
+}
+
+Chosen choose_tasks(const Profile& profile, const Filter& filter) {
+  Chosen is_task(profile.strings.size());
+  if (!filter.tasks.empty()) {
+    for (const Sample& sample : profile.samples) is_task[index_of(sample.task)] = true;
+  }
+  return choose_named(profile.strings.size(), filter.tasks, "--task", [&](uint32_t id) {
+    return is_task[id] ? Identity{.names = {profile[StringId{id}]}} : Identity{};
+  });
+}
+
+// A stack of nothing but VM frames keeps them, since it would otherwise have no name at all.
+void hide_vm_frames(Profile& profile) {
+  if (std::ranges::none_of(profile.stacks, &Stack::vm_frame)) return;
+  Table<StackId, Stack> stacks;
+  absl::flat_hash_map<std::tuple<StackId, LocationId, bool>, StackId> known;
+  std::vector<StackId> shown(profile.stacks.size());
+  for (uint32_t id = 1; id < shown.size(); ++id) {
+    Stack stack = profile[StackId{id}];
+    stack.caller = shown[index_of(stack.caller)];
+    const bool only_vm_above = stack.caller == StackId::none || stacks[stack.caller].vm_frame;
+    if (stack.vm_frame && !only_vm_above) {
+      shown[id] = stack.caller;
+      continue;
+    }
+    if (!stack.vm_frame && only_vm_above) stack.caller = StackId::none;
+    StackId& entry = known[{stack.caller, stack.location, stack.vm_frame}];
+    if (entry == StackId::none) entry = stacks.add(stack);
+    shown[id] = entry;
+  }
+  profile.stacks = std::move(stacks);
+  for (Sample& sample : profile.samples) sample.stack = shown[index_of(sample.stack)];
+}
+
+void check_answerable(const Profile& profile, const Filter& filter) {
+  if (filter.from && filter.to && *filter.from >= *filter.to) fail_usage("--from must be less than --to");
+  const bool has_times = profile.samples.empty() || std::ranges::any_of(profile.samples, &Sample::time);
+  if ((filter.from || filter.to) && !has_times) {
+    fail("this profile does not say when its samples were taken; leave out --from and --to");
+  }
+  if (filter.state == ThreadState::waiting && !profile.header.wall) {
+    fail("this profile holds no waiting time; record with --wall");
+  }
+}
+
+}  // namespace
+
+Selection select_samples(Profile profile, const Filter& filter) {
+  check_answerable(profile, filter);
+  if (!filter.vm_frames) hide_vm_frames(profile);
+  const Chosen stacks = choose_stacks(profile, filter);
+  const Chosen threads = choose_threads(profile, filter);
+  const Chosen tasks = choose_tasks(profile, filter);
+  const auto outside_range = [&](const auto& event) {
+    if (!filter.from && !filter.to) return false;
+    const double seconds = static_cast<double>(event.time) / kSecond;
+    return (filter.from && seconds < *filter.from) || (filter.to && seconds >= *filter.to);
+  };
+
+  Selection selection;
+  selection.filtered = 0 < std::erase_if(profile.samples, [&](const Sample& sample) {
+                         selection.whole_total += sample.weight;
+                         if (sample.state == ThreadState::running) selection.whole_running += sample.weight;
+                         return !stacks[index_of(sample.stack)] || !threads[index_of(sample.thread)] ||
+                                !tasks[index_of(sample.task)] || outside_range(sample) ||
+                                (filter.state && sample.state != *filter.state);
+                       });
+  std::erase_if(profile.losses, outside_range);
+  std::erase_if(profile.marks, [&](const Mark& mark) {
+    return outside_range(mark) || (mark.thread != ThreadId::none && !threads[index_of(mark.thread)]);
+  });
+  selection.profile = std::move(profile);
+  return selection;
+}
+
+}  // namespace hotline

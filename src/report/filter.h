@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace hotline {
+
+// Which samples to keep. They must pass every field that is set, and any one entry of a list.
+struct Filter {
+  // Regular expressions, searched for in function names. A whole name always matches itself.
+  std::vector<std::string> focus;   // Some frame matches.
+  std::vector<std::string> ignore;  // No frame matches.
+  std::vector<std::string> only;    // The innermost frame matches.
+  // An id, or a whole name, or, if nothing has that name, a regular expression.
+  std::vector<std::string> threads;
+  std::vector<std::string> processes;
+  std::vector<std::string> tasks;
+  std::optional<double> from;  // Seconds since the start.
+  std::optional<double> to;    // Not included.
+  std::optional<ThreadState> state;
+  bool vm_frames = false;  // Keep an interpreter's own C frames in the stacks.
+};
+
+// What is left of a profile. Its tables may hold rows that no sample uses any more.
+struct Selection {
+  Profile profile;
+  bool filtered = false;      // Whether any sample was dropped.
+  int64_t whole_total = 0;    // The weight of all samples, before that.
+  int64_t whole_running = 0;  // The part of it that was on a CPU.
+};
+
+// Throws a UsageError for a bad pattern, and an Error for a filter that the profile has no data for.
+Selection select_samples(Profile profile, const Filter& filter);
+
+}  // namespace hotline
