@@ -1,0 +1,1 @@
+hotline_library(java base profile PkgConfig::icu-uc)
