@@ -4,4 +4,9 @@
 
 // Each is defined in the file of its name.
 
-namespace hotline {}  // namespace hotline
+namespace hotline {
+
+void add_dump_command(CommandLine& commands);
+void add_export_command(CommandLine& commands);
+
+}  // namespace hotline

@@ -19,7 +19,8 @@ class RecordingWriter {
 
   // Writes what `profile` has gained since the last call, with renamed threads and processes and the
   // current duration and CPU time. Takes the samples, bodies, call counts, code events, marks and
-  // losses out of it, so that a long recording does not hold them in memory.
+  // losses out of it, so that a long recording does not hold them in memory. A long-lived thread's or
+  // process's new name may wait for its next sample, or for finish().
   void flush(Profile& profile);
   // As flush(), then marks the recording as whole.
   void finish(Profile& profile);
@@ -36,7 +37,38 @@ struct ReadResult {
   std::string damage;
 };
 
+// The values are the field numbers in a chunk: only append.
+enum class RecordKind : uint32_t {
+  header = 1,
+  strings,
+  modules,
+  functions,
+  locations,
+  stacks,
+  processes,
+  threads,
+  samples,
+  bodies,
+  call_counts,
+  code_events,
+  marks,
+  losses,
+  notes,
+  progress,
+  end,
+};
+
+// A record that has just been read, and the rows of its table or list that it filled.
+struct RecordRead {
+  uint64_t chunk_offset = 0;
+  RecordKind kind{};
+  size_t first_row = 0;
+  size_t row_count = 0;
+};
+using RecordObserver = std::function<void(const Profile&, const RecordRead&)>;
+
 bool is_recording(Bytes bytes);
-ReadResult read_recording(Bytes bytes);
+// Throws only for a recording of a later version.
+ReadResult read_recording(Bytes bytes, const RecordObserver& observer = {});
 
 }  // namespace hotline

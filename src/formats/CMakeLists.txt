@@ -1,0 +1,4 @@
+hotline_library(formats
+  format_folded
+  format_recording
+)

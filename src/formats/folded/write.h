@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "profile/profile.h"
+
+namespace hotline {
+
+struct FoldedOptions {
+  bool lines = false;  // "mix (src/hash.c:12)" in place of "mix".
+  // Frames to put above the root, in this order.
+  bool process = false;
+  bool thread = false;
+  bool task = false;
+};
+
+// One line for each distinct stack, sorted by frame. `output` gets the text piece by piece.
+void write_folded(const Profile& profile, const FoldedOptions& options,
+                  const std::function<void(std::string_view)>& output);
+
+}  // namespace hotline
