@@ -1,1 +1,2 @@
-hotline_library(binary base profile PkgConfig::libelf PkgConfig::libdw)
+hotline_library(binary base profile PkgConfig::libelf PkgConfig::libdw PkgConfig::libdeflate PkgConfig::libzstd
+                PkgConfig::liblzma ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})

@@ -92,6 +92,27 @@ ElfHandle ElfFile::new_handle() const {
   return ElfHandle(elf_memory(const_cast<char*>(as_text(file_.bytes()).data()), file_.bytes().size()));
 }
 
+void ElfFile::check_whole() const {
+  const auto damaged = [&](std::string_view part) {
+    fail("{} is cut short or damaged: its {} cannot be read; copy or build it again", path_, part);
+  };
+  GElf_Ehdr header{};
+  gelf_getehdr(new_handle().get(), &header);
+  if (header.e_shoff != 0 && (sections_.empty() || sections_.size() < header.e_shnum))
+    damaged("section headers");
+  for (const ElfSection& section : sections_) {
+    if (section.type == SHT_NULL || section.type == SHT_NOBITS) continue;
+    if (section.name.empty()) damaged("section names");
+    if (section.bytes.size() != section.size) damaged(fmt::format("section {}", section.name));
+  }
+  if (header.e_type != ET_REL && segments_.empty()) damaged("program headers");
+  // A debug file keeps the program headers of its binary, without their bytes.
+  if (!sections_.empty()) return;
+  for (const ElfSegment& segment : segments_) {
+    if (segment.executable && segment.bytes.empty()) damaged("code");
+  }
+}
+
 const ElfSection* ElfFile::section(std::string_view name) const {
   const auto found = std::find_if(sections_.begin(), sections_.end(),
                                   [&](const ElfSection& section) { return section.name == name; });

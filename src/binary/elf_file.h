@@ -58,6 +58,9 @@ class ElfFile {
   const std::vector<ElfSection>& sections() const { return sections_; }
   const ElfSection* section(std::string_view name) const;
 
+  // Throws if the headers promise more than the file holds. Until then, what is missing reads as empty.
+  void check_whole() const;
+
   // The address of the code that is mapped from `offset`.
   std::optional<ElfAddress> code_address(FileOffset offset) const;
   // From `address` to the end of what the file holds of its segment.

@@ -1,22 +1,19 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <span>
 
-#include "binary/elf_file.h"
+#include "binary/debug_files.h"
 #include "profile/site.h"
 
 namespace hotline {
-
-// Opens a regular file as the binary's own process would see it, or gives nothing.
-using FileOpener = std::function<std::optional<MappedFile>(const std::string& path)>;
 
 // Names the addresses of one binary, from the best source that can be shown to belong to it.
 // Damaged debug information costs names, never an exception. For one thread at a time.
 class Symbolizer {
  public:
-  // Debug files are looked for through `open_beside`, then on this machine.
+  // Debug files are looked for through `open_beside`, then by build id on this machine. Nothing is read
+  // until the first lookup().
   explicit Symbolizer(std::shared_ptr<const ElfFile> elf, FileOpener open_beside = {});
   ~Symbolizer();
 
@@ -25,6 +22,8 @@ class Symbolizer {
 
   // What went wrong so far that a user could put right, such as a debug file of another build.
   const std::vector<std::string>& notes() const;
+  // Whether one of the notes tells of damage.
+  bool found_damage() const;
 
  private:
   struct State;

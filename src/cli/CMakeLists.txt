@@ -7,6 +7,7 @@ set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 hotline_sanitize(hotline)
 target_link_libraries(hotline PRIVATE
   base
+  binary
   formats
   report
 )

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
     CommandLine commands;
     add_export_command(commands);
     add_dump_command(commands);
+    add_symbolize_command(commands);
     const int status = commands.run(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_errno("cannot write standard output");
     return status;

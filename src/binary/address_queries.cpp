@@ -1,0 +1,127 @@
+#include "binary/address_queries.h"
+
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "binary/symbolizer.h"
+
+namespace hotline {
+namespace {
+
+constexpr size_t kQueryBlockSize = 1 << 16;
+constexpr size_t kLongestQuotedQuery = 40;
+constexpr const char* kQuerySeparators = " \t\r\n";
+
+using Query = std::optional<uint64_t>;  // Nothing for a word that is no address.
+
+Query parse_query(std::string_view word) {
+  if (word.starts_with("\xef\xbb\xbf")) word.remove_prefix(3);
+  if (word.starts_with("0x") || word.starts_with("0X")) word.remove_prefix(2);
+  uint64_t address = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), address, 16);
+  return error == std::errc{} && end == word.end() ? Query(address) : std::nullopt;
+}
+
+std::string not_an_address(std::string_view word) {
+  return fmt::format("'{}' is not an address; give it in hexadecimal, such as 0x1f20",
+                     word.substr(0, kLongestQuotedQuery));
+}
+
+void append_printable(std::string& out, std::string_view text) {
+  bool plain = true;
+  for (const char c : text) plain &= c >= ' ' && c <= '~';
+  if (plain) {
+    out += text.empty() ? "??" : text;
+  } else {
+    out += printable(text);
+  }
+}
+
+void append_answer(std::string& out, const SiteFrames& frames) {
+  if (frames.empty()) out += "??\n??:0\n";
+  for (const SiteFrame& frame : frames) {
+    append_printable(out, frame.kind == FrameKind::unknown ? std::string_view() : frame.function->name);
+    out += '\n';
+    append_printable(out, frame.source_file());
+    out += ':';
+    const fmt::format_int line(frame.line);
+    out.append(line.data(), line.size());
+    out += '\n';
+  }
+  out += '\n';
+}
+
+void answer_queries(const std::vector<Query>& queries, const AddressNamer& name) {
+  std::vector<uint64_t> addresses;
+  for (const Query& query : queries) {
+    if (query) addresses.push_back(*query);
+  }
+  const std::vector<SiteFrames> answers = name(addresses);
+  const SiteFrames none;
+  std::string out;
+  auto answer = answers.begin();
+  for (const Query& query : queries) append_answer(out, query ? *answer++ : none);
+  write_all(STDOUT_FILENO, out, "standard output");
+}
+
+bool answer_standard_input(const AddressNamer& name) {
+  bool all_addresses = true;
+  std::string pending;
+  for (bool ended = false; !ended;) {
+    const size_t kept = pending.size();
+    pending.resize(kept + kQueryBlockSize);
+    const ssize_t count = TEMP_FAILURE_RETRY(read(STDIN_FILENO, &pending[kept], kQueryBlockSize));
+    if (count < 0) fail_errno("cannot read standard input");
+    pending.resize(kept + count);
+    ended = count == 0;
+    const size_t whole = ended ? pending.size() : pending.find_last_of(kQuerySeparators) + 1;
+    if (pending.size() - whole > kQueryBlockSize) throw Error(not_an_address(pending.substr(whole)));
+    std::vector<Query> queries;
+    for (const auto word : absl::StrSplit(absl::string_view(pending.data(), whole),
+                                          absl::ByAnyChar(kQuerySeparators), absl::SkipEmpty())) {
+      // Each word gets an answer, so that a program that pairs them stays in step.
+      queries.push_back(parse_query({word.data(), word.size()}));
+      if (!queries.back() && std::exchange(all_addresses, false)) say(not_an_address(std::string(word)));
+    }
+    answer_queries(queries, name);
+    pending.erase(0, whole);
+  }
+  return all_addresses;
+}
+
+}  // namespace
+
+bool answer_addresses(const std::vector<std::string>& addresses, const AddressNamer& name) {
+  if (addresses.empty()) return answer_standard_input(name);
+  std::vector<Query> queries;
+  for (const std::string& word : addresses) {
+    if (!queries.emplace_back(parse_query(word))) throw UsageError(not_an_address(word));
+  }
+  answer_queries(queries, name);
+  return true;
+}
+
+bool answer_elf_addresses(const std::vector<std::string>& addresses, MappedFile file,
+                          const std::string& path) {
+  const auto elf = std::make_shared<const ElfFile>(std::move(file), path);
+  elf->check_whole();
+  if (elf->segments().empty())
+    fail("{} is not linked, so it has no addresses; give the program or library", path);
+  Symbolizer symbolizer(elf);
+  size_t notes_said = 0;
+  const bool all_addresses = answer_addresses(addresses, [&](std::span<const uint64_t> numbers) {
+    std::vector<ElfAddress> in_file;
+    for (const uint64_t number : numbers) in_file.push_back(ElfAddress{number});
+    auto frames = symbolizer.lookup(in_file);
+    while (notes_said < symbolizer.notes().size()) say(symbolizer.notes()[notes_said++]);
+    return frames;
+  });
+  return all_addresses && !symbolizer.found_damage();
+}
+
+}  // namespace hotline

@@ -1,0 +1,115 @@
+#include "binary/symbolizer.h"
+
+#include <utility>
+
+#include "base/text.h"
+#include "binary/dwarf/debug_info.h"
+#include "binary/symbol_table.h"
+
+namespace hotline {
+namespace {
+
+bool has_dwarf(const ElfFile& elf) { return find_stored_section(elf, ".debug_info") != nullptr; }
+
+}  // namespace
+
+struct Symbolizer::State {
+  std::shared_ptr<const ElfFile> binary;
+  DebugFiles debug_files;
+  bool is_open = false;
+  bool found_damage = false;
+  std::shared_ptr<const ElfFile> dwarf_holder;
+  std::vector<std::shared_ptr<const ElfFile>> symbol_files;
+  std::optional<dwarf::DebugInfo> debug_info;
+  std::optional<SymbolTable> symbols;
+  absl::flat_hash_map<const SymbolTable::Symbol*, std::shared_ptr<const SiteFunction>> symbol_functions;
+
+  void note_damage(const ElfFile& file, std::string_view cause) {
+    if (std::exchange(found_damage, true)) return;
+    debug_files.note(fmt::format("the debug information in {} is damaged ({}); install or build it again",
+                                 file.path(), cause));
+  }
+
+  void open() {
+    dwarf_holder = has_dwarf(*binary) ? binary : debug_files.debug_file_of(*binary);
+    if (dwarf_holder && dwarf_holder != binary) symbol_files.push_back(dwarf_holder);
+    try {
+      if (!dwarf_holder) {
+        if (auto mini = read_mini_debug_info(*binary)) symbol_files.push_back(std::move(mini));
+      } else if (has_dwarf(*dwarf_holder)) {
+        debug_info.emplace(*binary, dwarf_holder, debug_files, [this](ElfAddress address) {
+          const auto function = symbol_function(address);
+          return function ? function->name : "";
+        });
+      }
+    } catch (const Error& error) {
+      note_damage(dwarf_holder ? *dwarf_holder : *binary, error.what());
+    }
+  }
+
+  // A file that is rewritten in place changes under its mapping, and then describes another build.
+  bool is_rewritten() {
+    for (const ElfFile* file : {binary.get(), dwarf_holder.get()}) {
+      if (file == nullptr || !file->file().changed()) continue;
+      debug_files.note(fmt::format(
+          "{} was overwritten while in use, so it names nothing more; replace such a file by renaming",
+          file->path()));
+      return true;
+    }
+    return false;
+  }
+
+  std::shared_ptr<const SiteFunction> symbol_function(ElfAddress address) {
+    if (!symbols) symbols.emplace(*binary, symbol_files);
+    const SymbolTable::Symbol* symbol = symbols->find(address);
+    if (symbol == nullptr) return nullptr;
+    auto& function = symbol_functions[symbol];
+    if (!function) {
+      function = std::make_shared<const SiteFunction>(
+          SiteFunction{.name = symbol->display_name(), .runtime = RuntimeKind::native});
+    }
+    return function;
+  }
+
+  // Gives a function to each frame that DWARF left without one.
+  void complete(ElfAddress address, SiteFrames& frames) {
+    if (frames.empty()) {
+      auto function = symbol_function(address);
+      if (function) frames.push_back({.function = std::move(function), .kind = FrameKind::native});
+    }
+    for (SiteFrame& frame : frames) {
+      if (!frame.function && !frame.inlined) frame.function = symbol_function(address);
+      if (frame.function) continue;
+      const SiteFrame unknown =
+          unknown_frame(frame.inlined ? "inlined function"
+                                      : fmt::format("{}+{:#x}", base_name(binary->path()), raw(address)));
+      frame.function = unknown.function;
+      frame.kind = unknown.kind;
+    }
+  }
+};
+
+Symbolizer::Symbolizer(std::shared_ptr<const ElfFile> elf, FileOpener open_beside)
+    : state_(new State{.binary = std::move(elf), .debug_files = DebugFiles(std::move(open_beside))}) {}
+
+Symbolizer::~Symbolizer() = default;
+
+std::vector<SiteFrames> Symbolizer::lookup(std::span<const ElfAddress> addresses) {
+  State& state = *state_;
+  std::vector<SiteFrames> frames(addresses.size());
+  if (addresses.empty() || state.is_rewritten()) return frames;
+  if (!std::exchange(state.is_open, true)) state.open();
+  if (state.debug_info) {
+    frames = state.debug_info->lookup(addresses);
+    if (!state.debug_info->damage().empty())
+      state.note_damage(*state.dwarf_holder, state.debug_info->damage());
+  }
+  for (size_t i = 0; i < addresses.size(); ++i) state.complete(addresses[i], frames[i]);
+  return frames;
+}
+
+const std::vector<std::string>& Symbolizer::notes() const { return state_->debug_files.notes(); }
+
+bool Symbolizer::found_damage() const { return state_->found_damage; }
+
+}  // namespace hotline
