@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+// How PHP's instructions and functions are spelled, in every supported version. This folder needs only
+// the standard library, so that code running inside PHP can share it.
+
+namespace hotline::php {
+
+// zend_op, in Zend/zend_compile.h.
+struct Opline {
+  uint64_t handler = 0;
+  uint32_t op1 = 0;
+  uint32_t op2 = 0;
+  uint32_t result = 0;
+  uint32_t extended_value = 0;
+  uint32_t line = 0;
+  uint8_t opcode = 0;
+  uint8_t op1_type = 0;
+  uint8_t op2_type = 0;
+  uint8_t result_type = 0;
+  bool operator==(const Opline&) const = default;
+};
+static_assert(sizeof(Opline) == 32);
+
+// Such as "ZEND_ADD"; empty if no version has that number.
+std::string_view opcode_name(uint8_t opcode);
+
+// `App\Kernel::handle`, from PHP's own strings. Code outside any function is named after its file.
+std::string function_name(std::string_view class_name, std::string_view name, std::string_view file);
+
+// Fills `out` from PHP's memory, or says that it cannot.
+using ReadMemory = std::function<bool(uint64_t address, std::span<uint8_t> out)>;
+
+// The text of a zend_string, if one of a sane length is there.
+std::optional<std::string> read_string(const ReadMemory& read, uint64_t address);
+
+// What the operands of a function's instructions refer to: members of its zend_op_array.
+struct OperandContext {
+  ReadMemory read;
+  uint64_t oplines = 0;         // opcodes
+  uint64_t variable_names = 0;  // vars
+};
+
+// Such as "$sum, 3 => T2" or "T2, @14", where @14 is the index that a jump goes to. A string constant
+// is spelled out only where it names a function, class, property or constant: others may be secrets.
+std::string operands_text(const OperandContext& context, const Opline& opline, uint32_t index);
+
+}  // namespace hotline::php
