@@ -1,0 +1,68 @@
+#include "profile/merge.h"
+
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "profile/builder.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+// A second of one thread, with a sample in each of `functions`.
+Profile interval(Nanoseconds start, const std::vector<std::string>& functions) {
+  ProfileBuilder builder;
+  Profile& profile = builder.profile();
+  profile.header = {.event = "cpu-clock", .period = kMillisecond, .start = start};
+  profile.duration = profile.cpu_time = kSecond;
+  for (const std::string& name : functions) {
+    const StackId stack = builder.stack({}, builder.location({named_frame(name, FrameKind::native)}));
+    profile.samples.push_back({.time = profile.samples.size(), .stack = stack, .thread = ThreadId{1}});
+  }
+  profile.threads.add({profile.processes.add({7, builder.string("server")}), 8, builder.string("worker")});
+  profile.losses.push_back({0, 3, builder.string("buffer full")});
+  builder.note("a note");
+  return profile;
+}
+
+TEST(Merge, AlignsByStartAndJoinsEqualRows) {
+  ProfileMerger merger;
+  merger.add(interval(101 * kSecond, {"b", "c"}));
+  merger.add(interval(100 * kSecond, {"a", "b"}));
+  const Profile whole = merger.finish();
+
+  std::vector<std::string> seen;
+  for (const Sample& sample : whole.samples) {
+    const Frame& frame = whole[whole[sample.stack].location].frames[0];
+    seen.push_back(fmt::format("{} {} {}", sample.time, whole[whole[frame.function].name],
+                               whole[whole[sample.thread].name]));
+  }
+  EXPECT_THAT(seen, ElementsAre("0 a worker", "1 b worker", "1000000000 b worker", "1000000001 c worker"));
+  EXPECT_EQ(whole.header.start, 100 * kSecond);
+  EXPECT_EQ(whole.duration, 2 * kSecond);
+  EXPECT_EQ(whole.cpu_time, 2 * kSecond);
+  EXPECT_EQ(whole.functions.size(), 1 + 3);
+  EXPECT_EQ(whole.threads.size(), 1 + 1);
+  EXPECT_EQ(whole.losses.at(0).time, kSecond);
+  EXPECT_EQ(whole[whole.losses.at(1).reason], "buffer full");
+  EXPECT_THAT(whole.notes, ElementsAre("a note"));
+}
+
+TEST(Merge, RefusesWhatDoesNotAddUp) {
+  const auto merging = [](const Header& header) {
+    return [header] {
+      ProfileMerger merger;
+      merger.add(interval(1, {"a"}));
+      merger.add({.header = header});
+    };
+  };
+  EXPECT_THAT(merging({.unit = "bytecodes"}), ThrowsMessage<Error>(HasSubstr("its unit is bytecodes")));
+  EXPECT_THAT(merging({.event = "page-faults"}), ThrowsMessage<Error>(HasSubstr("its event is page-faults")));
+  EXPECT_THAT(merging({.period = 10 * kMillisecond}), ThrowsMessage<Error>(HasSubstr("another rate")));
+}
+
+}  // namespace
+}  // namespace hotline::testing
