@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # Each becomes the target PkgConfig::NAME.
-foreach(name libelf libdw libbpf libzstd libdeflate liblzma libcurl icu-uc re2)
+foreach(name libelf libdw libbpf libzstd libdeflate liblzma libcurl icu-uc minizip re2)
   pkg_check_modules(${name} REQUIRED QUIET IMPORTED_TARGET ${name})
 endforeach()
 

@@ -8,6 +8,7 @@ namespace hotline {
 
 void add_dump_command(CommandLine& commands);
 void add_export_command(CommandLine& commands);
+void add_report_command(CommandLine& commands);
 void add_symbolize_command(CommandLine& commands);
 
 }  // namespace hotline

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/output_file.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/filter_options.h"
 #include "formats/folded/write.h"

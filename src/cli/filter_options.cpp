@@ -1,5 +1,9 @@
 #include "cli/filter_options.h"
 
+#include <cstdio>
+
+#include "base/text.h"
+
 namespace hotline {
 
 void FilterOptions::add_to(Command& command) {
@@ -29,6 +33,19 @@ Filter FilterOptions::filter() const {
   Filter filter = filter_;
   if (!state_.empty()) filter.state = state_ == "waiting" ? ThreadState::waiting : ThreadState::running;
   return filter;
+}
+
+int FilterOptions::with_selection(const std::vector<std::string>& paths, const Show& show) const {
+  ReadResult read = open_profiles(paths, open_);
+  show(select_samples(std::move(read.profile), filter()));
+  if (read.damage.empty()) return kSuccess;
+  std::fflush(stdout);
+  say(read.damage);
+  return kFailure;
+}
+
+void add_source_option(Command& command, std::vector<std::string>& trees) {
+  command.option("--source", "DIR", trees, "Also look for sources in this directory, zip file or jar");
 }
 
 }  // namespace hotline

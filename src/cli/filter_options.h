@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstdio>
-
-#include "base/text.h"
 #include "cli/command_line.h"
 #include "formats/open.h"
 #include "report/filter.h"
@@ -33,13 +30,6 @@ class FilterOptions {
   std::string state_;
 };
 
-inline int FilterOptions::with_selection(const std::vector<std::string>& paths, const Show& show) const {
-  ReadResult read = open_profiles(paths, open_);
-  show(select_samples(std::move(read.profile), filter()));
-  if (read.damage.empty()) return kSuccess;
-  std::fflush(stdout);
-  say(read.damage);
-  return kFailure;
-}
+void add_source_option(Command& command, std::vector<std::string>& trees);
 
 }  // namespace hotline

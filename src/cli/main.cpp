@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
   using namespace hotline;
   try {
     CommandLine commands;
+    add_report_command(commands);
     add_export_command(commands);
     add_dump_command(commands);
     add_symbolize_command(commands);

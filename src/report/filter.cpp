@@ -158,6 +158,15 @@ void hide_vm_frames(Profile& profile) {
   for (Sample& sample : profile.samples) sample.stack = shown[index_of(sample.stack)];
 }
 
+// After this, no sum of weights can overflow.
+void check_weights(const Profile& profile) {
+  __int128 sum = 0;
+  for (const Sample& sample : profile.samples) {
+    sum += sample.weight < 0 ? -__int128{sample.weight} : sample.weight;
+  }
+  if (sum > INT64_MAX / 2) fail("this profile's values add up to more than 2^62; the file is damaged");
+}
+
 void check_answerable(const Profile& profile, const Filter& filter) {
   if (filter.from && filter.to && *filter.from >= *filter.to) fail_usage("--from must be less than --to");
   const bool has_times = profile.samples.empty() || std::ranges::any_of(profile.samples, &Sample::time);
@@ -172,6 +181,7 @@ void check_answerable(const Profile& profile, const Filter& filter) {
 }  // namespace
 
 Selection select_samples(Profile profile, const Filter& filter) {
+  check_weights(profile);
   check_answerable(profile, filter);
   if (!filter.vm_frames) hide_vm_frames(profile);
   const Chosen stacks = choose_stacks(profile, filter);

@@ -1,0 +1,30 @@
+#include "report/report.h"
+
+#include "cli/commands.h"
+#include "cli/filter_options.h"
+
+namespace hotline {
+
+void add_report_command(CommandLine& commands) {
+  Command& command = commands.add("report", "Show where the time went, as a table or a tree");
+  auto& options = command.keep<ReportOptions>();
+  auto& key = command.keep<std::string>();
+  auto& input = command.keep<FilterOptions>();
+  command.choice("--by", "KEY", key, key_names(), "What a row stands for");
+  command.flag("--tree", options.tree, "Show the call tree");
+  command.option("--callers", "NAME", options.callers, "Show who calls this function");
+  command.flag("--json", options.json, "Print every row as JSON");
+  command.flag("-a,--all", options.all, "Print every row, with whole names and paths");
+  add_source_option(command, options.source_trees);
+  input.add_to(command);
+  command.example("hotline report --by line --focus parse", "the hottest lines in and beneath parse");
+  command.on_run([&] {
+    if (!key.empty()) options.key = key_named(key);
+    options.check();
+    return input.with_selection([&](const Selection& selection) {
+      std::fputs(render_report(selection, options, Terminal::of(stdout)).c_str(), stdout);
+    });
+  });
+}
+
+}  // namespace hotline

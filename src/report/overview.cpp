@@ -1,0 +1,144 @@
+#include "report/overview.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "report/text_table.h"
+
+namespace hotline {
+namespace {
+
+using Reasons = std::map<std::string, uint64_t>;
+
+std::string list_reasons(const Reasons& reasons) {
+  constexpr size_t kMostReasons = 5;
+  if (reasons.size() == 1) return reasons.begin()->first;
+  std::vector<std::pair<std::string, uint64_t>> sorted(reasons.begin(), reasons.end());
+  std::ranges::stable_sort(sorted, std::greater(), [](const auto& reason) { return reason.second; });
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < std::min(sorted.size(), kMostReasons); ++i) {
+    parts.push_back(fmt::format("{} ({})", sorted[i].first, sorted[i].second));
+  }
+  if (sorted.size() > kMostReasons) parts.push_back(fmt::format("{} more", sorted.size() - kMostReasons));
+  return fmt::to_string(fmt::join(parts, "; "));
+}
+
+std::string seconds_text(double nanoseconds) {
+  if (nanoseconds < kSecond) return fmt::format("{:.0f} ms", nanoseconds / kMillisecond);
+  return fmt::format("{:.2f} s", nanoseconds / kSecond);
+}
+
+// The weight beneath each "[truncated: why]", by why.
+Reasons incomplete_stacks(const Profile& profile) {
+  std::vector<StringId> cut_by(profile.stacks.size());
+  for (uint32_t id = 1; id < cut_by.size(); ++id) {
+    const Stack& stack = profile[StackId{id}];
+    if (stack.caller != StackId::none) {
+      cut_by[id] = cut_by[index_of(stack.caller)];
+    } else if (const Frame& root = profile[stack.location].frames.back(); root.kind == FrameKind::truncated) {
+      cut_by[id] = profile[root.function].name;
+    }
+  }
+  std::map<StringId, int64_t> weights;
+  Reasons reasons;
+  for (const Sample& sample : profile.samples) {
+    if (sample.stack == StackId::none) reasons["no stack was recorded"] += sample.weight;
+    const StringId name = cut_by[index_of(sample.stack)];
+    if (name != StringId::none) weights[name] += sample.weight;
+  }
+  for (const auto& [name, weight] : weights) {
+    constexpr std::string_view kPrefix = "[truncated: ";
+    std::string why = profile[name];
+    if (why.starts_with(kPrefix)) why = why.substr(kPrefix.size(), why.size() - kPrefix.size() - 1);
+    reasons[why] += weight;
+  }
+  return reasons;
+}
+
+std::string headline(const Selection& selection, int64_t total) {
+  const Profile& profile = selection.profile;
+  const Header& header = profile.header;
+  std::string text = fmt::format("{} {}", total, header.unit);
+  if (!header.event.empty() && header.event != header.unit) text += " of " + header.event;
+  if (profile.duration > 0) text += " in " + seconds_text(static_cast<double>(profile.duration));
+  if (selection.filtered) {
+    text +=
+        fmt::format(", filtered from {} ({})", selection.whole_total, percent(total, selection.whole_total));
+  }
+  return text;
+}
+
+void compare_with_cpu_time(const Selection& selection, Overview& overview) {
+  const Profile& profile = selection.profile;
+  if (profile.cpu_time == 0 || profile.header.period == 0 || profile.header.unit != "samples") return;
+  const auto period = static_cast<double>(profile.header.period);
+  const auto used = static_cast<double>(profile.cpu_time);
+  const double sampled = static_cast<double>(selection.whole_running) * period;
+  overview.facts.push_back(fmt::format("{}{} sampled of {} of CPU time", selection.filtered ? "in all, " : "",
+                                       seconds_text(sampled), seconds_text(used)));
+  const double missing = used - sampled - static_cast<double>(overview.lost) * period;
+  if (missing < 0.1 * used || missing < 20 * period) return;
+  overview.warnings.push_back(
+      fmt::format("{} of CPU time ({:.0f}%) is in no sample: it went to threads or processes too short for "
+                  "one (raise -F), or to kernel code, which only root can sample",
+                  seconds_text(missing), 100 * missing / used));
+}
+
+}  // namespace
+
+Overview overview_of(const Selection& selection) {
+  const Profile& profile = selection.profile;
+  Overview overview{.notes = profile.notes};
+  for (const Sample& sample : profile.samples) {
+    overview.total += sample.weight;
+    if (sample.state == ThreadState::waiting) overview.waiting += sample.weight;
+  }
+  const int64_t total = overview.total;
+  overview.facts.push_back(headline(selection, total));
+  if (profile.header.wall && total != 0) {
+    overview.facts.push_back(fmt::format("{} running, {} waiting", percent(total - overview.waiting, total),
+                                         percent(overview.waiting, total)));
+  }
+
+  const Reasons incomplete = incomplete_stacks(profile);
+  uint64_t cut = 0;
+  for (const auto& reason : incomplete) cut += reason.second;
+  overview.complete = total - static_cast<int64_t>(cut);
+  if (cut != 0) {
+    overview.warnings.push_back(fmt::format("incomplete stacks in {} {} ({}): {}", cut, profile.header.unit,
+                                            percent(total - overview.complete, total),
+                                            list_reasons(incomplete)));
+  }
+
+  Reasons losses;
+  for (const Loss& loss : profile.losses) {
+    overview.lost += loss.count;
+    losses[loss.reason == StringId::none ? "no reason was recorded" : profile[loss.reason]] += loss.count;
+  }
+  if (overview.lost != 0) {
+    overview.warnings.push_back(fmt::format("{} samples lost: {}", overview.lost, list_reasons(losses)));
+  }
+
+  compare_with_cpu_time(selection, overview);
+  if (selection.filtered && !profile.call_counts.empty()) {
+    overview.notes.emplace_back("calls are those of the whole run, whatever the filters");
+  }
+  return overview;
+}
+
+std::string render(const Overview& overview, const Terminal& terminal) {
+  const auto paragraph = [&](Style style, const std::string& words) {
+    std::string lines = wrap(printable(words), terminal.columns);
+    lines.pop_back();
+    return terminal.paint(style, lines) + "\n";
+  };
+  std::string text = paragraph(Style::bold, fmt::to_string(fmt::join(overview.facts, "; ")));
+  for (const std::string& warning : overview.warnings) text += paragraph(Style::warm, "warning: " + warning);
+  for (const std::string& note : overview.notes) text += paragraph(Style::plain, "note: " + note);
+  return text;
+}
+
+}  // namespace hotline

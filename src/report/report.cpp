@@ -1,0 +1,139 @@
+#include "report/report.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "report/hot_lines.h"
+#include "report/json.h"
+#include "report/outline.h"
+#include "report/row_table.h"
+
+namespace hotline {
+namespace {
+
+// A tree shows what has at least this part of the samples.
+constexpr int64_t kLeastPartInTree = 200;
+
+Outline outline_for(const Profile& profile, const ReportOptions& options, int64_t total) {
+  const Key key = options.key.value_or(Key::function);
+  const auto least_of = [&](int64_t whole) {
+    return options.all || options.json ? 0 : whole / kLeastPartInTree;
+  };
+  if (!options.callers) return callee_outline(profile, key, least_of(total));
+  const std::vector<Row> functions = functions_called(profile, *options.callers);
+  const int64_t heaviest =
+      std::ranges::max(functions, {}, [](const Row& row) { return row.cost.total; }).cost.total;
+  return caller_outline(profile, key, functions, least_of(heaviest));
+}
+
+// A tree that is deeper than the terminal is wide starts again at the left, and says how deep it is.
+std::string indentation(uint32_t depth, const Terminal& terminal) {
+  const size_t levels = std::clamp<size_t>(terminal.columns / 7, 4, 32);
+  std::string text = depth < levels ? "" : fmt::format("+{} ", depth - depth % levels);
+  for (size_t level = 0; level < depth % levels; ++level) text += terminal.colour ? "│ " : "  ";
+  return text;
+}
+
+std::string render_outline(const Outline& outline, const Profile& profile, const ReportOptions& options,
+                           int64_t total, const Terminal& terminal) {
+  using enum TextTable::Kind;
+  TextTable table({{"total", number},
+                   {"self", number},
+                   {"waiting", number},
+                   {options.callers ? "function, and beneath it its callers" : "function", name},
+                   {"line", path}});
+  for (const Outline::Entry& entry : outline.entries) {
+    const Row& row = outline.rows[entry.row];
+    TextTable::Cell label = entry.stands_for != 0 ? more_cell(entry.stands_for) : TextTable::Cell{row.name};
+    label.prefix = indentation(entry.depth, terminal);
+    label.suffix =
+        fmt::format("{}{}", entry.inlined ? " (inlined)" : "", entry.recursive ? " (recursive)" : "");
+    table.add({share_cell(entry.cost.total, total),
+               share_cell(entry.cost.self, total),
+               {entry.cost.waiting == 0 ? "" : percent(entry.cost.waiting, entry.cost.total)},
+               std::move(label),
+               {options.key == Key::line ? place_of(row, profile, terminal) : ""}});
+  }
+  return table.render(terminal);
+}
+
+Json json_with_cost(const Row& row, const Cost& cost, const Profile& profile) {
+  Json json = json_of(row, profile);
+  json["self"] = cost.self;
+  json["total"] = cost.total;
+  if (profile.header.wall) json["waiting"] = cost.waiting;
+  if (row.calls != 0) json["calls"] = row.calls;
+  return json;
+}
+
+std::string json_report(const Profile& profile, const Overview& overview, const ReportOptions& options) {
+  Json json{{"unit", profile.header.unit},
+            {"total", overview.total},
+            {"complete", overview.complete},
+            {"lost", overview.lost}};
+  if (profile.header.wall) json["waiting"] = overview.waiting;
+  for (const std::string& warning : overview.warnings) json["warnings"].push_back(warning);
+  for (const std::string& note : overview.notes) json["notes"].push_back(note);
+  Json& rows = json["rows"] = Json::array();
+  if (options.tree || options.callers) {
+    const Outline outline = outline_for(profile, options, overview.total);
+    for (const Outline::Entry& entry : outline.entries) {
+      Json& row = rows.emplace_back(json_with_cost(outline.rows[entry.row], entry.cost, profile));
+      row["depth"] = entry.depth;
+      if (entry.inlined) row["inlined"] = true;
+      if (entry.recursive) row["recursive"] = true;
+    }
+  } else {
+    for (const Row& row : aggregate(profile, options.key.value_or(Key::function))) {
+      rows.push_back(json_with_cost(row, row.cost, profile));
+    }
+  }
+  return json_text(json) + "\n";
+}
+
+bool has_lines(const Profile& profile) {
+  return std::ranges::any_of(profile.locations, [](const Location& location) {
+    return std::ranges::any_of(location.frames, &Frame::line);
+  });
+}
+
+}  // namespace
+
+void ReportOptions::check() const {
+  if (tree && callers) fail_usage("--tree and --callers are two different reports; choose one");
+  if ((tree || callers) && key > Key::line) {
+    fail_usage("--tree and --callers go by function or by line, not by {}", name_of(*key));
+  }
+}
+
+std::string render_report(const Selection& selection, const ReportOptions& options, Terminal terminal) {
+  const Profile& profile = selection.profile;
+  const Overview overview = overview_of(selection);
+  if (options.json) return json_report(profile, overview, options);
+
+  const std::string head = render(overview, terminal) + "\n";
+  if (profile.samples.empty()) {
+    return head +
+           (selection.filtered ? "No sample passes the filters.\n" : "The profile holds no samples.\n");
+  }
+  if (options.all) terminal.columns = terminal.rows = Terminal::kUnlimited;
+  if (options.tree || options.callers) {
+    const Outline outline = outline_for(profile, options, overview.total);
+    return head + render_outline(outline, profile, options, overview.total, terminal);
+  }
+
+  // The command and the next prompt stay on the screen too.
+  constexpr size_t kLeastHeight = 12;
+  const size_t taken = std::ranges::count(head, '\n') + 2;
+  const size_t height = std::max(terminal.rows, taken + kLeastHeight) - taken;
+  SourceFinder sources(profile, {options.source_trees});
+  if (options.key || !has_lines(profile)) {
+    return head +
+           render_flat(profile, overview, options.key.value_or(Key::function), sources, terminal, height);
+  }
+  const std::string functions = render_flat(profile, overview, Key::function, sources, terminal, height / 2);
+  const size_t left = height - std::ranges::count(functions, '\n') - 1;
+  return head + functions + "\n" + render_hot_lines(profile, sources, terminal, left);
+}
+
+}  // namespace hotline

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "report/filter.h"
+#include "report/rows.h"
+#include "report/terminal.h"
+
+namespace hotline {
+
+struct ReportOptions {
+  std::optional<Key> key;  // Without one, the hottest functions and then the hottest lines.
+  bool tree = false;
+  std::optional<std::string> callers;
+  bool json = false;
+  bool all = false;  // Every row, and nothing shortened.
+  std::vector<std::string> source_trees;
+
+  // Throws a UsageError if they do not go together.
+  void check() const;
+};
+
+std::string render_report(const Selection& selection, const ReportOptions& options, Terminal terminal);
+
+}  // namespace hotline

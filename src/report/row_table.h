@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "report/overview.h"
+#include "report/rows.h"
+#include "report/source/source_finder.h"
+#include "report/text_table.h"
+
+namespace hotline {
+
+struct RowText {
+  std::vector<TextTable::Cell> cells;
+  std::string source;
+};
+using TableRow = std::function<RowText(size_t index)>;
+// The row that stands for all but the first `shown`.
+using RestRow = std::function<std::vector<TextTable::Cell>(size_t shown)>;
+
+// As many of `count` rows as fit `height` lines. Source text is a last column if there is room for it,
+// and otherwise goes beneath its row.
+std::string render_rows(std::vector<TextTable::Column> columns, size_t count, const TableRow& row_at,
+                        const RestRow& rest, const Terminal& terminal, size_t height);
+
+// The row's line without its indentation; empty if its file is not at hand.
+std::string source_text(const Row& row, SourceFinder& sources);
+TextTable::Cell more_cell(size_t count);
+// Where a row's code is: its file, or else its module. With unlimited room, the whole path.
+std::string place_of(const Row& row, const Profile& profile, const Terminal& terminal);
+
+// The table of `hotline report --by KEY`.
+std::string render_flat(const Profile& profile, const Overview& overview, Key key, SourceFinder& sources,
+                        const Terminal& terminal, size_t height);
+
+}  // namespace hotline

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "profile/profile.h"
+#include "report/source/source_tree.h"
+
+namespace hotline {
+
+struct SourceOptions {
+  std::vector<std::string> trees;  // --source: directories, zip files and jars.
+  // Also go where the profile points: its paths, and the sources that lie beside its jars and runtimes.
+  bool follow_profile = true;
+};
+
+class SourceFinder {
+ public:
+  // Throws if one of the trees does not exist.
+  SourceFinder(const Profile& profile, const SourceOptions& options);
+
+  // The text of `file`, which holds lines of `function`; null if it is nowhere. Lasts as long as we do.
+  const SourceFile* find(FunctionId function, StringId file);
+  // Whether it changed after the recording, so that its lines may have moved.
+  bool is_newer(const SourceFile& file) const;
+
+ private:
+  std::optional<SourceFile> search(const Function& function, const std::string& path);
+  std::optional<SourceFile> where_built(const Function& function, const std::string& path) const;
+  std::vector<std::string> trees_beside(const Function& function) const;
+  std::optional<SourceFile> search_trees(const std::vector<std::string>& trees, const Function& function,
+                                         const std::string& path);
+
+  const Profile& profile_;
+  SourceOptions options_;
+  RootDirectory root_{"/"};
+  std::map<std::string, SourceTree> trees_;
+  std::map<std::string, std::optional<SourceFile>> files_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,137 @@
+#include "report/source/source_tree.h"
+
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+#include <minizip/unzip.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace hotline {
+namespace {
+
+constexpr size_t kMostTreeEntries = 500'000;
+
+std::string reopening_path(const UniqueFd& fd) { return fmt::format("/proc/self/fd/{}", fd.get()); }
+
+std::vector<std::string> parts_from_end(const std::string& path) {
+  std::vector<std::string> parts = absl::StrSplit(path, '/', absl::SkipEmpty());
+  std::erase_if(parts, [](const std::string& part) { return part == "." || part == ".."; });
+  std::ranges::reverse(parts);
+  return parts;
+}
+
+}  // namespace
+
+std::optional<SourceFile> read_source(const RootDirectory& root, const std::string& path,
+                                      std::string shown_as) {
+  const UniqueFd fd = root.open_regular(path);
+  struct stat status {};
+  if (!fd || fstat(fd.get(), &status) != 0 || static_cast<size_t>(status.st_size) > SourceFile::kMaxSize) {
+    return std::nullopt;
+  }
+  std::error_code error;
+  const std::string real_path = std::filesystem::read_symlink(reopening_path(fd), error);
+  const std::optional<std::string> bytes = read_to_end(fd.get(), SourceFile::kMaxSize);
+  if (!bytes || !(has_source_extension(real_path) || is_source_without_extension(real_path, *bytes))) {
+    return std::nullopt;
+  }
+  return SourceFile(std::move(shown_as), *bytes, status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec);
+}
+
+class SourceTree::Zip {
+ public:
+  explicit Zip(const std::string& path) : zip_(nullptr, unzClose) {
+    std::error_code error;
+    const UniqueFd fd = RootDirectory("/").open_regular(std::filesystem::absolute(path, error));
+    if (fd) zip_.reset(unzOpen64(reopening_path(fd).c_str()));
+    int status = zip_ ? unzGoToFirstFile(zip_.get()) : UNZ_ERRNO;
+    for (size_t seen = 0; status == UNZ_OK && seen < kMostTreeEntries; ++seen) {
+      char name[1024] = {};
+      unzGetCurrentFileInfo64(zip_.get(), nullptr, name, sizeof name - 1, nullptr, 0, nullptr, 0);
+      if (has_source_extension(name)) offsets_[name] = unzGetOffset64(zip_.get());
+      status = unzGoToNextFile(zip_.get());
+    }
+  }
+
+  const std::map<std::string, uint64_t>& entries() const { return offsets_; }
+
+  std::optional<std::string> read(const std::string& name) const {
+    unz_file_info64 info{};
+    if (unzSetOffset64(zip_.get(), offsets_.at(name)) != UNZ_OK ||
+        unzGetCurrentFileInfo64(zip_.get(), &info, nullptr, 0, nullptr, 0, nullptr, 0) != UNZ_OK ||
+        info.uncompressed_size > SourceFile::kMaxSize || unzOpenCurrentFile(zip_.get()) != UNZ_OK) {
+      return std::nullopt;
+    }
+    std::string bytes(info.uncompressed_size, '\0');
+    const int size = unzReadCurrentFile(zip_.get(), bytes.data(), bytes.size());
+    const bool is_intact = unzCloseCurrentFile(zip_.get()) == UNZ_OK;
+    return is_intact && static_cast<size_t>(size) == bytes.size() ? std::optional(bytes) : std::nullopt;
+  }
+
+ private:
+  std::unique_ptr<void, int (*)(unzFile)> zip_;
+  std::map<std::string, uint64_t> offsets_;
+};
+
+SourceTree::SourceTree(std::string path) : path_(std::move(path)), directory_(path_) {}
+SourceTree::~SourceTree() = default;
+
+void SourceTree::list_directory() {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::recursive_directory_iterator entry(path_, fs::directory_options::skip_permission_denied, error);
+  for (size_t seen = 0; !error && entry != fs::end(entry) && seen < kMostTreeEntries; ++seen) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (name == "src.zip" || name.ends_with("-sources.jar")) {
+      archives_.push_back(std::make_unique<SourceTree>(entry->path()));
+    } else if (std::error_code gone; !entry->is_directory(gone)) {
+      paths_by_name_.emplace(name, entry->path().native().substr(path_.size() + !path_.ends_with('/')));
+    }
+    entry.increment(error);
+  }
+}
+
+std::optional<std::string> SourceTree::best_match(const std::string& wanted, bool whole_path) const {
+  const std::vector<std::string> goal = parts_from_end(wanted);
+  std::optional<std::string> best;
+  std::pair<size_t, bool> best_score;
+  const auto [first, last] = paths_by_name_.equal_range(std::string(base_name(wanted)));
+  for (auto candidate = first; candidate != last; ++candidate) {
+    const std::vector<std::string> parts = parts_from_end(candidate->second);
+    const size_t common = std::ranges::mismatch(goal, parts).in1 - goal.begin();
+    if (common < std::min(goal.size(), parts.size()) && (whole_path || common < 2)) continue;
+    const std::pair score(common, common == parts.size());
+    if (score == best_score) best.reset();
+    if (score > best_score) std::tie(best, best_score) = std::tie(candidate->second, score);
+  }
+  return best;
+}
+
+std::optional<SourceFile> SourceTree::find(const std::string& wanted, bool whole_path) {
+  if (!std::exchange(listed_, true)) {
+    if (directory_.is_open()) {
+      list_directory();
+    } else {
+      zip_ = std::make_unique<Zip>(path_);
+      for (const auto& entry : zip_->entries()) paths_by_name_.emplace(base_name(entry.first), entry.first);
+    }
+  }
+  if (const std::optional<std::string> match = best_match(wanted, whole_path)) {
+    if (!zip_) return read_source(directory_, *match, std::filesystem::path(path_) / *match);
+    const std::optional<std::string> bytes = zip_->read(*match);
+    if (bytes) return SourceFile(fmt::format("{}!/{}", path_, *match), *bytes, 0);
+  }
+  for (const auto& archive : archives_) {
+    if (std::optional<SourceFile> found = archive->find(wanted, whole_path)) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hotline

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "process/root_directory.h"
+#include "report/source/source_file.h"
+
+namespace hotline {
+
+// Reads a regular file of bounded size that holds program text, under its real name too.
+std::optional<SourceFile> read_source(const RootDirectory& root, const std::string& path,
+                                      std::string shown_as);
+
+// A directory, zip file or jar in which sources are found by how their paths end.
+class SourceTree {
+ public:
+  explicit SourceTree(std::string path);
+  SourceTree(const SourceTree&) = delete;
+  SourceTree& operator=(const SourceTree&) = delete;
+  ~SourceTree();
+
+  // The file whose path ends most like `wanted`, if one stands out. With `whole_path`, as for a Java
+  // package, a file in a folder of another name never counts. Nothing outside the tree is read.
+  std::optional<SourceFile> find(const std::string& wanted, bool whole_path);
+
+ private:
+  class Zip;
+
+  void list_directory();
+  std::optional<std::string> best_match(const std::string& wanted, bool whole_path) const;
+
+  std::string path_;
+  RootDirectory directory_;
+  std::unique_ptr<Zip> zip_;
+  bool listed_ = false;
+  std::multimap<std::string, std::string> paths_by_name_;
+  std::vector<std::unique_ptr<SourceTree>> archives_;  // src.zip and *-sources.jar beneath a directory.
+};
+
+}  // namespace hotline

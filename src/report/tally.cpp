@@ -1,0 +1,50 @@
+#include "report/tally.h"
+
+namespace hotline {
+
+std::vector<Cost> stack_costs(const Profile& profile) {
+  std::vector<Cost> costs(profile.stacks.size());
+  for (const Sample& sample : profile.samples) {
+    Cost& cost = costs[index_of(sample.stack)];
+    cost.self += sample.weight;
+    cost.total += sample.weight;
+    if (sample.state == ThreadState::waiting) cost.waiting += sample.weight;
+  }
+  for (uint32_t id = profile.stacks.size() - 1; id > 0; --id) {
+    Cost& caller = costs[index_of(profile[StackId{id}].caller)];
+    caller.total += costs[id].total;
+    caller.waiting += costs[id].waiting;
+  }
+  return costs;
+}
+
+std::vector<Cost> tally(const Profile& profile, const LocationRows& rows, size_t row_count) {
+  const std::vector<Cost> stacks = stack_costs(profile);
+  std::vector<Cost> costs(row_count);
+  std::vector<uint32_t> times_on_path(row_count);
+  std::vector<RowId> innermost{0};
+  costs[0] = stacks[0];
+  const auto enter = [&](StackId id) {
+    const Cost& stack = stacks[index_of(id)];
+    const std::span<const RowId> here = rows[profile[id].location];
+    if (innermost.back() == 0 && !here.empty()) {
+      costs[0].total -= stack.total;
+      costs[0].waiting -= stack.waiting;
+    }
+    innermost.push_back(here.empty() ? innermost.back() : here.front());
+    costs[innermost.back()].self += stack.self;
+    for (const RowId row : here) {
+      if (times_on_path[row]++ > 0) continue;
+      costs[row].total += stack.total;
+      costs[row].waiting += stack.waiting;
+    }
+  };
+  const auto leave = [&](StackId id) {
+    innermost.pop_back();
+    for (const RowId row : rows[profile[id].location]) --times_on_path[row];
+  };
+  walk_stacks(profile, stacks, enter, leave);
+  return costs;
+}
+
+}  // namespace hotline

@@ -1,0 +1,123 @@
+#include "report/terminal.h"
+
+#include <absl/strings/numbers.h>
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <vector>
+
+namespace hotline {
+namespace {
+
+constexpr std::string_view kEllipsis = "…";
+constexpr size_t kMinColumns = 40;
+
+// Moves `position` past one character.
+size_t next_width(std::string_view text, size_t& position) {
+  UChar32 character = 0;
+  U8_NEXT(reinterpret_cast<const uint8_t*>(text.data()), position, text.size(), character);
+  if (character < 0x300) return 1;
+  if (u_charType(character) == U_NON_SPACING_MARK || u_charType(character) == U_FORMAT_CHAR) return 0;
+  const int32_t east_asian = u_getIntPropertyValue(character, UCHAR_EAST_ASIAN_WIDTH);
+  return east_asian == U_EA_WIDE || east_asian == U_EA_FULLWIDTH ? 2 : 1;
+}
+
+std::string_view first_columns(std::string_view text, size_t width) {
+  size_t used = 0;
+  for (size_t position = 0; position < text.size();) {
+    const size_t start = position;
+    used += next_width(text, position);
+    if (used > width) return text.substr(0, start);
+  }
+  return text;
+}
+
+std::string_view last_columns(std::string_view text, size_t width) {
+  size_t position = 0;
+  for (size_t left = display_width(text); left > width;) left -= next_width(text, position);
+  return text.substr(position);
+}
+
+// Empties the brackets that lie `level` deep. A name such as operator<, where they do not pair up, stays.
+std::string empty_brackets(std::string_view name, int level) {
+  std::string result;
+  int depth = 0;
+  for (const char each : name) {
+    if (each == '>' || each == ')') --depth;
+    if (depth < 0) break;
+    if (depth < level) {
+      result += each;
+    } else if (!result.ends_with(kEllipsis)) {
+      result += kEllipsis;
+    }
+    if (each == '<' || each == '(') ++depth;
+  }
+  return depth == 0 ? result : std::string(name);
+}
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+Terminal Terminal::of(std::FILE* out) {
+  Terminal terminal;
+  winsize size{};
+  const bool is_terminal = ioctl(fileno(out), TIOCGWINSZ, &size) == 0;
+  uint32_t columns = 0;
+  if (size.ws_col > 0) {
+    terminal.columns = size.ws_col;
+    terminal.rows = size.ws_row;
+  } else if (absl::SimpleAtoi(std::string(variable("COLUMNS")), &columns) && columns > 0) {
+    terminal.columns = columns;
+  }
+  terminal.columns = std::max(terminal.columns, kMinColumns);
+  terminal.colour = is_terminal && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  return terminal;
+}
+
+std::string Terminal::paint(Style style, std::string_view text) const {
+  static constexpr std::array kCodes{"", "1", "2", "1;31", "33", "1;34"};
+  if (!colour || style == Style::plain || text.empty()) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<size_t>(style)], text);
+}
+
+size_t display_width(std::string_view text) {
+  size_t width = 0;
+  for (size_t position = 0; position < text.size();) width += next_width(text, position);
+  return width;
+}
+
+std::string shorten(std::string_view text, size_t width, Cut cut) {
+  std::string shorter(text);
+  for (int level = 3; cut == Cut::middle && level > 0 && display_width(shorter) > width; --level) {
+    shorter = empty_brackets(shorter, level);
+  }
+  if (display_width(shorter) <= width) return shorter;
+  if (width == 0) return {};
+  const size_t head = cut == Cut::start ? 0 : cut == Cut::end ? width - 1 : (width - 1) / 2;
+  return fmt::format("{}{}{}", first_columns(shorter, head), kEllipsis,
+                     last_columns(shorter, width - 1 - head));
+}
+
+std::string wrap(std::string_view text, size_t width) {
+  std::string lines;
+  for (std::string_view indent; !text.empty(); indent = "  ") {
+    size_t end = first_columns(text, width - indent.size()).size();
+    if (const size_t space = text.rfind(' ', end); end < text.size() && space != std::string::npos) {
+      end = space;
+    }
+    lines += fmt::format("{}{}\n", indent, text.substr(0, end));
+    text.remove_prefix(std::min(text.find_first_not_of(' ', end), text.size()));
+  }
+  return lines;
+}
+
+}  // namespace hotline
