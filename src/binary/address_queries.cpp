@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "base/error.h"
@@ -32,10 +33,20 @@ std::string not_an_address(std::string_view word) {
                      word.substr(0, kLongestQuotedQuery));
 }
 
+// Names in C++ run to kilobytes, so this takes a word at a time.
+bool is_plain_ascii(std::string_view text) {
+  constexpr uint64_t kOnes = UINT64_MAX / 0xff;
+  uint64_t flags = 0;
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    flags |= (word - kOnes * ' ') | (word + kOnes);  // The top bit of a byte below ' ' or above '~'.
+  }
+  return (flags & kOnes * 0x80) == 0 &&
+         std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
+}
+
 void append_printable(std::string& out, std::string_view text) {
-  bool plain = true;
-  for (const char c : text) plain &= c >= ' ' && c <= '~';
-  if (plain) {
+  if (is_plain_ascii(text)) {
     out += text.empty() ? "??" : text;
   } else {
     out += printable(text);
@@ -65,8 +76,12 @@ void answer_queries(const std::vector<Query>& queries, const AddressNamer& name)
   const SiteFrames none;
   std::string out;
   auto answer = answers.begin();
-  for (const Query& query : queries) append_answer(out, query ? *answer++ : none);
-  write_all(STDOUT_FILENO, out, "standard output");
+  for (const Query& query : queries) {
+    append_answer(out, query ? *answer++ : none);
+    if (out.size() < kQueryBlockSize && &query != &queries.back()) continue;
+    write_all(STDOUT_FILENO, out, "standard output");
+    out.clear();
+  }
 }
 
 bool answer_standard_input(const AddressNamer& name) {

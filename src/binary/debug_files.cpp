@@ -51,7 +51,9 @@ std::optional<MappedFile> download_debug_file(const std::string& build_id) {
   const std::unique_ptr<debuginfod_client, decltype(end)> client(begin(), end);
   if (!client) return std::nullopt;
   const int fd = find(client.get(), reinterpret_cast<const unsigned char*>(build_id.c_str()), 0, nullptr);
-  return fd < 0 ? std::nullopt : map_if_regular(UniqueFd(fd), build_id);
+  if (fd < 0) return std::nullopt;
+  lseek(fd, 0, SEEK_SET);  // A fresh download is left at its end.
+  return map_if_regular(UniqueFd(fd), build_id);
 }
 
 struct DebugLink {

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <libdeflate.h>
 #include <lzma.h>
-#include <sys/mman.h>
 #include <zstd.h>
 
 #include "base/byte_reader.h"
@@ -12,22 +11,10 @@ namespace hotline {
 namespace {
 
 constexpr uint32_t kCompressedWithZstd = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
-constexpr uint64_t kHugePageSize = 2 << 20;
 
 // Real debug sections shrink to a fifth or so, and the most regular to a fiftieth.
 uint64_t largest_believable_size(Bytes compressed) {
   return std::min<uint64_t>((16 << 20) + 128 * compressed.size(), uint64_t{16} << 30);
-}
-
-// Page faults cost as much as inflating does, unless the pages are huge.
-std::shared_ptr<void> allocate_section(uint64_t size) {
-  const bool huge = size >= kHugePageSize;
-  void* start = nullptr;
-  if (posix_memalign(&start, huge ? kHugePageSize : sizeof(void*), size + 1) != 0) {
-    fail("there is no memory for a section of {} bytes", size);
-  }
-  if (huge) madvise(start, size & ~(kHugePageSize - 1), MADV_HUGEPAGE);
-  return {start, std::free};
 }
 
 bool decompress_exactly(uint32_t method, Bytes compressed, void* out, uint64_t size) {
@@ -44,7 +31,8 @@ SectionContent decompress_section(std::string_view name, uint32_t method, uint64
   if (size > largest_believable_size(compressed)) {
     fail("{} claims to expand from {} bytes to {}", name, compressed.size(), size);
   }
-  std::shared_ptr<void> storage = allocate_section(size);
+  std::shared_ptr<void> storage(std::malloc(size + 1), std::free);
+  if (!storage) fail("there is no memory for the {} bytes of {}", size, name);
   if (!decompress_exactly(method, compressed, storage.get(), size)) fail("{} does not decompress", name);
   const Bytes bytes(static_cast<const uint8_t*>(storage.get()), size);
   return {bytes, std::move(storage)};

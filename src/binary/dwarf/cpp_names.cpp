@@ -25,7 +25,9 @@ std::string with_demangler_words(std::string_view name) {
 class Speller {
  public:
   std::string function(const Declaration& declared) {
-    if (is_mangled(declared.linkage_name)) return demangle(declared.linkage_name);
+    if (auto name = demangle(declared.linkage_name); is_mangled(declared.linkage_name) && !is_mangled(name)) {
+      return name;
+    }
     const Die scope = declared.last.enclosing_scope();
     if (declared.is_external && !scope && declared.name.find('<') == std::string_view::npos) {
       return std::string(declared.name);  // main, or extern "C".

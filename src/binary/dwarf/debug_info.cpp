@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include <future>
+#include <numeric>
 #include <thread>
 
 #include "binary/demangle.h"
@@ -59,14 +60,18 @@ std::vector<SiteFrames> DebugInfo::lookup(std::span<const ElfAddress> addresses)
       if (damage_.empty()) damage_ = error.what();
     }
   };
+  // In order of address, neighbours find their tables still in the processor's cache.
+  std::vector<uint32_t> order(addresses.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](uint32_t a, uint32_t b) { return addresses[a] < addresses[b]; });
   std::vector<UnitIndex*> units(addresses.size());
   std::vector<UnitIndex*> unindexed;
-  for (size_t i = 0; i < addresses.size(); ++i) {
+  for (const uint32_t i : order) {
     guarded([&] { units[i] = open_unit(raw(addresses[i]), unindexed); });
   }
   index_units(unindexed);
   std::vector<SiteFrames> frames(addresses.size());
-  for (size_t i = 0; i < addresses.size(); ++i) {
+  for (const uint32_t i : order) {
     if (units[i] == nullptr) continue;
     if (units[i]->damage.empty()) {
       guarded([&] { frames[i] = frames_at(*units[i], raw(addresses[i])); });
@@ -135,7 +140,11 @@ SiteFrames DebugInfo::frames_at(UnitIndex& unit, uint64_t address) {
   };
   const auto innermost = unit.instances.find(address);
   if (!innermost && row != nullptr) add_frame(nullptr, false);
-  for (uint32_t i = innermost.value_or(FunctionIndex::kNotInlined); i != FunctionIndex::kNotInlined;) {
+  const uint32_t first = innermost.value_or(FunctionIndex::kNotInlined);
+  size_t depth = 0;
+  for (uint32_t i = first; i != FunctionIndex::kNotInlined; i = unit.instances[i].caller) ++depth;
+  frames.reserve(depth);
+  for (uint32_t i = first; i != FunctionIndex::kNotInlined;) {
     const FunctionIndex::Instance& instance = unit.instances[i];
     add_frame(function_of(unit, i), instance.caller != FunctionIndex::kNotInlined);
     file = instance.call_file;
@@ -171,13 +180,17 @@ DebugInfo::Function DebugInfo::describe(const UnitIndex& unit, Value origin, con
 }
 
 std::string DebugInfo::name_of(const UnitIndex& unit, Value origin, const Declaration& declared) const {
-  if (is_mangled(declared.linkage_name) || declared.name.empty()) return demangle(declared.linkage_name);
+  if (is_mangled(declared.linkage_name) || declared.name.empty()) {
+    std::string name = demangle(declared.linkage_name);
+    if (!is_mangled(name) || declared.name.empty()) return name;
+  }
   // In C a linkage name is an alias such as __GI_read, which no caller wrote.
   if (!is_cpp(*declared.last.unit, *unit.entries)) return std::string(declared.name);
   // The symbol of a copy that is not inlined is exact, unless the linker merged that copy with another.
   if (const auto address = unit.instances.address_of(origin)) {
     std::string symbol = symbol_name_(ElfAddress{*address});
-    if (symbol.find(declared.name.substr(0, declared.name.find('<'))) != std::string::npos) return symbol;
+    const std::string_view stem = declared.name.substr(0, declared.name.find('<'));
+    if (!is_mangled(symbol) && symbol.find(stem) != std::string::npos) return symbol;
   }
   return declared.last.unit->describes_types() ? spell_cpp_function(declared) : std::string(declared.name);
 }
