@@ -63,6 +63,14 @@ void Recipe::follow(Value first, int64_t link_offset, uint32_t max_nodes,
   });
 }
 
+void Recipe::repeat(uint32_t times, const std::function<void()>& each) {
+  const Value left = constant(times);
+  const uint32_t loop = step_count_;
+  each();
+  append({.op = RECIPE_ADD, .to = left.slot, .a = left.slot, .operand = static_cast<uint64_t>(-1)});
+  append({.op = RECIPE_JUMP_IF_DIFFERENT, .a = left.slot, .b = kZero.slot, .operand = loop});
+}
+
 void Recipe::when(Value a, Test test, Value b, const std::function<void()>& then) {
   const uint8_t opposite = test == Test::equal       ? RECIPE_JUMP_IF_DIFFERENT
                            : test == Test::different ? RECIPE_JUMP_IF_EQUAL

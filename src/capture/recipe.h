@@ -43,6 +43,7 @@ class Recipe {
 
   // Runs `each` on the nodes of a list, until a null link or `max_nodes`.
   void follow(Value first, int64_t link_offset, uint32_t max_nodes, const std::function<void(Value)>& each);
+  void repeat(uint32_t times, const std::function<void()>& each);  // At least once.
   void when(Value a, Test test, Value b, const std::function<void()>& then);
 
   // See recipe_program::foreign_stack_bytes.
