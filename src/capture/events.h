@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "capture/snapshot.h"
+#include "process/procfs.h"
 
 namespace hotline {
 
@@ -18,6 +19,10 @@ struct MapEvent {
   std::string build_id;    // In hexadecimal. Either this or the inode identifies the file.
   bool uncertain = false;  // The range changed at a moment that is not known, so it has no name for now.
 };
+
+inline MapEvent to_map_event(uint32_t pid, const MapsEntry& entry) {
+  return {pid, entry.start, entry.end, entry.file_offset, entry.path, entry.inode};
+}
 
 // A new thread; also a new process if `pid` differs from `parent_pid`.
 struct ForkEvent {
@@ -40,11 +45,12 @@ struct ExitEvent {
   uint32_t tid = 0;
 };
 
-// A thread went to sleep, or is on a CPU again.
+// A thread left a CPU, or is on one again.
 struct SwitchEvent {
+  enum class To : uint8_t { running, preempted, asleep };
   uint32_t pid = 0;
   uint32_t tid = 0;
-  bool asleep = false;
+  To to{};
 };
 
 struct LossEvent {

@@ -76,6 +76,14 @@ std::vector<uint32_t> list_threads(uint32_t pid) {
   return list_numbered_entries(fmt::format("/proc/{}/task", pid));
 }
 
+std::vector<uint32_t> list_living_threads(uint32_t pid) {
+  std::vector<uint32_t> threads = list_threads(pid);
+  const auto status = ProcessStatus::read(pid);
+  if (!status || status->field("State").starts_with('Z')) std::erase(threads, pid);
+  std::sort(threads.begin(), threads.end());
+  return threads;
+}
+
 std::vector<uint32_t> list_descendants(uint32_t pid) {
   // /proc/PID/task/TID/children is a kernel option, so go by each process's parent.
   std::multimap<uint32_t, uint32_t> children;

@@ -25,6 +25,8 @@ struct MapsEntry {
 // Works after the main thread has exited, too.
 std::vector<MapsEntry> read_maps(uint32_t pid);
 std::vector<uint32_t> list_threads(uint32_t pid);
+// Sorted, and without a main thread that has exited before the others.
+std::vector<uint32_t> list_living_threads(uint32_t pid);
 // All living descendants, parents first.
 std::vector<uint32_t> list_descendants(uint32_t pid);
 std::string read_thread_name(uint32_t pid, uint32_t tid);

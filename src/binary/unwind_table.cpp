@@ -1,0 +1,204 @@
+#include "binary/unwind_table.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "base/byte_reader.h"
+
+namespace hotline {
+namespace {
+
+constexpr uint8_t kStackPointerColumn = 7;
+constexpr uint8_t kReturnAddressColumn = 16;
+constexpr size_t kMaxUnwindOperations = 64;
+constexpr size_t kMaxGeneralRules = 1 << 16;
+
+using CfiFrame = std::unique_ptr<Dwarf_Frame, decltype(&std::free)>;
+
+CfiFrame find_cfi_frame(Dwarf_CFI* cfi, ElfAddress address) {
+  Dwarf_Frame* frame = nullptr;
+  return {cfi != nullptr && dwarf_cfi_addrframe(cfi, raw(address), &frame) == 0 ? frame : nullptr, std::free};
+}
+
+DwarfExpression copy_expression(const Dwarf_Op* operations, size_t count) {
+  if (count > kMaxUnwindOperations) return {{DW_OP_hi_user}};  // Fails when evaluated.
+  DwarfExpression expression;
+  for (const Dwarf_Op& each : std::span(operations, count)) expression.push_back({each.atom, each.number, each.number2});
+  return expression;
+}
+
+// libdw describes where a register is; this gives its value.
+DwarfExpression register_expression(Dwarf_Frame* frame, int column) {
+  Dwarf_Op storage[3];
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  if (dwarf_frame_register(frame, column, storage, &operations, &count) != 0) return {{DW_OP_hi_user}};
+  DwarfExpression expression = copy_expression(operations, count);
+  if (expression.empty()) return expression;
+  if (expression.back().code == DW_OP_stack_value) {
+    expression.pop_back();
+  } else if (expression.back().code == DW_OP_regx) {
+    expression.back() = {DW_OP_bregx, expression.back().first, 0};
+  } else {
+    expression.push_back({DW_OP_deref});
+  }
+  return expression;
+}
+
+// N for "*(CFA + 8 * N)".
+std::optional<int8_t> as_slot(const DwarfExpression& expression) {
+  if (expression.size() != 3 || expression[0].code != DW_OP_call_frame_cfa ||
+      expression[1].code != DW_OP_plus_uconst || expression[2].code != DW_OP_deref) {
+    return std::nullopt;
+  }
+  const auto offset = static_cast<int64_t>(expression[1].first);
+  if (offset % 8 != 0 || offset >= 0 || offset / 8 < INT8_MIN) return std::nullopt;
+  return offset / 8;
+}
+
+std::optional<UnwindRule> simplify(const GeneralUnwindRule& general) {
+  const DwarfExpression& sp = general.registers[kStackPointerColumn];
+  const bool sp_is_cfa = sp.empty() || (sp.size() == 1 && sp[0].code == DW_OP_call_frame_cfa);
+  if (general.is_signal_frame || !sp_is_cfa || general.cfa.size() != 1 || general.cfa[0].code != DW_OP_bregx ||
+      general.cfa[0].first >= kReturnAddressColumn ||
+      !std::in_range<int32_t>(static_cast<int64_t>(general.cfa[0].second)) ||
+      as_slot(general.registers[kReturnAddressColumn]) != -1) {
+    return std::nullopt;
+  }
+  UnwindRule rule{.kind = UnwindRule::Kind::simple,
+                  .cfa_register = static_cast<uint8_t>(general.cfa[0].first),
+                  .offset = static_cast<int32_t>(general.cfa[0].second)};
+  for (size_t i = 0; i < kCalleeSavedRegisters.size(); ++i) {
+    const DwarfExpression& saved = general.registers[kCalleeSavedRegisters[i]];
+    if (saved.empty()) continue;
+    const auto slot = as_slot(saved);
+    if (!slot) return std::nullopt;
+    rule.slots[i] = *slot;
+  }
+  return rule;
+}
+
+// lld writes no tables for its PLT. Entries are 16 bytes, and only the lazy path pushes:
+//   first entry:  push [got+8] (6 bytes); jmp [got+16]      entered with the index pushed
+//   others:       jmp [slot] (6); push index (5); jmp first      or  endbr64 (4); push index (5); jmp first
+UnwindRule plt_rule(const ElfFile& elf, ElfAddress address) {
+  for (const std::string_view name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
+    const ElfSection* plt = elf.section(name);
+    if (plt == nullptr || address - plt->address >= plt->bytes.size()) continue;
+    const uint64_t offset = address - plt->address;
+    const std::string_view entry = as_text(plt->bytes).substr(offset & ~uint64_t{15});
+    int32_t pushed = 0;
+    if (entry.starts_with("\xff\x35")) {
+      pushed = offset % 16 < 6 ? 8 : 16;
+    } else if (name == ".plt" && offset % 16 >= (entry.starts_with("\xff\x25") ? 11U : 9U)) {
+      pushed = 8;
+    }
+    return {.kind = UnwindRule::Kind::simple, .cfa_register = kStackPointerColumn, .offset = 8 + pushed};
+  }
+  return {};
+}
+
+// One file's .debug_frame.
+class DebugFrames {
+ public:
+  explicit DebugFrames(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
+    if (!file_ || (file_->section(".debug_frame") == nullptr && file_->section(".zdebug_frame") == nullptr)) return;
+    // libdw decompresses sections by rewriting their headers, which others are reading.
+    const Bytes bytes = file_->file().bytes();
+    copy_.assign(bytes.begin(), bytes.end());
+    elf_.reset(elf_memory(copy_.data(), copy_.size()));
+    dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
+  }
+  Dwarf_CFI* cfi() const { return dwarf_getcfi(dwarf_.get()); }
+
+ private:
+  std::shared_ptr<const ElfFile> file_;
+  std::vector<char> copy_;
+  ElfHandle elf_;
+  std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
+};
+
+}  // namespace
+
+struct UnwindTable::Sources {
+  CfiFrame find(ElfAddress address) {
+    if (CfiFrame frame = find_cfi_frame(eh_frame.get(), address)) return frame;
+    if (!own) own.emplace(elf);
+    if (CfiFrame frame = find_cfi_frame(own->cfi(), address)) return frame;
+    if (!separate) separate.emplace(find_debug_file ? find_debug_file() : nullptr);
+    return find_cfi_frame(separate->cfi(), address);
+  }
+
+  std::shared_ptr<const ElfFile> elf;
+  DebugFileFinder find_debug_file;
+  ElfHandle handle = elf->new_handle();
+  std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame{dwarf_getcfi_elf(handle.get()), dwarf_cfi_end};
+  std::optional<DebugFrames> own;
+  std::optional<DebugFrames> separate;
+};
+
+UnwindTable::UnwindTable(std::shared_ptr<const ElfFile> elf, DebugFileFinder find_debug_file)
+    : sources_(new Sources{std::move(elf), std::move(find_debug_file)}) {}
+
+UnwindTable::~UnwindTable() = default;
+
+UnwindRule UnwindTable::rule(ElfAddress address) {
+  const CfiFrame frame = sources_->find(address);
+  if (!frame) {
+    // The dynamic loader's _start is the one entry point without tables; its calls lie in its first bytes.
+    constexpr uint64_t kLoaderStartSize = 64;
+    const ElfFile& elf = *sources_->elf;
+    if (address - elf.entry_point() < kLoaderStartSize && elf.find_export("_rtld_global")) {
+      return {.kind = UnwindRule::Kind::root};
+    }
+    return plt_rule(elf, address);
+  }
+
+  GeneralUnwindRule general;
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  if (dwarf_frame_info(frame.get(), nullptr, nullptr, &general.is_signal_frame) != kReturnAddressColumn ||
+      dwarf_frame_cfa(frame.get(), &operations, &count) != 0) {
+    return {};
+  }
+  general.cfa = copy_expression(operations, count);
+  for (int column = 0; column <= kReturnAddressColumn; ++column) {
+    general.registers[column] = register_expression(frame.get(), column);
+  }
+  if (general.registers[kReturnAddressColumn].empty()) return {.kind = UnwindRule::Kind::root};
+  if (const auto simple = simplify(general)) return *simple;
+  if (general_rules_.size() == kMaxGeneralRules) return {};
+  general_rules_.push_back(std::move(general));
+  return {.kind = UnwindRule::Kind::general, .offset = static_cast<int32_t>(general_rules_.size() - 1)};
+}
+
+std::optional<ElfSymbol> unwind_entry_bounds(const ElfFile& elf, ElfAddress address) try {
+  // libdw does not tell an entry's bounds. This is the layout that every linker writes: version 1, a
+  // count, and sorted pairs of 32-bit offsets from the header to a function and to its entry.
+  const ElfSection* header = elf.section(".eh_frame_hdr");
+  if (header == nullptr || !as_text(header->bytes).starts_with("\x01\x1b\x03\x3b")) return std::nullopt;
+  const auto word_at = [&](uint64_t index) {
+    return int64_t{ByteReader(slice(header->bytes, 4 * index, 4)).read<int32_t>()};
+  };
+  uint64_t low = 0;
+  for (uint64_t high = static_cast<uint32_t>(word_at(2)); low < high;) {
+    const uint64_t middle = (low + high) / 2;
+    (header->address + word_at(3 + 2 * middle) <= address) ? low = middle + 1 : high = middle;
+  }
+  if (low == 0) return std::nullopt;
+  const ElfAddress start = header->address + word_at(1 + 2 * low);
+  const ElfAddress entry = header->address + word_at(2 + 2 * low);
+  ByteReader reader(elf.bytes_at(entry));
+  reader.skip(8);
+  if (entry + 8 + reader.read<int32_t>() != start) return std::nullopt;
+  const uint32_t size = reader.u32();
+  return address - start < size ? std::optional(ElfSymbol{start, size}) : std::nullopt;
+} catch (const EndOfData&) {
+  return std::nullopt;
+}
+
+}  // namespace hotline

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <optional>
+#include <vector>
+
+#include "capture/events.h"
+
+namespace hotline {
+
+// The registers that we ask perf for: all the general ones and rip.
+inline constexpr uint64_t kPerfRegisterMask = 0xff01ff;
+
+// Decodes the kernel's perf records, from a ring or from a file. A record includes its header. Throws
+// EndOfData for one that is shorter than its event's attributes imply.
+class PerfRecordParser {
+ public:
+  explicit PerfRecordParser(const perf_event_attr& attributes) : attributes_(attributes) {}
+
+  // 0 if the record has no time.
+  Nanoseconds time_of(Bytes record) const;
+
+  // For PERF_RECORD_SAMPLE. The snapshot borrows from the record, and from this parser until its next call.
+  struct Sample {
+    Snapshot snapshot;
+    uint64_t period = 0;
+  };
+  Sample parse_sample(Bytes record);
+  // For any other record; nothing if it is of no use to us.
+  std::optional<Event> parse_event(Bytes record) const;
+
+  void deliver(Bytes record, EventSink& sink);
+
+ private:
+  struct Origin {
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    Nanoseconds time = 0;
+  };
+
+  bool has(uint64_t field) const { return (attributes_.sample_type & field) != 0; }
+  Origin origin_of(Bytes record) const;
+
+  perf_event_attr attributes_;
+  std::vector<Address> kernel_frames_;
+  std::vector<Address> user_frames_;
+  MemoryPiece stack_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "process/target.h"
+
+namespace hotline {
+
+// What the kernel said of the file behind a mapping. Either may be unknown.
+struct FileIdentity {
+  uint64_t inode = 0;
+  std::string build_id;
+};
+
+// Finds the binary behind a mapping, and only ever that one: a file counts if it has the mapping's identity.
+class ImageCache {
+ public:
+  // Sets the mapping's image and bias, unless it holds generated code.
+  void resolve(const Target& target, Mapping& mapping, const FileIdentity& identity);
+  // Closes binaries that no process maps any more, once there are many.
+  void trim();
+
+ private:
+  using Key = std::tuple<std::pair<uint64_t, uint64_t>, std::string, std::string, uint64_t>;
+
+  std::shared_ptr<Image> find_or_open(const Target& target, const Mapping& mapping, const FileIdentity& identity);
+
+  std::map<Key, std::shared_ptr<Image>> images_;
+  uint32_t last_serial_ = 0;
+};
+
+}  // namespace hotline

@@ -1,0 +1,83 @@
+#include "unwind/collector.h"
+
+#include <atomic>
+
+namespace hotline {
+namespace {
+
+uint32_t frame_key(const WalkedFrame& frame) { return index_of(frame.location) << 1 | (frame.vm_frame ? 1 : 0); }
+
+}  // namespace
+
+void Collector::restart() {
+  static std::atomic<uint64_t> last_serial = 0;
+  serial_ = ++last_serial;
+  ids_ = {};
+  batch_ = {};
+}
+
+LocationId Collector::add_location(PendingLocation location) {
+  batch_.locations.push_back(std::move(location));
+  return LocationId{++ids_.locations};
+}
+
+LocationId Collector::kernel_location(Address address) {
+  LocationId& id = ids_.kernel[address];
+  if (id == LocationId::none) id = add_location(KernelAddress{address});
+  return id;
+}
+
+LocationId Collector::location(const SiteFrames& frames) {
+  site_content_.clear();
+  for (const SiteFrame& frame : frames) {
+    const SiteFunction& function = *frame.function;
+    for (const std::string* text :
+         {&function.name, &function.file, &function.module, &frame.file, &frame.opcode, &frame.handler}) {
+      site_content_.append(*text).push_back('\0');
+    }
+    const uint32_t numbers[] = {function.start_line, static_cast<uint32_t>(function.runtime), frame.line,
+                                static_cast<uint32_t>(frame.kind), frame.inlined,
+                                static_cast<uint32_t>(frame.bytecode_index)};
+    site_content_.append(reinterpret_cast<const char*>(numbers), sizeof numbers);
+  }
+  LocationId& id = ids_.sites[{std::hash<std::string>()(site_content_), absl::Hash<std::string>()(site_content_)}];
+  if (id == LocationId::none) id = add_location(frames);
+  return id;
+}
+
+StackId Collector::stack(StackId caller, const WalkedFrame& frame) {
+  StackId& id = ids_.stacks[uint64_t{index_of(caller)} << 32 | frame_key(frame)];
+  if (id == StackId::none) {
+    id = StackId{static_cast<uint32_t>(ids_.stacks.size())};
+    batch_.stacks.push_back({caller, frame.location, frame.vm_frame});
+  }
+  return id;
+}
+
+StackId Collector::stack(std::span<const WalkedFrame> frames, StackHint& hint) {
+  auto frame = frames.rbegin();
+  size_t shared = 0;
+  while (frame != frames.rend() && shared < hint.nodes.size() && hint.nodes[shared].frame == frame_key(*frame)) {
+    ++frame;
+    ++shared;
+  }
+  hint.nodes.resize(shared);
+  StackId id = shared == 0 ? StackId::none : hint.nodes.back().id;
+  for (; frame != frames.rend(); ++frame) {
+    id = stack(id, *frame);
+    hint.nodes.push_back({frame_key(*frame), id});
+  }
+  return id;
+}
+
+StringId Collector::task(std::string_view name) {
+  if (name.empty()) return StringId::none;
+  StringId& id = ids_.tasks[absl::string_view(name.data(), name.size())];
+  if (id == StringId::none) {
+    id = StringId{static_cast<uint32_t>(ids_.tasks.size())};
+    batch_.tasks.emplace_back(name);
+  }
+  return id;
+}
+
+}  // namespace hotline

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "unwind/batch.h"
+#include "unwind/walk.h"
+
+namespace hotline {
+
+// The sampling thread's half of a profile: it hands out ids at once, and leaves naming for later.
+class Collector {
+ public:
+  // A thread's previous stack, root first. Most of the next one is the same, and needs no lookups.
+  struct StackHint {
+    struct Node {
+      uint32_t frame = 0;
+      StackId id{};
+    };
+    std::vector<Node> nodes;
+  };
+
+  Collector() { restart(); }
+
+  // Begins a new profile. Ids, hints and the batch so far are void.
+  void restart();
+  Batch& batch() { return batch_; }
+  Batch take_batch() { return std::exchange(batch_, {}); }
+
+  LocationId add_location(PendingLocation location);
+  LocationId kernel_location(Address address);
+  LocationId location(const Site& site) {
+    if (site.collector_serial_ != serial_) [[unlikely]] {
+      site.location_ = location(site.frames());
+      site.collector_serial_ = serial_;
+    }
+    return site.location_;
+  }
+  LocationId location(const SiteFrames& frames);
+
+  StackId stack(StackId caller, const WalkedFrame& frame);
+  // `frames` run from the innermost.
+  StackId stack(std::span<const WalkedFrame> frames, StackHint& hint);
+  StringId task(std::string_view name);
+
+  ProcessId new_process() { return ProcessId{++ids_.processes}; }
+  ThreadId new_thread() { return ThreadId{++ids_.threads}; }
+
+ private:
+  struct Ids {
+    uint32_t locations = 0;
+    uint32_t processes = 0;
+    uint32_t threads = 0;
+    absl::flat_hash_map<Address, LocationId> kernel;
+    // By two independent hashes of their content, which itself is passed on rather than kept.
+    absl::flat_hash_map<std::pair<uint64_t, uint64_t>, LocationId> sites;
+    absl::flat_hash_map<uint64_t, StackId> stacks;
+    absl::flat_hash_map<std::string, StringId> tasks;
+  };
+
+  uint64_t serial_ = 0;
+  Ids ids_;
+  Batch batch_;
+  std::string site_content_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,190 @@
+#include "unwind/observed_process.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace hotline {
+namespace {
+
+constexpr size_t kMaxNotes = 100;
+constexpr Nanoseconds kHurryTime = 100 * kMillisecond;
+
+}  // namespace
+
+void Observatory::note(std::string text) {
+  if (notes.size() == kMaxNotes || std::find(notes.begin(), notes.end(), text) != notes.end()) return;
+  collector.batch().notes.push_back(text);
+  notes.push_back(std::move(text));
+}
+
+ObservedProcess::ObservedProcess(Observatory& shared, Target target, std::string name)
+    : shared_(shared), target_(std::move(target)), name_(std::move(name)), runtime_settled_(shared.runtimes.size()) {}
+
+ObservedProcess::~ObservedProcess() {
+  active_.clear();
+  if (has_recipe_) shared_.follower->drop_recipe(target_.pid);
+}
+
+void ObservedProcess::add_thread(uint32_t tid, std::string name) {
+  if (tid == target_.pid && name != name_) {
+    name_ = name;
+    publish_process();
+  }
+  if (has_exited() && target_.is_live) target_.memory = LiveMemory(tid);
+  target_.thread_names[tid] = std::move(name);
+  if (const auto entry = threads_.find(tid); entry != threads_.end()) {
+    entry->second.full_name.clear();
+    publish_thread(tid, entry->second);
+  }
+}
+
+void ObservedProcess::remove_thread(uint32_t tid) {
+  target_.thread_names.erase(tid);
+  threads_.erase(tid);
+  if (has_recipe_) shared_.follower->set_thread_values(target_.pid, tid, {});
+  // A main thread that has exited has no memory to read through.
+  const bool has_main_thread = target_.thread_names.contains(target_.pid);
+  if (target_.is_live) {
+    target_.memory = LiveMemory(has_exited() ? 0 : has_main_thread ? target_.pid : target_.thread_names.begin()->first);
+  }
+}
+
+ProcessId ObservedProcess::id() {
+  if (id_ == ProcessId::none) {
+    id_ = shared_.collector.new_process();
+    publish_process();
+  }
+  return id_;
+}
+
+ObservedProcess::ThreadEntry& ObservedProcess::thread(uint32_t tid) {
+  ThreadEntry& entry = threads_[tid];
+  if (entry.id == ThreadId::none) {
+    entry.id = shared_.collector.new_thread();
+    publish_thread(tid, entry);
+  }
+  return entry;
+}
+
+void ObservedProcess::forget_rows() {
+  id_ = ProcessId::none;
+  absl::erase_if(threads_, [&](const auto& entry) { return !target_.thread_names.contains(entry.first); });
+  for (auto& [tid, entry] : threads_) entry = {.full_name = std::move(entry.full_name)};
+  for (const Mapping& mapping : target_.mappings.all()) mapping.recorded = false;
+}
+
+void ObservedProcess::publish_process() {
+  if (id_ != ProcessId::none) shared_.collector.batch().processes.push_back({id_, target_.pid, name_, program_});
+}
+
+void ObservedProcess::publish_thread(uint32_t tid, const ThreadEntry& entry) {
+  if (entry.id == ThreadId::none) return;
+  const auto kernels = target_.thread_names.find(tid);
+  const std::string& name = !entry.full_name.empty()                ? entry.full_name
+                            : kernels != target_.thread_names.end() ? kernels->second
+                                                                    : name_;
+  const ProcessId process = id();
+  shared_.collector.batch().threads.push_back({entry.id, process, tid, name});
+}
+
+void ObservedProcess::name_thread(uint32_t tid, std::string name) {
+  if (!target_.thread_names.contains(tid)) return;
+  ThreadEntry& entry = threads_[tid];
+  if (entry.full_name == name) return;
+  entry.full_name = std::move(name);
+  publish_thread(tid, entry);
+}
+
+void ObservedProcess::name_program(std::string name) {
+  if (program_ == name) return;
+  program_ = std::move(name);
+  publish_process();
+}
+
+void ObservedProcess::set_recipe(const Recipe& recipe) {
+  if (shared_.follower == nullptr || has_exited()) return;
+  has_recipe_ = true;
+  shared_.follower->set_recipe(target_.pid, recipe);
+}
+
+void ObservedProcess::set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) {
+  if (shared_.follower == nullptr || !target_.thread_names.contains(tid)) return;
+  has_recipe_ = true;
+  shared_.follower->set_thread_values(target_.pid, tid, values);
+}
+
+void ObservedProcess::hurry() { shared_.hurry_until = clock_now() + kHurryTime; }
+
+void ObservedProcess::offer(const Mapping& mapping) {
+  for (size_t index = 0; index < runtime_settled_.size(); ++index) {
+    if (runtime_settled_[index]) continue;
+    try {
+      auto runtime = shared_.runtimes[index]->attach(*this, mapping);
+      if (!runtime) continue;
+      const auto later = std::find_if(active_.begin(), active_.end(), [&](auto& each) { return each.first > index; });
+      active_.emplace(later, index, std::move(runtime));
+      polled_round_ = 0;
+      hurry();
+    } catch (const Error& error) {
+      note(error.what());
+    }
+    runtime_settled_[index] = true;
+  }
+}
+
+void ObservedProcess::drop_runtime(size_t index, const std::string& why) {
+  note(why);
+  active_.erase(active_.begin() + static_cast<ptrdiff_t>(index));
+}
+
+// Stops early when `action` returns true.
+template <typename Action>
+void ObservedProcess::for_each_runtime(Action&& action) {
+  for (size_t index = 0; index < active_.size();) {
+    try {
+      if (action(*active_[index].second)) return;
+      ++index;
+    } catch (const Error& error) {
+      drop_runtime(index, error.what());
+    }
+  }
+}
+
+void ObservedProcess::poll(uint64_t round) {
+  if (std::exchange(polled_round_, round) == round || has_exited()) return;
+  for_each_runtime([](RuntimeProcess& runtime) { return runtime.poll(), false; });
+}
+
+void ObservedProcess::unwind(Walk& walk) {
+  for_each_runtime([&](RuntimeProcess& runtime) { return runtime.begin(walk), false; });
+  for (size_t steps = 0;; ++steps) {
+    Step step = Step::not_mine;
+    for_each_runtime([&](RuntimeProcess& runtime) { return (step = runtime.step(walk)) != Step::not_mine; });
+    if (step == Step::not_mine) step = walk.step_native();
+    if (step == Step::ended) break;
+    if (std::max(steps, walk.frames().size()) >= Walk::kMaxFrames) {
+      walk.truncate("too many frames");
+      break;
+    }
+  }
+  for_each_runtime([&](RuntimeProcess& runtime) { return runtime.finish(walk), false; });
+}
+
+SiteFrames ObservedProcess::symbolize(Address address) {
+  SiteFrames frames;
+  for_each_runtime([&](RuntimeProcess& runtime) { return !(frames = runtime.symbolize(address)).empty(); });
+  return frames;
+}
+
+std::vector<CodeRange> ObservedProcess::code_map() {
+  std::vector<CodeRange> all;
+  for_each_runtime([&](RuntimeProcess& runtime) {
+    const std::vector<CodeRange> ranges = runtime.code_map();
+    all.insert(all.end(), ranges.begin(), ranges.end());
+    return false;
+  });
+  return all;
+}
+
+}  // namespace hotline

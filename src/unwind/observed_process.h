@@ -1,0 +1,86 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include "capture/recipe_follower.h"
+#include "unwind/collector.h"
+#include "unwind/runtime.h"
+
+namespace hotline {
+
+// What all observed processes share.
+struct Observatory {
+  void note(std::string text);
+
+  const Runtimes& runtimes;
+  RecipeFollower* follower = nullptr;
+  Collector collector;
+  std::vector<std::string> notes;
+  Nanoseconds hurry_until = 0;
+};
+
+// One process with the runtimes found in it, and its rows in the profile.
+class ObservedProcess final : public RuntimeHost {
+ public:
+  struct ThreadEntry {
+    ThreadId id{};
+    std::string full_name;
+    Collector::StackHint hint;
+  };
+
+  ObservedProcess(Observatory& shared, Target target, std::string name);
+  ~ObservedProcess() override;
+
+  const Target& target() const override { return target_; }
+  Target& mutable_target() { return target_; }
+  const std::string& name() const { return name_; }
+
+  void add_thread(uint32_t tid, std::string name);
+  void remove_thread(uint32_t tid);
+  bool has_exited() const { return target_.thread_names.empty(); }
+
+  // Rows are made for the first sample, so that idle threads and processes take no room.
+  ProcessId id();
+  ThreadEntry& thread(uint32_t tid);
+  void forget_rows();
+
+  // Offers a mapping to the runtimes that are not here yet.
+  void offer(const Mapping& mapping);
+  // Polls the runtimes, unless that was done in this round.
+  void poll(uint64_t round);
+  // Drives the runtimes and the native unwinder over one snapshot.
+  void unwind(Walk& walk);
+  SiteFrames symbolize(Address address);
+  std::vector<CodeRange> code_map();
+  bool has_runtime() const { return !active_.empty(); }
+
+  void set_recipe(const Recipe& recipe) override;
+  void set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) override;
+  void hurry() override;
+  void note(std::string text) override { shared_.note(std::move(text)); }
+  void name_thread(uint32_t tid, std::string name) override;
+  void name_program(std::string name) override;
+
+  // From an exec until user code is first seen, a sample's registers may be the old program's.
+  bool in_exec = false;
+
+ private:
+  template <typename Action>
+  void for_each_runtime(Action&& action);
+  void drop_runtime(size_t index, const std::string& why);
+  void publish_process();
+  void publish_thread(uint32_t tid, const ThreadEntry& entry);
+
+  Observatory& shared_;
+  Target target_;
+  std::string name_;
+  std::string program_;
+  ProcessId id_{};
+  absl::node_hash_map<uint32_t, ThreadEntry> threads_;
+  std::vector<bool> runtime_settled_;  // Attached or refused, in the order of the list.
+  std::vector<std::pair<size_t, std::unique_ptr<RuntimeProcess>>> active_;
+  uint64_t polled_round_ = 0;
+  bool has_recipe_ = false;
+};
+
+}  // namespace hotline

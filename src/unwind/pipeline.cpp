@@ -1,0 +1,118 @@
+#include "unwind/pipeline.h"
+
+namespace hotline {
+
+Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
+    : shared_{.runtimes = runtimes, .follower = options.follower},
+      start_time_(options.start_time),
+      processes_(shared_, options.live, [this](ObservedProcess& process, const Mapping& mapping, Nanoseconds time) {
+        if (mapping.recorded) record_code(process, mapping, time, true);
+      }) {}
+
+void Pipeline::on_event(Nanoseconds time, const Event& event) {
+  std::visit(
+      [&]<typename Kind>(const Kind& each) {
+        if constexpr (std::is_same_v<Kind, LossEvent>) {
+          shared_.collector.batch().losses.push_back({since_start(time), each.count, each.reason});
+        } else if constexpr (std::is_same_v<Kind, NoteEvent>) {
+          shared_.note(each.text);
+        } else if constexpr (!std::is_same_v<Kind, SwitchEvent>) {
+          processes_.on(time, each);
+        }
+      },
+      event);
+}
+
+void Pipeline::record_code(ObservedProcess& process, const Mapping& mapping, Nanoseconds time, bool unloaded) {
+  mapping.recorded = true;
+  if (!mapping.image) return;
+  const CodeEvent event{.time = since_start(time),
+                        .process = process.id(),
+                        .start = mapping.start,
+                        .size = mapping.end - mapping.start,
+                        .file_offset = raw(mapping.file_offset),
+                        .unloaded = unloaded};
+  shared_.collector.batch().code.push_back({event, mapping.image});
+}
+
+const Site& Pipeline::truncation_site(const std::string& why) {
+  auto found = truncations_.find(why);
+  if (found == truncations_.end()) found = truncations_.emplace(why, Site(truncated_frame(why))).first;
+  return found->second;
+}
+
+void Pipeline::push_user_frames(ObservedProcess& process, Walk& walk) {
+  const Snapshot& snapshot = walk.snapshot();
+  for (size_t i = 0; i < snapshot.user_frames.size(); ++i) {
+    const Address address = snapshot.user_frames[i] - (i == 0 ? 0 : 1);
+    const Mapping* mapping = process.target().mappings.find(address);
+    const SiteFrames generated = mapping == nullptr || !mapping->image ? process.symbolize(address) : SiteFrames{};
+    frames_.push_back({.location = generated.empty() ? native_.locate(mapping, address) : shared_.collector.location(generated),
+                       .mapping = mapping});
+  }
+  if (!snapshot.user_frames.empty() || snapshot.registers.empty()) return;
+
+  // The kernel is still loading the program: its own frames are the whole stack.
+  if (process.in_exec && !snapshot.kernel_frames.empty() && (walk.mapping() == nullptr || snapshot.memory.empty())) return;
+  process.in_exec = false;
+  if (snapshot.is_32_bit) {
+    frames_.push_back({.location = native_.locate(walk.mapping(), walk.pc()), .mapping = walk.mapping()});
+    walk.truncate("32-bit code is not unwound");
+    return;
+  }
+  process.unwind(walk);
+}
+
+Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
+  Collector& collector = shared_.collector;
+  ObservedProcess& process = processes_.get(snapshot.pid);
+  process.poll(round_);
+
+  frames_.clear();
+  Walk walk(snapshot, process.target(), native_, collector, frames_);
+  push_user_frames(process, walk);
+  for (const WalkedFrame& frame : frames_) {
+    if (frame.mapping != nullptr && !frame.mapping->recorded) record_code(process, *frame.mapping, frame.mapping->time, false);
+  }
+  if (frames_.empty() && snapshot.kernel_frames.empty() && walk.truncation().empty()) walk.truncate("no frames were captured");
+  if (!walk.truncation().empty()) walk.push(truncation_site(walk.truncation()));
+
+  StackId stack = collector.stack(frames_, process.thread(snapshot.tid).hint);
+  for (size_t i = snapshot.kernel_frames.size(); i-- > 0;) {
+    stack = collector.stack(stack, {.location = collector.kernel_location(snapshot.kernel_frames[i] - (i == 0 ? 0 : 1))});
+  }
+  return {stack, walk.task()};
+}
+
+Pipeline::WalkedStack Pipeline::with_leaf(WalkedStack stack, const Site& leaf) {
+  return {shared_.collector.stack(stack.stack, {.location = shared_.collector.location(leaf)}), stack.task};
+}
+
+void Pipeline::add_sample(const Snapshot& snapshot, WalkedStack stack) {
+  const ThreadId thread = processes_.get(snapshot.pid).thread(snapshot.tid).id;
+  shared_.collector.batch().samples.push_back({.time = since_start(snapshot.time),
+                                               .weight = snapshot.weight,
+                                               .stack = stack.stack,
+                                               .thread = thread,
+                                               .task = stack.task,
+                                               .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running});
+}
+
+void Pipeline::poll_all() {
+  for (const auto& [pid, process] : processes_.all()) process->poll(round_);
+}
+
+Batch Pipeline::take_batch() {
+  processes_.sweep();
+  return shared_.collector.take_batch();
+}
+
+void Pipeline::restart(Nanoseconds start_time) {
+  start_time_ = start_time;
+  shared_.collector.restart();
+  shared_.collector.batch().notes = shared_.notes;
+  native_.forget_locations();
+  for (const auto& [pid, process] : processes_.all()) process->forget_rows();
+}
+
+}  // namespace hotline

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "unwind/native_unwinder.h"
+#include "unwind/process_table.h"
+
+namespace hotline {
+
+// Turns events and snapshots into batches of a profile, which a Namer completes:
+//
+//   back end, perf.data or replay ──▶ Pipeline ──Batch──▶ Namer ──▶ Profile
+class Pipeline final : public EventSink {
+ public:
+  struct Options {
+    bool live = false;  // The processes are running now, on this machine.
+    RecipeFollower* follower = nullptr;
+    Nanoseconds start_time = 0;  // On the events' clock.
+  };
+
+  struct WalkedStack {
+    StackId stack{};
+    StringId task{};
+  };
+
+  Pipeline(const Runtimes& runtimes, const Options& options);
+
+  void on_event(Nanoseconds time, const Event& event) override;
+  void on_snapshot(const Snapshot& snapshot) override { add_sample(snapshot, walk(snapshot)); }
+
+  // The two halves of on_snapshot(), for a sample whose weight is known only later. add_sample() takes
+  // just the time, thread, weight and state from its snapshot.
+  WalkedStack walk(const Snapshot& snapshot);
+  void add_sample(const Snapshot& snapshot, WalkedStack stack);
+  WalkedStack with_leaf(WalkedStack stack, const Site& leaf);
+
+  // Announces a new batch of samples: each runtime is polled before its first.
+  void next_round() { ++round_; }
+  void poll_all();
+  // Whether a runtime has asked for prompt draining.
+  bool in_a_hurry() const { return clock_now() < shared_.hurry_until; }
+  const std::vector<std::string>& notes() const { return shared_.notes; }
+  ProcessTable& processes() { return processes_; }
+
+  Batch take_batch();
+  // Begins a new profile. Take the last batch of the old one first.
+  void restart(Nanoseconds start_time);
+
+ private:
+  Nanoseconds since_start(Nanoseconds time) const { return time - std::min(time, start_time_); }
+  void record_code(ObservedProcess& process, const Mapping& mapping, Nanoseconds time, bool unloaded);
+  void push_user_frames(ObservedProcess& process, Walk& walk);
+  const Site& truncation_site(const std::string& why);
+
+  Observatory shared_;
+  Nanoseconds start_time_;
+  NativeUnwinder native_{shared_.collector};
+  ProcessTable processes_;
+  uint64_t round_ = 1;
+  std::vector<WalkedFrame> frames_;
+  absl::flat_hash_map<std::string, Site> truncations_;
+};
+
+}  // namespace hotline

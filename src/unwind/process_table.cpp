@@ -1,0 +1,113 @@
+#include "unwind/process_table.h"
+
+#include <fmt/core.h>
+
+#include "process/procfs.h"
+
+namespace hotline {
+
+ProcessTable::ProcessTable(Observatory& shared, bool live, UnloadListener on_unload)
+    : shared_(shared), live_(live), on_unload_(std::move(on_unload)) {}
+
+std::shared_ptr<const RootDirectory> ProcessTable::current_root(uint32_t pid,
+                                                                std::shared_ptr<const RootDirectory> otherwise) {
+  if (!live_) return otherwise;
+  auto root = std::make_shared<const RootDirectory>(fmt::format("/proc/{}/root", pid));
+  // A short-lived child is gone before we look. Its files are still checked against their mappings.
+  if (!root->is_open() || root->identity() == otherwise->identity()) return otherwise;
+  return root;
+}
+
+ObservedProcess& ProcessTable::start(uint32_t pid, Nanoseconds time, std::string name,
+                                     std::shared_ptr<const RootDirectory> root) {
+  auto& entry = processes_[pid];
+  entry.reset();
+  entry = std::make_unique<ObservedProcess>(
+      shared_, Target{.pid = pid, .is_live = live_, .start_time = time, .root = std::move(root)}, std::move(name));
+  return *entry;
+}
+
+ObservedProcess& ProcessTable::get(uint32_t pid) {
+  if (const auto found = processes_.find(pid); found != processes_.end()) return *found->second;
+  ObservedProcess& process = start(pid, 0, {}, current_root(pid, own_root_));
+  refresh(process);
+  return process;
+}
+
+void ProcessTable::refresh(ObservedProcess& process) {
+  if (!live_) return;
+  const Target& target = process.target();
+  const std::vector<uint32_t> threads = list_living_threads(target.pid);
+  for (const auto& [tid, name] : std::map(target.thread_names)) {
+    if (!std::binary_search(threads.begin(), threads.end(), tid)) process.remove_thread(tid);
+  }
+  for (const uint32_t tid : threads) {
+    if (!target.thread_names.contains(tid)) process.add_thread(tid, read_thread_name(target.pid, tid));
+  }
+  if (!threads.empty() && !target.thread_names.contains(target.pid)) {
+    process.mutable_target().root = current_root(threads.front(), target.root);
+  }
+  for (const MapsEntry& entry : read_maps(target.pid)) {
+    const Mapping* known = target.mappings.find(entry.start);
+    const bool is_known = known != nullptr && known->end >= entry.end && entry.path.starts_with(known->path) &&
+                          entry.path.empty() == known->path.empty();
+    if (entry.executable && !is_known) on(0, to_map_event(target.pid, entry));
+  }
+}
+
+void ProcessTable::on(Nanoseconds time, const MapEvent& event) {
+  ObservedProcess& process = get(event.pid);
+  Mapping mapping{.start = event.start,
+                  .end = event.end,
+                  .file_offset = event.file_offset,
+                  .path = event.path,
+                  .time = time,
+                  .uncertain = event.uncertain};
+  images_.resolve(process.target(), mapping, {event.inode, event.build_id});
+  process.mutable_target().mappings.add(mapping, [&](const Mapping& old) { on_unload_(process, old, time); });
+  if (!mapping.uncertain) process.offer(mapping);
+}
+
+void ProcessTable::on(Nanoseconds time, const ForkEvent& event) {
+  ObservedProcess& parent = get(event.parent_pid);
+  const auto& names = parent.target().thread_names;
+  const auto creator = names.find(event.parent_tid);
+  const std::string name = creator != names.end() ? creator->second : parent.name();
+  if (event.pid == event.parent_pid) {
+    parent.add_thread(event.tid, name);
+    return;
+  }
+  ObservedProcess& child = start(event.pid, time, name, parent.target().root);
+  child.add_thread(event.tid, name);
+  child.mutable_target().mappings = parent.target().mappings;
+  for (const Mapping& mapping : child.target().mappings.all()) mapping.recorded = false;
+  for (const Mapping& mapping : child.target().mappings.all()) child.offer(mapping);
+}
+
+void ProcessTable::on(Nanoseconds time, const NameEvent& event) {
+  if (event.exec) {
+    const auto before = processes_.find(event.pid);
+    auto root = current_root(event.pid, before != processes_.end() ? before->second->target().root : own_root_);
+    start(event.pid, time, event.name, std::move(root)).in_exec = true;
+  }
+  get(event.pid).add_thread(event.tid, event.name);
+}
+
+void ProcessTable::on(Nanoseconds /*time*/, const ExitEvent& event) {
+  if (const auto found = processes_.find(event.pid); found != processes_.end()) found->second->remove_thread(event.tid);
+}
+
+void ProcessTable::sweep() {
+  for (const uint32_t pid : std::exchange(dead_, {})) {
+    if (const auto found = processes_.find(pid); found != processes_.end() && found->second->has_exited()) {
+      processes_.erase(found);
+    }
+  }
+  for (const auto& [pid, process] : processes_) {
+    // A file may tell of a process's mappings and never of its threads.
+    if (process->has_exited() && live_) dead_.push_back(pid);
+  }
+  images_.trim();
+}
+
+}  // namespace hotline
