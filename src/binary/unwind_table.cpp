@@ -27,7 +27,8 @@ CfiFrame find_cfi_frame(Dwarf_CFI* cfi, ElfAddress address) {
 DwarfExpression copy_expression(const Dwarf_Op* operations, size_t count) {
   if (count > kMaxUnwindOperations) return {{DW_OP_hi_user}};  // Fails when evaluated.
   DwarfExpression expression;
-  for (const Dwarf_Op& each : std::span(operations, count)) expression.push_back({each.atom, each.number, each.number2});
+  for (const Dwarf_Op& each : std::span(operations, count))
+    expression.push_back({each.atom, each.number, each.number2});
   return expression;
 }
 
@@ -63,8 +64,8 @@ std::optional<int8_t> as_slot(const DwarfExpression& expression) {
 std::optional<UnwindRule> simplify(const GeneralUnwindRule& general) {
   const DwarfExpression& sp = general.registers[kStackPointerColumn];
   const bool sp_is_cfa = sp.empty() || (sp.size() == 1 && sp[0].code == DW_OP_call_frame_cfa);
-  if (general.is_signal_frame || !sp_is_cfa || general.cfa.size() != 1 || general.cfa[0].code != DW_OP_bregx ||
-      general.cfa[0].first >= kReturnAddressColumn ||
+  if (general.is_signal_frame || !sp_is_cfa || general.cfa.size() != 1 ||
+      general.cfa[0].code != DW_OP_bregx || general.cfa[0].first >= kReturnAddressColumn ||
       !std::in_range<int32_t>(static_cast<int64_t>(general.cfa[0].second)) ||
       as_slot(general.registers[kReturnAddressColumn]) != -1) {
     return std::nullopt;
@@ -106,7 +107,8 @@ UnwindRule plt_rule(const ElfFile& elf, ElfAddress address) {
 class DebugFrames {
  public:
   explicit DebugFrames(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
-    if (!file_ || (file_->section(".debug_frame") == nullptr && file_->section(".zdebug_frame") == nullptr)) return;
+    if (!file_ || (file_->section(".debug_frame") == nullptr && file_->section(".zdebug_frame") == nullptr))
+      return;
     // libdw decompresses sections by rewriting their headers, which others are reading.
     const Bytes bytes = file_->file().bytes();
     copy_.assign(bytes.begin(), bytes.end());
@@ -136,7 +138,8 @@ struct UnwindTable::Sources {
   std::shared_ptr<const ElfFile> elf;
   DebugFileFinder find_debug_file;
   ElfHandle handle = elf->new_handle();
-  std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame{dwarf_getcfi_elf(handle.get()), dwarf_cfi_end};
+  std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame{dwarf_getcfi_elf(handle.get()),
+                                                                dwarf_cfi_end};
   std::optional<DebugFrames> own;
   std::optional<DebugFrames> separate;
 };

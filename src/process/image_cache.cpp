@@ -26,14 +26,15 @@ bool is_memory_file(std::string_view path) {
 MappedFile own_vdso() {
   const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
   if (header == nullptr) return MappedFile::from_bytes({});
-  return MappedFile::from_bytes(
-      {reinterpret_cast<const char*>(header), header->e_shoff + size_t{header->e_shnum} * header->e_shentsize});
+  return MappedFile::from_bytes({reinterpret_cast<const char*>(header),
+                                 header->e_shoff + size_t{header->e_shnum} * header->e_shentsize});
 }
 
 // Rebuilds the loaded part of a deleted file: no sections, but its unwind tables and its build id.
 std::optional<MappedFile> copy_from_memory(const Target& target, const Mapping& mapping) {
   const std::vector<MapsEntry> maps = read_maps(target.pid);
-  const auto ours = std::find_if(maps.begin(), maps.end(), [&](auto& each) { return each.start == mapping.start; });
+  const auto ours =
+      std::find_if(maps.begin(), maps.end(), [&](auto& each) { return each.start == mapping.start; });
   if (ours == maps.end() || !ours->path.starts_with(mapping.path)) return std::nullopt;
   std::string bytes;
   for (const MapsEntry& part : maps) {
@@ -114,11 +115,13 @@ bool is_current(const Image& image, const Target& target, const FileIdentity& id
 }  // namespace
 
 void ImageCache::resolve(const Target& target, Mapping& mapping, const FileIdentity& identity) {
-  if (mapping.path.ends_with(kDeletedSuffix)) mapping.path.resize(mapping.path.size() - kDeletedSuffix.size());
+  if (mapping.path.ends_with(kDeletedSuffix))
+    mapping.path.resize(mapping.path.size() - kDeletedSuffix.size());
   if (mapping.uncertain || (!mapping.path.starts_with('/') && mapping.path != "[vdso]")) return;
   mapping.image = find_or_open(target, mapping, identity);
   if (!mapping.image) return;
-  const auto address = mapping.image->elf ? mapping.image->elf->code_address(mapping.file_offset) : std::nullopt;
+  const auto address =
+      mapping.image->elf ? mapping.image->elf->code_address(mapping.file_offset) : std::nullopt;
   if (mapping.image->elf && !address) mapping.image = nullptr;  // Not loaded as its headers say.
   mapping.bias = mapping.start - (address ? raw(*address) : raw(mapping.file_offset));
 }
@@ -135,14 +138,16 @@ std::shared_ptr<Image> ImageCache::find_or_open(const Target& target, const Mapp
   // One binary may be told of by inode at one time and by build id at another.
   if (search.elf && !search.elf->build_id().empty() && identity.build_id.empty()) {
     const auto same = images_.find({target.root->identity(), mapping.path, search.elf->build_id(), 0});
-    if (same != images_.end() && same->second->elf && !same->second->elf->file().changed()) return same->second;
+    if (same != images_.end() && same->second->elf && !same->second->elf->file().changed())
+      return same->second;
   }
-  auto image = std::make_shared<Image>(Image{.serial = ++last_serial_,
-                                             .path = mapping.path,
-                                             .build_id = search.elf ? search.elf->build_id() : identity.build_id,
-                                             .elf = search.elf,
-                                             .why_missing = search.elf ? "" : search.why_missing,
-                                             .root = target.root});
+  auto image =
+      std::make_shared<Image>(Image{.serial = ++last_serial_,
+                                    .path = mapping.path,
+                                    .build_id = search.elf ? search.elf->build_id() : identity.build_id,
+                                    .elf = search.elf,
+                                    .why_missing = search.elf ? "" : search.why_missing,
+                                    .root = target.root});
   const bool has_build_id = image->elf && !image->build_id.empty();
   return images_[has_build_id && identity.build_id.empty()
                      ? Key{target.root->identity(), mapping.path, image->build_id, 0}

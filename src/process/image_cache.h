@@ -24,7 +24,8 @@ class ImageCache {
  private:
   using Key = std::tuple<std::pair<uint64_t, uint64_t>, std::string, std::string, uint64_t>;
 
-  std::shared_ptr<Image> find_or_open(const Target& target, const Mapping& mapping, const FileIdentity& identity);
+  std::shared_ptr<Image> find_or_open(const Target& target, const Mapping& mapping,
+                                      const FileIdentity& identity);
 
   std::map<Key, std::shared_ptr<Image>> images_;
   uint32_t last_serial_ = 0;

@@ -58,6 +58,12 @@ std::string read_proc(uint32_t pid, std::string_view name) {
 
 }  // namespace
 
+bool may_inspect(uint32_t tid) {
+  std::error_code error;
+  std::ignore = std::filesystem::read_symlink(fmt::format("/proc/{}/root", tid), error);
+  return error != std::errc::permission_denied;
+}
+
 std::vector<MapsEntry> read_maps(uint32_t pid) {
   std::string text = read_proc(pid, "maps");
   if (text.empty()) {
@@ -78,8 +84,7 @@ std::vector<uint32_t> list_threads(uint32_t pid) {
 
 std::vector<uint32_t> list_living_threads(uint32_t pid) {
   std::vector<uint32_t> threads = list_threads(pid);
-  const auto status = ProcessStatus::read(pid);
-  if (!status || status->field("State").starts_with('Z')) std::erase(threads, pid);
+  if (const auto stat = ThreadStat::read(pid); !stat || stat->state == 'Z') std::erase(threads, pid);
   std::sort(threads.begin(), threads.end());
   return threads;
 }
@@ -88,19 +93,26 @@ std::vector<uint32_t> list_descendants(uint32_t pid) {
   // /proc/PID/task/TID/children is a kernel option, so go by each process's parent.
   std::multimap<uint32_t, uint32_t> children;
   for (const uint32_t each : list_numbered_entries("/proc")) {
-    const std::string stat = read_proc(each, "stat");
-    // "PID (NAME) STATE PARENT ..."
-    if (const size_t name_end = stat.rfind(") ");
-        name_end != std::string::npos && name_end + 4 < stat.size()) {
-      std::string_view rest = std::string_view(stat).substr(name_end + 4);
-      children.emplace(take_number(rest, 10), each);
-    }
+    if (const auto stat = ThreadStat::read(each)) children.emplace(stat->parent, each);
   }
   std::vector<uint32_t> family{pid};
   for (size_t next = 0; next < family.size(); ++next) {
     while (auto child = children.extract(family[next])) family.push_back(child.mapped());
   }
   return {family.begin() + 1, family.end()};
+}
+
+std::vector<uint32_t> list_cgroup_processes(const std::string& directory) {
+  std::vector<uint32_t> pids;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(directory, error), end; entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename() != "cgroup.procs") continue;
+    const std::string text = read_file(entry->path()).value_or("");
+    for (std::string_view rest = text; !rest.empty();) pids.push_back(take_number(rest, 10));
+  }
+  std::erase(pids, 0);  // Outside our pid namespace.
+  return pids;
 }
 
 std::string read_thread_name(uint32_t pid, uint32_t tid) {
@@ -113,6 +125,30 @@ std::vector<std::string> read_arguments(uint32_t pid) {
   std::vector<std::string> arguments = absl::StrSplit(read_proc(pid, "cmdline"), '\0');
   while (!arguments.empty() && arguments.back().empty()) arguments.pop_back();
   return arguments;
+}
+
+std::optional<ThreadStat> ThreadStat::parse(std::string_view text) {
+  // "PID (NAME) STATE PARENT ...", where the name may hold anything. Fields are numbered as in proc(5).
+  const size_t name_start = text.find('(') + 1;
+  const size_t name_end = text.rfind(") ");
+  if (name_end == std::string_view::npos || name_end < name_start || name_end + 4 > text.size())
+    return std::nullopt;
+  ThreadStat stat{.name = std::string(text.substr(name_start, name_end - name_start)),
+                  .state = text[name_end + 2]};
+  text.remove_prefix(name_end + 4);
+  for (int field = 4; field <= 39; ++field) {
+    std::string_view value = text.substr(0, text.find(' '));
+    text.remove_prefix(std::min(value.size() + 1, text.size()));
+    if (field == 4) stat.parent = take_number(value, 10);
+    if (field == 28) stat.main_stack_top = take_number(value, 10);
+    if (field == 39) stat.cpu = static_cast<int>(take_number(value, 10));
+  }
+  return stat;
+}
+
+std::optional<ThreadStat> ThreadStat::read(uint32_t tid) {
+  // The process's own file would add up all its threads.
+  return parse(read_proc(tid, fmt::format("task/{}/stat", tid)));
 }
 
 std::optional<ProcessStatus> ProcessStatus::read(uint32_t pid) {

@@ -22,6 +22,8 @@ struct MapsEntry {
   bool operator==(const MapsEntry&) const = default;
 };
 
+// Whether we may look at the mappings and files of a process that has the living thread `tid`.
+bool may_inspect(uint32_t tid);
 // Works after the main thread has exited, too.
 std::vector<MapsEntry> read_maps(uint32_t pid);
 std::vector<uint32_t> list_threads(uint32_t pid);
@@ -29,9 +31,23 @@ std::vector<uint32_t> list_threads(uint32_t pid);
 std::vector<uint32_t> list_living_threads(uint32_t pid);
 // All living descendants, parents first.
 std::vector<uint32_t> list_descendants(uint32_t pid);
+// Those of a cgroup and of the cgroups below it.
+std::vector<uint32_t> list_cgroup_processes(const std::string& directory);
 std::string read_thread_name(uint32_t pid, uint32_t tid);
 // These may hold secrets: only the script or main class belongs in a recording.
 std::vector<std::string> read_arguments(uint32_t pid);
+
+// The fields of /proc/PID/stat that we use.
+struct ThreadStat {
+  static std::optional<ThreadStat> parse(std::string_view text);
+  static std::optional<ThreadStat> read(uint32_t tid);
+
+  std::string name;
+  char state = 0;
+  uint32_t parent = 0;
+  Address main_stack_top = 0;
+  int cpu = 0;  // Where it runs, or last ran.
+};
 
 // /proc/PID/status; a thread's id works as well.
 class ProcessStatus {

@@ -5,7 +5,9 @@
 namespace hotline {
 namespace {
 
-uint32_t frame_key(const WalkedFrame& frame) { return index_of(frame.location) << 1 | (frame.vm_frame ? 1 : 0); }
+uint32_t frame_key(const WalkedFrame& frame) {
+  return index_of(frame.location) << 1 | (frame.vm_frame ? 1 : 0);
+}
 
 }  // namespace
 
@@ -35,12 +37,13 @@ LocationId Collector::location(const SiteFrames& frames) {
          {&function.name, &function.file, &function.module, &frame.file, &frame.opcode, &frame.handler}) {
       site_content_.append(*text).push_back('\0');
     }
-    const uint32_t numbers[] = {function.start_line, static_cast<uint32_t>(function.runtime), frame.line,
-                                static_cast<uint32_t>(frame.kind), frame.inlined,
-                                static_cast<uint32_t>(frame.bytecode_index)};
+    const uint32_t numbers[] = {function.start_line, static_cast<uint32_t>(function.runtime),
+                                frame.line,          static_cast<uint32_t>(frame.kind),
+                                frame.inlined,       static_cast<uint32_t>(frame.bytecode_index)};
     site_content_.append(reinterpret_cast<const char*>(numbers), sizeof numbers);
   }
-  LocationId& id = ids_.sites[{std::hash<std::string>()(site_content_), absl::Hash<std::string>()(site_content_)}];
+  LocationId& id =
+      ids_.sites[{std::hash<std::string>()(site_content_), absl::Hash<std::string>()(site_content_)}];
   if (id == LocationId::none) id = add_location(frames);
   return id;
 }
@@ -57,7 +60,8 @@ StackId Collector::stack(StackId caller, const WalkedFrame& frame) {
 StackId Collector::stack(std::span<const WalkedFrame> frames, StackHint& hint) {
   auto frame = frames.rbegin();
   size_t shared = 0;
-  while (frame != frames.rend() && shared < hint.nodes.size() && hint.nodes[shared].frame == frame_key(*frame)) {
+  while (frame != frames.rend() && shared < hint.nodes.size() &&
+         hint.nodes[shared].frame == frame_key(*frame)) {
     ++frame;
     ++shared;
   }

@@ -24,6 +24,7 @@ class Collector {
   // Begins a new profile. Ids, hints and the batch so far are void.
   void restart();
   Batch& batch() { return batch_; }
+  const Batch& batch() const { return batch_; }
   Batch take_batch() { return std::exchange(batch_, {}); }
 
   LocationId add_location(PendingLocation location);

@@ -41,14 +41,17 @@ bool called_frameless(const Walk& walk, Address return_address) {
   const Address entry = return_address + ByteReader(call.subspan(1)).read<int32_t>();
   if (walk.pc() - entry > kLongestLeaf) return false;
   const Bytes run_so_far = code_at(walk, entry, walk.pc() - entry);
-  return run_so_far.size() == walk.pc() - entry && as_text(run_so_far).find(kMoveRspToRbp) == std::string_view::npos;
+  return run_so_far.size() == walk.pc() - entry &&
+         as_text(run_so_far).find(kMoveRspToRbp) == std::string_view::npos;
 }
 
 // Where the return address is, in words above rsp, if rbp is still or again the caller's.
 std::optional<uint64_t> words_to_return_address(const Walk& walk) {
   const std::string_view next = as_text(code_at(walk, walk.pc(), 4));
   if (next.starts_with(kMoveRspToRbp)) return 1;
-  if (next.starts_with(static_cast<char>(kReturn)) || (next.starts_with(kPushRbp) && next.ends_with(kMoveRspToRbp))) return 0;
+  if (next.starts_with(static_cast<char>(kReturn)) ||
+      (next.starts_with(kPushRbp) && next.ends_with(kMoveRspToRbp)))
+    return 0;
   const auto top = walk.memory().word(walk.sp());
   return top && called_frameless(walk, *top) ? std::optional<uint64_t>(0) : std::nullopt;
 }

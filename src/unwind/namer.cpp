@@ -10,9 +10,11 @@ namespace {
 
 // The offset is the function's start where that is known, so that its samples stay together.
 SiteFrames module_and_offset(const Image& image, ElfAddress address) {
-  const auto bounds = image.elf && !image.elf->file().changed() ? unwind_entry_bounds(*image.elf, address) : std::nullopt;
-  return {unknown_frame(fmt::format("{}+{:#x}", base_name(image.path), raw(bounds ? bounds->address : address)),
-                        RuntimeKind::native)};
+  const auto bounds =
+      image.elf && !image.elf->file().changed() ? unwind_entry_bounds(*image.elf, address) : std::nullopt;
+  return {
+      unknown_frame(fmt::format("{}+{:#x}", base_name(image.path), raw(bounds ? bounds->address : address)),
+                    RuntimeKind::native)};
 }
 
 template <typename Id, typename Row>
@@ -24,7 +26,8 @@ void put_row(Table<Id, Row>& table, Id id, Row row) {
 }  // namespace
 
 std::unique_ptr<Symbolizer> symbolizer_for(const Image& image) {
-  return std::make_unique<Symbolizer>(image.elf, [root = image.root](const std::string& path) { return root->map(path); });
+  return std::make_unique<Symbolizer>(
+      image.elf, [root = image.root](const std::string& path) { return root->map(path); });
 }
 
 Profile Namer::take_profile() {
@@ -43,7 +46,8 @@ void Namer::apply(const Batch& batch) {
   for (const auto& row : batch.processes) {
     put_row(profile.processes, row.id, {row.pid, builder_.string(row.name), builder_.string(row.program)});
   }
-  for (const auto& row : batch.threads) put_row(profile.threads, row.id, {row.process, row.tid, builder_.string(row.name)});
+  for (const auto& row : batch.threads)
+    put_row(profile.threads, row.id, {row.process, row.tid, builder_.string(row.name)});
   for (Sample sample : batch.samples) {
     sample.task = tasks_[index_of(sample.task)];
     profile.samples.push_back(sample);
@@ -51,7 +55,8 @@ void Namer::apply(const Batch& batch) {
   for (const auto& [event, image] : batch.code) {
     profile.code_events.emplace_back(event).module = builder_.module(image->path, image->build_id);
   }
-  for (const auto& row : batch.losses) profile.losses.push_back({row.time, row.count, builder_.string(row.reason)});
+  for (const auto& row : batch.losses)
+    profile.losses.push_back({row.time, row.count, builder_.string(row.reason)});
   std::erase_if(symbols_, [](const auto& entry) { return entry.second.image.expired(); });
 }
 
@@ -95,15 +100,17 @@ std::vector<SiteFrames> Namer::name_native(const std::shared_ptr<const Image>& i
     for (const std::string& note : symbols.symbolizer->notes()) builder_.note(note);
     if (!image->elf->file().changed()) return names;
   }
-  builder_.note(fmt::format("code in {} has no names: {}", image->path,
-                            image->elf ? "the file was overwritten while it was in use" : image->why_missing));
+  builder_.note(
+      fmt::format("code in {} has no names: {}", image->path,
+                  image->elf ? "the file was overwritten while it was in use" : image->why_missing));
   return std::vector<SiteFrames>(addresses.size());
 }
 
 SiteFrames Namer::name_kernel(Address address) const {
   std::string name = kernel_names_ ? kernel_names_(address) : "";
   const FrameKind kind = name.empty() ? FrameKind::unknown : FrameKind::native;
-  return {named_frame(name.empty() ? "[unknown: kernel]" : std::move(name), kind, RuntimeKind::kernel, "[kernel]")};
+  return {named_frame(name.empty() ? "[unknown: kernel]" : std::move(name), kind, RuntimeKind::kernel,
+                      "[kernel]")};
 }
 
 }  // namespace hotline

@@ -29,7 +29,8 @@ class Namer {
   };
 
   void add_locations(const std::vector<PendingLocation>& pending);
-  std::vector<SiteFrames> name_native(const std::shared_ptr<const Image>& image, std::span<const ElfAddress> addresses);
+  std::vector<SiteFrames> name_native(const std::shared_ptr<const Image>& image,
+                                      std::span<const ElfAddress> addresses);
   SiteFrames name_kernel(Address address) const;
 
   KernelNames kernel_names_;

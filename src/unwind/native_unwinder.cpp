@@ -44,7 +44,8 @@ Step apply_general_rule(Walk& walk, const GeneralUnwindRule& rule) {
   caller.set_or_forget(Register::rsp, cfa);
   for (int column = 0; column < kRegisterCount; ++column) {
     if (rule.registers[column].empty()) continue;
-    caller.set_or_forget(static_cast<Register>(column), evaluate(rule.registers[column], callee, walk.memory(), cfa));
+    caller.set_or_forget(static_cast<Register>(column),
+                         evaluate(rule.registers[column], callee, walk.memory(), cfa));
   }
   if (!caller.get(Register::rip) || !caller.get(Register::rsp)) {
     return cfa ? walk.truncate_unreadable(*cfa) : walk.truncate("an unwind expression cannot be evaluated");

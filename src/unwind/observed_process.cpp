@@ -19,7 +19,10 @@ void Observatory::note(std::string text) {
 }
 
 ObservedProcess::ObservedProcess(Observatory& shared, Target target, std::string name)
-    : shared_(shared), target_(std::move(target)), name_(std::move(name)), runtime_settled_(shared.runtimes.size()) {}
+    : shared_(shared),
+      target_(std::move(target)),
+      name_(std::move(name)),
+      runtime_settled_(shared.runtimes.size()) {}
 
 ObservedProcess::~ObservedProcess() {
   active_.clear();
@@ -46,7 +49,9 @@ void ObservedProcess::remove_thread(uint32_t tid) {
   // A main thread that has exited has no memory to read through.
   const bool has_main_thread = target_.thread_names.contains(target_.pid);
   if (target_.is_live) {
-    target_.memory = LiveMemory(has_exited() ? 0 : has_main_thread ? target_.pid : target_.thread_names.begin()->first);
+    target_.memory = LiveMemory(has_exited()      ? 0
+                                : has_main_thread ? target_.pid
+                                                  : target_.thread_names.begin()->first);
   }
 }
 
@@ -75,7 +80,8 @@ void ObservedProcess::forget_rows() {
 }
 
 void ObservedProcess::publish_process() {
-  if (id_ != ProcessId::none) shared_.collector.batch().processes.push_back({id_, target_.pid, name_, program_});
+  if (id_ != ProcessId::none)
+    shared_.collector.batch().processes.push_back({id_, target_.pid, name_, program_});
 }
 
 void ObservedProcess::publish_thread(uint32_t tid, const ThreadEntry& entry) {
@@ -122,7 +128,8 @@ void ObservedProcess::offer(const Mapping& mapping) {
     try {
       auto runtime = shared_.runtimes[index]->attach(*this, mapping);
       if (!runtime) continue;
-      const auto later = std::find_if(active_.begin(), active_.end(), [&](auto& each) { return each.first > index; });
+      const auto later =
+          std::find_if(active_.begin(), active_.end(), [&](auto& each) { return each.first > index; });
       active_.emplace(later, index, std::move(runtime));
       polled_round_ = 0;
       hurry();

@@ -5,9 +5,10 @@ namespace hotline {
 Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
     : shared_{.runtimes = runtimes, .follower = options.follower},
       start_time_(options.start_time),
-      processes_(shared_, options.live, [this](ObservedProcess& process, const Mapping& mapping, Nanoseconds time) {
-        if (mapping.recorded) record_code(process, mapping, time, true);
-      }) {}
+      processes_(shared_, options.live,
+                 [this](ObservedProcess& process, const Mapping& mapping, Nanoseconds time) {
+                   if (mapping.recorded) record_code(process, mapping, time, true);
+                 }) {}
 
 void Pipeline::on_event(Nanoseconds time, const Event& event) {
   std::visit(
@@ -23,7 +24,8 @@ void Pipeline::on_event(Nanoseconds time, const Event& event) {
       event);
 }
 
-void Pipeline::record_code(ObservedProcess& process, const Mapping& mapping, Nanoseconds time, bool unloaded) {
+void Pipeline::record_code(ObservedProcess& process, const Mapping& mapping, Nanoseconds time,
+                           bool unloaded) {
   mapping.recorded = true;
   if (!mapping.image) return;
   const CodeEvent event{.time = since_start(time),
@@ -46,14 +48,18 @@ void Pipeline::push_user_frames(ObservedProcess& process, Walk& walk) {
   for (size_t i = 0; i < snapshot.user_frames.size(); ++i) {
     const Address address = snapshot.user_frames[i] - (i == 0 ? 0 : 1);
     const Mapping* mapping = process.target().mappings.find(address);
-    const SiteFrames generated = mapping == nullptr || !mapping->image ? process.symbolize(address) : SiteFrames{};
-    frames_.push_back({.location = generated.empty() ? native_.locate(mapping, address) : shared_.collector.location(generated),
+    const SiteFrames generated =
+        mapping == nullptr || !mapping->image ? process.symbolize(address) : SiteFrames{};
+    frames_.push_back({.location = generated.empty() ? native_.locate(mapping, address)
+                                                     : shared_.collector.location(generated),
                        .mapping = mapping});
   }
   if (!snapshot.user_frames.empty() || snapshot.registers.empty()) return;
 
   // The kernel is still loading the program: its own frames are the whole stack.
-  if (process.in_exec && !snapshot.kernel_frames.empty() && (walk.mapping() == nullptr || snapshot.memory.empty())) return;
+  if (process.in_exec && !snapshot.kernel_frames.empty() &&
+      (walk.mapping() == nullptr || snapshot.memory.empty()))
+    return;
   process.in_exec = false;
   if (snapshot.is_32_bit) {
     frames_.push_back({.location = native_.locate(walk.mapping(), walk.pc()), .mapping = walk.mapping()});
@@ -72,14 +78,17 @@ Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
   Walk walk(snapshot, process.target(), native_, collector, frames_);
   push_user_frames(process, walk);
   for (const WalkedFrame& frame : frames_) {
-    if (frame.mapping != nullptr && !frame.mapping->recorded) record_code(process, *frame.mapping, frame.mapping->time, false);
+    if (frame.mapping != nullptr && !frame.mapping->recorded)
+      record_code(process, *frame.mapping, frame.mapping->time, false);
   }
-  if (frames_.empty() && snapshot.kernel_frames.empty() && walk.truncation().empty()) walk.truncate("no frames were captured");
+  if (frames_.empty() && snapshot.kernel_frames.empty() && walk.truncation().empty())
+    walk.truncate("no frames were captured");
   if (!walk.truncation().empty()) walk.push(truncation_site(walk.truncation()));
 
   StackId stack = collector.stack(frames_, process.thread(snapshot.tid).hint);
   for (size_t i = snapshot.kernel_frames.size(); i-- > 0;) {
-    stack = collector.stack(stack, {.location = collector.kernel_location(snapshot.kernel_frames[i] - (i == 0 ? 0 : 1))});
+    stack = collector.stack(
+        stack, {.location = collector.kernel_location(snapshot.kernel_frames[i] - (i == 0 ? 0 : 1))});
   }
   return {stack, walk.task()};
 }
@@ -90,12 +99,13 @@ Pipeline::WalkedStack Pipeline::with_leaf(WalkedStack stack, const Site& leaf) {
 
 void Pipeline::add_sample(const Snapshot& snapshot, WalkedStack stack) {
   const ThreadId thread = processes_.get(snapshot.pid).thread(snapshot.tid).id;
-  shared_.collector.batch().samples.push_back({.time = since_start(snapshot.time),
-                                               .weight = snapshot.weight,
-                                               .stack = stack.stack,
-                                               .thread = thread,
-                                               .task = stack.task,
-                                               .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running});
+  shared_.collector.batch().samples.push_back(
+      {.time = since_start(snapshot.time),
+       .weight = snapshot.weight,
+       .stack = stack.stack,
+       .thread = thread,
+       .task = stack.task,
+       .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running});
 }
 
 void Pipeline::poll_all() {

@@ -40,6 +40,7 @@ class Pipeline final : public EventSink {
   const std::vector<std::string>& notes() const { return shared_.notes; }
   ProcessTable& processes() { return processes_; }
 
+  size_t pending_samples() const { return shared_.collector.batch().samples.size(); }
   Batch take_batch();
   // Begins a new profile. Take the last batch of the old one first.
   void restart(Nanoseconds start_time);

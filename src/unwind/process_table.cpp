@@ -9,8 +9,8 @@ namespace hotline {
 ProcessTable::ProcessTable(Observatory& shared, bool live, UnloadListener on_unload)
     : shared_(shared), live_(live), on_unload_(std::move(on_unload)) {}
 
-std::shared_ptr<const RootDirectory> ProcessTable::current_root(uint32_t pid,
-                                                                std::shared_ptr<const RootDirectory> otherwise) {
+std::shared_ptr<const RootDirectory> ProcessTable::current_root(
+    uint32_t pid, std::shared_ptr<const RootDirectory> otherwise) {
   if (!live_) return otherwise;
   auto root = std::make_shared<const RootDirectory>(fmt::format("/proc/{}/root", pid));
   // A short-lived child is gone before we look. Its files are still checked against their mappings.
@@ -23,7 +23,8 @@ ObservedProcess& ProcessTable::start(uint32_t pid, Nanoseconds time, std::string
   auto& entry = processes_[pid];
   entry.reset();
   entry = std::make_unique<ObservedProcess>(
-      shared_, Target{.pid = pid, .is_live = live_, .start_time = time, .root = std::move(root)}, std::move(name));
+      shared_, Target{.pid = pid, .is_live = live_, .start_time = time, .root = std::move(root)},
+      std::move(name));
   return *entry;
 }
 
@@ -49,8 +50,8 @@ void ProcessTable::refresh(ObservedProcess& process) {
   }
   for (const MapsEntry& entry : read_maps(target.pid)) {
     const Mapping* known = target.mappings.find(entry.start);
-    const bool is_known = known != nullptr && known->end >= entry.end && entry.path.starts_with(known->path) &&
-                          entry.path.empty() == known->path.empty();
+    const bool is_known = known != nullptr && known->end >= entry.end &&
+                          entry.path.starts_with(known->path) && entry.path.empty() == known->path.empty();
     if (entry.executable && !is_known) on(0, to_map_event(target.pid, entry));
   }
 }
@@ -87,14 +88,16 @@ void ProcessTable::on(Nanoseconds time, const ForkEvent& event) {
 void ProcessTable::on(Nanoseconds time, const NameEvent& event) {
   if (event.exec) {
     const auto before = processes_.find(event.pid);
-    auto root = current_root(event.pid, before != processes_.end() ? before->second->target().root : own_root_);
+    auto root =
+        current_root(event.pid, before != processes_.end() ? before->second->target().root : own_root_);
     start(event.pid, time, event.name, std::move(root)).in_exec = true;
   }
   get(event.pid).add_thread(event.tid, event.name);
 }
 
 void ProcessTable::on(Nanoseconds /*time*/, const ExitEvent& event) {
-  if (const auto found = processes_.find(event.pid); found != processes_.end()) found->second->remove_thread(event.tid);
+  if (const auto found = processes_.find(event.pid); found != processes_.end())
+    found->second->remove_thread(event.tid);
 }
 
 void ProcessTable::sweep() {

@@ -30,8 +30,10 @@ class ProcessTable {
   void sweep();
 
  private:
-  ObservedProcess& start(uint32_t pid, Nanoseconds time, std::string name, std::shared_ptr<const RootDirectory> root);
-  std::shared_ptr<const RootDirectory> current_root(uint32_t pid, std::shared_ptr<const RootDirectory> otherwise);
+  ObservedProcess& start(uint32_t pid, Nanoseconds time, std::string name,
+                         std::shared_ptr<const RootDirectory> root);
+  std::shared_ptr<const RootDirectory> current_root(uint32_t pid,
+                                                    std::shared_ptr<const RootDirectory> otherwise);
 
   Observatory& shared_;
   bool live_;

@@ -10,11 +10,30 @@ namespace hotline {
 namespace {
 
 // By bit of a register mask (arch/x86/include/uapi/asm/perf_regs.h); flags and segments lie between.
-constexpr std::optional<Register> kPerfRegisters[] = {
-    Register::rax, Register::rbx, Register::rcx, Register::rdx, Register::rsi, Register::rdi,
-    Register::rbp, Register::rsp, Register::rip, {},            {},            {},
-    {},            {},            {},            {},            Register::r8,  Register::r9,
-    Register::r10, Register::r11, Register::r12, Register::r13, Register::r14, Register::r15};
+constexpr std::optional<Register> kPerfRegisters[] = {Register::rax,
+                                                      Register::rbx,
+                                                      Register::rcx,
+                                                      Register::rdx,
+                                                      Register::rsi,
+                                                      Register::rdi,
+                                                      Register::rbp,
+                                                      Register::rsp,
+                                                      Register::rip,
+                                                      {},
+                                                      {},
+                                                      {},
+                                                      {},
+                                                      {},
+                                                      {},
+                                                      {},
+                                                      Register::r8,
+                                                      Register::r9,
+                                                      Register::r10,
+                                                      Register::r11,
+                                                      Register::r12,
+                                                      Register::r13,
+                                                      Register::r14,
+                                                      Register::r15};
 
 void skip_counter_values(ByteReader& reader, uint64_t format) {
   const uint64_t count = (format & PERF_FORMAT_GROUP) != 0 ? reader.u64() : 1;
@@ -29,7 +48,8 @@ void read_user_registers(ByteReader& reader, uint64_t mask, Snapshot& snapshot) 
   for (; mask != 0; mask &= mask - 1) {
     const uint64_t value = reader.u64();
     const size_t bit = std::countr_zero(mask);
-    if (bit < std::size(kPerfRegisters) && kPerfRegisters[bit]) snapshot.registers.set(*kPerfRegisters[bit], value);
+    if (bit < std::size(kPerfRegisters) && kPerfRegisters[bit])
+      snapshot.registers.set(*kPerfRegisters[bit], value);
   }
 }
 
@@ -63,8 +83,8 @@ PerfRecordParser::Origin PerfRecordParser::origin_of(Bytes record) const {
   if (reader.read<perf_event_header>().type == PERF_RECORD_SAMPLE) {
     reader.skip(8 * std::popcount(attributes_.sample_type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP)));
   } else if (attributes_.sample_id_all != 0) {
-    constexpr uint64_t kTrailer = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-                                  PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    constexpr uint64_t kTrailer = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                                  PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
     reader.skip(reader.remaining() - 8 * std::popcount(attributes_.sample_type & kTrailer));
   } else {
     return {};
@@ -86,15 +106,17 @@ PerfRecordParser::Sample PerfRecordParser::parse_sample(Bytes record) {
 
   if (has(PERF_SAMPLE_IDENTIFIER)) reader.skip(8);
   const Address ip = has(PERF_SAMPLE_IP) ? reader.u64() : 0;
-  reader.skip(8 * std::popcount(attributes_.sample_type & (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
-                                                           PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+  reader.skip(8 * std::popcount(attributes_.sample_type &
+                                (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+                                 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
   sample.period = has(PERF_SAMPLE_PERIOD) ? reader.u64() : attributes_.sample_period;
   if (has(PERF_SAMPLE_READ)) skip_counter_values(reader, attributes_.read_format);
 
   kernel_frames_.clear();
   user_frames_.clear();
-  auto* const sampled_side =
-      (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER ? &user_frames_ : &kernel_frames_;
+  auto* const sampled_side = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER
+                                 ? &user_frames_
+                                 : &kernel_frames_;
   if (has(PERF_SAMPLE_CALLCHAIN)) {
     auto* side = sampled_side;
     for (ByteReader chain(reader.take_array(reader.u64(), 8)); !chain.at_end();) {
@@ -149,9 +171,10 @@ std::optional<Event> PerfRecordParser::parse_event(Bytes record) const {
     case PERF_RECORD_SWITCH_CPU_WIDE: {
       const Origin origin = origin_of(record);
       return SwitchEvent{origin.pid, origin.tid,
-                         (header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0           ? SwitchEvent::To::running
-                         : (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? SwitchEvent::To::preempted
-                                                                                    : SwitchEvent::To::asleep};
+                         (header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0 ? SwitchEvent::To::running
+                         : (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0
+                             ? SwitchEvent::To::preempted
+                             : SwitchEvent::To::asleep};
     }
     case PERF_RECORD_LOST:
       reader.skip(8);

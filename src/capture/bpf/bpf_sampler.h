@@ -1,0 +1,37 @@
+#pragma once
+
+#include "capture/bpf/bpf_object.h"
+#include "capture/recipe_follower.h"
+#include "capture/shared_mapping.h"
+#include "capture/source.h"
+#include "capture/wire_codec.h"
+
+namespace hotline {
+
+// The BPF program and its ring. PerfEvents attaches the program to the targets.
+class BpfSampler final : public Source, public RecipeFollower {
+ public:
+  BpfSampler();
+  int program_fd() const;
+
+  void collect(Nanoseconds until, std::vector<PendingRecord>& records) override;
+  void deliver(const PendingRecord& record, EventSink& sink) override;
+  void release(EventSink& sink) override;
+  std::vector<int> wake_descriptors() const override { return {object_.map_fd("ring")}; }
+
+  void set_recipe(uint32_t pid, const Recipe& recipe) override;
+  void drop_recipe(uint32_t pid) override;
+  void set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) override;
+
+ private:
+  BpfObject object_;
+  uint64_t ring_size_;
+  SharedMapping consumer_;  // A page that holds our position.
+  SharedMapping producer_;  // A page that holds the kernel's, then the ring twice over, so no record wraps.
+  SharedMapping counters_;
+  uint64_t collected_to_ = 0;
+  uint64_t reported_losses_ = 0;
+  WireDecoder decoder_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+
+// Runs at each overflow of a perf event and puts one snapshot into a ring. It only copies.
+
+#include "capture/bpf/kernel_x86_64.h"
+#include "capture/bpf/sampler_settings.h"
+#include "capture/recipe_follow.h"
+
+char program_license[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct sampler_settings settings;
+__u64 lost_samples;
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+// One for each CPU; a per-CPU map's values are limited to 32 KB.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct follow_state));
+} states SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, 8192);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct recipe_program));
+} recipes SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, 8192);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, RECIPE_THREAD_VALUES * sizeof(__u64));
+} thread_values SEC(".maps");
+
+static __always_inline long follow_read(void* context, void* to, __u32 size, __u64 from) {
+  return bpf_probe_read_user(to, size, (const void*)from);
+}
+
+static long note_mapping_end(struct task_struct* task, struct vm_area_struct* mapping, __u64* end) {
+  *end = mapping->vm_end;
+  return 0;
+}
+
+static __always_inline int follow_same_mapping(void* context, __u64 low, __u64 high) {
+  __u64 end = high;  // Stays so when the mappings are locked: copying too much is only slower.
+  bpf_find_vma(context, low, note_mapping_end, &end, 0);
+  return end >= high;
+}
+
+// The id by which the recorder, in a container, knows the task; 0 if it cannot see it.
+static __noinline __u32 id_in_our_namespace(struct task_struct* task) {
+  struct pid* pid = task->thread_pid;
+  const char* numbers = (const char*)__builtin_preserve_access_index(&pid->numbers[0]);
+  for (__u32 level = 0; level < 8 && level <= pid->level; ++level) {
+    struct upid number = {};
+    __u32 inode = 0;
+    bpf_probe_read_kernel(&number, sizeof number, numbers + level * sizeof number);
+    bpf_probe_read_kernel(&inode, sizeof inode, &number.ns->ns.inum);
+    if (inode == settings.pid_namespace) return number.nr;
+  }
+  return 0;
+}
+
+struct turn_context {
+  struct follow_state* state;
+  const struct recipe_program* recipe;
+};
+
+static long take_turn(__u64 turn, struct turn_context* context) {
+  return follow_turn(context->state, 0, context->recipe, (__u32)turn);
+}
+
+static __always_inline void copy_user_side(struct follow_state* state, struct task_struct* task) {
+  store_user_registers(&state->header, task);
+  struct turn_context context = {state, bpf_map_lookup_elem(&recipes, &state->header.pid)};
+  __u64 foreign_stack_bytes = settings.default_foreign_stack_bytes;
+  if (context.recipe) {
+    foreign_stack_bytes = context.recipe->foreign_stack_bytes;
+    const __u64* values = bpf_map_lookup_elem(&thread_values, &state->header.tid);
+    for (int i = 0; i < RECIPE_THREAD_VALUES; ++i) state->thread_values[i] = values ? values[i] : 0;
+  }
+  follow_begin(state, task, task->mm->start_stack, task->thread.fsbase, foreign_stack_bytes);
+  bpf_loop(FOLLOW_MAX_TURNS, take_turn, &context, 0);
+}
+
+SEC("perf_event")
+int take_snapshot(struct saved_registers* interrupted) {
+  const __u32 cpu = bpf_get_smp_processor_id();
+  struct follow_state* state = bpf_map_lookup_elem(&states, &cpu);
+  if (!state) return 0;
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct wire_header* header = &state->header;
+  const __u64 ids = bpf_get_current_pid_tgid();
+  header->time = bpf_ktime_get_ns();
+  header->pid = settings.pid_namespace ? id_in_our_namespace(task->group_leader) : ids >> 32;
+  header->tid = settings.pid_namespace ? id_in_our_namespace(task) : ids;
+  header->known_registers = header->flags = header->kernel_frames = 0;
+
+  if ((interrupted->cs & USER_MODE_MASK) == 0) {
+    const long size = bpf_get_stack(interrupted, state->body, WIRE_MAX_KERNEL_FRAMES * sizeof(__u64), 0);
+    if (size > 0) header->kernel_frames = (__u64)size / sizeof(__u64);
+  }
+  state->used = header->kernel_frames * sizeof(__u64);
+  if (task->mm) copy_user_side(state, task);
+
+  __u64 size = sizeof *header + *(volatile __u64*)&state->used;
+  FOLLOW_PIN(size);
+  if (size > sizeof *header + FOLLOW_ROOM) return 0;
+  // A wake-up costs the target 3 µs, so the recorder drains on a timer unless the ring is filling.
+  const __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+  const int wake = waiting < settings.wake_at && waiting + size + BPF_RINGBUF_HDR_SZ + 8 >= settings.wake_at;
+  if (bpf_ringbuf_output(&ring, header, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) != 0) {
+    __sync_fetch_and_add(&lost_samples, 1);
+  }
+  return 0;  // The perf ring gets no sample of its own.
+}

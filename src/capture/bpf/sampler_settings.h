@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+#pragma once
+
+#include <linux/types.h>
+
+// The BPF program's read-only data.
+struct sampler_settings {
+  __u64 wake_at;  // Bytes in the ring.
+  __u64 default_foreign_stack_bytes;
+  __u64 pid_namespace;  // Its inode number; 0 for the initial one.
+};

@@ -1,0 +1,156 @@
+#include "capture/capture.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "capture/bpf/bpf_sampler.h"
+#include "capture/perf/perf_events.h"
+#include "capture/ptrace/ptrace_sampler.h"
+
+namespace hotline {
+namespace {
+
+// Drops perf's samples of the processes that the tracer has taken over.
+class UnlessTraced final : public EventSink {
+ public:
+  UnlessTraced(const PtraceSampler* tracer, EventSink& sink) : tracer_(tracer), sink_(sink) {}
+  void on_event(Nanoseconds time, const Event& event) override { sink_.on_event(time, event); }
+  void on_snapshot(const Snapshot& snapshot) override {
+    if (tracer_ == nullptr || !tracer_->samples(snapshot.pid)) sink_.on_snapshot(snapshot);
+  }
+
+ private:
+  const PtraceSampler* tracer_;
+  EventSink& sink_;
+};
+
+}  // namespace
+
+Capture::Capture(const CaptureOptions& options, const Subject& subject)
+    : options_(options), subject_(subject) {
+  if (options.back_end != BackEnd::automatic) {
+    start(options.back_end);
+    return;
+  }
+  std::exception_ptr perf_refusal;
+  for (const BackEnd back_end : {BackEnd::bpf, BackEnd::perf, BackEnd::ptrace}) {
+    try {
+      start(back_end);
+      return;
+    } catch (const Error&) {
+      perf_.reset();
+      bpf_.reset();
+      if (back_end == BackEnd::perf) perf_refusal = std::current_exception();
+      // For what only perf events can do, their refusal is the cause to tell of.
+      const bool needs_perf = !options.event.is_clock() || options.switches || !subject.cgroup.empty();
+      if (back_end == BackEnd::ptrace)
+        std::rethrow_exception(needs_perf ? perf_refusal : std::current_exception());
+    }
+  }
+}
+
+Capture::~Capture() = default;
+
+void Capture::start(BackEnd back_end) {
+  back_end_ = back_end;
+  if (back_end == BackEnd::ptrace && !subject_.cgroup.empty()) fail("--cgroup needs --capture bpf or perf");
+  // The kernel runs programs on tracepoints with another context.
+  if (back_end == BackEnd::bpf && options_.event.type == PERF_TYPE_TRACEPOINT)
+    fail("tracepoints need --capture perf");
+
+  std::optional<PerfPermission> permission;
+  try {
+    permission = check_perf_permission(options_.event);
+  } catch (const Error&) {
+    if (back_end != BackEnd::ptrace || !options_.event.is_clock() || options_.switches) throw;
+  }
+  if (back_end == BackEnd::bpf) bpf_ = std::make_unique<BpfSampler>();
+  if (permission) {
+    const PerfEvents::Options perf{.event = options_.event,
+                                   .samples = back_end == BackEnd::bpf    ? PerfEvents::Samples::through_bpf
+                                              : back_end == BackEnd::perf ? PerfEvents::Samples::with_stacks
+                                                                          : PerfEvents::Samples::none,
+                                   .kernel = permission->kernel,
+                                   .switches = options_.switches,
+                                   .bpf_program = bpf_ ? bpf_->program_fd() : -1};
+    perf_ = std::make_unique<PerfEvents>(perf, subject_);
+  }
+  if (back_end == BackEnd::ptrace) {
+    ptrace_ = std::make_unique<PtraceSampler>(
+        TracerOptions{options_.event, permission.has_value(), true, subject_});
+  }
+}
+
+std::string Capture::name() const {
+  if (back_end_ == BackEnd::perf) return ptrace_ ? "perf and ptrace" : "perf";
+  return back_end_ == BackEnd::bpf ? "bpf" : "ptrace";
+}
+
+Nanoseconds Capture::drain_interval() const { return (bpf_ ? 50 : 10) * kMillisecond; }
+
+std::vector<Source*> Capture::sources() const {
+  std::vector<Source*> all{perf_.get(), bpf_.get(), ptrace_.get()};
+  std::erase(all, nullptr);
+  return all;
+}
+
+std::vector<int> Capture::wake_descriptors() const {
+  std::vector<int> all;
+  for (const Source* source : sources())
+    std::ranges::copy(source->wake_descriptors(), std::back_inserter(all));
+  return all;
+}
+
+void Capture::drain(EventSink& sink) {
+  // A record is in its ring before anything that it causes gets its time. So all that can matter to a
+  // record older than this moment is visible after it, whichever CPU wrote it.
+  const Nanoseconds until = clock_now();
+  pending_.clear();
+  for (Source* source : sources()) source->collect(until, pending_);
+  std::ranges::stable_sort(pending_, {}, &PendingRecord::time);
+  UnlessTraced filtered(ptrace_.get(), sink);
+  for (const PendingRecord& record : pending_)
+    record.source->deliver(record, record.source == perf_.get() ? filtered : sink);
+  for (Source* source : sources()) source->release(sink);
+  for (std::string& note : std::exchange(notes_, {})) sink.on_event(until, NoteEvent{std::move(note)});
+}
+
+void Capture::stop() {
+  stopped_ = true;
+  if (perf_) perf_->stop();
+  if (ptrace_) ptrace_->stop();
+}
+
+Nanoseconds Capture::cpu_time() const { return perf_ ? perf_->cpu_time() : ptrace_->cpu_time(); }
+
+bool Capture::take_overflowed() { return perf_ && perf_->take_overflowed(); }
+
+RecipeFollower* Capture::follower() {
+  return bpf_ ? static_cast<RecipeFollower*>(bpf_.get()) : ptrace_.get();
+}
+
+void Capture::set_recipe(uint32_t pid, const Recipe& recipe) {
+  recipes_.by_process.insert_or_assign(pid, recipe);
+  if (follower() == nullptr && options_.back_end == BackEnd::automatic && !stopped_) {
+    ptrace_ = std::make_unique<PtraceSampler>(TracerOptions{options_.event, true, false, subject_});
+    for (const auto& [tid, values] : recipes_.values_by_thread) ptrace_->set_thread_values(pid, tid, values);
+  }
+  if (follower() != nullptr) {
+    follower()->set_recipe(pid, recipe);
+  } else if (!stopped_) {
+    notes_.emplace_back(
+        "--capture perf cannot copy the frames that a VM keeps on its heap; leave --capture out");
+  }
+}
+
+void Capture::drop_recipe(uint32_t pid) {
+  recipes_.by_process.erase(pid);
+  if (follower() != nullptr) follower()->drop_recipe(pid);
+}
+
+void Capture::set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) {
+  recipes_.set_thread_values(tid, values);
+  if (follower() != nullptr) follower()->set_thread_values(pid, tid, values);
+}
+
+}  // namespace hotline

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+
+#include "capture/live_copier.h"
+#include "capture/perf/event_spec.h"
+#include "capture/recipe_follower.h"
+#include "capture/source.h"
+#include "capture/subject.h"
+
+namespace hotline {
+
+class BpfSampler;
+class PerfEvents;
+class PtraceSampler;
+
+enum class BackEnd { automatic, bpf, perf, ptrace };
+
+struct CaptureOptions {
+  BackEnd back_end = BackEnd::automatic;
+  EventSpec event;
+  bool switches = false;  // Tell when threads leave and enter a CPU.
+};
+
+// The back ends at work on one subject, as one stream of events in order of time. SIGCHLD must be
+// blocked in every thread.
+//
+//             samples from               forks and mappings from
+//   bpf       the BPF ring               perf events
+//   perf      perf events; under auto, ptrace takes over each process that gets a recipe
+//   ptrace    the tracer                 perf events, or else the tracer and /proc
+class Capture final : public RecipeFollower {
+ public:
+  // Under `automatic`, takes the cheapest back end that is not refused.
+  Capture(const CaptureOptions& options, const Subject& subject);
+  ~Capture() override;
+
+  // Such as "bpf", or "perf and ptrace".
+  std::string name() const;
+  bool uses_bpf() const { return bpf_ != nullptr; }
+  // How long draining may wait when no runtime is in a hurry, unless a descriptor turns readable.
+  Nanoseconds drain_interval() const;
+  std::vector<int> wake_descriptors() const;
+
+  void drain(EventSink& sink);
+  // Ends sampling and lets the targets go. Drain once more afterwards.
+  void stop();
+  Nanoseconds cpu_time() const;
+  // Whether forks or mappings may have been missed since the last call.
+  bool take_overflowed();
+
+  void set_recipe(uint32_t pid, const Recipe& recipe) override;
+  void drop_recipe(uint32_t pid) override;
+  void set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) override;
+  const RecipeBook& recipes() const { return recipes_; }
+
+ private:
+  void start(BackEnd back_end);
+  std::vector<Source*> sources() const;
+  RecipeFollower* follower();
+
+  CaptureOptions options_;
+  Subject subject_;
+  BackEnd back_end_{};
+  std::unique_ptr<BpfSampler> bpf_;
+  std::unique_ptr<PerfEvents> perf_;
+  std::unique_ptr<PtraceSampler> ptrace_;
+  RecipeBook recipes_;
+  std::vector<std::string> notes_;
+  std::vector<PendingRecord> pending_;
+  bool stopped_ = false;
+};
+
+}  // namespace hotline

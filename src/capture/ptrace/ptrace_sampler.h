@@ -1,0 +1,51 @@
+#pragma once
+
+#include <set>
+#include <thread>
+
+#include "capture/ptrace/maps_watcher.h"
+#include "capture/ptrace/tracer.h"
+#include "capture/recipe_follower.h"
+#include "capture/source.h"
+#include "capture/wire_codec.h"
+
+namespace hotline {
+
+// The sampling thread's side of the Tracer.
+class PtraceSampler final : public Source, public RecipeFollower {
+ public:
+  explicit PtraceSampler(TracerOptions options);
+  ~PtraceSampler() override { stop(); }
+
+  void collect(Nanoseconds until, std::vector<PendingRecord>& records) override;
+  void deliver(const PendingRecord& record, EventSink& sink) override;
+  void release(EventSink& sink) override;
+
+  // A process is traced from its first recipe on.
+  void set_recipe(uint32_t pid, const Recipe& recipe) override;
+  void drop_recipe(uint32_t pid) override;
+  void set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) override;
+
+  // As of the record being delivered.
+  bool samples(uint32_t pid) const { return claimed_.contains(pid); }
+  Nanoseconds cpu_time();
+  void stop();
+
+ private:
+  void wake_tracer();
+  void deliver_sample(const TracerMailbox::Sample& sample, EventSink& sink);
+
+  TracerOptions options_;
+  TracerMailbox mailbox_;
+  std::thread thread_;
+
+  std::vector<TracerMailbox::Item> collected_;
+  size_t next_item_ = 0;
+  std::set<uint32_t> claimed_;
+  std::set<uint32_t> to_trace_;
+  WireDecoder decoder_;
+  MapsWatcher maps_;
+  std::set<uint32_t> maps_read_;  // For this batch.
+};
+
+}  // namespace hotline

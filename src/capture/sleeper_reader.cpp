@@ -1,0 +1,60 @@
+#include "capture/sleeper_reader.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+
+namespace hotline {
+
+SleeperReader::SleeperReader(const RecipeBook& recipes, bool use_bpf) : recipes_(recipes) {
+  if (use_bpf) bpf_.emplace();
+}
+
+std::optional<Snapshot> SleeperReader::read_registers(uint32_t pid, uint32_t tid) {
+  if (bpf_) {
+    const std::string wire = bpf_->read(tid);
+    return wire.empty() ? std::nullopt : std::optional(decoder_.decode(as_bytes(wire)));
+  }
+  // "running", or the call's number, its arguments if it is in one, rsp and rip.
+  const auto text = read_file(fmt::format("/proc/{}/task/{}/syscall", pid, tid));
+  if (!text) return errno == EPERM || errno == EACCES ? std::optional(Snapshot{}) : std::nullopt;
+  const std::vector<absl::string_view> fields = absl::StrSplit(*text, ' ');
+  uint64_t sp = 0;
+  uint64_t pc = 0;
+  if (fields.size() < 3 || !absl::SimpleHexAtoi(fields.end()[-2], &sp) ||
+      !absl::SimpleHexAtoi(fields.back(), &pc)) {
+    return std::nullopt;
+  }
+  Snapshot snapshot;
+  snapshot.registers.set(Register::rsp, sp);
+  snapshot.registers.set(Register::rip, pc);
+  return snapshot;
+}
+
+// The mapping's end stands in for the thread's descriptor, whose address we are not given.
+void SleeperReader::find_stack(uint32_t pid, Address sp, StackBounds& bounds) {
+  if (sp >= bounds.thread_stack_start && sp < bounds.fs_base) return;
+  const auto [entry, is_new] = maps_.try_emplace(pid);
+  if (is_new) entry->second = read_maps(pid);
+  const auto found =
+      std::ranges::partition_point(entry->second, [&](const MapsEntry& each) { return each.end <= sp; });
+  if (found != entry->second.end()) bounds = {.fs_base = found->end, .thread_stack_start = found->start};
+}
+
+std::optional<Snapshot> SleeperReader::read(uint32_t pid, uint32_t tid, StackBounds& bounds) {
+  std::optional<Snapshot> snapshot = read_registers(pid, tid);
+  if (!snapshot) return std::nullopt;
+  snapshot->time = clock_now();
+  snapshot->pid = pid;
+  snapshot->tid = tid;
+  snapshot->waiting = true;
+  if (snapshot->registers.empty()) return snapshot;
+  find_stack(pid, snapshot->registers.sp(), bounds);
+  return decoder_.decode(recipes_.copy(copier_, *snapshot, bounds));
+}
+
+}  // namespace hotline

@@ -1,0 +1,36 @@
+#include "capture/subject.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "process/procfs.h"
+
+namespace hotline {
+
+void fail_not_permitted(uint32_t pid) {
+  const auto status = ProcessStatus::read(pid);
+  if (!status) fail("there is no process {}", pid);
+  const std::vector<uint64_t> owners = status->numbers("Uid");
+  if (geteuid() != 0 && !owners.empty() && owners[0] != geteuid()) {
+    fail("process {} belongs to another user (uid {}); run it as that user, or with sudo", pid, owners[0]);
+  }
+  if (geteuid() != 0 && !may_inspect(pid)) {
+    fail("process {} is setuid, or has made itself private; run it with sudo", pid);
+  }
+  if (const uint64_t tracer = status->number("TracerPid"); tracer != 0) {
+    fail(
+        "process {} is already traced by process {}; end that debugger or tracer, or use --capture bpf with "
+        "sudo",
+        pid, tracer);
+  }
+  if (geteuid() != 0 && !read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0").starts_with('0')) {
+    fail(
+        "kernel.yama.ptrace_scope forbids tracing process {}; start it through 'hotline record --', or use "
+        "sudo",
+        pid);
+  }
+  fail("not permitted to observe process {}; a container needs CAP_SYS_PTRACE or CAP_PERFMON for that", pid);
+}
+
+}  // namespace hotline

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace hotline {
+
+// What is recorded, with all threads and children. One of the three is set.
+struct Subject {
+  uint32_t held_child = 0;     // Forked by us, and waiting for leave to exec.
+  std::vector<uint32_t> pids;  // Running already; their present descendants are listed too.
+  std::string cgroup;
+  uint32_t own_child = 0;  // Ours to wait for, whether it is held or among `pids`.
+};
+
+// Throws why we may not observe `pid`, with the remedy.
+[[noreturn]] void fail_not_permitted(uint32_t pid);
+
+}  // namespace hotline

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+#pragma once
+
+// A snapshot as bytes, in C, because the BPF program writes it too:
+//
+//   wire_header | kernel frames | wire_piece, bytes, padding to 8 | wire_piece, ...
+
+#include <linux/types.h>
+
+enum wire_flag {
+  WIRE_STACK_CUT = 1,
+  WIRE_FOLLOWED_RECIPE = 2,
+  WIRE_RECIPE_CUT = 4,
+  WIRE_32_BIT = 8,
+  WIRE_WAITING = 16,
+};
+
+enum {
+  WIRE_REGISTERS = 17,
+  WIRE_SP = 7,
+  WIRE_ALL_REGISTERS = (1 << WIRE_REGISTERS) - 1,
+  WIRE_MAX_KERNEL_FRAMES = 127,
+};
+
+struct wire_header {
+  __u64 time;
+  __u32 pid;
+  __u32 tid;
+  __u64 registers[WIRE_REGISTERS];  // In DWARF's order.
+  __u32 known_registers;
+  __u16 flags;
+  __u16 kernel_frames;
+};
+
+struct wire_piece {
+  __u64 start;
+  __u64 size;
+};

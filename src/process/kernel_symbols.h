@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+
+namespace hotline {
+
+// The running kernel's functions, from /proc/kallsyms, which is read when first needed.
+class KernelSymbols {
+ public:
+  // Empty if the kernel hides its addresses, or has no function there.
+  std::string name(Address address);
+
+ private:
+  struct Symbol {
+    Address start = 0;
+    std::string_view name;  // Empty for what only ends the function before it.
+  };
+
+  void load();
+
+  bool loaded_ = false;
+  std::string text_;
+  std::vector<Symbol> symbols_;
+};
+
+}  // namespace hotline
