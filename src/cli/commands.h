@@ -8,6 +8,8 @@ namespace hotline {
 
 void add_dump_command(CommandLine& commands);
 void add_export_command(CommandLine& commands);
+void add_map_command(CommandLine& commands);
+void add_record_command(CommandLine& commands);
 void add_report_command(CommandLine& commands);
 void add_symbolize_command(CommandLine& commands);
 

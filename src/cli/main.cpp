@@ -8,10 +8,12 @@ int main(int argc, char** argv) {
   using namespace hotline;
   try {
     CommandLine commands;
+    add_record_command(commands);
     add_report_command(commands);
     add_export_command(commands);
     add_dump_command(commands);
     add_symbolize_command(commands);
+    add_map_command(commands);
     const int status = commands.run(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_errno("cannot write standard output");
     return status;

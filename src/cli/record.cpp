@@ -1,0 +1,56 @@
+#include "cli/commands.h"
+#include "cli/sampling_options.h"
+#include "record/record_to_files.h"
+
+namespace hotline {
+namespace {
+
+struct RecordArguments {
+  SamplingOptions sampling;
+  RecorderOptions recorder;
+  RecordingFiles::Options files{.path = kDefaultRecording};
+  std::optional<std::string> duration;
+  std::string delay = "0";
+  std::optional<std::string> rotate;
+};
+
+int run_record(RecordArguments& arguments) {
+  RecorderOptions& options = arguments.recorder;
+  if (int{!options.command.empty()} + int{!options.pids.empty()} + int{!options.cgroup.empty()} != 1) {
+    fail_usage("say what to record, with one of -- COMMAND, -p PID and --cgroup DIR");
+  }
+  options.capture = arguments.sampling.parse();
+  options.delay = parse_duration("--delay", arguments.delay, 0);
+  if (arguments.duration) options.duration = parse_duration("-d", *arguments.duration, kMillisecond);
+  if (arguments.rotate) options.rotate = parse_duration("--rotate", *arguments.rotate, kSecond);
+  arguments.files.rotating = options.rotate.has_value();
+  if (arguments.files.keep && (!options.rotate || *arguments.files.keep == 0)) {
+    fail_usage("--keep takes a count above 0, and goes with --rotate");
+  }
+  return record_to_files(options, arguments.files);
+}
+
+}  // namespace
+
+void add_record_command(CommandLine& commands) {
+  Command& command = commands.add("record", "Sample a command, running processes or a cgroup");
+  auto& arguments = command.keep<RecordArguments>();
+  command.option("command", "COMMAND", arguments.recorder.command, "The command to run, after --");
+  command.option("-p,--pid", "PID[,PID...]", arguments.recorder.pids,
+                 "Attach to these, and to their children");
+  command.option("--cgroup", "DIR", arguments.recorder.cgroup, "Record all that runs in this cgroup");
+  command.option("-o,--output", "FILE", arguments.files.path, "Where to write (default: profile.hotline)");
+  arguments.sampling.add_to(command);
+  command.option("-d,--duration", "SECONDS", arguments.duration, "Stop recording after this long");
+  command.option("--delay", "SECONDS", arguments.delay, "Begin recording after this long");
+  command.option("--rotate", "INTERVAL", arguments.rotate, "Begin a new file this often, such as 60s or 5m");
+  command.option("--keep", "N", arguments.files.keep, "With --rotate, keep only the newest N files");
+  command.flag("--as-root", arguments.recorder.as_root, "Under sudo, run the command as root too");
+  command.example("hotline record -- ./app input.txt", "profile a command, and print its hottest lines");
+  command.example("hotline record -p 4242 -d 30 --wall", "30 seconds of a running service, waiting included");
+  command.example("sudo hotline record --cgroup /sys/fs/cgroup/app.slice --rotate 60s --keep 1440",
+                  "keep the last day of a whole service");
+  command.on_run([&arguments] { return run_record(arguments); });
+}
+
+}  // namespace hotline

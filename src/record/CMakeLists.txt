@@ -1,0 +1,1 @@
+hotline_library(record base profile capture unwind runtimes report absl::time)

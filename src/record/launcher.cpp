@@ -1,0 +1,132 @@
+#include "record/launcher.h"
+
+#include <grp.h>
+#include <poll.h>
+#include <pwd.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "base/user.h"
+
+namespace hotline {
+namespace {
+
+bool become_user(const User& user) {
+  const passwd* account = getpwuid(user.uid);
+  if (account != nullptr) {
+    setenv("HOME", account->pw_dir, 1);
+    setenv("USER", account->pw_name, 1);
+    setenv("LOGNAME", account->pw_name, 1);
+  }
+  return (account != nullptr ? initgroups(account->pw_name, user.gid) : setgroups(0, nullptr)) == 0 &&
+         setgid(user.gid) == 0 && setuid(user.uid) == 0;
+}
+
+[[noreturn]] void run_child(const Launch& launch, const std::optional<User>& user, int channel) {
+  std::vector<char*> argv(launch.arguments.size() + 1);
+  for (size_t i = 0; i < launch.arguments.size(); ++i)
+    argv[i] = const_cast<char*>(launch.arguments[i].c_str());
+  // Changed in place, so that the command finds the rest in its original order.
+  for (const auto& [name, value] : make_launch({}).environment) {
+    if (!launch.environment.contains(name)) unsetenv(name.c_str());
+  }
+  for (const auto& [name, value] : launch.environment) setenv(name.c_str(), value.c_str(), 1);
+
+  char leave = 0;
+  if (TEMP_FAILURE_RETRY(read(channel, &leave, 1)) != 1) _exit(EXIT_FAILURE);
+  if (!user || become_user(*user)) execvp(argv[0], argv.data());
+  const int cause = errno;
+  send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
+  _exit(EXIT_FAILURE);
+}
+
+}  // namespace
+
+Launch make_launch(std::vector<std::string> arguments) {
+  Launch launch{.arguments = std::move(arguments)};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (const size_t equals = text.find('='); equals != std::string_view::npos) {
+      launch.environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return launch;
+}
+
+StopSignals::StopSignals() {
+  sigset_t signals{};
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+    // Under nohup, a hang-up is not meant for us.
+    struct sigaction inherited {};
+    sigaction(number, nullptr, &inherited);
+    if (number != SIGHUP || inherited.sa_handler != SIG_IGN) sigaddset(&signals, number);
+  }
+  fd_ = UniqueFd(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
+  sigaddset(&signals, SIGCHLD);  // For the tracer, who waits for it.
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGCHLD, SIG_DFL);
+  // A full disk or a closed pipe is an error to explain, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+std::optional<StopSignals::Received> StopSignals::take() {
+  signalfd_siginfo info{};
+  if (read(fd_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
+  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+}
+
+UniqueFd open_process(uint32_t pid) {
+  UniqueFd fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  if (!fd && errno == ESRCH) fail("there is no process {}; find its id with ps", pid);
+  if (!fd) fail_errno("cannot watch process {}", pid);
+  return fd;
+}
+
+Launcher::Launcher(const Launch& launch, bool as_root) : program_(launch.arguments.at(0)) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) fail_errno("cannot start {}", program_);
+  channel_ = UniqueFd(ends[0]);
+  const UniqueFd childs_end(ends[1]);
+  pid_ = fork();
+  if (pid_ < 0) fail_errno("cannot start {}", program_);
+  if (pid_ == 0) {
+    channel_ = {};
+    run_child(launch, as_root ? std::nullopt : sudo_user(), childs_end.get());
+  }
+  exit_fd_ = open_process(pid_);
+}
+
+Launcher::~Launcher() {
+  channel_ = {};
+  if (!started_) waitpid(pid_, nullptr, 0);
+}
+
+void Launcher::start() {
+  int cause = 0;
+  send(channel_.get(), "", 1, MSG_NOSIGNAL);
+  // A successful exec closes the child's end.
+  started_ = TEMP_FAILURE_RETRY(read(channel_.get(), &cause, sizeof cause)) != sizeof cause;
+  if (started_) return;
+  fail("cannot run {}: {}; {}", program_, std::generic_category().message(cause),
+       cause == ENOENT ? "check its name and PATH" : "check that it is a program that you may run");
+}
+
+void Launcher::forward(const StopSignals::Received& signal) const {
+  if (!signal.from_terminal) kill(pid_, signal.number);
+}
+
+int Launcher::wait(StopSignals& signals) {
+  for (pollfd waits[] = {{exit_fd(), POLLIN}, {signals.fd(), POLLIN}}; waits[0].revents == 0;) {
+    poll(waits, std::size(waits), -1);
+    if (const auto signal = signals.take()) forward(*signal);
+  }
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+}  // namespace hotline

@@ -1,0 +1,32 @@
+#include "record/record_to_files.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "report/summary.h"
+
+namespace hotline {
+
+int record_to_files(const RecorderOptions& options, const RecordingFiles::Options& files) {
+  Recorder recorder(options);
+  try {
+    Profile latest;
+    std::string latest_path;
+    RecordingFiles output(files, [&](Profile profile, const std::string& path) {
+      latest = std::move(profile);
+      latest_path = path;
+    });
+    recorder.record(output, [&] { output.start(); });
+    say(fmt::format("wrote {} ({}, captured with {})", latest_path,
+                    files.rotating ? "the last interval" : fmt::format("{:.1f} s", 1e-9 * latest.duration),
+                    latest.header.capture));
+    print_summary(latest, stderr);
+  } catch (const Error& error) {
+    // The command has done nothing wrong, and runs to its end.
+    say(error.what());
+    recorder.wait_for_command();
+    return EXIT_FAILURE;
+  }
+  return recorder.wait_for_command();
+}
+
+}  // namespace hotline

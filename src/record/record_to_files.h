@@ -1,0 +1,11 @@
+#pragma once
+
+#include "record/recorder.h"
+#include "record/recording_files.h"
+
+namespace hotline {
+
+// `hotline record`: records, prints the hottest lines, and gives the exit status.
+int record_to_files(const RecorderOptions& options, const RecordingFiles::Options& files);
+
+}  // namespace hotline

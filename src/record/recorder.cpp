@@ -1,0 +1,169 @@
+#include "record/recorder.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "record/inspection.h"
+#include "record/session.h"
+#include "record/status_line.h"
+#include "runtimes/runtimes.h"
+
+namespace hotline {
+namespace {
+
+// Loading debug information overlaps with the run, and a file has its header at once.
+constexpr Nanoseconds kFirstUpdate = 100 * kMillisecond;
+constexpr Nanoseconds kProgressInterval = 250 * kMillisecond;
+// How long a command may take to wind down after Ctrl-C and still be recorded.
+constexpr Nanoseconds kWindDown = kSecond;
+
+std::optional<Launcher> hold_command(const RecorderOptions& options) {
+  if (options.command.empty()) return std::nullopt;
+  Launch launch = make_launch(options.command);
+  for (const auto& runtime : all_runtimes()) runtime->prepare(launch);
+  return std::optional<Launcher>(std::in_place, launch, options.as_root);
+}
+
+// Attaching takes a descriptor for each thread and CPU. The command, forked already, keeps its own limit.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Where we may, so that busy targets cannot starve the sampling thread until its rings overflow.
+void raise_own_priority() {
+  constexpr int kSamplingNice = -10;
+  if (getpriority(PRIO_PROCESS, 0) > kSamplingNice) setpriority(PRIO_PROCESS, 0, kSamplingNice);
+}
+
+}  // namespace
+
+Recorder::Recorder(RecorderOptions options)
+    : options_(std::move(options)),
+      launcher_(hold_command(options_)),
+      stop_request_(eventfd(0, EFD_CLOEXEC)) {
+  raise_descriptor_limit();
+  for (uint32_t& pid : options_.pids) exits_.push_back(open_process(pid = observable_process(pid)));
+  if (launcher_) exits_.emplace_back(dup(launcher_->exit_fd()));
+  // Ctrl-Z on a tracer alone would freeze its tracees at their next signal.
+  if (!launcher_) std::signal(SIGTSTP, SIG_IGN);
+}
+
+void Recorder::request_stop() const { eventfd_write(stop_request_.get(), 1); }
+
+void Recorder::start_command() {
+  if (!launcher_ || command_started_) return;
+  launcher_->start();
+  command_started_ = true;
+}
+
+Subject Recorder::find_subject() {
+  Subject subject{.cgroup = options_.cgroup, .own_child = launcher_ ? launcher_->pid() : 0};
+  if (launcher_ && !command_started_) {
+    subject.held_child = launcher_->pid();
+    return subject;
+  }
+  for (const uint32_t root : launcher_ ? std::vector{launcher_->pid()} : options_.pids) {
+    subject.pids.push_back(root);
+    std::ranges::copy_if(list_descendants(root), std::back_inserter(subject.pids), may_inspect);
+  }
+  std::erase(subject.pids, static_cast<uint32_t>(getpid()));
+  std::ranges::sort(subject.pids);
+  subject.pids.erase(std::unique(subject.pids.begin(), subject.pids.end()), subject.pids.end());
+  return subject;
+}
+
+void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on_start) {
+  if (options_.delay != 0) {
+    // The command is attached to afterwards, so the delay costs it nothing.
+    start_command();
+    for (const Nanoseconds begin = clock_now() + options_.delay; clock_now() < begin;) {
+      if (!sleep_until(begin, {})) fail("nothing was recorded: it ended before --delay did");
+    }
+  }
+  StatusLine status(options_.quiet);
+  NamingThread naming(consumer, [&](const std::string& note) { status.say_once(note); });
+  raise_own_priority();
+  Session session(options_.capture, find_subject(), naming);
+  start_command();
+  if (on_start) on_start();
+  if (!launcher_) status.say_once(fmt::format("recording with {}; Ctrl-C ends it", session.back_end()));
+
+  sample(session, naming, status);
+  session.finish();
+  status.show_progress({});
+  naming.finish();
+  if (!launcher_ || command_is_running()) return;
+  if (const std::vector<uint32_t> children = session.living_processes(); !children.empty()) {
+    status.say_once(
+        fmt::format("the command has ended, but children of it live on, no longer recorded: {}",
+                    fmt::join(std::span(children).first(std::min<size_t>(children.size(), 10)), ", ")));
+  }
+}
+
+void Recorder::sample(Session& session, const NamingThread& naming, StatusLine& status) {
+  const Nanoseconds start = clock_now();
+  if (options_.duration) end_ = std::min(end_, start + *options_.duration);
+  Nanoseconds next_update = start + kFirstUpdate;
+  Nanoseconds next_progress = start + kProgressInterval;
+  Nanoseconds next_rotation = options_.rotate ? start + *options_.rotate : UINT64_MAX;
+  const std::vector<int> wake_descriptors = session.wake_descriptors();
+  do {
+    session.drain();
+    const Nanoseconds now = clock_now();
+    if (now >= next_rotation) {
+      session.rotate();
+      next_rotation = now + *options_.rotate;
+      next_update = now + kFirstUpdate;
+    } else if (now >= next_update) {
+      session.flush();
+      next_update = now + options_.update_interval;
+    }
+    if (now >= next_progress) {
+      status.show_progress(
+          fmt::format("hotline: {} s, {} samples", (now - start) / kSecond, session.sample_count()));
+      next_progress = now + kProgressInterval;
+    }
+  } while (!naming.has_failed() &&
+           sleep_until(std::min({clock_now() + session.drain_interval(), next_update, next_rotation}),
+                       wake_descriptors));
+}
+
+bool Recorder::sleep_until(Nanoseconds deadline, const std::vector<int>& wake_descriptors) {
+  std::vector<pollfd> waits{{stop_request_.get(), POLLIN}, {signals_.fd(), POLLIN}};
+  for (const UniqueFd& exit : exits_) waits.push_back({exit.get(), POLLIN});
+  for (const int fd : wake_descriptors) waits.push_back({fd, POLLIN});
+  deadline = std::min(deadline, end_);
+  const timespec timeout = to_timespec(deadline - std::min(deadline, clock_now()));
+  ppoll(waits.data(), waits.size(), &timeout, nullptr);
+
+  if (waits[0].revents != 0) return false;
+  if (const auto signal = waits[1].revents != 0 ? signals_.take() : std::nullopt) {
+    if (!launcher_) return false;
+    launcher_->forward(*signal);
+    end_ = std::min(end_, clock_now() + kWindDown);
+  }
+  for (size_t i = exits_.size(); i-- > 0;) {
+    if (waits[2 + i].revents != 0) exits_.erase(exits_.begin() + static_cast<ptrdiff_t>(i));
+  }
+  return clock_now() < end_ && (!exits_.empty() || !options_.cgroup.empty());
+}
+
+bool Recorder::command_is_running() const {
+  pollfd exit{launcher_->exit_fd(), POLLIN};
+  return poll(&exit, 1, 0) == 0;
+}
+
+int Recorder::wait_for_command() {
+  if (!command_started_) return 0;
+  if (command_is_running()) say("the recording has ended; waiting for the command to end too");
+  return launcher_->wait(signals_);
+}
+
+}  // namespace hotline

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "capture/capture.h"
+#include "record/launcher.h"
+#include "record/naming_thread.h"
+
+namespace hotline {
+
+class Session;
+class StatusLine;
+
+struct RecorderOptions {
+  CaptureOptions capture;
+  // One of these three.
+  std::vector<std::string> command;
+  std::vector<uint32_t> pids;
+  std::string cgroup;
+
+  bool as_root = false;
+  Nanoseconds delay = 0;
+  std::optional<Nanoseconds> duration;
+  std::optional<Nanoseconds> rotate;  // Each interval is a profile of its own.
+  // Under a second, so that a recorder that is killed has written all but its last second.
+  Nanoseconds update_interval = 750 * kMillisecond;
+  bool quiet = false;
+};
+
+// One recording from start to end: launches or attaches, samples, and stops when the subject ends, time is
+// up, Ctrl-C comes or request_stop() is called. Make it before starting any thread.
+class Recorder {
+ public:
+  explicit Recorder(RecorderOptions options);
+
+  // `on_start` is called once recording has really begun. Returns when the consumer has had everything.
+  void record(ProfileConsumer& consumer, const std::function<void()>& on_start = {});
+  // Safe from any thread.
+  void request_stop() const;
+  // Waits for a command that we started, and gives its exit status; else 0.
+  int wait_for_command();
+
+ private:
+  Subject find_subject();
+  void start_command();
+  void sample(Session& session, const NamingThread& naming, StatusLine& status);
+  // False if the recording is to end.
+  bool sleep_until(Nanoseconds deadline, const std::vector<int>& wake_descriptors);
+  bool command_is_running() const;
+
+  RecorderOptions options_;
+  std::optional<Launcher> launcher_;
+  StopSignals signals_;
+  UniqueFd stop_request_;
+  std::vector<UniqueFd> exits_;  // Of the processes that we were asked for, while they live.
+  Nanoseconds end_ = UINT64_MAX;
+  bool command_started_ = false;
+};
+
+}  // namespace hotline

@@ -1,0 +1,78 @@
+#include "record/recording_files.h"
+
+#include <absl/time/clock.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace hotline {
+namespace {
+
+std::string with_time_stamp(std::filesystem::path path) {
+  const std::string stamp = absl::FormatTime("%Y%m%dT%H%M%SZ", absl::Now(), absl::UTCTimeZone());
+  return path.replace_filename(path.stem().string() + "." + stamp + path.extension().string());
+}
+
+}  // namespace
+
+RecordingFiles::RecordingFiles(Options options, Listener on_finished)
+    : options_(std::move(options)), on_finished_(std::move(on_finished)) {
+  open_next();
+}
+
+void RecordingFiles::open_next() {
+  file_.emplace(options_.rotating ? with_time_stamp(options_.path) : options_.path);
+  writer_.emplace([this](std::string_view bytes) { write(bytes); });
+}
+
+void RecordingFiles::start() {
+  file_->publish(OutputFile::Earlier::keep_as_old);
+  written_.push_back(file_->path());
+  // Only ever files of this run.
+  for (; written_.size() > options_.keep.value_or(1); written_.pop_front()) {
+    if (options_.keep) unlink(written_.front().c_str());
+  }
+}
+
+void RecordingFiles::write(std::string_view bytes) {
+  try {
+    file_->write(bytes);
+  } catch (const SystemError& error) {
+    fail(
+        "{}; recording has stopped, and what came before can be read; free some space, or name another place "
+        "with -o",
+        error.what());
+  }
+}
+
+void RecordingFiles::before_write(const Profile& profile) {
+  if (!writer_) {
+    open_next();
+    start();
+  }
+  for (const Sample& sample : profile.samples)
+    weights_[{sample.stack, sample.thread, sample.task, sample.state}] += sample.weight;
+  for (const Loss& loss : profile.losses) losses_[loss.reason] += loss.count;
+}
+
+void RecordingFiles::update(Profile& profile) {
+  before_write(profile);
+  writer_->flush(profile);
+}
+
+void RecordingFiles::finish(Profile profile) {
+  before_write(profile);
+  writer_->finish(profile);
+  writer_.reset();
+  for (const auto& [key, weight] : std::exchange(weights_, {})) {
+    const auto [stack, thread, task, state] = key;
+    profile.samples.push_back(
+        {.weight = weight, .stack = stack, .thread = thread, .task = task, .state = state});
+  }
+  for (const auto& [reason, count] : std::exchange(losses_, {}))
+    profile.losses.push_back({.count = count, .reason = reason});
+  on_finished_(std::move(profile), file_->path());
+}
+
+}  // namespace hotline

@@ -1,0 +1,93 @@
+#include "record/session.h"
+
+#include <fmt/core.h>
+
+#include "runtimes/runtimes.h"
+
+namespace hotline {
+namespace {
+
+constexpr Nanoseconds kHurriedDrain = 2 * kMillisecond;
+constexpr Nanoseconds kPollInterval = 45 * kMillisecond;
+
+}  // namespace
+
+Session::Session(const CaptureOptions& options, const Subject& subject, NamingThread& naming)
+    : naming_(naming),
+      capture_(options, subject),
+      header_{.event = options.event.name,
+              .period = options.event.is_clock() ? options.event.period : 0,
+              .start = clock_now(CLOCK_REALTIME),
+              .wall = options.switches},
+      pipeline_(all_runtimes(), {.live = true, .follower = &capture_, .start_time = start_}) {
+  if (!options.event.is_clock()) {
+    pipeline_.on_event(start_, NoteEvent{fmt::format("each sample stands for {} {}, not for time",
+                                                     options.event.period, options.event.name)});
+  }
+  for (const uint32_t pid : subject.cgroup.empty() ? subject.pids : list_cgroup_processes(subject.cgroup)) {
+    pipeline_.processes().get(pid);
+  }
+  if (options.switches) {
+    waiting_.emplace(pipeline_, SleeperReader(capture_.recipes(), capture_.uses_bpf()), options.event.period);
+    waiting_->adopt_threads(start_);
+  }
+}
+
+std::vector<uint32_t> Session::living_processes() {
+  std::vector<uint32_t> pids;
+  for (const auto& [pid, process] : pipeline_.processes().all()) {
+    if (!process->has_exited() && !list_living_threads(pid).empty()) pids.push_back(pid);
+  }
+  std::ranges::sort(pids);
+  return pids;
+}
+
+Nanoseconds Session::drain_interval() const {
+  return waiting_ ? WaitingTime::kTick : pipeline_.in_a_hurry() ? kHurriedDrain : capture_.drain_interval();
+}
+
+void Session::drain() {
+  drained_until_ = clock_now();
+  pipeline_.next_round();
+  capture_.drain(waiting_ ? static_cast<EventSink&>(*waiting_) : pipeline_);
+  if (drained_until_ >= next_poll_ || pipeline_.in_a_hurry()) {
+    pipeline_.poll_all();
+    next_poll_ = drained_until_ + kPollInterval;
+  }
+  if (waiting_) waiting_->read_sleepers();
+}
+
+void Session::deliver(bool ends_profile) {
+  if (capture_.take_overflowed()) {
+    for (const auto& [pid, process] : pipeline_.processes().all()) pipeline_.processes().refresh(*process);
+  }
+  if (waiting_) {
+    waiting_->settle(drained_until_);
+    waiting_->adopt_threads(drained_until_);
+  }
+  header_.capture = capture_.name();
+  delivered_samples_ += pipeline_.pending_samples();
+  const Nanoseconds cpu_time = std::max(capture_.cpu_time(), earlier_cpu_time_);
+  naming_.deliver({.batch = pipeline_.take_batch(),
+                   .header = header_,
+                   .duration = drained_until_ - start_,
+                   .cpu_time = cpu_time - earlier_cpu_time_,
+                   .ends_profile = ends_profile});
+  if (ends_profile) earlier_cpu_time_ = cpu_time;
+}
+
+void Session::rotate() {
+  deliver(true);
+  start_ = drained_until_;
+  header_.start = clock_now(CLOCK_REALTIME) - (clock_now() - start_);
+  pipeline_.restart(start_);
+  if (waiting_) waiting_->forget_stacks();
+}
+
+void Session::finish() {
+  capture_.stop();
+  drain();
+  deliver(true);
+}
+
+}  // namespace hotline

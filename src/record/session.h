@@ -1,0 +1,42 @@
+#pragma once
+
+#include "capture/capture.h"
+#include "record/naming_thread.h"
+#include "record/waiting_time.h"
+
+namespace hotline {
+
+// Sampling at work: joins capture to the pipeline, and hands batches to the naming thread.
+class Session {
+ public:
+  Session(const CaptureOptions& options, const Subject& subject, NamingThread& naming);
+
+  std::string back_end() const { return capture_.name(); }
+  uint64_t sample_count() const { return delivered_samples_ + pipeline_.pending_samples(); }
+  // Those that are still running, of the processes seen.
+  std::vector<uint32_t> living_processes();
+
+  std::vector<int> wake_descriptors() const { return capture_.wake_descriptors(); }
+  Nanoseconds drain_interval() const;
+  void drain();
+  // Hands over what has been drained; rotate() also ends the profile and begins another.
+  void flush() { deliver(false); }
+  void rotate();
+  void finish();
+
+ private:
+  void deliver(bool ends_profile);
+
+  NamingThread& naming_;
+  Capture capture_;
+  Header header_;
+  Nanoseconds start_ = clock_now();
+  Pipeline pipeline_;
+  std::optional<WaitingTime> waiting_;
+  Nanoseconds drained_until_ = start_;
+  Nanoseconds next_poll_ = 0;
+  Nanoseconds earlier_cpu_time_ = 0;
+  uint64_t delivered_samples_ = 0;
+};
+
+}  // namespace hotline

@@ -1,0 +1,141 @@
+#include "record/waiting_time.h"
+
+namespace hotline {
+
+using To = SwitchEvent::To;
+
+WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period)
+    : pipeline_(pipeline), reader_(std::move(reader)), period_(period) {}
+
+void WaitingTime::on_event(Nanoseconds time, const Event& event) {
+  if (const auto* change = std::get_if<SwitchEvent>(&event)) return on_switch(time, *change);
+  if (const auto* exit = std::get_if<ExitEvent>(&event)) {
+    if (auto entry = waiters_.extract(exit->tid)) charge_leftovers(entry.mapped(), time);
+  }
+  pipeline_.on_event(time, event);
+}
+
+void WaitingTime::on_snapshot(const Snapshot& snapshot) {
+  const Stack stack = pipeline_.walk(snapshot);
+  pipeline_.add_sample(snapshot, stack);
+  const auto found = waiters_.find(snapshot.tid);
+  if (found == waiters_.end()) return;
+  Waiter& waiter = found->second;
+  waiter.running_stack = stack;
+  waiter.stopped_by_us = waiter.state == To::asleep;  // The tracer samples a thread while it is stopped.
+  if (waiter.preempted < period_) return;
+  charge(waiter, pipeline_.with_leaf(stack, waiting_for_cpu_), std::exchange(waiter.preempted, 0),
+         snapshot.time);
+}
+
+void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
+  auto found = waiters_.find(event.tid);
+  if (found == waiters_.end()) {
+    // A thread switches out once more after its exit event.
+    if (!pipeline_.processes().get(event.pid).target().thread_names.contains(event.tid)) return;
+    found = waiters_.emplace(event.tid, Waiter{.pid = event.pid, .tid = event.tid}).first;
+  }
+  Waiter& waiter = found->second;
+  // Only a switch to running proves that a thread which we found was really off the CPU.
+  if (!waiter.state_assumed || event.to == To::running) charge_state(waiter, time, true);
+  waiter.state = event.to;
+  waiter.since = waiter.fell_asleep = time;
+  waiter.stack.reset();
+  waiter.state_assumed = waiter.stopped_by_us = false;
+  if (event.to == To::asleep) to_read_.push_back(event.tid);
+}
+
+void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_ends) {
+  const bool has_stack = waiter.stack && waiter.read_at <= until;
+  if (until <= waiter.since || waiter.state == To::running || waiter.stopped_by_us) return;
+  if (waiter.state == To::asleep && !has_stack && !state_ends) return;  // It will be read soon.
+  const Nanoseconds length = until - std::exchange(waiter.since, until);
+  if (waiter.state == To::preempted) {
+    waiter.preempted += length;
+  } else if (!has_stack) {
+    waiter.unread += length;
+    waiter.longest_unread = std::max(waiter.longest_unread, length);
+  } else if (state_ends && until - waiter.fell_asleep <= 2 * std::max(kTick, waiter.longest_unread)) {
+    waiter.short_sleep = waiter.stack;
+    waiter.longest_unread = 0;
+    charge(waiter, *waiter.stack, length + std::exchange(waiter.unread, 0), until);
+  } else {
+    charge(waiter, *waiter.stack, length, until);
+  }
+}
+
+void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time) {
+  if (waiter.unread >= period_) {
+    charge(waiter, waiter.short_sleep ? *waiter.short_sleep : pipeline_.with_leaf({}, never_read_),
+           std::exchange(waiter.unread, 0), time);
+  }
+  if (waiter.preempted >= period_) {
+    charge(waiter, pipeline_.with_leaf(waiter.running_stack.value_or(Stack{}), waiting_for_cpu_),
+           std::exchange(waiter.preempted, 0), time);
+  }
+}
+
+void WaitingTime::charge(Waiter& waiter, Stack stack, Nanoseconds length, Nanoseconds time) {
+  const Nanoseconds owed = waiter.remainder + length;
+  waiter.remainder = owed % period_;
+  if (owed < period_) return;
+  // In the middle of what it stands for, so that time filters are fair to it.
+  pipeline_.add_sample({.time = time - length / 2,
+                        .pid = waiter.pid,
+                        .tid = waiter.tid,
+                        .weight = static_cast<int64_t>(owed / period_),
+                        .waiting = true},
+                       stack);
+}
+
+void WaitingTime::adopt_threads(Nanoseconds now) {
+  const auto& processes = pipeline_.processes().all();
+  // Those whose exit event was lost, or who took their process's id in an exec.
+  absl::erase_if(waiters_, [&](const auto& entry) {
+    const auto process = processes.find(entry.second.pid);
+    return process == processes.end() || !process->second->target().thread_names.contains(entry.first);
+  });
+  for (const auto& [pid, process] : processes) {
+    for (const auto& [tid, name] : process->target().thread_names) {
+      if (waiters_.contains(tid)) continue;
+      waiters_[tid] = {.pid = pid, .tid = tid, .state = To::asleep, .state_assumed = true, .since = now};
+      to_read_.push_back(tid);
+    }
+  }
+}
+
+void WaitingTime::read_sleepers() {
+  reader_.forget_maps();
+  std::ranges::sort(to_read_);
+  to_read_.erase(std::unique(to_read_.begin(), to_read_.end()), to_read_.end());
+  for (const uint32_t tid : std::exchange(to_read_, {})) {
+    const auto found = waiters_.find(tid);
+    if (found == waiters_.end() || found->second.state != To::asleep) continue;
+    Waiter& waiter = found->second;
+    const auto snapshot = reader_.read(waiter.pid, tid, waiter.bounds);
+    if (!snapshot) {
+      if (waiter.state_assumed) waiter.state = To::running;
+      continue;
+    }
+    const bool is_refused = snapshot->registers.empty() && snapshot->kernel_frames.empty();
+    waiter.stack = is_refused ? pipeline_.with_leaf({}, not_permitted_) : pipeline_.walk(*snapshot);
+    waiter.read_at =
+        clock_now();  // After the walk, in which a runtime may rely on the thread's holding still.
+  }
+}
+
+void WaitingTime::settle(Nanoseconds drained_until) {
+  for (auto& [tid, waiter] : waiters_) {
+    charge_state(waiter, drained_until, false);
+    charge_leftovers(waiter, drained_until);
+  }
+}
+
+void WaitingTime::forget_stacks() {
+  for (auto& [tid, waiter] : waiters_) {
+    waiter.stack = waiter.short_sleep = waiter.running_stack = std::nullopt;
+    if (waiter.state == To::asleep) to_read_.push_back(tid);
+  }
+}
+
+}  // namespace hotline

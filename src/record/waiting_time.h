@@ -1,0 +1,70 @@
+#pragma once
+
+#include "capture/sleeper_reader.h"
+#include "unwind/pipeline.h"
+
+namespace hotline {
+
+// Adds the time that threads spend off the CPU to a pipeline, for --wall.
+//
+// Switch events give the length of every wait exactly. A sleeper's stack is read once, at the first tick
+// that finds it asleep, so an idle thread costs nothing afterwards. Sleeps shorter than a tick are found in
+// proportion to their length, and those that are found stand for those that are not. Waiting for a CPU is
+// charged to where the thread is next seen running.
+class WaitingTime final : public EventSink {
+ public:
+  static constexpr Nanoseconds kTick = 2 * kMillisecond;
+
+  WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period);
+
+  void on_event(Nanoseconds time, const Event& event) override;
+  void on_snapshot(const Snapshot& snapshot) override;
+
+  // Takes in the pipeline's threads that have given no switch event, as sleepers do not.
+  void adopt_threads(Nanoseconds now);
+  // After each drain.
+  void read_sleepers();
+  // Adds what is owed for the time before `drained_until`.
+  void settle(Nanoseconds drained_until);
+  // Must follow Pipeline::restart(), whose ids it holds.
+  void forget_stacks();
+
+ private:
+  using Stack = Pipeline::WalkedStack;
+
+  struct Waiter {
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    SwitchEvent::To state = SwitchEvent::To::running;
+    bool state_assumed = false;
+    bool stopped_by_us = false;
+    Nanoseconds since = 0;  // When the state began, or up to when it has been charged.
+    Nanoseconds fell_asleep = 0;
+    StackBounds bounds;
+
+    std::optional<Stack> stack;  // Of this sleep, provided that it lasted until `read_at`.
+    Nanoseconds read_at = 0;
+    std::optional<Stack> short_sleep;
+    std::optional<Stack> running_stack;
+    Nanoseconds unread = 0;  // Sleeps that ended before they were read.
+    Nanoseconds longest_unread = 0;
+    Nanoseconds preempted = 0;
+    Nanoseconds remainder = 0;  // Less than one sample's worth.
+  };
+
+  void on_switch(Nanoseconds time, const SwitchEvent& event);
+  void charge_state(Waiter& waiter, Nanoseconds until, bool state_ends);
+  void charge_leftovers(Waiter& waiter, Nanoseconds time);
+  void charge(Waiter& waiter, Stack stack, Nanoseconds length, Nanoseconds time);
+
+  Pipeline& pipeline_;
+  SleeperReader reader_;
+  Nanoseconds period_;
+  absl::flat_hash_map<uint32_t, Waiter> waiters_;
+  std::vector<uint32_t> to_read_;
+  const Site waiting_for_cpu_{named_frame("[waiting for a CPU]", FrameKind::activity)};
+  const Site never_read_{truncated_frame("slept too briefly to be read")};
+  const Site not_permitted_{truncated_frame("not permitted to read a sleeping thread")};
+};
+
+}  // namespace hotline
