@@ -1,3 +1,4 @@
 hotline_library(runtimes
   unwind
+  hotspot
 )

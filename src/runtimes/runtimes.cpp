@@ -1,10 +1,13 @@
 #include "runtimes/runtimes.h"
 
+#include "runtimes/hotspot/hotspot.h"
+
 namespace hotline {
 
 const Runtimes& all_runtimes() {
   static const Runtimes runtimes = [] {
     Runtimes list;
+    list.push_back(hotspot::make_runtime());
     return list;
   }();
   return runtimes;

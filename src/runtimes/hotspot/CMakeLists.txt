@@ -1,0 +1,1 @@
+hotline_library(hotspot unwind java ${ZYDIS_LIBRARY})

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "runtimes/hotspot/code_cache.h"
+#include "runtimes/hotspot/methods.h"
+#include "runtimes/hotspot/settings.h"
+
+namespace hotline::hotspot {
+
+// What to call generated code.
+class CodeNames {
+ public:
+  CodeNames(const Vm& vm, const Settings& settings, const Interpreter& interpreter, Methods& methods)
+      : vm_(vm), settings_(settings), interpreter_(interpreter), methods_(methods) {}
+
+  // Empty if a method's name cannot be had.
+  SiteFrames frames_at(const Spot& spot, Address pc);
+  std::vector<CodeRange> code_map(const CodeHeaps& heaps);
+
+ private:
+  SiteFrames method_frames(const Spot& spot, Address pc);
+  SiteFrames scope_frames(const Scopes& scopes, FrameKind kind);
+  FrameKind compiler_of(const BlobHeader& blob) const;
+  // The routines that share one blob, such as the array copies.
+  std::vector<CodeRange> stubs_in(const BlobHeader& blob) const;
+
+  const Vm& vm_;
+  const Settings& settings_;
+  const Interpreter& interpreter_;
+  Methods& methods_;
+};
+
+}  // namespace hotline::hotspot

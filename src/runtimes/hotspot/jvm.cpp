@@ -1,0 +1,129 @@
+#include "runtimes/hotspot/jvm.h"
+
+namespace hotline::hotspot {
+
+Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> layout, const Mapping& libjvm)
+    : host_(host),
+      layout_(std::move(layout)),
+      libjvm_(libjvm.image),
+      vm_(*layout_, libjvm.bias, live),
+      settings_(vm_),
+      class_clock_(make_class_clock(vm_)),
+      code_clock_(make_code_clock(vm_)),
+      methods_(vm_, interpreter_, class_clock_),
+      code_(vm_, interpreter_, code_clock_),
+      names_(vm_, settings_, interpreter_, methods_),
+      frames_(vm_, code_, methods_, names_),
+      threads_(vm_, settings_, host),
+      skipped_frames_(unknown_frame("native frames that cannot be unwound")) {
+  if (!settings_.program.empty()) host.name_program(settings_.program);
+  if (settings_.uses_compiler && !settings_.debug_non_safepoints) {
+    host.note(
+        "a JVM runs without DebugNonSafepoints, so inlined code is charged to its caller, and compiled code "
+        "to "
+        "the line of its next call or safepoint; start it with -XX:+UnlockDiagnosticVMOptions "
+        "-XX:+DebugNonSafepoints");
+  }
+  take_readings();
+}
+
+// Whatever is read from here on is no older than `reading_time_`.
+void Jvm::take_readings() {
+  reading_time_ = clock_now();
+  vm_.memory.forget();
+  class_clock_.take_reading(reading_time_);
+  code_clock_.take_reading(reading_time_);
+}
+
+void Jvm::poll() {
+  constexpr Nanoseconds kCleaningInterval = 5 * kSecond;
+  take_readings();
+  if (reading_time_ < next_cleaning_) return;
+  next_cleaning_ = reading_time_ + kCleaningInterval;
+  code_.drop_abandoned();
+  methods_.drop_abandoned();
+  threads_.drop_ended();
+}
+
+void Jvm::set_sample_time(Nanoseconds time) {
+  if (time > reading_time_) take_readings();
+  class_clock_.set_sample_time(time);
+  code_clock_.set_sample_time(time);
+}
+
+void Jvm::begin(Walk& walk) {
+  const Snapshot& snapshot = walk.snapshot();
+  set_sample_time(snapshot.time);
+  frames_.begin();
+  if (threads_.on_sample(snapshot.tid, snapshot.time)) host_.hurry();
+}
+
+Step Jvm::step(Walk& walk) {
+  Step step = Step::not_mine;
+  while (step != Step::ended && code_.heaps().contains(walk.pc())) {
+    step = walk.frames().size() < Walk::kMaxFrames ? frames_.step(walk) : walk.truncate("too many frames");
+  }
+  return step;
+}
+
+// Where native code cannot be unwound, the JVM's own note of the next Java frame leads past it. For
+// frames that have called back into Java, that note is on the stack. For the innermost it is in the
+// thread's structure, which can be read only while the thread sleeps.
+bool Jvm::resume_at_anchor(Walk& walk) {
+  const FrameStepper::Progress& progress = frames_.progress();
+  const bool may_read_thread = walk.snapshot().waiting && progress.frames_to_last_method == 0;
+  const std::optional<FrameAnchor> anchor =
+      may_read_thread ? threads_.anchor_of(walk.snapshot().tid) : progress.outer_anchor;
+  if (!anchor || anchor->sp < walk.sp()) return false;
+  const Address pc =
+      anchor->pc != 0 ? anchor->pc : walk.memory().word(anchor->sp - sizeof(Address)).value_or(0);
+  if (!code_.heaps().contains(pc)) return false;
+
+  if (!code_.heaps().contains(walk.pc())) walk.push(skipped_frames_);
+  walk.clear_truncation();
+  walk.return_to(pc, anchor->sp);
+  walk.registers().set(Register::rbp, anchor->fp);
+  walk.registers().forget(Register::r13);
+  return true;
+}
+
+// The VM's frames between a thread's start and its first Java method are the same in every stack.
+void Jvm::hide_thread_start(Walk& walk) const {
+  const size_t first = frames_.progress().frames_to_last_method;
+  if (first == 0 || first > walk.frames().size() || !walk.truncation().empty()) return;
+  for (WalkedFrame& frame : std::span(walk.frames()).subspan(first)) {
+    if (frame.mapping != nullptr && frame.mapping->image != libjvm_) break;
+    frame.vm_frame = true;
+  }
+}
+
+void Jvm::finish(Walk& walk) {
+  constexpr int kMostResumptions = 64;
+  for (int count = 0; count < kMostResumptions && !walk.truncation().empty() && resume_at_anchor(walk);
+       ++count) {
+    const Address resumed = walk.sp();
+    for (Step last = Step::stepped; last == Step::stepped && walk.frames().size() < Walk::kMaxFrames;) {
+      last = step(walk);
+      if (last == Step::not_mine) last = walk.step_native();
+    }
+    if (walk.sp() == resumed) break;
+  }
+  hide_thread_start(walk);
+  const uint64_t learned = code_.learned() + methods_.learned();
+  if (std::exchange(learned_, learned) != learned) host_.hurry();
+}
+
+SiteFrames Jvm::symbolize(Address address) {
+  if (!code_.heaps().contains(address)) return {};
+  set_sample_time(clock_now());
+  const Spot* spot = code_.find(address, true);
+  return spot == nullptr ? SiteFrames{} : names_.frames_at(*spot, address);
+}
+
+std::vector<CodeRange> Jvm::code_map() {
+  set_sample_time(clock_now());
+  interpreter_.read_once(vm_);
+  return names_.code_map(code_.heaps());
+}
+
+}  // namespace hotline::hotspot

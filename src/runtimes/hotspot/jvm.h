@@ -1,0 +1,45 @@
+#pragma once
+
+#include "runtimes/hotspot/x86_64_frames.h"
+
+namespace hotline::hotspot {
+
+// A JVM that has started.
+class Jvm final : public RuntimeProcess {
+ public:
+  // `live` is the target's memory. Throws BadStructure while the JVM has not come far enough.
+  Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> layout, const Mapping& libjvm);
+
+  void poll() override;
+  void begin(Walk& walk) override;
+  Step step(Walk& walk) override;
+  void finish(Walk& walk) override;
+  SiteFrames symbolize(Address address) override;
+  std::vector<CodeRange> code_map() override;
+
+ private:
+  void take_readings();
+  void set_sample_time(Nanoseconds time);
+  bool resume_at_anchor(Walk& walk);
+  void hide_thread_start(Walk& walk) const;
+
+  RuntimeHost& host_;
+  std::shared_ptr<const Layout> layout_;
+  std::shared_ptr<const Image> libjvm_;
+  Vm vm_;
+  Settings settings_;
+  ReuseClock class_clock_;
+  ReuseClock code_clock_;
+  Interpreter interpreter_;
+  Methods methods_;
+  CodeCache code_;
+  CodeNames names_;
+  FrameStepper frames_;
+  Threads threads_;
+  Site skipped_frames_;
+  Nanoseconds reading_time_ = 0;
+  Nanoseconds next_cleaning_ = 0;
+  uint64_t learned_ = 0;
+};
+
+}  // namespace hotline::hotspot

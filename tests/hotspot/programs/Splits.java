@@ -1,0 +1,59 @@
+/** Hot loops whose time divides in known shares. Every step is the same chain of instructions. */
+public class Splits {
+  static final long K = 0x9e3779b97f4a7c15L;
+  static volatile double start = 1.5;
+
+  static long step(long x) {
+    return (x ^ x >>> 29) * K;
+  }
+
+  static long three(long x) {
+    return step(step(step(x)));
+  }
+
+  static long one(long x) {
+    return step(x);
+  }
+
+  static long methods(long x) {
+    for (int i = 0; i < 20_000; i++) {
+      x = three(x);
+      x = one(x);
+    }
+    return x;
+  }
+
+  static long lines(long x) {
+    for (int i = 0; i < 20_000; i++) {
+      x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; // 30%
+      x = (x ^ x >>> 29) * K; // 10%
+      x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; // 60%
+    }
+    return x;
+  }
+
+  /** Each line is one instruction, and on any processor a division takes over three additions' time. */
+  static double skid(double x, double y) {
+    for (int i = 0; i < 20_000; i++) {
+      x = x + y; // before the division
+      x = x / y; // the division
+      x = x - 0.125; // after the division
+    }
+    return x;
+  }
+
+  /** Each argument names a loop and its milliseconds, as in "lines=500". */
+  public static void main(String[] arguments) {
+    for (String argument : arguments) {
+      String[] parts = argument.split("=");
+      System.out.println("running " + parts[0]);
+      Work.repeat(Long.parseLong(parts[1]), round(parts[0]));
+    }
+  }
+
+  static Runnable round(String loop) {
+    if (loop.equals("methods")) return () -> Work.sink = methods(Work.sink | 1);
+    if (loop.equals("lines")) return () -> Work.sink = lines(Work.sink | 1);
+    return () -> Work.sink = (long) skid(start, start + 0.1);
+  }
+}

@@ -1,0 +1,29 @@
+import java.util.concurrent.ThreadFactory;
+
+/** A virtual thread works before it first yields, and again far above where it last did. */
+public class Virtual {
+  static void fresh() {
+    Work.sink = Work.spin(1, 100_000_000);
+  }
+
+  static void resumed(int depth) {
+    if (depth > 0) {
+      resumed(depth - 1);
+      return;
+    }
+    Thread.yield();
+    Work.sink = Work.spin(1, 100_000_000);
+  }
+
+  public static void main(String[] arguments) throws Exception {
+    // By reflection, so that JDK 8's classes can compile it.
+    Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
+    Object factory = Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
+    Thread thread = ((ThreadFactory) factory).newThread(() -> {
+      fresh();
+      resumed(200);
+    });
+    thread.start();
+    thread.join();
+  }
+}
