@@ -26,7 +26,7 @@ FIELDS = {
     "current_frame": "offsetof(zend_executor_globals, current_execute_data)",
     "opline_before_exception": "offsetof(zend_executor_globals, opline_before_exception)",
     "exception_opline": "offsetof(zend_executor_globals, exception_op)",
-    "trampoline_opline": "offsetof(zend_executor_globals, call_trampoline_op)",
+    "in_request": "offsetof(zend_executor_globals, active)",
     "variable_count": "offsetof(zend_op_array, last_var)",
     "variable_names": "offsetof(zend_op_array, vars)",
     "opline_count": "offsetof(zend_op_array, last)",
@@ -57,7 +57,8 @@ CONSTANTS = {
     "offsetof(zend_function, common.function_name)": 8, "offsetof(zend_function, common.scope)": 16,
     "offsetof(zend_class_entry, name)": 8, "offsetof(zend_string, gc.u.type_info)": 4, "GC_TYPE_MASK": 15,
     "offsetof(zend_string, len)": 16, "offsetof(zend_string, val)": 24,
-    "offsetof(sapi_module_struct, name)": 0, "ZEND_VM_KIND_HYBRID": 4,
+    "offsetof(sapi_module_struct, name)": 0, "sizeof(((zend_executor_globals*)0)->exception_op)": 96,
+    "ZEND_VM_KIND_HYBRID": 4,
 }
 
 
@@ -91,7 +92,7 @@ def opcodes_table(folders: list[Path]) -> list[str]:
     jumps: dict[int, set[str]] = defaultdict(set)
     for folder in folders:
         definitions = (folder / "Zend" / "zend_vm_def.h").read_text()
-        for number, name, operands in re.findall(r"^ZEND_VM_\w*HANDLER\((\d+), (\w+), (.*)", definitions, re.M):
+        for number, name, operands in re.findall(r"\nZEND_VM_\w*HANDLER\((\d+), (\w+), (.*)", definitions):
             if names.setdefault(int(number), name) != name:
                 sys.exit(f"opcode {number} is both {names[int(number)]} and {name}")
             for flag, operand in zip(("kJumpIn1", "kJumpIn2", "kJumpInExtended"), operands.split(",")):
@@ -110,7 +111,8 @@ def handlers_table(folders: list[Path]) -> list[str]:
             slots[name].append(int(slot) + bool(plus))
         for name, (first, *others) in slots.items():
             rows[name, ",".join(str(slot - first) for slot in (first, *others))][column] = str(first)
-    return [f"# {BANNER}", "# A handler, its slots counted from the first, and its first slot in each release.",
+    return [f"# {BANNER}",
+            "# A handler, its slots counted from the first, and its first slot in each release.",
             " ".join(["name", "slots", *map(release, folders)]),
             *(" ".join([*key, *firsts]) for key, firsts in sorted(rows.items()))]
 

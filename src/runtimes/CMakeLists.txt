@@ -1,4 +1,5 @@
 hotline_library(runtimes
   unwind
   hotspot
+  php_runtime
 )

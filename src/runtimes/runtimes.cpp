@@ -1,6 +1,7 @@
 #include "runtimes/runtimes.h"
 
 #include "runtimes/hotspot/hotspot.h"
+#include "runtimes/php/php.h"
 
 namespace hotline {
 
@@ -8,6 +9,7 @@ const Runtimes& all_runtimes() {
   static const Runtimes runtimes = [] {
     Runtimes list;
     list.push_back(hotspot::make_runtime());
+    list.push_back(make_php_runtime());
     return list;
   }();
   return runtimes;

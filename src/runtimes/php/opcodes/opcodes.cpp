@@ -25,20 +25,12 @@ enum ValueType : uint8_t { kNull = 1, kFalse, kTrue, kLong, kDouble, kString, kA
 constexpr uint8_t kOperandTypeMask = 15;  // The bits above mark a comparison fused with its jump.
 constexpr uint32_t kFirstSlot = 5;        // ZEND_CALL_FRAME_SLOT
 constexpr uint32_t kLastCatch = 1;
-constexpr uint64_t kMaxStringSize = 4096;
 
 struct Zval {
   uint64_t value;
   uint8_t type;
 };
 static_assert(sizeof(Zval) == 16);
-
-struct StringHeader {
-  uint32_t references;
-  uint32_t type_info;
-  uint64_t hash;
-  uint64_t size;
-};
 
 template <typename T>
 std::optional<T> read_value(const ReadMemory& read, uint64_t address) {
@@ -125,7 +117,7 @@ std::string function_name(std::string_view class_name, std::string_view name, st
 
 std::optional<std::string> read_string(const ReadMemory& read, uint64_t address) {
   const auto header = address == 0 ? std::nullopt : read_value<StringHeader>(read, address);
-  if (!header || (header->type_info & 15) != kString || header->size > kMaxStringSize) return std::nullopt;
+  if (!header || !header->is_sane()) return std::nullopt;
   std::string text(header->size + 1, '\0');
   if (!read(address + sizeof *header, {reinterpret_cast<uint8_t*>(text.data()), text.size()}) ||
       text.back() != '\0') {

@@ -28,6 +28,16 @@ struct Opline {
 };
 static_assert(sizeof(Opline) == 32);
 
+// zend_string, in Zend/zend_types.h. The text follows, and ends with a zero byte.
+struct StringHeader {
+  uint32_t references = 0;
+  uint32_t type_info = 0;
+  uint64_t hash = 0;
+  uint64_t size = 0;
+
+  bool is_sane() const { return (type_info & 15) == 6 && size <= 4096; }  // 6 is IS_STRING.
+};
+
 // Such as "ZEND_ADD"; empty if no version has that number.
 std::string_view opcode_name(uint8_t opcode);
 

@@ -1,0 +1,217 @@
+#include "runtimes/php/call_stack.h"
+
+#include "runtimes/php/frame_recipe.h"
+
+// Two things say which frame runs: the VM's registers, and the engine's current_execute_data. They differ
+// around each call and return, and the engine publishes a frame a moment before it links it. So the stack
+// is taken from the frame whose function holds the opline register, and the engine adds only the built-in
+// functions above it, of which the registers know nothing.
+
+namespace hotline::php {
+namespace {
+
+constexpr size_t kMaxPhpFrames = 1 << 13;
+constexpr uint32_t kMaxUnnamedFrames = 64;
+constexpr int kMaxFramesAboveRunning = 8;
+
+}  // namespace
+
+void CallStack::read(Walk& walk, Address current, const InterpreterState& state) {
+  walk_ = &walk;
+  state_ = state;
+  frames_.clear();
+  truncation_ = {};
+  unnamed_count_ = 0;
+  vm_stack_ = {};
+  const Address top = walk.memory().word(vm_.executor_global(vm_.layout().vm_stack_top)).value_or(0);
+  for (const MemoryPiece& piece : walk.snapshot().memory) {
+    if (top - 1 - piece.start >= piece.bytes.size()) continue;
+    vm_stack_ = piece;
+    break;
+  }
+  finder_.begin_sample(walk.memory());
+
+  const Address running = find_running_frame(current);
+  if (running != 0 && push_builtins_above(running, current)) return follow(running, Position::running);
+  frames_.clear();
+  follow(current, Position::unsure);
+}
+
+std::optional<CallFrame> CallStack::frame_at(Address address) const {
+  const Bytes bytes = slice(vm_stack_.bytes, address - vm_stack_.start, sizeof(CallFrame));
+  if (bytes.empty()) return address == 0 ? std::nullopt : walk_->memory().read<CallFrame>(address);
+  CallFrame frame;
+  std::memcpy(&frame, bytes.data(), sizeof frame);
+  return frame;
+}
+
+// The two registers change one after the other, so the opline may be that of a neighbouring frame.
+Address CallStack::find_running_frame(Address current) {
+  if (state_.in_jit_code || state_.opline == 0) return 0;
+  const Address caller = frame_at(state_.frame).value_or(CallFrame{}).caller;
+  for (const Address candidate : {state_.frame, current, caller}) {
+    const auto frame = frame_at(candidate);
+    const PlacedFunction* placed = frame && frame->function != 0 ? finder_.find(*frame) : nullptr;
+    if (placed != nullptr && opline_index(*frame, *placed, Position::running)) return candidate;
+  }
+  return 0;
+}
+
+// False if the engine knows of more than `running` can explain. One user frame may be starting or ending.
+bool CallStack::push_builtins_above(Address running, Address current) {
+  if (frame_at(running)->caller == current) return true;
+  Address address = current;
+  int user_frames = 0;
+  for (int i = 0; i < kMaxFramesAboveRunning && address != running; ++i) {
+    const auto frame = frame_at(address);
+    if (!frame) break;
+    if (frame->function != 0) {
+      const PlacedFunction* placed = finder_.find(*frame);
+      if (placed != nullptr && placed->role == PlacedFunction::Role::user) {
+        ++user_frames;
+      } else if (placed == nullptr || placed->role == PlacedFunction::Role::builtin) {
+        push(*frame, Position::calling);
+      }
+    }
+    address = frame->caller;
+  }
+  if (address != running) frames_.clear();  // The new frame is not linked yet.
+  return address != running || user_frames <= 1;
+}
+
+void CallStack::follow(Address address, Position position) {
+  for (size_t count = 0; address != 0; ++count) {
+    const auto frame = frame_at(address);
+    if (!frame || count + frames_.size() > 2 * kMaxPhpFrames || unnamed_count_ > kMaxUnnamedFrames) {
+      truncation_ = count > 1 && (frame || frames_.size() > 100) ? "PHP stack too deep to copy"
+                                                                 : "PHP frame not readable";
+      return;
+    }
+    if (frame->function == 0) {
+      push_delegators(address, *frame);
+    } else {
+      push(*frame, position);
+    }
+    position = Position::calling;
+    address = frame->caller;
+    if (address == 0 && (frame->call_info & CallFrame::kCalledFromC) == 0 && frame->function != 0) {
+      truncation_ = "PHP frame not linked yet";
+    }
+  }
+}
+
+void CallStack::push(const CallFrame& frame, Position position) {
+  using Role = StackFrame::Role;
+  const PlacedFunction* placed = finder_.find(frame);
+  if (placed == nullptr) {
+    ++unnamed_count_;
+    const bool is_entry = (frame.call_info & CallFrame::kCalledFromC) != 0;
+    return frames_.push_back({is_entry ? Role::entry : Role::user, walk_->frame_for(unnamed_)});
+  }
+  switch (placed->role) {
+    case PlacedFunction::Role::user:
+      return push_user(frame, *placed, position);
+    case PlacedFunction::Role::builtin:
+      return push_builtin(*placed->function);
+    case PlacedFunction::Role::nameless_builtin:
+      if (!frames_.empty()) frames_.push_back({Role::fiber_bottom});
+      return;
+    case PlacedFunction::Role::trampoline:
+      return;
+  }
+}
+
+void CallStack::push_builtin(Function& function) {
+  frames_.push_back({.role = StackFrame::Role::builtin,
+                     .walked = walk_->frame_for(functions_.site(function, FrameKind::builtin)),
+                     .runs_regex = function.named->name.starts_with("preg_")});
+}
+
+void CallStack::push_user(const CallFrame& frame, const PlacedFunction& placed, Position position) {
+  Function& function = *placed.function;
+  const auto index = opline_index(frame, placed, position);
+  const auto opline = index ? finder_.opline(placed, *index) : std::nullopt;
+  if (opline && (state_.has_callee || position != Position::running)) {
+    if (Function* callee = finder_.frameless_callee(*opline)) push_builtin(*callee);
+  }
+  const bool is_jit = state_.in_jit_code && position == Position::unsure;
+  const Site& site = opline ? functions_.site(function, *index, *opline)
+                            : functions_.site(function, is_jit ? FrameKind::jit : FrameKind::interpreted);
+  const bool is_entry = (frame.call_info & CallFrame::kCalledFromC) != 0;
+  frames_.push_back({is_entry ? StackFrame::Role::entry : StackFrame::Role::user, walk_->frame_for(site)});
+  if (frame.caller == 0 && outermost_ != function.named) outermost_ = function.named;
+}
+
+// Each generator points to the one that it delegates to; the last is the one that runs.
+void CallStack::push_delegators(Address placeholder, const CallFrame& frame) {
+  const Layout& layout = vm_.layout();
+  if (frame.object + layout.generator_placeholder != placeholder)
+    return;  // Before 8.1, C calls leave a dummy.
+  delegators_.clear();
+  bool whole = false;
+  for (Address generator = frame.object; delegators_.size() + frames_.size() < kMaxPhpFrames;) {
+    const auto delegate = walk_->memory().word(generator + layout.generator_delegate);
+    whole = delegate == 0U;
+    if (!delegate || whole) break;
+    const auto waiting = frame_at(walk_->memory().word(generator + layout.generator_frame).value_or(0));
+    if (!waiting) break;
+    delegators_.push_back(*waiting);
+    generator = *delegate;
+  }
+  // They all share the running generator's execute_ex.
+  const auto add = [&](const auto& push_one) {
+    if (!frames_.empty() && frames_.back().role == StackFrame::Role::entry)
+      frames_.back().role = StackFrame::Role::user;
+    push_one();
+  };
+  if (!whole)
+    add([&] { frames_.push_back({StackFrame::Role::entry, walk_->frame_for(uncopied_generators_)}); });
+  for (auto each = delegators_.rbegin(); each != delegators_.rend() && unnamed_count_ <= kMaxUnnamedFrames;
+       ++each) {
+    add([&] { push(*each, Position::delegating); });
+  }
+}
+
+std::optional<uint32_t> CallStack::opline_index(const CallFrame& frame, const PlacedFunction& placed,
+                                                Position position) const {
+  const Layout& layout = vm_.layout();
+  const Address address = position == Position::running ? state_.opline : frame.opline;
+  // While an exception looks for its handler, the frame points to three oplines of the engine's.
+  if (Range{vm_.executor_global(layout.exception_opline), 3 * sizeof(Opline)}.contains(address)) {
+    return placed.index_of(
+        walk_->memory().word(vm_.executor_global(layout.opline_before_exception)).value_or(0));
+  }
+  const auto index = placed.index_of(address);
+  if (!index) return std::nullopt;
+  const auto opcode_at = [&](uint32_t at) {
+    const auto opline = finder_.opline(placed, at);
+    return opline ? opcode_name(opline->opcode) : "";
+  };
+  switch (position) {
+    case Position::running:
+      return executing_index(placed, *index);
+    case Position::calling:
+      return index;
+    case Position::delegating:  // Before 8.4 it points to where the generator will go on.
+      return *index > 0 && opcode_at(*index) != "ZEND_YIELD_FROM" ? *index - 1 : index;
+    case Position::unsure:
+      break;
+  }
+  // A handler saves its opline before it can block; and if the registers disagree, a call is returning.
+  if (walk_->snapshot().waiting) return index;
+  const bool is_returning =
+      !state_.in_jit_code && state_.opline != 0 && opcode_at(*index).starts_with("ZEND_DO_");
+  return is_returning ? index : std::nullopt;
+}
+
+// A handler moves the register on before its last instructions.
+uint32_t CallStack::executing_index(const PlacedFunction& placed, uint32_t index) const {
+  for (uint32_t behind = 0; behind <= std::min(index, kOplinesBehind); ++behind) {
+    const auto opline = finder_.opline(placed, index - behind);
+    const Handlers::Handler* handler = opline ? vm_.binary.handlers.at_label(opline->handler) : nullptr;
+    if (handler != nullptr && handler->label.contains(state_.code)) return index - behind;
+  }
+  return index;
+}
+
+}  // namespace hotline::php

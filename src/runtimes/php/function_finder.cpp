@@ -1,0 +1,330 @@
+#include "runtimes/php/function_finder.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace hotline::php {
+namespace {
+
+constexpr uint32_t kMaxOplines = 1 << 18;
+constexpr size_t kMaxLateNames = 1 << 16;
+constexpr size_t kMaxLastingFunctions = 1 << 17;
+constexpr size_t kLargestFunctionSize = 256;
+constexpr uint32_t kMaxFramelessFunctions = 4096;
+
+ReadMemory reader_of(const Memory& memory) {
+  return [&memory](uint64_t address, std::span<uint8_t> out) { return memory.read_into(address, out); };
+}
+
+std::optional<std::string_view> copied_string(const SnapshotMemory& memory, Address address) {
+  const auto header = memory.read<StringHeader>(address);
+  if (!header || !header->is_sane()) return std::nullopt;
+  const std::string_view bytes = as_text(memory.view(address, sizeof *header + header->size + 1));
+  if (bytes.empty() || bytes[sizeof *header + header->size] != '\0') return std::nullopt;
+  return bytes.substr(sizeof *header, header->size);
+}
+
+// The JIT replaces handlers as it goes.
+bool same_instruction(Opline a, const Opline& b) {
+  a.handler = b.handler;
+  return a == b;
+}
+
+}  // namespace
+
+// The process as it is now, a page at a time: what one function refers to lies close together.
+class FunctionFinder::LateMemory final : public Memory {
+ public:
+  explicit LateMemory(const Target& target) : target_(target) {}
+
+  bool read_into(Address address, std::span<uint8_t> out) const override {
+    was_read_ = true;
+    const uint64_t offset = address % kPageSize;
+    if (offset + out.size() > kPageSize) return target_.memory.read_into(address, out);
+    Page& page = pages_[address / kPageSize % pages_.size()];
+    if (page.start != address - offset || page.round != round_) {
+      page.start = address - offset;
+      page.round = round_;
+      page.readable = target_.memory.read_into(page.start, page.bytes);
+    }
+    if (page.readable) std::copy_n(page.bytes.begin() + offset, out.size(), out.begin());
+    return page.readable;
+  }
+
+  bool was_read() const { return was_read_; }
+  void forget() {
+    was_read_ = false;
+    round_ = ++last_round_;
+  }
+
+ private:
+  struct Page {
+    Address start;
+    uint64_t round;
+    bool readable;
+    std::array<uint8_t, kPageSize> bytes;
+  };
+
+  // One set serves all processes, as a round never outlasts one function.
+  static inline thread_local std::vector<Page> pages_ = std::vector<Page>(31);
+  static inline thread_local uint64_t last_round_ = 0;
+
+  const Target& target_;
+  uint64_t round_ = ++last_round_;
+  mutable bool was_read_ = false;
+};
+
+struct FunctionFinder::Header : FunctionStart {
+  Address file = 0;
+  Address oplines = 0;
+  Address variable_names = 0;
+  uint32_t opline_count = 0;
+  uint32_t start_line = 0;
+  uint32_t end_line = 0;
+
+  bool is_named_user_function() const { return type == user && name != 0 && (flags & kTrampoline) == 0; }
+};
+
+FunctionFinder::FunctionFinder(RuntimeHost& host, const Vm& vm, Functions& functions)
+    : host_(host), vm_(vm), functions_(functions), late_(std::make_unique<LateMemory>(host.target())) {}
+
+FunctionFinder::~FunctionFinder() = default;
+
+void FunctionFinder::drop_what_is_stale() {
+  functions_.trim();
+  if (lasting_->epoch != functions_.epoch() || lasting_->names.size() > kMaxLateNames ||
+      lasting_->functions.size() > kMaxLastingFunctions) {
+    *lasting_ = {.generation = lasting_->generation, .epoch = functions_.epoch()};
+  }
+}
+
+void FunctionFinder::begin_sample(const SnapshotMemory& memory) {
+  memory_ = &memory;
+  drop_what_is_stale();
+  if (!vm_.opcache || vm_.sapi == Vm::Sapi::command_line) return;
+  const auto generation = memory.read<Opcache::Generation>(vm_.opcache->generation);
+  if (generation && *generation != lasting_->generation) {
+    *lasting_ = {.generation = *generation, .epoch = functions_.epoch()};
+  }
+}
+
+bool FunctionFinder::lasts(const CallFrame& frame) const {
+  if (vm_.sapi != Vm::Sapi::command_line) return vm_.in_opcache(frame.function);
+  return (frame.call_info & (CallFrame::kRunsClosure | CallFrame::kRunsFile)) == 0;
+}
+
+// Whether what was read late is what the sample saw: opcache may have restarted in between.
+bool FunctionFinder::late_reads_hold() {
+  if (!late_->was_read() || !vm_.opcache || vm_.sapi == Vm::Sapi::command_line) return true;
+  if (host_.target().memory.read<Opcache::Generation>(vm_.opcache->generation) == lasting_->generation)
+    return true;
+  lasting_->names.clear();
+  return false;
+}
+
+std::optional<FunctionFinder::Header> FunctionFinder::read_header(const Memory& memory,
+                                                                  Address function) const {
+  const Layout& layout = vm_.layout();
+  const auto start = memory.read<FunctionStart>(function);
+  if (!start) return std::nullopt;
+  Header header{*start};
+  if (header.type == Header::builtin ||
+      (header.type == Header::user && (header.flags & Header::kTrampoline) != 0)) {
+    return header;
+  }
+  uint8_t bytes[kLargestFunctionSize];
+  if (!memory.read_into(function, {bytes, layout.function_size()})) return std::nullopt;
+  const auto take = [&](auto& field, uint32_t offset) { std::memcpy(&field, bytes + offset, sizeof field); };
+  take(header.file, layout.file);
+  take(header.oplines, layout.oplines);
+  take(header.variable_names, layout.variable_names);
+  take(header.opline_count, layout.opline_count);
+  take(header.start_line, layout.start_line);
+  take(header.end_line, layout.end_line);
+  const bool is_sane = (header.type == Header::user || header.type == Header::evaluated) &&
+                       header.file != 0 && header.opline_count != 0 && header.oplines % 8 == 0;
+  return is_sane ? std::optional(header) : std::nullopt;
+}
+
+// Opcache's names are kept. Any other is read late only for a function that lasts, and so only once.
+template <typename Read>
+std::optional<std::string_view> FunctionFinder::read_late(Address address, Read&& read) {
+  const bool is_kept = vm_.in_opcache(address);
+  if (const auto kept = lasting_->names.find(address); is_kept && kept != lasting_->names.end())
+    return *kept->second;
+  if (!is_kept && !found_.lasting) return std::nullopt;
+  auto text = read_string(reader_of(*late_), read());
+  if (!text) return std::nullopt;
+  auto& owner = is_kept ? lasting_->names[address] : late_names_.emplace_back();
+  owner = std::make_shared<const std::string>(std::move(*text));
+  return *owner;
+}
+
+std::optional<std::string_view> FunctionFinder::name_at(Address string) {
+  if (string == 0) return "";
+  const auto copied = vm_.in_opcache(string) && lasting_->names.contains(string)
+                          ? std::nullopt
+                          : copied_string(*memory_, string);
+  return copied ? copied : read_late(string, [&] { return string; });
+}
+
+std::optional<std::string_view> FunctionFinder::class_name_at(Address scope) {
+  if (scope == 0) return "";
+  if (!lasting_->names.contains(scope)) {
+    if (const auto string = memory_->word(scope + kClassNameOffset)) return name_at(*string);
+  }
+  return read_late(scope, [&] { return late_->read<Address>(scope + kClassNameOffset).value_or(0); });
+}
+
+std::optional<Identity> FunctionFinder::identify(const Header& header) {
+  // A file that a method includes shares its scope, but is no member of the class.
+  const auto class_name = class_name_at(header.name == 0 ? 0 : header.scope);
+  const auto name = name_at(header.name);
+  const auto file = name_at(header.file);
+  if (!class_name || !name || !file || (name->empty() && file->empty())) return std::nullopt;
+  return Identity{*class_name, *name, *file, header.start_line, header.end_line, header.opline_count};
+}
+
+const PlacedFunction* FunctionFinder::find(const CallFrame& frame) {
+  const bool may_last = lasts(frame);
+  if (may_last) {
+    if (const auto known = lasting_->functions.find(frame.function); known != lasting_->functions.end()) {
+      return &known->second;
+    }
+  }
+  if (functions_.overfull()) return nullptr;
+  late_->forget();
+  late_names_.clear();
+  auto header = read_header(*memory_, frame.function);
+  if (!header && may_last) {
+    header = read_header(*late_, frame.function);
+    if (header && !header->is_named_user_function()) return nullptr;
+  }
+  if (!header) return nullptr;
+
+  found_ = {.lasting = may_last && header->is_named_user_function()};
+  if (header->type == Header::builtin) {
+    found_.role = header->name == 0 ? PlacedFunction::Role::nameless_builtin : PlacedFunction::Role::builtin;
+  } else if ((header->flags & Header::kTrampoline) != 0) {
+    found_.role = PlacedFunction::Role::trampoline;
+  }
+  if (found_.role > PlacedFunction::Role::builtin) return &found_;
+
+  const auto identity = identify(*header);
+  if (!identity) return nullptr;
+  if (found_.role == PlacedFunction::Role::user) return place_user_function(frame, *header, *identity);
+  found_.function = functions_.find(*identity);
+  return late_reads_hold() ? &found_ : nullptr;
+}
+
+const PlacedFunction* FunctionFinder::place_user_function(const CallFrame& frame, const Header& header,
+                                                          Identity identity) {
+  found_.oplines = {header.oplines, uint64_t{header.opline_count} * sizeof(Opline)};
+  std::vector<Opline> oplines;
+  if (found_.lasting) {
+    oplines = read_oplines(header);
+    identity.edition = std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(oplines.data()), oplines.size() * sizeof(Opline)});
+  } else if (vm_.in_opcache(header.oplines)) {
+    identity.edition = absl::HashOf(header.oplines, vm_.opcache->inode, lasting_->generation);
+  }
+  found_.function = functions_.find(identity);
+  Function& function = *found_.function;
+
+  const bool oplines_last = found_.lasting || vm_.in_opcache(header.oplines);
+  const bool is_new = oplines_last && function.oplines.empty();
+  if (is_new && !found_.lasting && std::has_single_bit(++function.times_wanted))
+    oplines = read_oplines(header);
+  if (is_new && !oplines.empty()) set_body(function, header, std::move(oplines));
+  if (!late_reads_hold()) {
+    if (is_new) set_body(function, header, {});
+    return nullptr;
+  }
+  if (!oplines_last) check_fleeting_body(frame, header, identity);
+
+  // If the process is gone, the snapshot may still have the opline that is wanted.
+  found_.lasting = found_.lasting && (!function.oplines.empty() || header.opline_count > kMaxOplines);
+  return found_.lasting ? &(lasting_->functions[frame.function] = found_) : &found_;
+}
+
+std::vector<Opline> FunctionFinder::read_oplines(const Header& header) {
+  if (header.opline_count > kMaxOplines) return {};
+  host_.hurry();
+  std::vector<Opline> oplines(header.opline_count);
+  if (!late_->read_into(header.oplines,
+                        {reinterpret_cast<uint8_t*>(oplines.data()), oplines.size() * sizeof(Opline)})) {
+    return {};
+  }
+  for (Opline& opline : oplines) {
+    // Handlers are the last thing that the compiler fills in.
+    if (opline.handler == 0 || opcode_name(opline.opcode).empty()) return {};
+    opline.handler -= vm_.bias;
+  }
+  return oplines;
+}
+
+void FunctionFinder::set_body(Function& function, const Header& header, std::vector<Opline> oplines) {
+  functions_.set_body(function, std::move(oplines),
+                      {reader_of(*late_), header.oplines, header.variable_names});
+}
+
+// The instructions are too many to copy with each sample, so they are read late, and count only while
+// they agree with the one that the sample has.
+void FunctionFinder::check_fleeting_body(const CallFrame& frame, const Header& header,
+                                         const Identity& identity) {
+  Function& function = *found_.function;
+  const auto index = found_.index_of(frame.opline);
+  const auto sampled = index ? memory_->read<Opline>(frame.opline) : std::nullopt;
+  if (!sampled) return;
+  if (!function.oplines.empty()) {
+    if (same_instruction(function.oplines[*index], *sampled)) return;
+    set_body(function, header, {});
+  }
+  constexpr uint32_t kEagerTries = 8;
+  if (++function.times_wanted > kEagerTries && !std::has_single_bit(function.times_wanted)) return;
+  std::vector<Opline> oplines = read_oplines(header);
+  if (oplines.empty() || !same_instruction(oplines[*index], *sampled)) return;
+  set_body(function, header, std::move(oplines));
+  if (vm_.sapi != Vm::Sapi::command_line && !is_still_there(frame.function, header, identity)) {
+    set_body(function, header, {});
+  }
+}
+
+// Another request may have compiled a function with one such instruction at that very address.
+bool FunctionFinder::is_still_there(Address function, const Header& header, const Identity& identity) {
+  late_->forget();
+  const auto now = read_header(*late_, function);
+  const auto reads_as = [&](Address string, std::string_view text) {
+    return read_string(reader_of(*late_), string).value_or("") == text;
+  };
+  return now && now->oplines == header.oplines && now->opline_count == header.opline_count &&
+         now->start_line == header.start_line && reads_as(now->name, identity.name) &&
+         reads_as(now->file, identity.file);
+}
+
+std::optional<Opline> FunctionFinder::opline(const PlacedFunction& placed, uint32_t index) const {
+  if (index < placed.function->oplines.size()) return placed.function->oplines[index];
+  auto opline = memory_->read<Opline>(placed.oplines.start + index * sizeof(Opline));
+  if (!opline || opcode_name(opline->opcode).empty()) return std::nullopt;
+  opline->handler -= vm_.bias;
+  return opline;
+}
+
+Function* FunctionFinder::frameless_callee(const Opline& opline) {
+  if (vm_.binary.frameless_functions == 0 || opline.extended_value >= kMaxFramelessFunctions ||
+      !opcode_name(opline.opcode).starts_with("ZEND_FRAMELESS_ICALL")) {
+    return nullptr;
+  }
+  std::shared_ptr<Function>& callee = frameless_[opline.extended_value];
+  if (callee) return callee.get();
+  const Memory& memory = host_.target().memory;
+  const Address table = memory.read<Address>(vm_.bias + vm_.binary.frameless_functions).value_or(0);
+  const auto start =
+      memory.read<FunctionStart>(memory.read<Address>(table + 8 * opline.extended_value).value_or(0));
+  if (!start || start->type != FunctionStart::builtin) return nullptr;
+  if (const auto name = read_string(reader_of(memory), start->name))
+    callee = functions_.find({.name = *name});
+  return callee.get();
+}
+
+}  // namespace hotline::php

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "runtimes/php/functions.h"
+#include "runtimes/php/vm.h"
+#include "unwind/runtime.h"
+
+namespace hotline::php {
+
+// A function where one process has it.
+struct PlacedFunction {
+  enum class Role {
+    user,
+    builtin,
+    nameless_builtin,  // At the bottom of a fiber's stack.
+    trampoline,        // On the way to __call, which takes the frame over.
+  };
+
+  Role role{};
+  std::shared_ptr<Function> function;  // For the first two roles.
+  Range oplines;
+  bool lasting = false;
+
+  std::optional<uint32_t> index_of(Address opline) const {
+    const bool valid = oplines.contains(opline) && (opline - oplines.start) % sizeof(Opline) == 0;
+    return valid ? std::optional<uint32_t>((opline - oplines.start) / sizeof(Opline)) : std::nullopt;
+  }
+};
+
+// What was read from addresses that stay put: of one process, or of all the workers that share an opcache.
+struct LastingCode {
+  absl::flat_hash_map<Address, PlacedFunction> functions;
+  absl::flat_hash_map<Address, std::shared_ptr<const std::string>> names;  // Of strings, and of classes.
+  Opcache::Generation generation{};
+  uint64_t epoch = 0;  // Of Functions.
+};
+
+// Names the function of a frame. What may be freed is read from the snapshot alone; what lasts (see Vm) is
+// read from the process, once.
+class FunctionFinder {
+ public:
+  FunctionFinder(RuntimeHost& host, const Vm& vm, Functions& functions);
+  ~FunctionFinder();
+
+  void use(std::shared_ptr<LastingCode> lasting) { lasting_ = std::move(lasting); }
+  // Between samples.
+  void drop_what_is_stale();
+  void begin_sample(const SnapshotMemory& memory);
+
+  // Null if it cannot be named for certain. The result lasts until the next call.
+  const PlacedFunction* find(const CallFrame& frame);
+  // With the handler as an ELF address.
+  std::optional<Opline> opline(const PlacedFunction& placed, uint32_t index) const;
+  // The built-in function that an opline of 8.4 or later calls without a frame, if any.
+  Function* frameless_callee(const Opline& opline);
+
+ private:
+  class LateMemory;
+  struct Header;
+
+  bool lasts(const CallFrame& frame) const;
+  std::optional<Header> read_header(const Memory& memory, Address function) const;
+  std::optional<Identity> identify(const Header& header);
+  std::optional<std::string_view> name_at(Address string);
+  std::optional<std::string_view> class_name_at(Address scope);
+  template <typename Read>
+  std::optional<std::string_view> read_late(Address address, Read&& read);
+  const PlacedFunction* place_user_function(const CallFrame& frame, const Header& header, Identity identity);
+  std::vector<Opline> read_oplines(const Header& header);
+  void set_body(Function& function, const Header& header, std::vector<Opline> oplines);
+  void check_fleeting_body(const CallFrame& frame, const Header& header, const Identity& identity);
+  bool is_still_there(Address function, const Header& header, const Identity& identity);
+  bool late_reads_hold();
+
+  RuntimeHost& host_;
+  const Vm& vm_;
+  Functions& functions_;
+  std::shared_ptr<LastingCode> lasting_ = std::make_shared<LastingCode>();
+  absl::flat_hash_map<uint32_t, std::shared_ptr<Function>> frameless_;
+
+  const SnapshotMemory* memory_ = nullptr;
+  std::unique_ptr<LateMemory> late_;
+  std::vector<std::shared_ptr<const std::string>> late_names_;  // Of the function at hand.
+  PlacedFunction found_;
+};
+
+}  // namespace hotline::php

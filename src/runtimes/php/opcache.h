@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+
+#include "process/target.h"
+#include "runtimes/php/layout.h"
+
+namespace hotline::php {
+
+// Opcache's shared memory. What lies there stays put until opcache restarts.
+struct Opcache {
+  // How often it has restarted, for each of three reasons. They rise before anything is overwritten.
+  using Generation = std::array<uint64_t, 3>;
+
+  Range memory;
+  Range jit_code;
+  Address generation = 0;
+  uint64_t inode = 0;  // The same in all the workers that share it.
+};
+
+std::optional<Opcache> find_opcache(const Target& target, const Layout& layout);
+
+}  // namespace hotline::php

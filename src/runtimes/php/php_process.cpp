@@ -1,0 +1,194 @@
+#include "runtimes/php/php_process.h"
+
+#include "base/error.h"
+#include "runtimes/php/frame_recipe.h"
+#include "runtimes/php/interleaver.h"
+#include "runtimes/php/request.h"
+#include "runtimes/php/x86_64.h"
+
+namespace hotline::php {
+namespace {
+
+// A short script may be gone before its samples are read, so its first ones carry all their names.
+constexpr uint64_t kDetailedSamples = 100;
+// A few samples come before any recipe is in place.
+constexpr uint64_t kUncopiedSamplesWorthANote = 100;
+
+class PhpProcess final : public RuntimeProcess {
+ public:
+  PhpProcess(RuntimeHost& host, const Mapping& mapping, std::shared_ptr<Shared> shared)
+      : host_(host), image_(mapping.image), shared_(std::move(shared)), vm_{shared_->binary, mapping.bias} {
+    if (handlers().empty()) host_.note(vm_.binary.unknown_handlers_message(image_->path));
+    look_at_process();
+    host_.set_recipe(
+        make_recipe(vm_, vm_.sapi == Vm::Sapi::command_line ? Detail::every_frame : Detail::fleeting_frames));
+  }
+
+  void poll() override { finder_.drop_what_is_stale(); }
+
+  void begin(Walk& walk) override {
+    state_ = {};
+    found_interpreter_ = false;
+    frames_to_jit_code_ = 0;
+    current_ = walk.snapshot().followed_recipe
+                   ? walk.memory().word(vm_.executor_global(vm_.layout().current_frame))
+                   : std::nullopt;
+    if (current_.value_or(0) == 0) return;
+    check_layout(walk.memory());
+    ++samples_;
+    const bool is_command_line = vm_.sapi == Vm::Sapi::command_line;
+    // By the time that a script runs, PHP has surely chosen its SAPI and started opcache.
+    if (samples_ == 1 && !vm_.opcache) {
+      look_at_process();
+      if (vm_.sapi != Vm::Sapi::command_line) host_.set_recipe(make_recipe(vm_, Detail::fleeting_frames));
+    } else if (samples_ == kDetailedSamples && is_command_line) {
+      host_.set_recipe(make_recipe(vm_, Detail::fleeting_frames));
+    }
+  }
+
+  Step step(Walk& walk) override {
+    const Address code = walk.code_address();
+    const bool in_jit_code = vm_.opcache && vm_.opcache->jit_code.contains(code);
+    // execute_ex saves its caller's registers without telling the unwind tables, so only the first counts.
+    if (!found_interpreter_ && (in_jit_code || handlers().in_interpreter(code - vm_.bias))) {
+      found_interpreter_ = true;
+      state_ = {.frame = walk.registers().get(kFrameRegister).value_or(0),
+                .opline = walk.registers().get(kOplineRegister).value_or(0),
+                .code = code - vm_.bias,
+                .in_jit_code = in_jit_code,
+                .has_callee = !walk.frames().empty()};
+    }
+    return in_jit_code ? step_jit_code(walk) : Step::not_mine;
+  }
+
+  void finish(Walk& walk) override {
+    if (frames_to_jit_code_ != 0 && !walk.truncation().empty()) {
+      walk.frames().resize(frames_to_jit_code_);
+      walk.truncate("JIT code has no unwind tables");
+    }
+    if (!current_) return label_uncopied_frames(walk);
+    if (vm_.sapi != Vm::Sapi::command_line) walk.set_task(read_request(walk.memory(), vm_));
+    if (*current_ == 0) return;
+
+    stack_.read(walk, *current_, state_);
+    interleaver_.merge(walk, stack_.frames());
+    if (!stack_.truncation().empty()) walk.truncate(stack_.truncation());
+    if (vm_.sapi == Vm::Sapi::command_line && !program_named_ && !stack_.outermost_file().empty()) {
+      program_named_ = true;
+      host_.name_program(stack_.outermost_file());
+    }
+  }
+
+  SiteFrames symbolize(Address address) override {
+    const auto* handler =
+        image_->elf->section(".symtab") != nullptr ? nullptr : handlers().function_around(address - vm_.bias);
+    return handler == nullptr ? SiteFrames{} : SiteFrames{handler_frame(*handler, image_->path)};
+  }
+
+  std::vector<CodeRange> code_map() override { return handlers().code_map(vm_.bias); }
+
+ private:
+  const Handlers& handlers() const { return vm_.binary.handlers; }
+
+  void look_at_process() {
+    const Memory& memory = host_.target().memory;
+    const auto name =
+        memory.read_c_string(memory.read<Address>(vm_.bias + vm_.binary.sapi_module).value_or(0), 32);
+    if (!name) return;
+    vm_.sapi = *name == "cli"             ? Vm::Sapi::command_line
+               : name->ends_with("-fcgi") ? Vm::Sapi::fastcgi
+                                          : Vm::Sapi::other_server;
+    vm_.opcache = find_opcache(host_.target(), vm_.layout());
+    if (vm_.opcache && vm_.sapi != Vm::Sapi::command_line) share_lasting_code();
+  }
+
+  void share_lasting_code() {
+    std::erase_if(shared_->opcaches, [](const auto& each) { return each.second.expired(); });
+    std::weak_ptr<LastingCode>& known = shared_->opcaches[vm_.opcache->inode];
+    std::shared_ptr<LastingCode> lasting = known.lock();
+    if (!lasting) {
+      known = lasting = std::make_shared<LastingCode>();
+      lasting->generation = host_.target()
+                                .memory.read<Opcache::Generation>(vm_.opcache->generation)
+                                .value_or(Opcache::Generation{});
+    }
+    finder_.use(std::move(lasting));
+  }
+
+  // The engine's oplines for exceptions lie beyond every other member that is read, and never change.
+  void check_layout(const SnapshotMemory& memory) const {
+    const auto oplines =
+        memory.read<std::array<Opline, 3>>(vm_.executor_global(vm_.layout().exception_opline));
+    if (oplines && std::ranges::all_of(*oplines, [](const Opline& each) {
+          return opcode_name(each.opcode) == "ZEND_HANDLE_EXCEPTION";
+        })) {
+      return;
+    }
+    fail("PHP {} at {} is not laid out as that version's headers say, so only its native frames can be shown",
+         vm_.binary.release, image_->path);
+  }
+
+  // JIT code runs in the frame of the execute_ex that jumped to it, unless it has moved rsp. So the step
+  // counts only if it leads to a call through zend_execute_ex, and from there to the root.
+  Step step_jit_code(Walk& walk) {
+    Step step = Step::ended;
+    if (handlers().interpreter_body() != 0) {
+      walk.registers().set(Register::rip, vm_.bias + handlers().interpreter_body());
+      step = walk.step_native();
+    } else {
+      walk.push(jit_code_);
+    }
+    walk.frames().back().location = walk.frame_for(jit_code_).location;
+    walk.frames().back().vm_frame = true;
+    if (frames_to_jit_code_ == 0) frames_to_jit_code_ = walk.frames().size();
+    const Bytes call = image_->elf->bytes_at(ElfAddress{walk.pc() - vm_.bias - kLongestIndirectCall});
+    const bool is_sound =
+        step == Step::stepped && is_call_of_interpreter(walk.pc(), slice(call, 0, kLongestIndirectCall));
+    return is_sound ? step : walk.truncate("JIT code has no unwind tables");
+  }
+
+  bool is_call_of_interpreter(Address return_address, Bytes call) {
+    if (return_address != interpreter_call_ && ends_with_indirect_call(call))
+      interpreter_call_ = return_address;
+    return return_address == interpreter_call_;
+  }
+
+  void label_uncopied_frames(Walk& walk) {
+    if (!found_interpreter_) return;
+    interleaver_.mark_runs(walk, uncopied_);
+    if (++uncopied_samples_ == kUncopiedSamplesWorthANote && samples_ == 0) {
+      host_.note(
+          "PHP frames were not copied: perf events alone cannot do that; use --capture bpf or --capture "
+          "ptrace");
+    }
+  }
+
+  RuntimeHost& host_;
+  const std::shared_ptr<Image> image_;
+  const std::shared_ptr<Shared> shared_;
+  Vm vm_;
+  FunctionFinder finder_{host_, vm_, shared_->functions};
+  CallStack stack_{vm_, shared_->functions, finder_};
+  Interleaver interleaver_{vm_, *image_};
+  const Site uncopied_{unknown_frame("PHP frames were not copied", RuntimeKind::php)};
+  const Site jit_code_{named_frame("[JIT code]", FrameKind::jit, RuntimeKind::php)};
+  uint64_t samples_ = 0;  // With PHP frames.
+  uint64_t uncopied_samples_ = 0;
+  bool program_named_ = false;
+  Address interpreter_call_ = 0;
+
+  // Of the sample at hand.
+  std::optional<Address> current_;
+  InterpreterState state_;
+  bool found_interpreter_ = false;
+  size_t frames_to_jit_code_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<RuntimeProcess> make_process(RuntimeHost& host, const Mapping& mapping,
+                                             std::shared_ptr<Shared> shared) {
+  return std::make_unique<PhpProcess>(host, mapping, std::move(shared));
+}
+
+}  // namespace hotline::php

@@ -1,0 +1,97 @@
+#include "runtimes/php/request.h"
+
+// Under FastCGI, PHP's own request_uri is the script, which is index.php for every page of most
+// applications. What the client asked for is the parameter REQUEST_URI, in a table that is private to
+// main/fastcgi.c. Its place is therefore trusted only where it yields that very name.
+
+namespace hotline::php {
+namespace {
+
+constexpr uint32_t kMethodBytes = 16;
+constexpr uint32_t kUriBytes = 256;
+
+// fcgi_hash_bucket
+struct Parameter {
+  uint32_t hash;
+  uint32_t name_size;
+  Address name;
+  uint32_t value_size;
+  Address value;
+  Address next;
+};
+
+constexpr std::string_view kUriName = "REQUEST_URI";
+constexpr uint32_t kUriHash = ('U' << 2) + ('R' << 4) + ('I' << 2) + kUriName.size();  // FCGI_HASH_FUNC
+constexpr uint32_t kParameterTableOffset = 8296;                                       // fcgi_request::env
+constexpr uint32_t kUriChainOffset = kParameterTableOffset + 8 * (kUriHash % 128);
+constexpr uint32_t kLongestChain = 8;
+
+// Text that is longer than its copy is marked.
+std::string copied_text(const SnapshotMemory& memory, std::optional<Address> address, size_t max_size) {
+  const std::string_view text = as_text(memory.view(address.value_or(0), 1)).substr(0, max_size);
+  const size_t end = text.find('\0');
+  return std::string(text.substr(0, end)).append(end == text.npos && !text.empty() ? "..." : "");
+}
+
+std::string fastcgi_uri(const SnapshotMemory& memory, Address request) {
+  Address link = memory.word(request + kUriChainOffset).value_or(0);
+  for (uint32_t i = 0; i < kLongestChain && link != 0; ++i) {
+    const auto parameter = memory.read<Parameter>(link);
+    if (!parameter) break;
+    if (parameter->hash == kUriHash &&
+        copied_text(memory, parameter->name, kUriName.size() + 1) == kUriName) {
+      return copied_text(memory, parameter->value, kUriBytes);
+    }
+    link = parameter->next;
+  }
+  return {};
+}
+
+}  // namespace
+
+void copy_request(Recipe& recipe, const Vm& vm) {
+  const Layout& layout = vm.layout();
+  const auto globals = recipe.constant(vm.sapi_global(0));
+  recipe.copy(globals, 0, layout.request_uri + 8);
+  const auto method = recipe.load(globals, layout.request_method);
+  const auto uri = recipe.load(globals, layout.request_uri);
+  if (vm.sapi != Vm::Sapi::other_server) {
+    const auto request = recipe.load(globals, layout.server_context);
+    const auto wanted = recipe.constant(kUriHash);
+    recipe.copy(request, kUriChainOffset, 8);
+    recipe.follow(
+        recipe.load(request, kUriChainOffset), offsetof(Parameter, next), kLongestChain, [&](auto each) {
+          recipe.copy(each, 0, sizeof(Parameter));
+          recipe.when(recipe.load(each, offsetof(Parameter, hash), 4), Recipe::Test::equal, wanted, [&] {
+            // The value lies right after its name, so it is rarely a second read.
+            const auto value = recipe.load(each, offsetof(Parameter, value));
+            recipe.copy(recipe.load(each, offsetof(Parameter, name)), 0, kUriName.size() + 1 + kUriBytes);
+            recipe.copy(value, 0, kUriBytes);
+          });
+        });
+  }
+  recipe.copy(method, 0, kMethodBytes);
+  recipe.copy(uri, 0, kUriBytes);
+}
+
+std::string read_request(const SnapshotMemory& memory, const Vm& vm) {
+  const Layout& layout = vm.layout();
+  if (memory.read<uint8_t>(vm.executor_global(layout.in_request)) != 1) return {};
+  const auto global = [&](uint32_t offset) { return memory.word(vm.sapi_global(offset)); };
+  std::string method = copied_text(memory, global(layout.request_method), kMethodBytes);
+  if (method.empty()) return {};
+  std::string uri;
+  if (vm.sapi != Vm::Sapi::other_server) uri = fastcgi_uri(memory, global(layout.server_context).value_or(0));
+  if (uri.empty()) uri = copied_text(memory, global(layout.request_uri), kUriBytes);
+  return method.append(" ").append(path_of_uri(uri));
+}
+
+std::string_view path_of_uri(std::string_view uri) {
+  uri = uri.substr(0, uri.find_first_of("?#"));
+  const size_t scheme_end = uri.find("://");
+  if (uri.starts_with('/') || scheme_end == uri.npos) return uri;
+  const size_t path = uri.find('/', scheme_end + 3);
+  return path == uri.npos ? "/" : uri.substr(path);
+}
+
+}  // namespace hotline::php

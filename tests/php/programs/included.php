@@ -1,0 +1,2 @@
+<?php
+App\spin();  // included
