@@ -1,9 +1,15 @@
+#include <unistd.h>
+
+#include <filesystem>
+
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/filter_options.h"
+#include "formats/callgrind/write.h"
 #include "formats/folded/write.h"
+#include "formats/pprof/write.h"
 
 namespace hotline {
 namespace {
@@ -33,13 +39,34 @@ FoldedOptions folded_options(const std::vector<std::string>& keys) {
   return folded;
 }
 
+void check_destination(const ExportOptions& options) {
+  if (options.format == "pprof" && options.output == "-" && isatty(STDOUT_FILENO) != 0) {
+    fail_usage("pprof is a binary format; name a file with -o");
+  }
+  for (const std::string& path : options.input.files()) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(path, options.output, missing)) {
+      fail_usage("the export would replace {}, which it is made from; name another file with -o", path);
+    }
+  }
+}
+
 int run_export(const ExportOptions& options) {
   const FoldedOptions folded = folded_options(options.by);
+  if (options.format == "callgrind" && (folded.process || folded.thread || folded.task)) {
+    fail_usage("callgrind files have only functions and lines; choose with --process, --thread or --task");
+  }
+  check_destination(options);
   return options.input.with_selection([&](const Selection& selection) {
+    const Profile& profile = selection.profile;
     OutputFile file(options.output);
-    write_folded(selection.profile, folded, [&](std::string_view bytes) { file.write(bytes); });
+    if (options.format == "folded") {
+      write_folded(profile, folded, [&](std::string_view bytes) { file.write(bytes); });
+    } else {
+      file.write(options.format == "pprof" ? write_pprof(profile) : write_callgrind(profile));
+    }
     file.publish(OutputFile::Earlier::replace);
-    for (const std::string& note : selection.profile.notes) say(note);
+    for (const std::string& note : profile.notes) say(note);
   });
 }
 
@@ -48,7 +75,7 @@ int run_export(const ExportOptions& options) {
 void add_export_command(CommandLine& commands) {
   Command& command = commands.add("export", "Write a profile in a format that other tools read");
   auto& options = command.keep<ExportOptions>();
-  command.choice("--format", "FORMAT", options.format, {"folded"}, "What to write");
+  command.choice("--format", "FORMAT", options.format, {"folded", "pprof", "callgrind"}, "What to write");
   command.require("--format");
   command.option(
       "--by", "KEY", options.by,
@@ -56,6 +83,7 @@ void add_export_command(CommandLine& commands) {
   command.option("-o,--output", "OUT", options.output, "Where to write (default: standard output)");
   options.input.add_to(command);
   command.example("hotline export --format folded --by line", "one line for each stack, with source lines");
+  command.example("hotline export --format pprof -o cpu.pb.gz", "a file for 'go tool pprof'");
   command.on_run([&options] { return run_export(options); });
 }
 

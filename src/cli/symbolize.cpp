@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "binary/address_queries.h"
 #include "cli/commands.h"
+#include "formats/codexl/codexl.h"
 #include "record/inspection.h"
 
 namespace hotline {
@@ -14,7 +15,8 @@ void add_symbolize_command(CommandLine& commands) {
   };
   Command& command = commands.add("symbolize", "Print the function, file and line of addresses");
   auto& options = command.keep<Options>();
-  command.option("-e,--exe", "FILE", options.file, "The program or library that the addresses belong to");
+  command.option("-e,--exe", "FILE", options.file,
+                 "The program, library, .jnc or .jcl that the addresses belong to");
   command.option("-p,--pid", "PID", options.pid, "Or the running process, whose generated code is named too");
   command.option("addresses", "ADDRESS", options.addresses,
                  "In hexadecimal; read from standard input if none");
@@ -29,8 +31,11 @@ void add_symbolize_command(CommandLine& commands) {
                  ? kSuccess
                  : kFailure;
     }
-    return answer_elf_addresses(options.addresses, MappedFile::open(options.file), options.file) ? kSuccess
-                                                                                                 : kFailure;
+    Input input{options.file, MappedFile::open(options.file)};
+    const bool answered = kCodeXlFormat.recognises(input.bytes())
+                              ? answer_codexl_addresses(options.addresses, input)
+                              : answer_elf_addresses(options.addresses, std::move(input.file), input.path);
+    return answered ? kSuccess : kFailure;
   });
 }
 

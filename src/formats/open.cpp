@@ -4,7 +4,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/codexl/codexl.h"
+#include "formats/common/gzip.h"
+#include "formats/folded/read.h"
+#include "formats/pprof/read.h"
 #include "formats/recording/recording_format.h"
+#include "formats/watcom/read.h"
 #include "profile/merge.h"
 
 namespace hotline {
@@ -12,7 +17,11 @@ namespace {
 
 // The first that recognises a file reads it, so those without a magic number come last.
 const Format* const kFormats[] = {
-    &kRecordingFormat,
+    &kRecordingFormat,  //
+    &kCodeXlFormat,     //
+    &kWatcomFormat,     //
+    &kPprofFormat,      //
+    &kFoldedFormat,     //
 };
 
 const Format& format_of(const Input& input) {
@@ -26,9 +35,9 @@ const Format& format_of(const Input& input) {
 }
 
 template <typename Action>
-auto naming_file(const std::string& path, Action&& action) {
+void naming_file(const std::string& path, Action&& action) {
   try {
-    return action();
+    action();
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
@@ -36,10 +45,36 @@ auto naming_file(const std::string& path, Action&& action) {
   }
 }
 
+// Calls `use` with what the file holds under any gzip. Returns the gzip stream's damage, which is the
+// cause of whatever else then seems wrong.
+std::string with_content(const std::string& path,
+                         const std::function<void(const Format&, const Input&)>& use) {
+  Input input{path, MappedFile::open(path)};
+  std::string damage;
+  naming_file(path, [&] {
+    if (is_gzip(input.bytes())) {
+      Gunzipped plain = gunzip(input.bytes());
+      input.file = MappedFile::from_bytes(std::move(plain.bytes));
+      damage = std::move(plain.damage);
+    }
+    try {
+      use(format_of(input), input);
+    } catch (const Error&) {
+      if (damage.empty()) throw;
+      throw Error(damage);
+    }
+  });
+  return damage;
+}
+
 ReadResult open_profile(const std::string& path, const OpenOptions& options) {
-  const Input input{path, MappedFile::open(path)};
-  ReadResult result = naming_file(path, [&] { return format_of(input).read(input, options); });
-  if (!result.damage.empty()) result.damage = fmt::format("{}: {}", path, result.damage);
+  ReadResult result;
+  const std::string outer_damage = with_content(
+      path, [&](const Format& format, const Input& input) { result = format.read(input, options); });
+  if (!outer_damage.empty()) result.damage = outer_damage;
+  if (!result.damage.empty()) {
+    result.damage = fmt::format("{}: {}; only what precedes that was read", path, result.damage);
+  }
   return result;
 }
 
@@ -66,12 +101,11 @@ ReadResult open_profiles(const std::vector<std::string>& paths, const OpenOption
 
 void dump_file(const std::string& path, const DumpOptions& options) {
   const std::string found = with_assumed_extension(path);
-  const Input input{found, MappedFile::open(found)};
-  naming_file(found, [&] {
-    const Format& format = format_of(input);
+  const std::string damage = with_content(found, [&](const Format& format, const Input& input) {
     if (format.dump != nullptr) return format.dump(input, options);
     dump_profile(format.read(input, {}), options);
   });
+  if (!damage.empty()) fail("{}: {}", found, damage);
 }
 
 }  // namespace hotline

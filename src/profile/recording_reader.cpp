@@ -1,11 +1,10 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <limits>
-#include <protozero/pbf_reader.hpp>
 #include <span>
 
 #include "base/byte_reader.h"
+#include "profile/protobuf_fields.h"
 #include "profile/recording_layout.h"
 #include "profile/weight.h"
 
@@ -14,21 +13,6 @@ namespace {
 
 using namespace recording;
 using protozero::pbf_reader;
-using protozero::pbf_wire_type;
-
-// protozero only asserts that a field has the type that it is read as.
-std::string_view bytes_field(pbf_reader& message) {
-  if (message.wire_type() != pbf_wire_type::length_delimited) fail("field {} holds no bytes", message.tag());
-  const auto view = message.get_view();
-  return {view.data(), view.size()};
-}
-
-uint64_t number_field(pbf_reader& message) {
-  if (message.wire_type() != pbf_wire_type::varint) fail("field {} holds no number", message.tag());
-  return message.get_uint64();
-}
-
-pbf_reader fields_of(std::string_view message) { return {message.data(), message.size()}; }
 
 // Empty if the batch has no such field.
 std::string_view find_field(std::string_view batch, uint32_t field) {

@@ -1,1 +1,1 @@
-hotline_library(format_common profile)
+hotline_library(format_common profile binary process ZLIB::ZLIB)

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/folded/read.h"
 #include "report/labels.h"
 
 namespace hotline {
@@ -67,8 +68,12 @@ class TextTree {
   // The format has no quoting, so whatever would end a frame or a line is spelled \xNN.
   static std::string escaped(std::string_view name) {
     if (name.empty()) return "[unknown: no name]";
-    return absl::StrReplaceAll(
-        printable(name), {{";", "\\x3b"}, {"\u2028", "\\xe2\\x80\\xa8"}, {"\u2029", "\\xe2\\x80\\xa9"}});
+    std::string text = absl::StrReplaceAll(printable(name), {{";", "\\x3b"},
+                                                             {"\u2028", "\\xe2\\x80\\xa8"},
+                                                             {"\u2029", "\\xe2\\x80\\xa9"},
+                                                             {"\ufeff", "\\xef\\xbb\\xbf"}});
+    const bool would_hide_line = text[0] == ' ' || is_folded_comment(text + ' ');
+    return would_hide_line ? fmt::format("\\x{:02x}{}", text[0], text.substr(1)) : text;
   }
 
   std::vector<std::string> labels_;
@@ -83,7 +88,7 @@ class Folder {
 
   void add(const Sample& sample) {
     TextTree::Node node = prefix_node(sample);
-    if (sample.stack == StackId::none) node = tree_.child(node, tree_.label("[unknown: no stack]"));
+    if (sample.stack == StackId::none) node = tree_.child(node, tree_.label("[no stack]"));
     tree_.add(stack_node(node, sample.stack), sample.weight);
   }
 

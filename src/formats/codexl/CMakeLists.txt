@@ -1,0 +1,1 @@
+hotline_library(format_codexl format_common java PkgConfig::icu-uc)

@@ -1,0 +1,186 @@
+#include "formats/folded/read.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "formats/common/imported.h"
+#include "profile/weight.h"
+
+namespace hotline {
+namespace {
+
+constexpr size_t kLargestConvertedFile = size_t{1} << 30;
+constexpr size_t kBytesThatDecide = size_t{1} << 20;
+constexpr std::string_view kBlanks = " \t";
+constexpr std::string_view kByteOrderMark = "\ufeff";
+
+// UTF-8 for text that starts with a byte-order mark. Other text is left alone; `storage` may hold the result.
+std::string_view decoded_text(Bytes bytes, std::string& storage) {
+  const std::string_view raw = as_text(bytes);
+  UErrorCode status = U_ZERO_ERROR;
+  const char* encoding =
+      ucnv_detectUnicodeSignature(raw.data(), std::min<size_t>(raw.size(), 8), nullptr, &status);
+  if (encoding == nullptr || raw.starts_with(kByteOrderMark)) return raw;
+  if (raw.size() > kLargestConvertedFile) fail("{} text is limited to 1 GiB; save it as UTF-8", encoding);
+  return icu::UnicodeString(raw.data(), static_cast<int32_t>(raw.size()), encoding).toUTF8String(storage);
+}
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
+}
+
+// Calls `visit(line, number)` for each line that is not blank. Lines end in LF, CRLF or CR.
+template <typename Visit>
+void for_each_line(std::string_view text, Visit&& visit) {
+  size_t number = 0;
+  for (size_t start = 0, feed = text.find('\n'); start < text.size();) {
+    if (feed < start) feed = text.find('\n', start);
+    std::string_view line = text.substr(start, feed - start);
+    line = line.substr(0, line.find('\r'));
+    start += line.size();
+    start += text.substr(start).starts_with("\r\n") ? 2 : 1;
+    ++number;
+    // Files that were joined with `cat` have a mark in mid-text too.
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    if (line = trimmed(line); !line.empty()) visit(line, number);
+  }
+}
+
+struct StackLine {
+  std::string_view frames;
+  int64_t weight = 0;
+  bool rounded = false;
+};
+
+std::optional<StackLine> parse_line(std::string_view line) {
+  const size_t gap = line.find_last_of(kBlanks);
+  if (gap == std::string_view::npos || is_folded_comment(line)) return std::nullopt;
+  StackLine parsed{.frames = trimmed(line.substr(0, gap))};
+  const auto [stop, error] = std::from_chars(line.begin() + gap + 1, line.end(), parsed.weight);
+  if (error != std::errc{}) return std::nullopt;
+  const std::string_view fraction(stop, line.end());
+  if (fraction.empty()) return parsed;
+  if (fraction[0] != '.' || fraction.find_first_not_of("0123456789", 1) != std::string_view::npos) {
+    return std::nullopt;
+  }
+  parsed.rounded = fraction.find_first_not_of('0', 1) != std::string_view::npos;
+  const int away_from_zero = line[gap + 1] == '-' ? -1 : 1;
+  if (fraction >= ".5" && __builtin_add_overflow(parsed.weight, away_from_zero, &parsed.weight))
+    return std::nullopt;
+  return parsed;
+}
+
+// Prose and source code also have lines that end in a number, so one such line is not enough.
+bool is_folded(Bytes bytes) {
+  std::string storage;
+  const std::string_view text = decoded_text(bytes.first(std::min(bytes.size(), kBytesThatDecide)), storage);
+  if (text.substr(0, 256).find('\0') != std::string_view::npos) return false;
+  size_t stacks = 0;
+  size_t others = 0;
+  bool saw_frames = false;
+  for_each_line(text, [&](std::string_view line, size_t /*number*/) {
+    const bool is_cut_by_us = bytes.size() > kBytesThatDecide && line.size() > text.size() / 2;
+    const bool is_stack = parse_line(line) || (is_cut_by_us && line.find(';') != std::string_view::npos);
+    stacks += is_stack;
+    others += !is_stack && !is_folded_comment(line);
+    saw_frames |= is_stack && line.find(';') != std::string_view::npos;
+  });
+  return stacks > 0 && stacks * (saw_frames ? 10 : 1) >= others;
+}
+
+class FoldedReader {
+ public:
+  ReadResult read(std::string_view text) {
+    builder_.profile().header.capture = "folded";
+    std::string damage;
+    try {
+      for_each_line(text, [&](std::string_view line, size_t number) { add_line(line, number); });
+    } catch (const Error& error) {
+      damage = fmt::format("damaged at line {}: {}", line_number_, error.what());
+    }
+    if (skipped_ == 1)
+      builder_.note(fmt::format("1 line is no stack and was skipped: line {}", first_skipped_));
+    if (skipped_ > 1) {
+      builder_.note(fmt::format("{} lines are no stacks and were skipped; the first is line {}", skipped_,
+                                first_skipped_));
+    }
+    if (rounded_ > 0) builder_.note(fmt::format("counts with a fraction were rounded: {} of them", rounded_));
+    return {std::move(builder_.profile()), damage};
+  }
+
+ private:
+  void add_line(std::string_view line, size_t number) {
+    line_number_ = number;
+    const std::optional<StackLine> parsed = parse_line(line);
+    if (!parsed) {
+      if (skipped_++ == 0) first_skipped_ = number;
+      return;
+    }
+    rounded_ += parsed->rounded;
+    add_weight(total_weight_, parsed->weight);
+    if (parsed->weight == 0) return;
+    builder_.profile().samples.push_back({.weight = parsed->weight, .stack = stack_of(parsed->frames)});
+  }
+
+  // Files are usually sorted, so most of a line's frames are those of the line before.
+  StackId stack_of(std::string_view frames) {
+    const size_t shared = std::ranges::mismatch(frames, previous_).in1 - frames.begin();
+    while (!path_.empty() && path_.back().end >= shared) path_.pop_back();
+    previous_ = frames;
+    check_stack_count(builder_.profile());
+    for (size_t start = path_.empty() ? 0 : path_.back().end + 1; start <= frames.size();) {
+      const size_t end = std::min(frames.find(';', start), frames.size());
+      // Some tools end every frame with a semicolon.
+      if (start < frames.size()) {
+        const StackId caller = path_.empty() ? StackId::none : path_.back().stack;
+        path_.push_back({end, builder_.stack(caller, location_of(frames.substr(start, end - start)))});
+        check_stack_depth(path_.size());
+      }
+      start = end + 1;
+    }
+    return path_.back().stack;
+  }
+
+  LocationId location_of(std::string_view name) {
+    LocationId& id = locations_[name];
+    if (id != LocationId::none) return id;
+    if (name.empty()) name = "[unknown: no name]";
+    const FunctionId function = builder_.function(Function{.name = builder_.string(name)});
+    return id = builder_.location(Location{.frames = {{.function = function, .kind = kind_by_name(name)}}});
+  }
+
+  struct Step {
+    size_t end;  // Of the frame's name in `previous_`.
+    StackId stack;
+  };
+
+  ProfileBuilder builder_;
+  absl::flat_hash_map<std::string_view, LocationId> locations_;
+  std::string_view previous_;
+  std::vector<Step> path_;
+  int64_t total_weight_ = 0;
+  size_t line_number_ = 0;
+  size_t skipped_ = 0;
+  size_t first_skipped_ = 0;
+  size_t rounded_ = 0;
+};
+
+ReadResult read_folded(const Input& input, const OpenOptions& options) {
+  require_only_event({}, options);
+  std::string storage;
+  return FoldedReader().read(decoded_text(input.bytes(), storage));
+}
+
+}  // namespace
+
+const Format kFoldedFormat{"folded stacks", is_folded, read_folded};
+
+bool is_folded_comment(std::string_view line) { return line.starts_with("# ") || line.starts_with("// "); }
+
+}  // namespace hotline

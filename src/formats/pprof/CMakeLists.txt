@@ -1,0 +1,1 @@
+hotline_library(format_pprof format_common PkgConfig::re2)

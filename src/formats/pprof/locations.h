@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "formats/pprof/message.h"
+#include "profile/builder.h"
+
+namespace hotline::pprof {
+
+// Turns a message's locations into a profile's, as samples come to use them.
+class LocationReader {
+ public:
+  struct Entry {
+    LocationId whole{};
+    // The file's drop_frames asks to end stacks here, with only `kept`, which may be none.
+    bool ends_stack = false;
+    LocationId kept{};
+  };
+
+  LocationReader(Message& message, ProfileBuilder& builder);
+  ~LocationReader();
+
+  // A missing or malformed row is damage at `user`, and gives a frame that says so.
+  Entry find(uint64_t id, std::string_view user) {
+    const auto known = entries_.find(id);
+    return known != entries_.end() ? known->second : entries_[id] = read(id, user);
+  }
+
+ private:
+  struct State;
+  Entry read(uint64_t id, std::string_view user);
+
+  absl::flat_hash_map<uint64_t, Entry> entries_;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace hotline::pprof

@@ -1,0 +1,186 @@
+#include "formats/pprof/read.h"
+
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+
+#include "formats/common/imported.h"
+#include "formats/pprof/locations.h"
+#include "formats/pprof/schema.h"
+#include "profile/weight.h"
+
+namespace hotline {
+namespace {
+
+using namespace pprof;
+
+constexpr size_t kMaxComments = 20;
+constexpr size_t kMaxTypeNameSize = 200;
+
+class PprofReader {
+ public:
+  explicit PprofReader(std::string_view bytes) : message_(bytes) {}
+
+  ReadResult read(const OpenOptions& options) {
+    read_header(options);
+    profile_.samples.reserve(message_.samples.size());
+    for (const std::string_view sample : message_.samples) {
+      if (!try_add_sample(sample)) break;
+    }
+    return {std::move(profile_), message_.damage};
+  }
+
+ private:
+  std::string type_name(const Numbers& type, uint32_t field) {
+    const auto text = message_.string(type[field]);
+    if (!text)
+      message_.note_damage(message_.bytes.substr(message_.bytes.size()), "the string table is cut short");
+    return std::string(text.value_or("unknown").substr(0, kMaxTypeNameSize));
+  }
+
+  // Without --event, the one that the file prefers, or else its last, as pprof chooses.
+  void choose_column(const std::string& event) {
+    if (message_.sample_types.empty()) fail("{}", message_.damage);
+    const std::string_view wanted =
+        !event.empty() ? event
+                       : message_.string(message_.scalars[profile_field::default_sample_type]).value_or("");
+    std::vector<std::string> names;
+    std::optional<size_t> found;
+    for (const Numbers& type : message_.sample_types) {
+      const std::string name = type_name(type, value_type_field::type);
+      if (!found && (wanted == name || wanted == name + "/" + type_name(type, value_type_field::unit))) {
+        found = names.size();
+      }
+      names.push_back(name);
+    }
+    if (!found && !event.empty())
+      fail("it has no sample type '{}'; choose from {}", event, absl::StrJoin(names, ", "));
+    column_ = found.value_or(names.size() - 1);
+    const std::string shown = names[column_];
+    names.erase(names.begin() + column_);
+    if (names.empty() || !event.empty()) return;
+    builder_.note(
+        fmt::format("this is the sample type {}; --event also takes {}", shown, absl::StrJoin(names, ", ")));
+  }
+
+  void read_header(const OpenOptions& options) {
+    choose_column(options.event);
+    Header& header = profile_.header;
+    const std::string type = type_name(message_.sample_types[column_], value_type_field::type);
+    const std::string unit = type_name(message_.sample_types[column_], value_type_field::unit);
+    const bool counted = is_counted_unit(type) && unit == "count";
+    header.unit = counted ? type : unit.empty() ? "count" : unit;
+    header.event = type;
+    header.capture = "pprof";
+    header.start = message_.scalars[profile_field::time_nanos];
+    header.wall = type_name(message_.period_type, value_type_field::type) == "wall";
+    if (header.unit == "samples" &&
+        type_name(message_.period_type, value_type_field::unit) == "nanoseconds") {
+      header.period = message_.scalars[profile_field::period];
+    }
+    profile_.duration = message_.scalars[profile_field::duration_nanos];
+    message_.comments.resize(std::min(message_.comments.size(), kMaxComments));
+    for (const uint64_t index : message_.comments) {
+      const std::string_view comment = message_.string(index).value_or("");
+      if (!comment.empty()) builder_.note(fmt::format("the file remarks: {}", comment));
+    }
+  }
+
+  bool try_add_sample(std::string_view row) {
+    try {
+      add_sample(row);
+      return true;
+    } catch (const protozero::exception&) {
+      message_.note_damage(row, "a sample is malformed");
+    } catch (const Error& error) {
+      message_.note_damage(row, error.what());
+    }
+    return false;
+  }
+
+  void add_sample(std::string_view row) {
+    location_ids_.clear();
+    values_.clear();
+    Sample sample;
+    Process process;
+    Thread thread;
+    for (protozero::pbf_reader fields = fields_of(row); fields.next();) {
+      if (fields.tag() == sample_field::location_id) {
+        append_numbers(fields, location_ids_);
+      } else if (fields.tag() == sample_field::value) {
+        append_numbers(fields, values_);
+      } else if (fields.tag() == sample_field::label) {
+        apply_label(numbers_of(bytes_field(fields)), sample, process, thread);
+      } else {
+        fields.skip();
+      }
+    }
+    if (values_.size() != message_.sample_types.size()) {
+      fail("a sample has {} values for {} sample types", values_.size(), message_.sample_types.size());
+    }
+    sample.weight = static_cast<int64_t>(values_[column_]);
+    if (sample.weight == 0) return;
+    add_weight(total_weight_, sample.weight);
+    sample.stack = stack_of_locations(row);
+    sample.thread = thread_id(process, thread);
+    profile_.samples.push_back(sample);
+  }
+
+  void apply_label(const Numbers& label, Sample& sample, Process& process, Thread& thread) {
+    const std::string_view key = message_.string(label[label_field::key]).value_or("");
+    const std::string_view text = message_.string(label[label_field::str]).value_or("").substr(0, PATH_MAX);
+    if (key == kProcessLabel) process.name = builder_.string(text);
+    if (key == kPidLabel) process.pid = label[label_field::num];
+    if (key == kThreadLabel) thread.name = builder_.string(text);
+    if (key == kTidLabel) thread.tid = label[label_field::num];
+    if (key == kTaskLabel) sample.task = builder_.string(text);
+    if (key == kStateLabel && text == "waiting" && profile_.header.wall) sample.state = ThreadState::waiting;
+  }
+
+  StackId stack_of_locations(std::string_view row) {
+    check_stack_depth(location_ids_.size());
+    check_stack_count(profile_);
+    StackId stack = StackId::none;
+    bool below_kept_frame = false;  // As in pprof, frames to drop at the very root end nothing.
+    for (auto id = location_ids_.rbegin(); id != location_ids_.rend(); ++id) {
+      const LocationReader::Entry entry = locations_.find(*id, row);
+      if (entry.kept != LocationId::none) return builder_.stack(stack, entry.kept);
+      if (entry.ends_stack && below_kept_frame) break;
+      below_kept_frame |= !entry.ends_stack;
+      stack = builder_.stack(stack, entry.whole);
+    }
+    return stack;
+  }
+
+  ThreadId thread_id(const Process& process, Thread thread) {
+    if (process != Process{}) {
+      ProcessId& id = processes_[{process.pid, process.name}];
+      if (id == ProcessId::none) id = profile_.processes.add(process);
+      thread.process = id;
+    }
+    if (thread == Thread{}) return ThreadId::none;
+    ThreadId& id = threads_[{thread.process, thread.tid, thread.name}];
+    if (id == ThreadId::none) id = profile_.threads.add(thread);
+    return id;
+  }
+
+  Message message_;
+  ProfileBuilder builder_;
+  Profile& profile_ = builder_.profile();
+  LocationReader locations_{message_, builder_};
+  absl::flat_hash_map<std::pair<uint32_t, StringId>, ProcessId> processes_;
+  absl::flat_hash_map<std::tuple<ProcessId, uint32_t, StringId>, ThreadId> threads_;
+  size_t column_ = 0;
+  int64_t total_weight_ = 0;
+  std::vector<uint64_t> location_ids_;
+  std::vector<uint64_t> values_;
+};
+
+}  // namespace
+
+const Format kPprofFormat{"pprof", [](Bytes bytes) { return is_pprof(as_text(bytes)); },
+                          [](const Input& input, const OpenOptions& options) {
+                            return PprofReader(as_text(input.bytes())).read(options);
+                          }};
+
+}  // namespace hotline

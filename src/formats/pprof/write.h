@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "profile/profile.h"
+
+namespace hotline {
+
+enum class PprofLabels {
+  all,
+  // Only the process's name and the state: a database would keep a series for each id, thread and task.
+  few,
+};
+
+// A gzipped profile.proto.
+std::string write_pprof(const Profile& profile, PprofLabels labels = PprofLabels::all);
+
+}  // namespace hotline

@@ -1,0 +1,1 @@
+hotline_library(format_watcom format_common)
