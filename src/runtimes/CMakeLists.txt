@@ -2,4 +2,5 @@ hotline_library(runtimes
   unwind
   hotspot
   php_runtime
+  beam
 )

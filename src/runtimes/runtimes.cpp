@@ -2,6 +2,7 @@
 
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/php/php.h"
+#include "runtimes/beam/beam.h"
 
 namespace hotline {
 
@@ -10,6 +11,7 @@ const Runtimes& all_runtimes() {
     Runtimes list;
     list.push_back(hotspot::make_runtime());
     list.push_back(make_php_runtime());
+    list.push_back(make_beam_runtime());
     return list;
   }();
   return runtimes;

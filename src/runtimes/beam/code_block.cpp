@@ -1,0 +1,90 @@
+#include "runtimes/beam/code_block.h"
+
+#include <algorithm>
+
+#include "runtimes/beam/names.h"
+
+namespace hotline::beam {
+
+const Routine* CodeBlock::routine_at(Address address) const {
+  const uint64_t offset = address - parts_.start;
+  const auto found = std::ranges::upper_bound(parts_.routines, offset, {}, &Routine::end);
+  return found != parts_.routines.end() && found->start <= offset ? &*found : nullptr;
+}
+
+Bytes CodeBlock::bytes_of(const Routine& routine) const {
+  return slice(parts_.bytes, routine.entry, routine.end - routine.entry);
+}
+
+std::string CodeBlock::name_of(const Routine& routine) const {
+  return routine.role == Role::function ? function_name(*routine.module, *routine.name, routine.arity)
+                                        : routine.label;
+}
+
+std::span<const LineMark> CodeBlock::lines_of(const Routine& routine) const {
+  if (routine.role != Role::function) return {};
+  return {std::ranges::lower_bound(parts_.lines, routine.start, {}, &LineMark::offset),
+          std::ranges::lower_bound(parts_.lines, routine.end, {}, &LineMark::offset)};
+}
+
+const std::shared_ptr<const SiteFunction>& CodeBlock::function_of(const Routine& routine) {
+  std::shared_ptr<const SiteFunction>& known = details_[&routine].function;
+  if (known) return known;
+  SiteFunction function{.name = name_of(routine), .runtime = RuntimeKind::erlang};
+  if (routine.module != nullptr) function.module = atom_name(*routine.module);
+  if (const auto lines = lines_of(routine); !lines.empty() && lines[0].line != 0) {
+    function.file = parts_.files[lines[0].file];
+    function.start_line = lines[0].line;
+  }
+  return known = std::make_shared<const SiteFunction>(std::move(function));
+}
+
+const Site& CodeBlock::site(const Routine& routine, Address address) {
+  const std::span<const LineMark> lines = lines_of(routine);
+  const auto after = std::ranges::upper_bound(lines, address - parts_.start, {}, &LineMark::offset);
+  const LineMark mark = after == lines.begin() ? LineMark{} : after[-1];
+  const std::tuple<const Routine*, uint32_t, uint32_t> key(&routine, uint32_t{mark.file},
+                                                           uint32_t{mark.line});
+  if (const auto found = sites_.find(key); found != sites_.end()) return found->second;
+
+  SiteFrame frame{.function = function_of(routine),
+                  .line = mark.line,
+                  .kind = routine.role == Role::function ? FrameKind::jit : FrameKind::stub};
+  if (mark.line != 0 && parts_.files[mark.file] != frame.function->file) frame.file = parts_.files[mark.file];
+  return sites_.try_emplace(key, std::move(frame)).first->second;
+}
+
+std::optional<uint32_t> CodeBlock::frame_size(const Routine& routine, Address address) {
+  const uint64_t offset = address - parts_.start;
+  // A function's record starts with the call that raises function_clause, and a footer only jumps.
+  if (offset < routine.entry || (routine.role != Role::function && routine.module != nullptr)) return 0;
+  std::optional<FrameSizes>& sizes = details_[&routine].frame_sizes;
+  if (!sizes) {
+    FrameSizes::Routine code{.code = bytes_of(routine)};
+    if (routine.role == Role::function) {
+      code.functions_start = -int64_t{routine.entry};
+      code.functions_end = int64_t{parts_.routines.back().start} - routine.entry;
+      code.has_frame_pointer = parts_.has_frame_pointers;
+    }
+    sizes.emplace(code);
+  }
+  return sizes->at(offset - routine.entry);
+}
+
+CodeBlock::Caller CodeBlock::caller(Address return_address) {
+  if (const auto found = callers_.find(return_address); found != callers_.end()) return found->second;
+  const Routine* routine = routine_at(return_address - 1);
+  Caller caller;
+  if (routine != nullptr && follows_call(parts_.bytes, return_address - parts_.start)) {
+    caller = {&site(*routine, return_address - 1), routine->role == Role::function};
+  }
+  return callers_[return_address] = caller;
+}
+
+SavedStack CodeBlock::saved_stack(Address pc) {
+  const auto [found, is_new] = saved_stacks_.try_emplace(pc);
+  if (is_new) found->second = find_saved_stack(parts_.bytes, pc - parts_.start);
+  return found->second;
+}
+
+}  // namespace hotline::beam

@@ -1,0 +1,127 @@
+#include "runtimes/beam/known_names.h"
+
+#include <fmt/core.h>
+
+#include "runtimes/beam/names.h"
+
+namespace hotline::beam {
+namespace {
+
+template <size_t Size>
+struct Tuple {
+  Term header;
+  Term elements[Size];
+};
+
+template <size_t Size>
+std::optional<Tuple<Size>> read_tuple(Term term, const Memory& memory) {
+  const auto tuple = is_boxed(term) ? memory.read<Tuple<Size>>(pointer_of(term)) : std::nullopt;
+  return tuple && tuple->header == tuple_header(Size) ? tuple : std::nullopt;
+}
+
+// ProcDict, in erl_process_dict.h, at its smallest. A bucket is a pair, or a list of pairs.
+struct Dictionary {
+  uint32_t size_mask;
+  uint32_t used_buckets;
+  uint32_t capacity;
+  uint32_t split_position;
+  uint64_t count;
+};
+
+// Calls `visit` with each {Key, Value} until it returns true.
+template <typename Visit>
+void search_dictionary(Address address, const Memory& memory, Visit visit) {
+  constexpr uint32_t kMaxBuckets = 64;
+  constexpr int kMaxChain = 8;
+  const auto dictionary = memory.read<Dictionary>(address);
+  std::vector<Term> buckets(dictionary ? std::min(dictionary->used_buckets, kMaxBuckets) : 0);
+  const std::span<uint8_t> bytes(reinterpret_cast<uint8_t*>(buckets.data()), buckets.size() * 8);
+  if (!memory.read_into(address + sizeof(Dictionary), bytes)) return;
+  for (Term bucket : buckets) {
+    for (int i = 0; i < kMaxChain && bucket != kNil; ++i) {
+      const ListCell cell = is_list(bucket)
+                                ? memory.read<ListCell>(pointer_of(bucket)).value_or(ListCell{0, kNil})
+                                : ListCell{bucket, kNil};
+      if (const auto pair = read_tuple<2>(cell.head, memory); pair && visit(*pair)) return;
+      bucket = cell.tail;
+    }
+  }
+}
+
+}  // namespace
+
+const Site* KnownNames::builtin(const Mfa& function) {
+  const MfaKey key(function.module, function.function, function.arity);
+  if (const auto found = builtins_.find(key); found != builtins_.end()) return &found->second;
+  const std::string* module = vm_.atoms.text(function.module, live_);
+  const std::string* name = vm_.atoms.text(function.function, live_);
+  if (module == nullptr || name == nullptr) return nullptr;
+  has_news_ = true;
+  SiteFrame frame = named_frame(function_name(*module, *name, function.arity), FrameKind::builtin,
+                                RuntimeKind::erlang, atom_name(*module));
+  return &builtins_.try_emplace(key, std::move(frame)).first->second;
+}
+
+// Export entries are never freed.
+const Site* KnownNames::builtin_of_export(Address export_entry) {
+  if (const auto found = exports_.find(export_entry); found != exports_.end()) return found->second;
+  const auto function = live_.read<Mfa>(export_entry + vm_.light_bif.mfa_offset);
+  const Site* site = function ? builtin(*function) : nullptr;
+  if (site != nullptr) exports_[export_entry] = site;
+  return site;
+}
+
+const std::string* KnownNames::name_of(const Mfa& function) {
+  const Site* site = builtin(function);
+  return site != nullptr ? &site->frames()[0].function->name : nullptr;
+}
+
+// What proc_lib:translate_initial_call/1 gives. It is set as the process starts, but its heap moves,
+// so it counts only if the same process still has the same heap afterwards.
+std::optional<Mfa> KnownNames::read_proc_lib_call(const ProcessView& process) {
+  std::vector<uint8_t> bytes(vm_.process.size());
+  const auto read_again = [&]() -> std::optional<ProcessView> {
+    if (!live_.read_into(process.address(), bytes)) return std::nullopt;
+    const ProcessView now(process.address(), vm_.process, bytes);
+    return now.pid() == process.pid() ? std::optional(now) : std::nullopt;
+  };
+  const auto before = read_again();
+  if (!before) return std::nullopt;
+  const Address heap = before->stack_end();
+  std::optional<Tuple<3>> call;
+  search_dictionary(before->dictionary(), live_, [&](const Tuple<2>& pair) {
+    if (!vm_.atoms.is(pair.elements[0], "$initial_call", live_)) return false;
+    call = read_tuple<3>(pair.elements[1], live_);
+    return true;
+  });
+  const auto after = call && is_small(call->elements[2]) ? read_again() : std::nullopt;
+  if (!call || !after || after->stack_end() != heap) return std::nullopt;
+  return Mfa{call->elements[0], call->elements[1], static_cast<uint8_t>(small_value(call->elements[2]))};
+}
+
+std::string_view KnownNames::task(const ProcessView& process, const SnapshotMemory& snapshot) {
+  constexpr size_t kMaxTasks = 1 << 17;
+  const auto registration = snapshot.read<Registration>(process.registration());
+  const bool is_registered = registration && registration->process == process.address();
+  const Term key = is_registered ? registration->name : process.pid();
+  if (const auto found = tasks_.find(key); found != tasks_.end()) return found->second;
+  if (tasks_.size() >= kMaxTasks) tasks_.clear();
+
+  if (const std::string* name = is_registered ? vm_.atoms.text(key, live_) : nullptr) {
+    has_news_ = true;
+    return tasks_[key] = atom_name(*name);
+  }
+  if (!is_pid(process.pid())) return {};
+  const std::string* call = name_of(process.initial_call());
+  if (call != nullptr && call->starts_with("proc_lib:init_p/")) {
+    constexpr int kAttempts = 4;
+    std::optional<Mfa> translated;
+    for (int i = 0; i < kAttempts && !translated; ++i) translated = read_proc_lib_call(process);
+    if (const std::string* name = translated ? name_of(*translated) : nullptr) call = name;
+  }
+  const std::string pid = pid_name(process.pid(), vm_.release, vm_.process_table_size);
+  return tasks_.try_emplace(process.pid(), call != nullptr ? fmt::format("{} ({})", pid, *call) : pid)
+      .first->second;
+}
+
+}  // namespace hotline::beam
