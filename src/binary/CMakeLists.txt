@@ -1,2 +1,2 @@
 hotline_library(binary base profile PkgConfig::libelf PkgConfig::libdw PkgConfig::libdeflate PkgConfig::libzstd
-                PkgConfig::liblzma ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
+                PkgConfig::liblzma ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY} ${CMAKE_DL_LIBS})

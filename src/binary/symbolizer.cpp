@@ -59,9 +59,13 @@ struct Symbolizer::State {
     return false;
   }
 
-  std::shared_ptr<const SiteFunction> symbol_function(ElfAddress address) {
+  const SymbolTable::Symbol* find_symbol(ElfAddress address) {
     if (!symbols) symbols.emplace(*binary, symbol_files);
-    const SymbolTable::Symbol* symbol = symbols->find(address);
+    return symbols->find(address);
+  }
+
+  std::shared_ptr<const SiteFunction> symbol_function(ElfAddress address) {
+    const SymbolTable::Symbol* symbol = find_symbol(address);
     if (symbol == nullptr) return nullptr;
     auto& function = symbol_functions[symbol];
     if (!function) {
@@ -106,6 +110,13 @@ std::vector<SiteFrames> Symbolizer::lookup(std::span<const ElfAddress> addresses
   }
   for (size_t i = 0; i < addresses.size(); ++i) state.complete(addresses[i], frames[i]);
   return frames;
+}
+
+std::optional<ElfSymbol> Symbolizer::symbol_at(ElfAddress address) {
+  if (!std::exchange(state_->is_open, true)) state_->open();
+  const SymbolTable::Symbol* symbol = state_->find_symbol(address);
+  if (symbol == nullptr) return std::nullopt;
+  return ElfSymbol{ElfAddress{symbol->start}, symbol->end - symbol->start};
 }
 
 const std::vector<std::string>& Symbolizer::notes() const { return state_->debug_files.notes(); }

@@ -19,6 +19,8 @@ class Symbolizer {
 
   // For each address its function and those that it is inlined into; empty where nothing names it.
   std::vector<SiteFrames> lookup(std::span<const ElfAddress> addresses);
+  // The start and size of the symbol that covers `address`.
+  std::optional<ElfSymbol> symbol_at(ElfAddress address);
 
   // What went wrong so far that a user could put right, such as a debug file of another build.
   const std::vector<std::string>& notes() const;
