@@ -10,6 +10,8 @@ void add_dump_command(CommandLine& commands);
 void add_export_command(CommandLine& commands);
 void add_map_command(CommandLine& commands);
 void add_record_command(CommandLine& commands);
+void add_annotate_command(CommandLine& commands);
+void add_diff_command(CommandLine& commands);
 void add_report_command(CommandLine& commands);
 void add_symbolize_command(CommandLine& commands);
 

@@ -44,6 +44,16 @@ int FilterOptions::with_selection(const std::vector<std::string>& paths, const S
   return kFailure;
 }
 
+int FilterOptions::with_selections(
+    const std::vector<std::string>& old_paths, const std::vector<std::string>& new_paths,
+    const std::function<void(const Selection&, const Selection&)>& show) const {
+  int new_status = kSuccess;
+  const int old_status = with_selection(old_paths, [&](const Selection& before) {
+    new_status = with_selection(new_paths, [&](const Selection& after) { show(before, after); });
+  });
+  return old_status == kSuccess ? new_status : old_status;
+}
+
 void add_source_option(Command& command, std::vector<std::string>& trees) {
   command.option("--source", "DIR", trees, "Also look for sources in this directory, zip file or jar");
 }

@@ -20,6 +20,10 @@ class FilterOptions {
   int with_selection(const Show& show) const { return with_selection(files(), show); }
   int with_selection(const std::vector<std::string>& paths, const Show& show) const;
 
+  // The same for two profiles that are to be compared.
+  int with_selections(const std::vector<std::string>& old_paths, const std::vector<std::string>& new_paths,
+                      const std::function<void(const Selection&, const Selection&)>& show) const;
+
   std::vector<std::string> files() const;
   Filter filter() const;
 

@@ -10,6 +10,8 @@ int main(int argc, char** argv) {
     CommandLine commands;
     add_record_command(commands);
     add_report_command(commands);
+    add_annotate_command(commands);
+    add_diff_command(commands);
     add_export_command(commands);
     add_dump_command(commands);
     add_symbolize_command(commands);

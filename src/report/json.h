@@ -9,9 +9,9 @@ namespace hotline {
 using Json = nlohmann::ordered_json;
 
 // The name, and the file and line where they are known.
-inline Json json_of(const Row& row, const Profile& profile) {
+inline Json json_of(const Row& row, const std::string& file) {
   Json json{{"name", row.name}};
-  if (row.file != StringId::none) json["file"] = profile[row.file];
+  if (!file.empty()) json["file"] = file;
   if (row.line != 0) json["line"] = row.line;
   return json;
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.h"
 #include "report/text_table.h"
 
 namespace hotline {
@@ -130,14 +129,10 @@ Overview overview_of(const Selection& selection) {
 }
 
 std::string render(const Overview& overview, const Terminal& terminal) {
-  const auto paragraph = [&](Style style, const std::string& words) {
-    std::string lines = wrap(printable(words), terminal.columns);
-    lines.pop_back();
-    return terminal.paint(style, lines) + "\n";
-  };
-  std::string text = paragraph(Style::bold, fmt::to_string(fmt::join(overview.facts, "; ")));
-  for (const std::string& warning : overview.warnings) text += paragraph(Style::warm, "warning: " + warning);
-  for (const std::string& note : overview.notes) text += paragraph(Style::plain, "note: " + note);
+  std::string text = paragraph(fmt::to_string(fmt::join(overview.facts, "; ")), Style::bold, terminal);
+  for (const std::string& each : overview.warnings)
+    text += paragraph("warning: " + each, Style::warm, terminal);
+  for (const std::string& each : overview.notes) text += paragraph("note: " + each, Style::plain, terminal);
   return text;
 }
 

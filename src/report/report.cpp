@@ -50,7 +50,7 @@ std::string render_outline(const Outline& outline, const Profile& profile, const
         fmt::format("{}{}", entry.inlined ? " (inlined)" : "", entry.recursive ? " (recursive)" : "");
     table.add({share_cell(entry.cost.total, total),
                share_cell(entry.cost.self, total),
-               {entry.cost.waiting == 0 ? "" : percent(entry.cost.waiting, entry.cost.total)},
+               waiting_cell(entry.cost),
                std::move(label),
                {options.key == Key::line ? place_of(row, profile, terminal) : ""}});
   }
@@ -58,7 +58,7 @@ std::string render_outline(const Outline& outline, const Profile& profile, const
 }
 
 Json json_with_cost(const Row& row, const Cost& cost, const Profile& profile) {
-  Json json = json_of(row, profile);
+  Json json = json_of(row, profile[row.file]);
   json["self"] = cost.self;
   json["total"] = cost.total;
   if (profile.header.wall) json["waiting"] = cost.waiting;
@@ -122,10 +122,7 @@ std::string render_report(const Selection& selection, const ReportOptions& optio
     return head + render_outline(outline, profile, options, overview.total, terminal);
   }
 
-  // The command and the next prompt stay on the screen too.
-  constexpr size_t kLeastHeight = 12;
-  const size_t taken = std::ranges::count(head, '\n') + 2;
-  const size_t height = std::max(terminal.rows, taken + kLeastHeight) - taken;
+  const size_t height = height_beneath(head, terminal);
   SourceFinder sources(profile, {options.source_trees});
   if (options.key || !has_lines(profile)) {
     return head +

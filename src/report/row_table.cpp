@@ -42,6 +42,20 @@ std::string source_text(const Row& row, SourceFinder& sources) {
 
 TextTable::Cell more_cell(size_t count) { return {fmt::format("({} more)", count), Style::faint}; }
 
+TextTable::Cell waiting_cell(const Cost& cost) {
+  return {cost.waiting == 0 ? "" : percent(cost.waiting, cost.total)};
+}
+
+std::string unit_title(const Profile& profile) {
+  return shorten(printable(profile.header.unit), 14, Cut::end);
+}
+
+size_t height_beneath(std::string_view head, const Terminal& terminal) {
+  constexpr size_t kLeastHeight = 12;
+  const size_t taken = std::ranges::count(head, '\n') + 2;
+  return std::max(terminal.rows, taken + kLeastHeight) - taken;
+}
+
 std::string place_of(const Row& row, const Profile& profile, const Terminal& terminal) {
   const bool whole = terminal.columns == Terminal::kUnlimited;
   const std::string& file = profile[row.file];
@@ -60,7 +74,7 @@ std::string render_flat(const Profile& profile, const Overview& overview, Key ke
     return std::vector<TextTable::Cell>{
         share_cell(row.cost.self, overview.total),
         key <= Key::module ? share_cell(row.cost.total, overview.total) : TextTable::Cell{},
-        {row.cost.waiting == 0 ? "" : percent(row.cost.waiting, row.cost.total)},
+        waiting_cell(row.cost),
         {std::to_string(row.cost.self)},
         {row.calls == 0 ? "" : std::to_string(row.calls)},
         std::move(name),
@@ -79,7 +93,7 @@ std::string render_flat(const Profile& profile, const Overview& overview, Key ke
   return render_rows({{"self", number},
                       {"total", number},
                       {"waiting", number},
-                      {shorten(printable(profile.header.unit), 14, Cut::end), number},
+                      {unit_title(profile), number},
                       {"calls", number},
                       {name_of(key == Key::line ? Key::function : key), name},
                       {key == Key::line ? "line" : "where", path}},

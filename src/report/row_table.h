@@ -25,6 +25,10 @@ std::string render_rows(std::vector<TextTable::Column> columns, size_t count, co
 // The row's line without its indentation; empty if its file is not at hand.
 std::string source_text(const Row& row, SourceFinder& sources);
 TextTable::Cell more_cell(size_t count);
+TextTable::Cell waiting_cell(const Cost& cost);
+std::string unit_title(const Profile& profile);
+// The lines that are left for a table if `head`, the command and the next prompt are to stay on the screen.
+size_t height_beneath(std::string_view head, const Terminal& terminal);
 // Where a row's code is: its file, or else its module. With unlimited room, the whole path.
 std::string place_of(const Row& row, const Profile& profile, const Terminal& terminal);
 

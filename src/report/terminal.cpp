@@ -9,7 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <vector>
+
+#include "base/text.h"
 
 namespace hotline {
 namespace {
@@ -44,18 +45,18 @@ std::string_view last_columns(std::string_view text, size_t width) {
 }
 
 // Empties the brackets that lie `level` deep. A name such as operator<, where they do not pair up, stays.
-std::string empty_brackets(std::string_view name, int level) {
+std::string empty_brackets(std::string_view name, char open, char close, int level) {
   std::string result;
   int depth = 0;
   for (const char each : name) {
-    if (each == '>' || each == ')') --depth;
+    if (each == close) --depth;
     if (depth < 0) break;
     if (depth < level) {
       result += each;
     } else if (!result.ends_with(kEllipsis)) {
       result += kEllipsis;
     }
-    if (each == '<' || each == '(') ++depth;
+    if (each == open) ++depth;
   }
   return depth == 0 ? result : std::string(name);
 }
@@ -70,7 +71,7 @@ std::string_view variable(const char* name) {
 Terminal Terminal::of(std::FILE* out) {
   Terminal terminal;
   winsize size{};
-  const bool is_terminal = ioctl(fileno(out), TIOCGWINSZ, &size) == 0;
+  terminal.is_screen = ioctl(fileno(out), TIOCGWINSZ, &size) == 0;
   uint32_t columns = 0;
   if (size.ws_col > 0) {
     terminal.columns = size.ws_col;
@@ -79,7 +80,7 @@ Terminal Terminal::of(std::FILE* out) {
     terminal.columns = columns;
   }
   terminal.columns = std::max(terminal.columns, kMinColumns);
-  terminal.colour = is_terminal && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  terminal.colour = terminal.is_screen && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
   return terminal;
 }
 
@@ -97,8 +98,8 @@ size_t display_width(std::string_view text) {
 
 std::string shorten(std::string_view text, size_t width, Cut cut) {
   std::string shorter(text);
-  for (int level = 3; cut == Cut::middle && level > 0 && display_width(shorter) > width; --level) {
-    shorter = empty_brackets(shorter, level);
+  for (int level = 3; cut == Cut::middle && level >= 0 && display_width(shorter) > width; --level) {
+    shorter = level > 0 ? empty_brackets(shorter, '<', '>', level) : empty_brackets(shorter, '(', ')', 1);
   }
   if (display_width(shorter) <= width) return shorter;
   if (width == 0) return {};
@@ -118,6 +119,12 @@ std::string wrap(std::string_view text, size_t width) {
     text.remove_prefix(std::min(text.find_first_not_of(' ', end), text.size()));
   }
   return lines;
+}
+
+std::string paragraph(std::string_view text, Style style, const Terminal& terminal) {
+  std::string lines = wrap(printable(text), terminal.columns);
+  if (!lines.empty()) lines.pop_back();
+  return terminal.paint(style, lines) + "\n";
 }
 
 }  // namespace hotline

@@ -19,6 +19,7 @@ struct Terminal {
 
   size_t columns = 100;
   size_t rows = 48;
+  bool is_screen = false;
   bool colour = false;
 };
 
@@ -32,5 +33,8 @@ std::string shorten(std::string_view text, size_t width, Cut cut);
 
 // Breaks at spaces; every line ends with a newline, and all but the first are indented.
 std::string wrap(std::string_view text, size_t width);
+
+// Any text, made printable, wrapped and painted.
+std::string paragraph(std::string_view text, Style style, const Terminal& terminal);
 
 }  // namespace hotline

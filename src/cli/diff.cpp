@@ -1,0 +1,52 @@
+#include "report/diff.h"
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/filter_options.h"
+
+namespace hotline {
+namespace {
+
+struct DiffArguments {
+  std::string old_file;
+  std::string new_file;
+  std::string key = "function";
+  DiffOptions options;
+  FilterOptions input;
+};
+
+int run_diff(DiffArguments& arguments) {
+  arguments.options.key = key_named(arguments.key);
+  Diff diff;
+  const int status = arguments.input.with_selections(
+      {arguments.old_file}, {arguments.new_file}, [&](const Selection& before, const Selection& after) {
+        diff = diff_profiles(before, after, arguments.options, Terminal::of(stdout));
+        std::fputs(diff.text.c_str(), stdout);
+      });
+  if (status != kSuccess || diff.excess.empty()) return status;
+  std::fflush(stdout);
+  say(diff.excess);
+  return kLimitExceeded;
+}
+
+}  // namespace
+
+void add_diff_command(CommandLine& commands) {
+  Command& command = commands.add("diff", "Show what changed between two profiles");
+  auto& arguments = command.keep<DiffArguments>();
+  command.option("old", "OLD", arguments.old_file, "The profile from before");
+  command.option("new", "NEW", arguments.new_file, "The profile from after");
+  command.require("old");
+  command.require("new");
+  command.choice("--by", "KEY", arguments.key, key_names(Key::module), "What a row stands for");
+  command.flag("--json", arguments.options.json, "Print every row as JSON");
+  command.flag("-a,--all", arguments.options.all, "Print every row, with whole names");
+  command.option("--fail-above", "PERCENT", arguments.options.fail_above,
+                 "Exit with 3 if the filtered total grew by more than this");
+  arguments.input.add_filters_to(command);
+  command.example("hotline diff main.hotline branch.hotline --fail-above 2",
+                  "a gate for CI, best with counts");
+  command.on_run([&] { return run_diff(arguments); });
+}
+
+}  // namespace hotline

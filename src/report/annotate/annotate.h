@@ -1,0 +1,18 @@
+#pragma once
+
+#include "report/filter.h"
+#include "report/terminal.h"
+
+namespace hotline {
+
+struct AnnotateOptions {
+  std::string name;  // See functions_called().
+  bool instructions = false;
+  std::vector<std::string> source_trees;
+};
+
+// A function's source with its costs; or, if the name fits several, a list of them.
+std::string render_annotation(const Selection& selection, const AnnotateOptions& options,
+                              const Terminal& terminal);
+
+}  // namespace hotline

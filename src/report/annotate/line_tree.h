@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "report/tally.h"
+
+namespace hotline {
+
+// The lines of one function. Beneath each stand its instructions, and the lines of what it inlines.
+struct LineTree {
+  using Place = std::tuple<FunctionId, StringId, uint32_t>;  // A function, a file and a line.
+  // A module and an address in it, or no module and a bytecode index.
+  using Position = std::pair<ModuleId, uint64_t>;
+
+  struct Instruction {
+    Cost cost;
+    std::string text;  // Empty until it is described.
+  };
+  struct Line {
+    Cost cost;
+    std::map<Position, Instruction> instructions;
+    std::map<Place, Line> inlined;
+  };
+
+  // Inlining deeper than this is not followed.
+  static constexpr size_t kMaxDepth = 32;
+
+  FunctionId function{};
+  std::map<Place, Line> lines;
+};
+
+// `function` is one of same_functions().
+LineTree line_tree(const Profile& profile, FunctionId function);
+
+}  // namespace hotline

@@ -1,0 +1,123 @@
+#include "report/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace hotline {
+namespace {
+
+using TwinKey = std::tuple<std::string_view, std::string_view, uint32_t>;
+enum class Likeness { name_and_file, name_file_and_line, name };
+
+// The functions that are not yet `paired`, in groups that are alike, each in the order of its source.
+std::map<TwinKey, std::vector<FunctionId>> alike_functions(const Profile& profile,
+                                                           const std::vector<FunctionId>& same,
+                                                           const std::vector<FunctionId>& paired,
+                                                           Likeness likeness) {
+  std::map<TwinKey, std::vector<FunctionId>> groups;
+  for (uint32_t id = 1; id < same.size(); ++id) {
+    if (same[id] != FunctionId{id} || paired[id] != FunctionId::none) continue;
+    const Function& function = profile[same[id]];
+    const StringId home = function.file == StringId::none ? profile[function.module].path : function.file;
+    groups[{profile[function.name], likeness == Likeness::name ? "" : base_name(profile[home]),
+            likeness == Likeness::name_file_and_line ? function.start_line : 0}]
+        .push_back(same[id]);
+  }
+  for (auto& group : groups) {
+    std::ranges::sort(group.second, {}, [&](FunctionId id) {
+      return std::tie(profile[profile[id].file], profile[id].start_line);
+    });
+  }
+  return groups;
+}
+
+std::string measure_of(const Header& header) {
+  return fmt::format("{}{}{}{}", header.unit, header.event.empty() ? "" : " of ", header.event,
+                     header.wall ? " with --wall" : "");
+}
+
+}  // namespace
+
+double comparable_scale(const Profile& old_profile, const Profile& new_profile) {
+  const Header& before = old_profile.header;
+  const Header& after = new_profile.header;
+  if (before.unit != after.unit || before.wall != after.wall ||
+      (before.event != after.event && !before.event.empty() && !after.event.empty())) {
+    fail("cannot compare {} with {}; make both profiles in the same way", measure_of(before),
+         measure_of(after));
+  }
+  for (const Profile* profile : {&old_profile, &new_profile}) {
+    if (std::ranges::any_of(profile->samples, &Sample::weight)) continue;
+    fail(
+        "nothing to compare: the {} profile has no {} that pass the filters; check them with 'hotline "
+        "report'",
+        profile == &old_profile ? "old" : "new", before.unit);
+  }
+  if (before.unit != "samples" || before.period == 0 || after.period == 0) return 1;
+  return static_cast<double>(before.period) / static_cast<double>(after.period);
+}
+
+std::vector<FunctionId> find_twins(const Profile& from, const Profile& to) {
+  const std::vector<FunctionId> same_from = same_functions(from);
+  const std::vector<FunctionId> same_to = same_functions(to);
+  std::vector<FunctionId> twins(same_from.size());
+  std::vector<FunctionId> backwards(same_to.size());
+  for (const Likeness likeness : {Likeness::name_and_file, Likeness::name_file_and_line, Likeness::name}) {
+    const auto theirs = alike_functions(to, same_to, backwards, likeness);
+    for (const auto& [key, group] : alike_functions(from, same_from, twins, likeness)) {
+      const auto match = theirs.find(key);
+      if (match == theirs.end() || match->second.size() != group.size()) continue;
+      for (size_t i = 0; i < group.size(); ++i) {
+        twins[index_of(group[i])] = match->second[i];
+        backwards[index_of(match->second[i])] = group[i];
+      }
+    }
+  }
+  for (uint32_t id = 1; id < twins.size(); ++id) twins[id] = twins[index_of(same_from[id])];
+  return twins;
+}
+
+std::vector<Change> compare_rows(const Profile& old_profile, const Profile& new_profile, Key key) {
+  using Identity = std::tuple<FunctionId, std::string, int64_t>;
+  const auto identify = [&](const Profile& profile, const Row& row, FunctionId function, int64_t moved_by) {
+    if (row.function == FunctionId::none) return Identity{FunctionId::none, row.name, 0};
+    if (key == Key::function || row.line == 0) return Identity{function, "", 0};
+    return Identity{function, base_name(profile[row.file]), row.line + moved_by};
+  };
+  std::vector<Change> changes;
+  std::multimap<Identity, size_t> unmatched;
+  for (const Row& row : aggregate(new_profile, key)) {
+    unmatched.emplace(identify(new_profile, row, row.function, 0), changes.size());
+    changes.push_back({.row = row, .file = new_profile[row.file], .after = row.cost});
+  }
+  const std::vector<FunctionId> twins = find_twins(old_profile, new_profile);
+  for (const Row& row : aggregate(old_profile, key)) {
+    // An edit above a function moves all its lines alike.
+    const Function& function = old_profile[row.function];
+    const FunctionId twin = twins[index_of(row.function)];
+    const int64_t new_start = new_profile[twin].start_line;
+    const bool can_move = row.file == function.file && function.start_line != 0 && new_start != 0;
+    const Identity identity =
+        identify(old_profile, row, twin, can_move ? new_start - function.start_line : 0);
+    const auto match = unmatched.lower_bound(identity);
+    if (match == unmatched.end() || match->first != identity) {
+      changes.push_back({.row = row, .file = old_profile[row.file], .before = row.cost});
+    } else {
+      changes[match->second].before = row.cost;
+      unmatched.erase(match);
+    }
+  }
+  return changes;
+}
+
+bool is_noise(int64_t before, int64_t after, double scale) {
+  const double expected = static_cast<double>(before) * scale;
+  const auto seen = static_cast<double>(after);
+  return std::abs(seen - expected) < 3 * std::sqrt(seen + expected * scale);
+}
+
+}  // namespace hotline

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "report/rows.h"
+
+namespace hotline {
+
+// What the old profile's figures must be multiplied by to mean what the new one's do: 1, unless they were
+// sampled at different rates. Throws if they measure different things, or if either holds nothing.
+double comparable_scale(const Profile& old_profile, const Profile& new_profile);
+
+// For each function of `from`, the one of same_functions(to) that is the same code, or none. Builds differ
+// in their directories and line numbers, so this goes by the name, and by the rest only to break ties.
+std::vector<FunctionId> find_twins(const Profile& from, const Profile& to);
+
+struct Change {
+  Row row;  // As the new profile has it, or else as the old one does. Its file is in `file`.
+  std::string file;
+  Cost before;  // As recorded, not scaled.
+  Cost after;
+};
+
+// Every row of either profile.
+std::vector<Change> compare_rows(const Profile& old_profile, const Profile& new_profile, Key key);
+
+// Whether chance explains two counts of samples: they differ by less than three standard deviations.
+bool is_noise(int64_t before, int64_t after, double scale);
+
+}  // namespace hotline

@@ -1,0 +1,169 @@
+#include "report/diff.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "report/comparison.h"
+#include "report/json.h"
+#include "report/labels.h"
+#include "report/row_table.h"
+
+namespace hotline {
+namespace {
+
+class Difference {
+ public:
+  Difference(const Selection& before, const Selection& after, Key key)
+      : profile_(after.profile),
+        key_(key),
+        scale_(comparable_scale(before.profile, after.profile)),
+        before_(overview_of(before)),
+        after_(overview_of(after)),
+        changes_(compare_rows(before.profile, after.profile, key)) {
+    std::ranges::stable_sort(changes_, std::greater(), [&](const Change& each) {
+      return std::pair(std::abs(each.after.self - scaled(each.before.self)),
+                       std::abs(each.after.total - scaled(each.before.total)));
+    });
+  }
+
+  bool grew_more_than(double percent) const {
+    const auto base = static_cast<long double>(scaled(before_.total));
+    return (after_.total - base) * 100 > percent * base;
+  }
+
+  std::string total_text() const {
+    const int64_t base = scaled(before_.total);
+    return fmt::format("{} → {} {}: {:+} ({:+.2f}%){}", base, after_.total, profile_.header.unit,
+                       after_.total - base, growth(),
+                       noise(before_.total, after_.total) ? ", within sampling noise" : "");
+  }
+
+  std::string json() const {
+    Json json{{"unit", profile_.header.unit}};
+    add_figures(json, before_.total, after_.total);
+    json["percent"] = growth();
+    const Overview both = both_overviews();
+    for (const std::string& warning : both.warnings) json["warnings"].push_back(warning);
+    for (const std::string& note : both.notes) json["notes"].push_back(note);
+    for (const Change& change : changes_) {
+      Json& row = json["rows"].emplace_back(json_of(change.row, change.file));
+      add_figures(row, change.before.self, change.after.self);
+      row["old_total"] = scaled(change.before.total);
+      row["new_total"] = change.after.total;
+    }
+    return json_text(json) + "\n";
+  }
+
+  std::string table(const Terminal& terminal) const {
+    const std::string head = render(both_overviews(), terminal) + "\n";
+    const TableRow row_at = [&](size_t index) {
+      const Change& change = changes_[index];
+      std::vector<TextTable::Cell> cells = cells_of(change.before.self, change.after.self);
+      cells.push_back(delta_cell(change.before.total, change.after.total));
+      cells.push_back({change.row.name, Style::plain, "",
+                       noise(change.before.self, change.after.self) ? " (noise)" : ""});
+      cells.push_back({place_label(change.file, change.row.line), Style::faint});
+      return RowText{cells};
+    };
+    const RestRow rest = [&](size_t shown) {
+      Change others;
+      for (size_t index = shown; index < changes_.size(); ++index) {
+        others.before.self += changes_[index].before.self;
+        others.after.self += changes_[index].after.self;
+      }
+      std::vector<TextTable::Cell> cells = cells_of(others.before.self, others.after.self);
+      cells.insert(cells.end(), {{}, more_cell(changes_.size() - shown)});
+      return cells;
+    };
+    using enum TextTable::Kind;
+    return head + render_rows({{"old self", number},
+                               {"new self", number},
+                               {"change", number},
+                               {"", number},
+                               {"in total", number},
+                               {name_of(key_ == Key::line ? Key::function : key_), name},
+                               {key_ == Key::line ? "line" : "where", path}},
+                              changes_.size(), row_at, rest, terminal, height_beneath(head, terminal));
+  }
+
+ private:
+  int64_t scaled(int64_t before) const {
+    constexpr long double kLimit = INT64_MAX / 2;
+    return std::llround(std::clamp(static_cast<long double>(before) * scale_, -kLimit, kLimit));
+  }
+  double growth() const {
+    const auto base = static_cast<double>(scaled(before_.total));
+    return 100 * (static_cast<double>(after_.total) - base) / base;
+  }
+  bool is_sampled() const { return profile_.header.unit == "samples"; }
+  bool noise(int64_t before, int64_t after) const { return is_sampled() && is_noise(before, after, scale_); }
+
+  void add_figures(Json& json, int64_t before, int64_t after) const {
+    json["old"] = scaled(before);
+    json["new"] = after;
+    json["delta"] = after - scaled(before);
+    if (is_sampled()) json["noise"] = noise(before, after) || after == scaled(before);
+  }
+
+  TextTable::Cell delta_cell(int64_t before, int64_t after) const {
+    const int64_t delta = after - scaled(before);
+    if (delta == 0) return {"0", Style::faint};
+    return {fmt::format("{:+}", delta), noise(before, after) ? Style::faint
+                                        : delta > 0          ? Style::hot
+                                                             : Style::cool};
+  }
+
+  std::vector<TextTable::Cell> cells_of(int64_t before, int64_t after) const {
+    const int64_t base = scaled(before);
+    const TextTable::Cell delta = delta_cell(before, after);
+    std::string relative;
+    if (after != base) {
+      relative =
+          base == 0 ? "new"
+          : after == 0
+              ? "gone"
+              : fmt::format("{:+.1f}%", 100 * static_cast<double>(after - base) / static_cast<double>(base));
+    }
+    return {{std::to_string(base)}, {std::to_string(after)}, delta, {relative, delta.style}};
+  }
+
+  Overview both_overviews() const {
+    Overview both{.facts = {total_text()}};
+    for (const auto& [side, overview] : {std::pair("old", &before_), std::pair("new", &after_)}) {
+      for (const std::string& each : overview->warnings)
+        both.warnings.push_back(fmt::format("{}: {}", side, each));
+      for (const std::string& each : overview->notes) both.notes.push_back(fmt::format("{}: {}", side, each));
+    }
+    if (scale_ != 1) {
+      both.notes.push_back(
+          fmt::format("the rates differ, so the old samples are multiplied by {:.4g}", scale_));
+    }
+    return both;
+  }
+
+  const Profile& profile_;
+  Key key_;
+  double scale_;
+  Overview before_;
+  Overview after_;
+  std::vector<Change> changes_;
+};
+
+}  // namespace
+
+Diff diff_profiles(const Selection& before, const Selection& after, const DiffOptions& options,
+                   Terminal terminal) {
+  if (options.fail_above && !std::isfinite(*options.fail_above))
+    fail_usage("--fail-above takes a percentage, such as 2");
+  if (options.all) terminal.columns = terminal.rows = Terminal::kUnlimited;
+  const Difference difference(before, after, options.key);
+  Diff diff{options.json ? difference.json() : difference.table(terminal)};
+  if (options.fail_above && difference.grew_more_than(*options.fail_above)) {
+    diff.excess =
+        fmt::format("the total grew by more than {}%: {}", *options.fail_above, difference.total_text());
+  }
+  return diff;
+}
+
+}  // namespace hotline
