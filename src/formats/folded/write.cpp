@@ -72,6 +72,7 @@ class TextTree {
                                                              {"\u2028", "\\xe2\\x80\\xa8"},
                                                              {"\u2029", "\\xe2\\x80\\xa9"},
                                                              {"\ufeff", "\\xef\\xbb\\xbf"}});
+    if (text.back() == ' ') text.replace(text.size() - 1, 1, "\\x20");
     const bool would_hide_line = text[0] == ' ' || is_folded_comment(text + ' ');
     return would_hide_line ? fmt::format("\\x{:02x}{}", text[0], text.substr(1)) : text;
   }

@@ -1,0 +1,36 @@
+#include "base/error.h"
+#include "fixtures.h"
+#include "formats/callgrind/write.h"
+#include "support/paths.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+
+TEST(Callgrind, AnnotateShowsSelfInclusiveAndLineCosts) {
+  if (find_program("callgrind_annotate").empty()) GTEST_SKIP() << "Valgrind is not installed";
+  const Scratch scratch;
+  scratch.write("hash.h", "one\ntwo\nthe hot line\n");
+  const std::string recording = scratch.write("a.hotline", recording_of(known_profile()));
+  ASSERT_EQ(run_hotline({"export", recording, "--format", "callgrind", "-o", scratch.path("out")}).status, 0);
+  const auto annotate = [&](const std::string& option) {
+    const Result result = run({"callgrind_annotate", "--threshold=100", "--show-percs=no", option, "out"},
+                              {.directory = scratch.path()});
+    EXPECT_EQ(result.err, "");
+    return result.out;
+  };
+  EXPECT_THAT(annotate("--auto=yes"),
+              AllOf(ContainsRegex("100 +PROGRAM TOTALS"), ContainsRegex("60 +hash.h:mix \\[/opt/app\\]"),
+                    ContainsRegex("25 +app.c:run"), ContainsRegex("10 +table.inc:run"),
+                    ContainsRegex("5 +\\?\\?\\?:ns::f\\(int, char\\)"), ContainsRegex("60 +the hot line")));
+  // `run` recurs in 10 samples, which must count once.
+  EXPECT_THAT(annotate("--inclusive=yes"),
+              AllOf(ContainsRegex("95 +app.c:run"), ContainsRegex("95 +app.c:main")));
+}
+
+TEST(Callgrind, RefusesNegativeCosts) { EXPECT_THROW(write_callgrind({.samples = {{.weight = -1}}}), Error); }
+
+}  // namespace
+}  // namespace hotline::testing

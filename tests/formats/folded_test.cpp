@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+#include <rapidcheck.h>
+
+#include "fixtures.h"
+#include "formats/pprof/write.h"
+#include "profile/builder.h"
+
+namespace hotline::testing {
+namespace {
+
+std::string reread(const std::string& text) { return folded_text(open_bytes(text).profile); }
+
+TEST(Folded, ExportsLinesAndPrefixesWhenAsked) {
+  const Scratch scratch;
+  const std::string path = scratch.write("a.hotline", recording_of(known_profile()));
+  EXPECT_EQ(
+      run_hotline({"export", path, "--format", "folded"}).out,
+      "[truncated: stack copy full];ns::f(int, char) 5\nmain;run 25\nmain;run;mix 60\nmain;run;run 10\n");
+  EXPECT_EQ(run_hotline({"export", "--format", "folded", "--by", "line", "--only", "mix", path}).out,
+            "main (app.c:5);run (app.c:12);mix (hash.h:3) 60\n");
+  EXPECT_EQ(run_hotline({"export", path, "--format", "folded", "--by", "task", "--by", "thread", "--by",
+                         "process", "--thread", "worker"})
+                .out,
+            "app (40);worker (41);GET /;main;run;run 10\n");
+}
+
+TEST(Folded, ReadsTheSameHoweverItWasSaved) {
+  const std::string clean = "café au lait;b c 2\ncafé au lait;d 3\n";
+  EXPECT_EQ(reread(clean), clean);
+  EXPECT_EQ(reread("\ufeffcafé au lait;b c 2\r\n\r\n\ufeffcafé au lait;d 3"), clean);
+  EXPECT_EQ(reread("  café au lait;b c\t2 \rcafé au lait;d;   3.0\r"), clean);
+  for (const std::endian order : {std::endian::little, std::endian::big}) {
+    Packer wide(order);
+    for (const char16_t unit : std::u16string_view(u"\ufeffcafé au lait;b c 2\r\ncafé au lait;d 3\r\n"))
+      wide.u16(unit);
+    EXPECT_EQ(reread(wide.bytes()), clean);
+  }
+}
+
+TEST(Folded, AFrameThatOnlyStartsLikeTheLineBeforesIsItsOwn) {
+  EXPECT_EQ(reread("a;b 1\na;bc 2\na;b;c 3\na 4\nab 5\na;b 6\n"), "a 4\na;b 7\na;b;c 3\na;bc 2\nab 5\n");
+}
+
+TEST(Folded, CountsTheLinesThatAreNoStacks) {
+  const Profile profile =
+      open_bytes("a;b 1\n# total 100\na;c 1,000\na;d 99999999999999999999\na;e 2.5\n").profile;
+  EXPECT_EQ(folded_text(profile), "a;b 1\na;e 3\n");
+  EXPECT_THAT(profile.notes, ElementsAre("3 lines are no stacks and were skipped; the first is line 2",
+                                         HasSubstr("rounded")));
+}
+
+TEST(Folded, LimitsAreDamageThatKeepsWhatCameBefore) {
+  const ReadResult deep = open_bytes("a;b 1\n" + std::string(100'001, ';') + "c 1\n");
+  EXPECT_THAT(deep.damage, HasSubstr("line 2: a stack is deeper than the limit"));
+  EXPECT_EQ(total_of(deep.profile), 1);
+  EXPECT_THAT(open_bytes(fmt::format("a {0}\nb {0}\n", INT64_MAX)).damage, HasSubstr("63 bits"));
+}
+
+TEST(Folded, AnyNamesStayOneStackALineAndSurviveEachFormat) {
+  const auto name =
+      rc::gen::container<std::string>(rc::gen::elementOf(std::string_view("a1 ;#/\n\r\t\xff\0", 11)));
+  EXPECT_TRUE(rc::check([&] {
+    ProfileBuilder builder;
+    StackId stack{};
+    for (const std::string& text :
+         *rc::gen::resize(4, rc::gen::nonEmpty(rc::gen::container<std::vector<std::string>>(name)))) {
+      stack = builder.stack(stack, builder.location({named_frame(text, FrameKind::native)}));
+      builder.profile().samples.push_back({.weight = *rc::gen::inRange(1, 1000), .stack = stack});
+    }
+    const std::string text = folded_text(builder.profile());
+    RC_ASSERT(split(text, '\n').size() == builder.profile().samples.size());
+    RC_ASSERT(reread(text) == text);
+    RC_ASSERT(reread(write_pprof(builder.profile())) == text);
+  }));
+}
+
+TEST(Folded, MeetsTheSharedExpectations) {
+  SKIP_WITHOUT_SHARED_DATA();
+  for (const auto& row : shared_table("folded/expected.tsv")) {
+    SCOPED_TRACE(row[0]);
+    const Profile profile = open_profiles({shared_data("folded/" + row[0])}).profile;
+    EXPECT_EQ(profile.samples.size(), std::stoul(row[1]));
+    EXPECT_EQ(profile.notes.empty() ? "0" : split(profile.notes[0], ' ')[0], row[2]);
+    EXPECT_EQ(total_of(profile), std::stol(row[3]));
+    EXPECT_EQ(self_by_name(profile)[split(row[4], ' ')[0]], std::stol(row[5]));
+  }
+}
+
+}  // namespace
+}  // namespace hotline::testing

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/error.h"
+#include "formats/callgrind/write.h"
+#include "formats/common/format.h"
+#include "formats/folded/write.h"
+#include "formats/pprof/write.h"
+
+namespace hotline::testing {
+
+inline Input fuzz_input(Bytes bytes) {
+  return {"/nonexistent/input", MappedFile::from_bytes(std::string(as_text(bytes)))};
+}
+
+// An Error is the right answer to bad input; any other way to fail is a finding.
+inline void fuzz_format(const Format& format, Bytes bytes) try {
+  [[maybe_unused]] static const FILE* const silenced = std::freopen("/dev/null", "w", stdout);
+  if (!format.recognises(bytes)) return;
+  const Input input = fuzz_input(bytes);
+  try {
+    if (format.dump != nullptr) format.dump(input, {});
+  } catch (const Error&) {
+  }
+  const Profile profile = format.read(input, {}).profile;
+  write_folded(profile, {.lines = true, .thread = true}, [](std::string_view /*text*/) {});
+  write_pprof(profile);
+  write_callgrind(profile);
+} catch (const Error&) {
+}
+
+}  // namespace hotline::testing
