@@ -9,6 +9,7 @@ target_link_libraries(hotline PRIVATE
   base
   binary
   formats
+  push
   record
   report
 )

@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 #include "cli/sampling_options.h"
+#include "process/procfs.h"
+#include "push/pusher.h"
 #include "record/record_to_files.h"
 
 namespace hotline {
@@ -12,7 +14,15 @@ struct RecordArguments {
   std::optional<std::string> duration;
   std::string delay = "0";
   std::optional<std::string> rotate;
+  std::optional<std::string> push_url;
+  std::vector<std::string> labels;
 };
+
+std::string subject_name(const RecorderOptions& options) {
+  if (!options.pids.empty()) return read_thread_name(options.pids[0], options.pids[0]);
+  const std::string& path = options.command.empty() ? options.cgroup : options.command[0];
+  return std::string(base_name(path.substr(0, path.find_last_not_of('/') + 1)));
+}
 
 int run_record(RecordArguments& arguments) {
   RecorderOptions& options = arguments.recorder;
@@ -27,7 +37,13 @@ int run_record(RecordArguments& arguments) {
   if (arguments.files.keep && (!options.rotate || *arguments.files.keep == 0)) {
     fail_usage("--keep takes a count above 0, and goes with --rotate");
   }
-  return record_to_files(options, arguments.files);
+  if (!arguments.push_url && !arguments.labels.empty()) fail_usage("--label goes with --push");
+  std::optional<Pusher> pusher;
+  if (arguments.push_url)
+    pusher.emplace(PushOptions{*arguments.push_url, arguments.labels, subject_name(options)});
+  return record_to_files(options, arguments.files, [&](const Profile& interval) {
+    if (pusher) pusher->push(interval);
+  });
 }
 
 }  // namespace
@@ -45,6 +61,9 @@ void add_record_command(CommandLine& commands) {
   command.option("--delay", "SECONDS", arguments.delay, "Begin recording after this long");
   command.option("--rotate", "INTERVAL", arguments.rotate, "Begin a new file this often, such as 60s or 5m");
   command.option("--keep", "N", arguments.files.keep, "With --rotate, keep only the newest N files");
+  command.option("--push", "URL", arguments.push_url, "Also send each interval to this Pyroscope server");
+  command.option("--label", "NAME=VALUE", arguments.labels,
+                 "With --push, a label for all that is sent. May repeat");
   command.flag("--as-root", arguments.recorder.as_root, "Under sudo, run the command as root too");
   command.example("hotline record -- ./app input.txt", "profile a command, and print its hottest lines");
   command.example("hotline record -p 4242 -d 30 --wall", "30 seconds of a running service, waiting included");

@@ -6,12 +6,14 @@
 
 namespace hotline {
 
-int record_to_files(const RecorderOptions& options, const RecordingFiles::Options& files) {
+int record_to_files(const RecorderOptions& options, const RecordingFiles::Options& files,
+                    const std::function<void(const Profile&)>& on_interval) {
   Recorder recorder(options);
   try {
     Profile latest;
     std::string latest_path;
     RecordingFiles output(files, [&](Profile profile, const std::string& path) {
+      on_interval(profile);
       latest = std::move(profile);
       latest_path = path;
     });

@@ -1,0 +1,119 @@
+#include "push/pusher.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "formats/pprof/write.h"
+#include "report/filter.h"
+
+namespace hotline {
+namespace {
+
+// Someone is waiting for the command to end.
+constexpr std::chrono::milliseconds kPauseAtEnd{100};
+
+bool may_pass_later(long status) { return status == 0 || status == 408 || status == 429 || status >= 500; }
+
+}  // namespace
+
+Pusher::Pusher(const PushOptions& options, const PushLimits& limits, Warn warn)
+    : endpoint_(options),
+      limits_(limits),
+      warn_(std::move(warn)),
+      client_(endpoint_.server(), endpoint_.headers(), limits.request_timeout.count() * kMillisecond) {}
+
+Pusher::~Pusher() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    deadline_ = Clock::now() + limits_.final_wait;
+  }
+  changed_.notify_one();
+  thread_.join();
+  if (delivered_ == offered_) return;
+  warn_(fmt::format("{} of {} intervals did not reach {}; they were still written to disk",
+                    offered_ - delivered_, offered_, endpoint_.server().origin));
+}
+
+void Pusher::push(Profile interval) {
+  const std::lock_guard lock(mutex_);
+  ++offered_;
+  fresh_.push_back(std::move(interval));
+  if (fresh_.size() > limits_.queued_intervals) fresh_.pop_front();
+  if (!thread_.joinable()) thread_ = std::thread(&Pusher::run, this);
+  changed_.notify_one();
+}
+
+void Pusher::run() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);  // SIGPIPE among them.
+  try {
+    for (std::deque<Profile> fresh; wait_for_work(fresh);) {
+      if (fresh.empty()) attempt_oldest();
+      for (; !fresh.empty(); fresh.pop_front()) enqueue(std::move(fresh.front()));
+    }
+  } catch (const std::exception& error) {
+    warn_(fmt::format("pushing has stopped: {}; recording goes on", error.what()));
+  }
+}
+
+bool Pusher::wait_for_work(std::deque<Profile>& fresh) {
+  std::unique_lock lock(mutex_);
+  while (!deadline_ || Clock::now() < *deadline_) {
+    if (!fresh_.empty()) {
+      fresh.swap(fresh_);
+      return true;
+    }
+    if (outbox_.empty()) {
+      if (deadline_) break;
+      changed_.wait(lock);
+      continue;
+    }
+    const int failures = outbox_.front().failures;
+    if (failures == 0) return true;
+    const auto due = last_failure_ + (deadline_ ? kPauseAtEnd : limits_.first_pause * (1 << (failures - 1)));
+    if (Clock::now() >= due) return true;
+    changed_.wait_until(lock, due);
+  }
+  return false;
+}
+
+// Encoded at once, because an interval then takes a small part of the memory.
+void Pusher::enqueue(Profile interval) {
+  const Profile shown = select_samples(std::move(interval), {}).profile;
+  outbox_.push_back(
+      {endpoint_.request_url(shown.header.start, shown.duration), write_pprof(shown, PprofLabels::few)});
+  size_t bytes = 0;
+  for (const Request& request : outbox_) bytes += request.body.size();
+  while (outbox_.size() > limits_.queued_intervals || (bytes > limits_.queued_bytes && outbox_.size() > 1)) {
+    bytes -= outbox_.front().body.size();
+    outbox_.pop_front();
+  }
+}
+
+void Pusher::attempt_oldest() {
+  Request& request = outbox_.front();
+  const HttpReply reply = client_.post(request.url, request.body, [this] { return is_out_of_time(); });
+  if (reply.status / 100 == 2) {
+    ++delivered_;
+    outbox_.pop_front();
+    if (std::exchange(status_warned_of_, std::nullopt))
+      warn_(fmt::format("pushing to {} works again", endpoint_.server().origin));
+    return;
+  }
+  // Once for each outage, however long it lasts.
+  if (std::exchange(status_warned_of_, reply.status) != reply.status) {
+    warn_(fmt::format("cannot push to {}: {}", endpoint_.server().origin, endpoint_.explain(reply)));
+  }
+  last_failure_ = Clock::now();
+  if (!may_pass_later(reply.status) || ++request.failures == limits_.attempts) outbox_.pop_front();
+}
+
+bool Pusher::is_out_of_time() {
+  const std::lock_guard lock(mutex_);
+  return deadline_ && Clock::now() >= *deadline_;
+}
+
+}  // namespace hotline
