@@ -12,6 +12,7 @@ void add_map_command(CommandLine& commands);
 void add_record_command(CommandLine& commands);
 void add_annotate_command(CommandLine& commands);
 void add_diff_command(CommandLine& commands);
+void add_view_command(CommandLine& commands);
 void add_report_command(CommandLine& commands);
 void add_symbolize_command(CommandLine& commands);
 

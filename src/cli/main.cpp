@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
     add_record_command(commands);
     add_report_command(commands);
     add_annotate_command(commands);
+    add_view_command(commands);
     add_diff_command(commands);
     add_export_command(commands);
     add_dump_command(commands);

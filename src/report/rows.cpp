@@ -78,17 +78,8 @@ class Grouper {
   }
 
   RowId instruction_row(const Frame& frame) {
-    const StringId instruction = key_ == Key::opcode ? frame.opcode : frame.handler;
-    if (instruction != StringId::none) return named(profile_[instruction]);
-    const Function& function = profile_[frame.function];
-    const bool is_vm_code = function.runtime > RuntimeKind::kernel;
-    if (frame.kind == FrameKind::builtin) return named("[built-in functions]");
-    if (frame.kind == FrameKind::activity || frame.kind == FrameKind::truncated ||
-        (frame.kind == FrameKind::unknown && is_vm_code)) {
-      return named(profile_[function.name]);
-    }
-    if (frame.kind == FrameKind::stub || !is_vm_code) return 0;
-    return named(fmt::format("[no {}: {} code]", name_of(key_), runtime_label(function.runtime)));
+    const std::string label = instruction_label(profile_, frame, key_);
+    return label.empty() ? 0 : named(label);
   }
 
   const Profile& profile_;
@@ -104,11 +95,7 @@ std::vector<Row> frame_rows(const Profile& profile, Key key) {
   const std::vector<Cost> costs = tally(profile, grouping.locations, grouping.rows.size());
   for (RowId row = 0; row < costs.size(); ++row) grouping.rows[row].cost = costs[row];
   if (key == Key::function && !profile.call_counts.empty()) {
-    const std::vector<FunctionId> same = same_functions(profile);
-    std::vector<uint64_t> calls(same.size());
-    for (const CallCount& count : profile.call_counts) {
-      calls[index_of(same[index_of(count.function)])] += count.calls;
-    }
+    const std::vector<uint64_t> calls = calls_of_functions(profile);
     for (Row& row : grouping.rows) row.calls = calls[index_of(row.function)];
   }
   return std::move(grouping.rows);
@@ -175,6 +162,28 @@ std::vector<FunctionId> same_functions(const Profile& profile) {
                    .first->second;
   }
   return same;
+}
+
+std::vector<uint64_t> calls_of_functions(const Profile& profile) {
+  const std::vector<FunctionId> same = same_functions(profile);
+  std::vector<uint64_t> calls(same.size());
+  for (const CallCount& count : profile.call_counts)
+    calls[index_of(same[index_of(count.function)])] += count.calls;
+  return calls;
+}
+
+std::string instruction_label(const Profile& profile, const Frame& frame, Key key) {
+  const StringId instruction = key == Key::opcode ? frame.opcode : frame.handler;
+  if (instruction != StringId::none) return profile[instruction];
+  const Function& function = profile[frame.function];
+  const bool is_vm_code = function.runtime > RuntimeKind::kernel;
+  if (frame.kind == FrameKind::builtin) return "[built-in functions]";
+  if (frame.kind == FrameKind::activity || frame.kind == FrameKind::truncated ||
+      (frame.kind == FrameKind::unknown && is_vm_code)) {
+    return profile[function.name];
+  }
+  if (frame.kind == FrameKind::stub || !is_vm_code) return {};
+  return fmt::format("[no {}: {} code]", name_of(key), runtime_label(function.runtime));
 }
 
 Grouping group_frames(const Profile& profile, Key key) { return Grouper(profile, key).run(); }

@@ -27,9 +27,15 @@ struct Row {
 // For each function, the first of those that are one piece of source, as when two libraries inline it.
 std::vector<FunctionId> same_functions(const Profile& profile);
 
-// The rows of a key that groups frames, without costs. For Key::function, Key::line and Key::module every
-// frame has a row. For Key::opcode and Key::handler, C and kernel frames have none, and so count towards
-// the instruction that they work for.
+// By the id of each of same_functions().
+std::vector<uint64_t> calls_of_functions(const Profile& profile);
+
+// The row of a frame under Key::opcode or Key::handler. Empty for C, stub and kernel frames, whose time
+// belongs to the instruction that they work for. A built-in function's does not: the call is not what is
+// slow.
+std::string instruction_label(const Profile& profile, const Frame& frame, Key key);
+
+// The rows of a key that groups frames, without costs. Only under those two keys can a frame lack one.
 struct Grouping {
   std::vector<Row> rows;
   LocationRows locations;

@@ -27,11 +27,12 @@ void for_each_line(LineMap& lines, const Visit& visit) {
 }
 
 void describe_bytecodes(const Profile& profile, const Body& body, uint32_t number, LineTree::Line& line) {
-  for (const Instruction& each : body.instructions) {
+  for (Instruction each : body.instructions) {
     const LineTree::Position position{ModuleId::none, each.index};
     if (each.line != number && !line.instructions.contains(position)) continue;
-    std::string& text = line.instructions[position].text;
-    text = instruction_text(profile, each, text.empty() ? profile[each.handler] : text);
+    LineTree::Instruction& shown = line.instructions[position];
+    if (shown.handler != StringId::none) each.handler = shown.handler;
+    shown.text = instruction_text(profile, each);
   }
 }
 
@@ -154,10 +155,10 @@ Bodies bodies_of(const Profile& profile) {
   return bodies;
 }
 
-std::string instruction_text(const Profile& profile, const Instruction& instruction,
-                             const std::string& handler) {
+std::string instruction_text(const Profile& profile, const Instruction& instruction) {
   std::string text = profile[instruction.opcode];
   if (instruction.operands != StringId::none) text += " " + profile[instruction.operands];
+  const std::string& handler = profile[instruction.handler];
   return handler.empty() ? text : fmt::format("{}  ({})", text, handler);
 }
 

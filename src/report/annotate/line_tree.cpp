@@ -23,8 +23,8 @@ std::vector<Cost*> costs_along(const Profile& profile, const std::vector<Functio
     path.push_back(&line.cost);
     if (frame.bytecode_index >= 0) {
       LineTree::Instruction& instruction = line.instructions[{ModuleId::none, frame.bytecode_index}];
-      // The handler that was seen to run; describe_instructions() adds the rest.
-      if (frame.handler != StringId::none) instruction.text = profile[frame.handler];
+      if (frame.opcode != StringId::none) instruction.text = profile[frame.opcode];
+      if (frame.handler != StringId::none) instruction.handler = frame.handler;
       path.push_back(&instruction.cost);
     } else if (i == 0 && location.address != 0 && location.module != ModuleId::none) {
       path.push_back(&line.instructions[{location.module, location.address}].cost);

@@ -15,7 +15,8 @@ struct LineTree {
 
   struct Instruction {
     Cost cost;
-    std::string text;  // Empty until it is described.
+    std::string text;    // At most the opcode, until it is described.
+    StringId handler{};  // The one that was seen to run.
   };
   struct Line {
     Cost cost;

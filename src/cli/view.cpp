@@ -1,0 +1,57 @@
+#include "base/error.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/filter_options.h"
+#include "report/page/browser.h"
+#include "report/page/page.h"
+
+namespace hotline {
+namespace {
+
+struct ViewArguments {
+  FilterOptions input;
+  PageOptions page;
+  std::vector<std::string> base;
+  std::optional<std::string> output;
+};
+
+void write_page(const ViewArguments& arguments, const Selection& selection, const Selection* base) {
+  const Page page = make_page(selection, base, arguments.page);
+  const std::string& first = arguments.page.files[0];
+  const std::string path =
+      arguments.output.value_or(fmt::format("{}.html", first == "-" ? "profile" : base_name(first)));
+  write_output(path, page.html);
+  say(fmt::format("wrote {} ({:.1f} MB); {}", path, static_cast<double>(page.html.size()) / 1e6,
+                  page.about_source));
+  if (!arguments.output && !open_in_browser(path))
+    say(fmt::format("no browser opened; open {} yourself", path));
+}
+
+int run_view(ViewArguments& arguments) {
+  arguments.page.files = arguments.input.files();
+  if (arguments.base.empty()) {
+    return arguments.input.with_selection(
+        [&](const Selection& selection) { write_page(arguments, selection, nullptr); });
+  }
+  return arguments.input.with_selections(
+      arguments.base, arguments.page.files,
+      [&](const Selection& before, const Selection& after) { write_page(arguments, after, &before); });
+}
+
+}  // namespace
+
+void add_view_command(CommandLine& commands) {
+  Command& command = commands.add("view", "Write a page with a flame graph, tables and source, and open it");
+  auto& arguments = command.keep<ViewArguments>();
+  command.option("-o,--output", "OUT.html", arguments.output, "Write the page here, and open no browser");
+  command.option("--base", "OLD", arguments.base, "Colour the graph by what changed since this profile");
+  command.flag("--no-source", arguments.page.no_source, "Embed no source text and no VM instructions");
+  add_source_option(command, arguments.page.source_trees);
+  arguments.input.add_to(command);
+  command.example("hotline view --base before.hotline after.hotline",
+                  "red where it grew, blue where it shrank");
+  command.on_run([&] { return run_view(arguments); });
+}
+
+}  // namespace hotline

@@ -1,0 +1,225 @@
+#include "report/page/page_profile.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "report/call_tree.h"
+#include "report/labels.h"
+#include "report/overview.h"
+#include "report/page/columns.h"
+
+namespace hotline {
+namespace {
+
+// Time is cut into this many slices, which is about as fine as a mouse can choose.
+constexpr uint32_t kSlices = 1000;
+constexpr size_t kMostMarks = 2000;
+
+// Numbers things as they are first seen. The default value is always number 0.
+template <typename Value>
+struct Numbering {
+  uint32_t operator()(const Value& value) {
+    const auto [entry, is_new] = numbers.try_emplace(value, values.size());
+    if (is_new) values.push_back(value);
+    return entry->second;
+  }
+  std::vector<Value> values{Value{}};
+  absl::flat_hash_map<Value, uint32_t> numbers{{Value{}, 0}};
+};
+
+Json printable_list(const std::vector<std::string>& texts) {
+  Json list = Json::array();
+  for (const std::string& text : texts) list.push_back(printable(text));
+  return list;
+}
+
+class PageEncoder {
+ public:
+  explicit PageEncoder(const Selection& selection)
+      : selection_(selection), profile_(selection.profile), same_(same_functions(profile_)) {
+    for (const Sample& sample : profile_.samples) last_time_ = std::max(last_time_, sample.time);
+    span_ = std::max(profile_.duration, last_time_);
+  }
+
+  PageProfile run() && {
+    add_samples(add_frames());
+    add_functions();
+    add_header();
+    page_.json["columns"] = columns_.sizes();
+    page_.json["packed"] = columns_.pack();
+    page_.functions = std::move(functions_.values);
+    page_.files = std::move(files_.values);
+    return std::move(page_);
+  }
+
+ private:
+  // A site is all that the page knows of a frame, apart from its caller.
+  struct Site {
+    uint32_t number = 0;
+    uint32_t function = 0;
+    bool inlined = false;
+  };
+
+  Site site_of(const Frame& frame) {
+    const FunctionId id = same_[index_of(frame.function)];
+    const uint32_t function = functions_(id);
+    const uint32_t file = files_(frame.file == StringId::none ? profile_[id].file : frame.file);
+    const std::array<int64_t, 8> fields{function,
+                                        file,
+                                        frame.line,
+                                        static_cast<int>(frame.kind),
+                                        frame.inlined,
+                                        frame.bytecode_index,
+                                        labels_(instruction_label(profile_, frame, Key::opcode)),
+                                        labels_(instruction_label(profile_, frame, Key::handler))};
+    const size_t known = sites_.values.size();
+    const uint32_t number = sites_(fields);
+    if (number == known && frame.line != 0) page_.sampled_lines[{function, file}].insert(frame.line);
+    return {number, function, frame.inlined};
+  }
+
+  // Writes the tree of frames depth first, and gives the innermost frame of each stack. Frame 0 is the root.
+  std::vector<uint32_t> add_frames() {
+    struct Path {
+      uint32_t depth = 0;
+      CallTree::NodeId node = 0;
+    };
+    Columns::Column& rises = columns_["frameRise"];
+    Columns::Column& sites = columns_["frameSite"];
+    Columns::Column& folds = columns_["frameFold"];
+    std::vector<std::vector<Site>> sites_at(profile_.locations.size());
+    std::vector<uint32_t> frame_of(profile_.stacks.size());
+    std::vector<Path> open{Path{}};
+    uint32_t last_depth = 0;
+    CallTree tree;
+    const auto enter = [&](StackId id) {
+      std::vector<Site>& here = sites_at[index_of(profile_[id].location)];
+      const std::vector<Frame>& frames = profile_[profile_[id].location].frames;
+      for (size_t i = here.empty() ? frames.size() : 0; i-- > 0;) here.push_back(site_of(frames[i]));
+      Path path = open.back();
+      for (const Site& site : here) {
+        rises.add(last_depth - path.depth);
+        last_depth = ++path.depth;
+        sites.add(site.number);
+        const size_t node_count = tree.nodes().size();
+        path.node = tree.descend(path.node, site.function, site.inlined);
+        folds.add(static_cast<int64_t>(node_count - path.node));
+      }
+      open.push_back(path);
+      frame_of[index_of(id)] = sites.size();
+    };
+    walk_stacks(profile_, stack_costs(profile_), enter, [&](StackId) { open.pop_back(); });
+
+    Columns::Column& flags = columns_["nodeFlags"];
+    for (const CallTree::Node& node : tree.nodes())
+      flags.add((node.inlined ? 1 : 0) | (node.recursive ? 2 : 0));
+    size_t field = 0;
+    for (const char* name : {"siteFunction", "siteFile", "siteLine", "siteKind", "siteInlined",
+                             "siteBytecode", "siteOpcode", "siteHandler"}) {
+      Columns::Column& column = columns_[name];
+      for (const auto& fields : sites_.values) column.add(fields[field]);
+      ++field;
+    }
+    return frame_of;
+  }
+
+  uint32_t slice_of(Nanoseconds time) const {
+    return static_cast<uint32_t>(__int128{std::min(time, span_)} * kSlices / (__int128{span_} + 1));
+  }
+
+  // A cell holds the samples of one thread in one state and slice, summed by frame.
+  void add_samples(const std::vector<uint32_t>& frame_of) {
+    std::vector<std::tuple<uint64_t, uint32_t, int64_t>> entries;
+    entries.reserve(profile_.samples.size());
+    for (const Sample& sample : profile_.samples) {
+      const uint64_t lane = uint64_t{threads_(sample.thread)} * 2 + (sample.state == ThreadState::waiting);
+      entries.emplace_back(lane * kSlices + slice_of(sample.time), frame_of[index_of(sample.stack)],
+                           sample.weight);
+    }
+    std::sort(entries.begin(), entries.end());
+    Columns::Column& cell_steps = columns_["cellStep"];
+    Columns::Column& cell_sizes = columns_["cellSize"];
+    Columns::Column& frame_steps = columns_["entryStep"];
+    Columns::Column& weights = columns_["entryWeight"];
+    uint64_t last_cell = 0;
+    for (auto entry = entries.begin(); entry != entries.end();) {
+      const uint64_t cell = std::get<0>(*entry);
+      const size_t first = weights.size();
+      for (uint32_t last_frame = 0; entry != entries.end() && std::get<0>(*entry) == cell;) {
+        const uint32_t frame = std::get<1>(*entry);
+        int64_t weight = 0;
+        for (; entry != entries.end() && std::get<0>(*entry) == cell && std::get<1>(*entry) == frame;
+             ++entry) {
+          weight += std::get<2>(*entry);
+        }
+        frame_steps.add(frame - std::exchange(last_frame, frame));
+        weights.add(weight);
+      }
+      cell_steps.add(static_cast<int64_t>(cell - std::exchange(last_cell, cell)));
+      cell_sizes.add(static_cast<int64_t>(weights.size() - first));
+    }
+  }
+
+  void add_functions() {
+    const std::vector<uint64_t> calls = calls_of_functions(profile_);
+    Json& names = page_.json["functions"];
+    for (const FunctionId id : functions_.values) {
+      const Function& function = profile_[id];
+      names.push_back(id == FunctionId::none ? "[no stack]" : printable(profile_[function.name]));
+      columns_["functionFile"].add(files_(function.file));
+      columns_["functionLine"].add(function.start_line);
+      columns_["functionModule"].add(
+          labels_(std::string(base_name(profile_[profile_[function.module].path]))));
+      columns_["functionRuntime"].add(static_cast<int>(function.runtime));
+      columns_["functionCalls"].add(static_cast<int64_t>(calls[index_of(id)]));
+    }
+    for (const StringId file : files_.values)
+      page_.json["files"].push_back(printable(place_label(profile_[file], 0)));
+    page_.json["labels"] = printable_list(labels_.values);
+  }
+
+  void add_header() {
+    const Overview overview = overview_of(selection_);
+    Json& json = page_.json;
+    json["unit"] = printable(profile_.header.unit);
+    json["facts"] = printable_list(overview.facts);
+    json["warnings"] = printable_list(overview.warnings);
+    json["notes"] = printable_list(overview.notes);
+    json["wall"] = profile_.header.wall;
+    json["seconds"] = last_time_ == 0 ? 0 : static_cast<double>(span_) / kSecond;
+    json["slices"] = kSlices;
+    Json& marks = json["marks"] = Json::array();
+    const size_t step = profile_.marks.size() / kMostMarks + 1;
+    for (size_t i = 0; i < profile_.marks.size(); i += step) {
+      const Mark& mark = profile_.marks[i];
+      marks.push_back({{"slice", slice_of(mark.time)},
+                       {"thread", threads_(mark.thread)},
+                       {"text", printable(profile_[mark.text])}});
+    }
+    if (step > 1) json["notes"].push_back("the timeline shows one mark in " + std::to_string(step));
+    std::set<uint32_t> lossy;
+    for (const Loss& loss : profile_.losses) lossy.insert(slice_of(loss.time));
+    json["lossySlices"] = lossy;
+    for (const ThreadId thread : threads_.values)
+      json["threads"].push_back(printable(thread_label(profile_, thread)));
+  }
+
+  const Selection& selection_;
+  const Profile& profile_;
+  std::vector<FunctionId> same_;
+  Nanoseconds last_time_ = 0;
+  Nanoseconds span_ = 0;
+  Numbering<FunctionId> functions_;
+  Numbering<StringId> files_;
+  Numbering<ThreadId> threads_;
+  Numbering<std::string> labels_;
+  Numbering<std::array<int64_t, 8>> sites_;
+  Columns columns_;
+  PageProfile page_;
+};
+
+}  // namespace
+
+PageProfile encode_for_page(const Selection& selection) { return PageEncoder(selection).run(); }
+
+}  // namespace hotline
