@@ -1,2 +1,2 @@
 hotline_library(base fmt::fmt Threads::Threads absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
-                absl::strings)
+                absl::strings PkgConfig::icu-uc)

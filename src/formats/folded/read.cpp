@@ -1,34 +1,20 @@
 #include "formats/folded/read.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <unicode/ucnv.h>
-#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <charconv>
 #include <optional>
 
+#include "base/encoding.h"
 #include "formats/common/imported.h"
 #include "profile/weight.h"
 
 namespace hotline {
 namespace {
 
-constexpr size_t kLargestConvertedFile = size_t{1} << 30;
 constexpr size_t kBytesThatDecide = size_t{1} << 20;
 constexpr std::string_view kBlanks = " \t";
-constexpr std::string_view kByteOrderMark = "\ufeff";
-
-// UTF-8 for text that starts with a byte-order mark. Other text is left alone; `storage` may hold the result.
-std::string_view decoded_text(Bytes bytes, std::string& storage) {
-  const std::string_view raw = as_text(bytes);
-  UErrorCode status = U_ZERO_ERROR;
-  const char* encoding =
-      ucnv_detectUnicodeSignature(raw.data(), std::min<size_t>(raw.size(), 8), nullptr, &status);
-  if (encoding == nullptr || raw.starts_with(kByteOrderMark)) return raw;
-  if (raw.size() > kLargestConvertedFile) fail("{} text is limited to 1 GiB; save it as UTF-8", encoding);
-  return icu::UnicodeString(raw.data(), static_cast<int32_t>(raw.size()), encoding).toUTF8String(storage);
-}
 
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 namespace hotline {
@@ -21,7 +22,9 @@ constexpr std::string_view kSourceExtensions =
 }  // namespace
 
 SourceFile::SourceFile(std::string path, std::string_view bytes, Nanoseconds modified)
-    : path_(std::move(path)), modified_(modified), text_(bytes) {
+    : path_(std::move(path)), modified_(modified) {
+  std::string converted;
+  text_ = decoded_text(as_bytes(bytes), converted);
   if (!text_.empty() && text_.back() != '\n') text_ += '\n';
   for (size_t end = text_.find('\n'); end != std::string::npos; end = text_.find('\n', end + 1)) {
     starts_.push_back(end + 1);
