@@ -22,6 +22,7 @@ class OutputFile {
   // Gives the file its name. Writing may go on afterwards.
   void publish(Earlier earlier);
   void write(std::string_view bytes);
+  int fd() const { return fd_.get(); }
   const std::string& path() const { return path_; }
 
  private:

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/origin.h"
 
 namespace hotline {
 namespace {
@@ -38,6 +39,7 @@ void RecordingFiles::start() {
 void RecordingFiles::write(std::string_view bytes) {
   try {
     file_->write(bytes);
+    mark_recorded_here(file_->fd());
   } catch (const SystemError& error) {
     fail(
         "{}; recording has stopped, and what came before can be read; free some space, or name another place "
