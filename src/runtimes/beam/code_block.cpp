@@ -55,20 +55,18 @@ const Site& CodeBlock::site(const Routine& routine, Address address) {
 }
 
 std::optional<uint32_t> CodeBlock::frame_size(const Routine& routine, Address address) {
-  const uint64_t offset = address - parts_.start;
-  // A function's record starts with the call that raises function_clause, and a footer only jumps.
-  if (offset < routine.entry || (routine.role != Role::function && routine.module != nullptr)) return 0;
+  const bool is_function = routine.role == Role::function;
+  if (!is_function && routine.module != nullptr) return 0;  // A footer only jumps.
   std::optional<FrameSizes>& sizes = details_[&routine].frame_sizes;
   if (!sizes) {
-    FrameSizes::Routine code{.code = bytes_of(routine)};
-    if (routine.role == Role::function) {
-      code.functions_start = -int64_t{routine.entry};
-      code.functions_end = int64_t{parts_.routines.back().start} - routine.entry;
-      code.has_frame_pointer = parts_.has_frame_pointers;
-    }
-    sizes.emplace(code);
+    sizes.emplace(FrameSizes::Routine{.block = parts_.bytes,
+                                      .block_start = parts_.start,
+                                      .entry = routine.entry,
+                                      .end = routine.end,
+                                      .functions_end = is_function ? parts_.routines.back().start : 0,
+                                      .has_frame_pointer = is_function && parts_.has_frame_pointers});
   }
-  return sizes->at(offset - routine.entry);
+  return sizes->at(address - parts_.start);
 }
 
 CodeBlock::Caller CodeBlock::caller(Address return_address) {

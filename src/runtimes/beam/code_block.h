@@ -24,7 +24,7 @@ enum class Role : uint8_t {
 
 struct Routine {
   uint32_t start = 0;  // Offsets in the block.
-  uint32_t entry = 0;  // After a function's record, which is data.
+  uint32_t entry = 0;  // After a function's record and prologue, which hold data.
   uint32_t end = 0;
   Role role = Role::glue;
   // A function's module and name, in the atom table. Other routines are named by `label`.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/address.h"
 #include "base/bytes.h"
 
 namespace hotline::beam {
@@ -14,10 +15,11 @@ namespace hotline::beam {
 class FrameSizes {
  public:
   struct Routine {
-    Bytes code;
-    // Relative to `code`: the functions of its module, to which a jump is a tail call.
-    int64_t functions_start = 0;
-    int64_t functions_end = 0;
+    Bytes block;  // The whole module, which has the jump tables.
+    Address block_start = 0;
+    size_t entry = 0;  // Offsets in `block`.
+    size_t end = 0;
+    size_t functions_end = 0;  // A jump out of the routine to a lower offset is a tail call.
     // Such a function never frees its slots, so paths of different sizes may meet. Between setting
     // up and leaving its frame it has no size here.
     bool has_frame_pointer = false;
@@ -25,7 +27,8 @@ class FrameSizes {
 
   explicit FrameSizes(const Routine& routine);
 
-  // Before the instruction that covers `offset`. Nothing if unknown, or if the return address is gone.
+  // Before the instruction that covers `offset` of the block; zero before the entry.
+  // Nothing if unknown, or if the return address is gone.
   std::optional<uint32_t> at(size_t offset) const;
 
  private:

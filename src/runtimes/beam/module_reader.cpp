@@ -17,6 +17,7 @@ namespace {
 
 constexpr size_t kLineTableField = 72;
 constexpr size_t kMaxHeaderSize = 256;
+constexpr size_t kPrologueSize = 8;  // Where tracing hooks in. Before OTP 26 it holds a byte of data.
 
 // ErtsCodeInfo.
 struct FunctionRecord {
@@ -89,7 +90,7 @@ class ModuleParser {
       const Mfa mfa = at(address).read<FunctionRecord>().mfa;
       const uint32_t start = offset_of(address);
       const Routine function{.start = start,
-                             .entry = static_cast<uint32_t>(start + sizeof(FunctionRecord)),
+                             .entry = static_cast<uint32_t>(start + sizeof(FunctionRecord) + kPrologueSize),
                              .role = Role::function,
                              .module = vm_.atoms.text(mfa.module, pages_),
                              .name = vm_.atoms.text(mfa.function, pages_),
