@@ -67,7 +67,9 @@ bool CallStack::push_builtins_above(Address running, Address current) {
     if (!frame) break;
     if (frame->function != 0) {
       const PlacedFunction* placed = finder_.find(*frame);
-      if (placed != nullptr && placed->role == PlacedFunction::Role::user) {
+      // A closure that has returned may be freed already.
+      if (placed != nullptr ? placed->role == PlacedFunction::Role::user
+                            : (frame->call_info & CallFrame::kRunsClosure) != 0) {
         ++user_frames;
       } else if (placed == nullptr || placed->role == PlacedFunction::Role::builtin) {
         push(*frame, Position::calling);

@@ -57,7 +57,7 @@ class CallStack {
   const Vm& vm_;
   Functions& functions_;
   FunctionFinder& finder_;
-  const Site unnamed_{unknown_frame("PHP function freed before it was read", RuntimeKind::php)};
+  const Site unnamed_{unknown_frame("PHP function not copied in time", RuntimeKind::php)};
   const Site uncopied_generators_{unknown_frame("generators that were not copied", RuntimeKind::php)};
 
   Walk* walk_ = nullptr;

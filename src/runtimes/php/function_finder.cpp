@@ -185,7 +185,19 @@ std::optional<Identity> FunctionFinder::identify(const Header& header) {
   return Identity{*class_name, *name, *file, header.start_line, header.end_line, header.opline_count};
 }
 
+// A generator becomes the current frame just before it is linked, and a recipe then reaches no further.
+// The main script of a command line is worth knowing even so.
 const PlacedFunction* FunctionFinder::find(const CallFrame& frame) {
+  const PlacedFunction* placed = look_up(frame);
+  if (frame.caller != 0 || vm_.sapi != Vm::Sapi::command_line || (frame.call_info & CallFrame::kRunsFile) == 0) {
+    return placed;
+  }
+  if (placed != nullptr) main_script_ = {frame.function, *placed};
+  const bool is_main_script = main_script_.first == frame.function && main_script_.second.index_of(frame.opline);
+  return is_main_script ? &main_script_.second : placed;
+}
+
+const PlacedFunction* FunctionFinder::look_up(const CallFrame& frame) {
   const bool may_last = lasts(frame);
   if (may_last) {
     if (const auto known = lasting_->functions.find(frame.function); known != lasting_->functions.end()) {

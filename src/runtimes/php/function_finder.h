@@ -57,6 +57,7 @@ class FunctionFinder {
   class LateMemory;
   struct Header;
 
+  const PlacedFunction* look_up(const CallFrame& frame);
   bool lasts(const CallFrame& frame) const;
   std::optional<Header> read_header(const Memory& memory, Address function) const;
   std::optional<Identity> identify(const Header& header);
@@ -76,6 +77,7 @@ class FunctionFinder {
   Functions& functions_;
   std::shared_ptr<LastingCode> lasting_ = std::make_shared<LastingCode>();
   absl::flat_hash_map<uint32_t, std::shared_ptr<Function>> frameless_;
+  std::pair<Address, PlacedFunction> main_script_;
 
   const SnapshotMemory* memory_ = nullptr;
   std::unique_ptr<LateMemory> late_;
