@@ -152,10 +152,14 @@ UnwindTable::~UnwindTable() = default;
 UnwindRule UnwindTable::rule(ElfAddress address) {
   const CfiFrame frame = sources_->find(address);
   if (!frame) {
-    // The dynamic loader's _start is the one entry point without tables; its calls lie in its first bytes.
+    // The _start of the dynamic loader has no tables, nor has that of a program linked against an old
+    // glibc, as conda's are. Their calls lie in their first bytes.
     constexpr uint64_t kLoaderStartSize = 64;
+    constexpr uint64_t kProgramStartSize = 42;
     const ElfFile& elf = *sources_->elf;
-    if (address - elf.entry_point() < kLoaderStartSize && elf.find_export("_rtld_global")) {
+    const uint64_t offset = address - elf.entry_point();
+    if ((offset < kProgramStartSize && elf.section(".interp") != nullptr) ||
+        (offset < kLoaderStartSize && elf.find_export("_rtld_global"))) {
       return {.kind = UnwindRule::Kind::root};
     }
     return plt_rule(elf, address);
