@@ -48,7 +48,8 @@ class Tracer {
   TracerMailbox& mailbox_;
   Tracees threads_;
   std::map<uint32_t, int> threads_by_process_;
-  uint32_t held_child_ = options_.subject.held_child;  // Until its exec.
+  // Until its exec, which a tracer that takes over later has missed.
+  uint32_t held_child_ = options_.whole_subject ? options_.subject.held_child : 0;
   TimerTrigger timer_;
   LiveCopier copier_;
   Nanoseconds next_scan_ = 0;
