@@ -6,7 +6,7 @@
 #include <linux/types.h>
 
 enum {
-  RECIPE_MAX_STEPS = 128,
+  RECIPE_MAX_STEPS = 256,
   RECIPE_SLOTS = 64,
   RECIPE_THREAD_VALUES = 2,
   RECIPE_MAX_STEPS_RUN = 16384,
