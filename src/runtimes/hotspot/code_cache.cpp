@@ -59,22 +59,23 @@ auto CodeCache::with_code(const Blob& blob, const Use& use) const {
   return use(SnapshotMemory({&copy, 1}));
 }
 
-const Path& CodeCache::path_from(Spot& spot, Address pc) {
+std::shared_ptr<const Path> CodeCache::path_from(Spot& spot, Address pc) {
   using enum Path::End;
-  if (spot.path) return *spot.path;
+  if (spot.path) return spot.path;
   Blob& blob = *spot.blob;
-  return spot.path.emplace(with_code(blob, [&](const Memory& code) {
-    switch (blob.header.kind) {
-      case BlobKind::interpreter:
-        return blob.paths.find(code, pc, {.ends = {memory_jump, leaves_frame, register_jump}});
-      case BlobKind::compiled:
-        return blob.paths.find(code, pc, {.ends = {call_site, returns}, .is_call_site = [&](Address next) {
-                                            return blob.compiled->has_record_at(next);
-                                          }});
-      default:
-        return blob.paths.find(code, pc, {.ends = {returns}});
-    }
-  }));
+  return spot.path = std::make_shared<Path>(with_code(blob, [&](const Memory& code) {
+           switch (blob.header.kind) {
+             case BlobKind::interpreter:
+               return blob.paths.find(code, pc, {.ends = {memory_jump, leaves_frame, register_jump}});
+             case BlobKind::compiled:
+               return blob.paths.find(code, pc,
+                                      {.ends = {call_site, returns}, .is_call_site = [&](Address next) {
+                                         return blob.compiled->has_record_at(next);
+                                       }});
+             default:
+               return blob.paths.find(code, pc, {.ends = {returns}});
+           }
+         }));
 }
 
 bool CodeCache::follows_call(Address pc) {

@@ -31,7 +31,7 @@ struct Spot {
   const Codelet* codelet = nullptr;  // In the interpreter.
   bool is_call_site = false;         // A return address that has a debug record, so the frame is whole.
   std::optional<Site> site;          // Left for the first walk to fill in, as is the path.
-  std::optional<Path> path;
+  std::shared_ptr<const Path> path;
 };
 
 // The generated code that has been sampled, as it was at the clock's sample.
@@ -53,7 +53,7 @@ class CodeCache {
     return clock_.was_there_at_sample(found->second.blob->lease) ? &found->second : nullptr;
   }
 
-  const Path& path_from(Spot& spot, Address pc);
+  std::shared_ptr<const Path> path_from(Spot& spot, Address pc);
   // Whether a call could return to `pc`.
   bool follows_call(Address pc);
 

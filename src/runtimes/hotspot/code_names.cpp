@@ -66,7 +66,8 @@ std::vector<CodeRange> CodeNames::stubs_in(const BlobHeader& blob) const {
   constexpr int kMostStubs = 4096;
   const size_t start_word = vm_.layout.release == 8 ? 4 : 3;
   std::vector<CodeRange> stubs;
-  Address next = vm_.layout.stub_list ? vm_.variable(vm_.layout.stub_list) : 0;
+  // A stub with a frame of its own has its blob to itself.
+  Address next = vm_.layout.stub_list && blob.frame_bytes == 0 ? vm_.variable(vm_.layout.stub_list) : 0;
   for (int count = 0; next != 0 && count < kMostStubs; ++count) {
     const auto words = vm_.memory.values<Address>(next, start_word + 2);
     const AddressRange range{words[start_word], words[start_word + 1]};
@@ -78,19 +79,35 @@ std::vector<CodeRange> CodeNames::stubs_in(const BlobHeader& blob) const {
   return stubs;
 }
 
-SiteFrames CodeNames::frames_at(const Spot& spot, Address pc) {
-  const BlobHeader& blob = spot.blob->header;
+const CodeRange* CodeNames::stub_at(Blob& blob, Address pc) const {
+  if (blob.header.kind != BlobKind::stub) return nullptr;
   try {
-    if (blob.has_method()) return method_frames(spot, pc);
-    if (spot.codelet != nullptr) return {stub_frame(codelet_name(*spot.codelet))};
-    if (!spot.blob->stubs) spot.blob->stubs = stubs_in(blob);
-    for (const CodeRange& stub : *spot.blob->stubs) {
-      if (pc - stub.start < stub.size) return {stub_frame(stub.name)};
-    }
+    if (!blob.stubs) blob.stubs = stubs_in(blob.header);
   } catch (const BadStructure&) {
-    if (blob.has_method()) return {};
+    return nullptr;
   }
-  return {stub_frame(blob.name)};
+  const auto found =
+      std::ranges::find_if(*blob.stubs, [&](const CodeRange& each) { return pc - each.start < each.size; });
+  return found == blob.stubs->end() ? nullptr : &*found;
+}
+
+bool CodeNames::is_return_barrier(Blob& blob, Address pc) const {
+  const CodeRange* stub = stub_at(blob, pc);
+  return stub != nullptr && stub->start == pc &&
+         (stub->name == "Cont thaw return barrier" || stub->name == "cont_returnBarrier");
+}
+
+SiteFrames CodeNames::frames_at(const Spot& spot, Address pc) {
+  if (spot.codelet != nullptr) return {stub_frame(codelet_name(*spot.codelet))};
+  if (!spot.blob->header.has_method()) {
+    const CodeRange* stub = stub_at(*spot.blob, pc);
+    return {stub_frame(stub != nullptr ? stub->name : spot.blob->header.name)};
+  }
+  try {
+    return method_frames(spot, pc);
+  } catch (const BadStructure&) {
+    return {};
+  }
 }
 
 std::vector<CodeRange> CodeNames::code_map(const CodeHeaps& heaps) {

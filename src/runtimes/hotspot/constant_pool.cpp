@@ -72,7 +72,8 @@ std::string ConstantPool::source_file() {
   const uint16_t index = layout.pool.source_file_index
                              ? vm_.memory.get(address_, layout.pool.source_file_index)
                              : vm_.memory.get(holder_, layout.klass.source_file_index);
-  return index == 0 ? std::string() : utf8(index);
+  // The little pool of a method handle intrinsic has its class's index, but not that constant.
+  return index == 0 || index >= tags_.size() ? std::string() : utf8(index);
 }
 
 uint16_t ConstantPool::cached_constant(const ConstantPoolLayout::Entries& entries, uint32_t operand) const {

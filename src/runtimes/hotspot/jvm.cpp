@@ -116,8 +116,9 @@ void Jvm::finish(Walk& walk) {
 SiteFrames Jvm::symbolize(Address address) {
   if (!code_.heaps().contains(address)) return {};
   set_sample_time(clock_now());
-  const Spot* spot = code_.find(address, true);
-  return spot == nullptr ? SiteFrames{} : names_.frames_at(*spot, address);
+  Spot* spot = code_.find(address, true);
+  const Site* site = spot == nullptr ? nullptr : names_.site_at(*spot, address);
+  return site == nullptr ? SiteFrames{} : site->frames();
 }
 
 std::vector<CodeRange> Jvm::code_map() {

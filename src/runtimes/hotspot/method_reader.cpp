@@ -49,7 +49,9 @@ std::vector<java::LineEntry> decode_lines(Bytes table, uint8_t excluded_bytes) {
 }
 
 ConstantPool& MethodReader::pool_at(Address address) {
-  return pools_.try_emplace(address, vm_, address).first->second;
+  if (const auto known = pools_.find(address); known != pools_.end()) return known->second;
+  // Made first: Abseil's maps do not survive a constructor that throws.
+  return pools_.emplace(address, ConstantPool(vm_, address)).first->second;
 }
 
 MethodFacts MethodReader::read(Address method) {
@@ -80,29 +82,22 @@ MethodFacts MethodReader::read(Address method) {
 }
 
 // A class's methods are sorted by the addresses of their names, of which the VM keeps one copy each.
-bool MethodReader::is_overloaded(Address const_method, ConstantPool& pool) const {
+bool MethodReader::is_overloaded(Address const_method, const ConstantPool& pool) const {
   const Layout& layout = vm_.layout;
-  const auto slot_of = [&](Address each, Field index) {
-    return vm_.memory.word(vm_.memory.get(each, layout.method.constants) + layout.pool.header_size +
-                           vm_.memory.get(each, index) * sizeof(Address));
-  };
   const auto const_part = [&](Address method) { return vm_.memory.get(method, layout.method.const_method); };
-  const auto name_of = [&](Address method) { return slot_of(const_part(method), layout.method.name_index); };
-
-  const Address name = slot_of(const_method, layout.method.name_index);
-  const Address signature = slot_of(const_method, layout.method.signature_index);
+  const auto name_in = [&](Address part) {
+    return vm_.memory.word(vm_.memory.get(part, layout.method.constants) + layout.pool.header_size +
+                           vm_.memory.get(part, layout.method.name_index) * sizeof(Address));
+  };
+  const auto is_declared = [&](Address method) {
+    return (vm_.memory.get(const_part(method), layout.method.flags) & kIsOverpass) == 0;
+  };
   const Address list = vm_.memory.get(pool.holder(), layout.klass.methods);
   require(vm_.memory.value<uint32_t>(list) <= UINT16_MAX);
   const auto methods = vm_.memory.array<Address>(list);
-  for (auto each = std::ranges::lower_bound(methods, name, {}, name_of);
-       each != methods.end() && name_of(*each) == name; ++each) {
-    const Address other = const_part(*each);
-    if (slot_of(other, layout.method.signature_index) != signature &&
-        (vm_.memory.get(other, layout.method.flags) & kIsOverpass) == 0) {
-      return true;
-    }
-  }
-  return false;
+  const auto namesakes = std::ranges::equal_range(
+      methods, name_in(const_method), {}, [&](Address method) { return name_in(const_part(method)); });
+  return std::ranges::count_if(namesakes, is_declared) > 1;
 }
 
 void MethodReader::remove_breakpoints(Address const_method, const ConstantPool& pool,

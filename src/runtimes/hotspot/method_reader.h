@@ -33,7 +33,7 @@ class MethodReader {
 
  private:
   ConstantPool& pool_at(Address address);
-  bool is_overloaded(Address const_method, ConstantPool& pool) const;
+  bool is_overloaded(Address const_method, const ConstantPool& pool) const;
   void remove_breakpoints(Address const_method, const ConstantPool& pool, std::span<uint8_t> code) const;
   void undo_rewriting(const ConstantPool& pool, std::span<uint8_t> code) const;
   void restore_operand(const ConstantPool& pool, bool was_rewritten, std::span<uint8_t> instruction) const;

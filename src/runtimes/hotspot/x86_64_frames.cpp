@@ -21,14 +21,14 @@ constexpr int64_t kCallWrapperSlot = -6 * kWord;
 constexpr Register kSavedOnlyByStubs[] = {Register::rbx, Register::r12, Register::r13, Register::r14,
                                           Register::r15};
 
-constexpr std::string_view kCodeGone = "JVM code was freed before it could be read";
-constexpr std::string_view kFramesOnHeap = "a virtual thread's older frames are on the heap";
+// No instruction has this index, so its frame has no line.
+constexpr int32_t kUnknownIndex = -2;
 
-bool is_return_barrier(const Spot& spot) {
-  if (!spot.site) return false;
-  const std::string& name = spot.site->frames().front().function->name;
-  return name.starts_with("Cont") ? name.find("barrier") != std::string::npos
-                                  : name.starts_with("cont_returnBarrier");
+Step fail_in(Walk& walk, const Spot& spot) {
+  const Address top = walk.sp() + spot.blob->header.frame_bytes;
+  if (!walk.memory().word(top)) return walk.truncate_unreadable(top);
+  return walk.truncate(spot.blob->header.has_method() ? "no return address in a compiled Java frame"
+                                                      : "no return address in a JVM stub");
 }
 
 }  // namespace
@@ -39,21 +39,19 @@ FrameStepper::FrameStepper(const Vm& vm, CodeCache& code, Methods& methods, Code
       methods_(methods),
       names_(names),
       call_stub_return_(vm.variable(vm.layout.call_stub_return)),
-      unloaded_method_(unknown_frame("Java method unloaded before it could be read", RuntimeKind::java)),
+      vanished_method_(unknown_frame("Java method was gone before it could be read", RuntimeKind::java)),
       unfinished_frame_(unknown_frame("Java frame being deoptimised", RuntimeKind::java)) {}
 
 Step FrameStepper::step(Walk& walk) {
   Spot* spot = code_.find(walk.pc(), walk.interrupted());
-  if (spot == nullptr) return walk.truncate(kCodeGone);
+  if (spot == nullptr) return walk.truncate("JVM code was gone before it could be read");
   if (spot->blob->header.kind == BlobKind::interpreter) return step_interpreted(walk, *spot);
   return spot->blob->header.has_method() ? step_compiled(walk, *spot) : step_stub(walk, *spot);
 }
 
 void FrameStepper::push(Walk& walk, Spot& spot, Address pc) {
-  if (!spot.site) {
-    if (SiteFrames frames = names_.frames_at(spot, pc); !frames.empty()) spot.site.emplace(std::move(frames));
-  }
-  walk.push(spot.site ? *spot.site : unloaded_method_);
+  const Site* site = names_.site_at(spot, pc);
+  walk.push(site != nullptr ? *site : vanished_method_);
 }
 
 void FrameStepper::note_method(Walk& walk) {
@@ -69,16 +67,15 @@ void FrameStepper::note_call_from_vm(Walk& walk) {
   }
 }
 
-bool FrameStepper::is_plausible(const Walk& walk, const Caller& caller, bool may_be_native) {
-  if (!caller.pc) return false;
-  if (!code_.heaps().contains(*caller.pc))
-    return may_be_native && walk.target().mappings.find(*caller.pc) != nullptr;
-  if (code_.follows_call(*caller.pc)) return true;
-  // No call precedes the barrier that stands in for a virtual thread's next frame.
-  Spot* spot = code_.find(*caller.pc, false);
-  if (spot == nullptr || spot->blob->header.kind != BlobKind::stub) return false;
-  if (!spot->site) spot->site.emplace(names_.frames_at(*spot, *caller.pc));
-  return is_return_barrier(*spot);
+bool FrameStepper::is_in_method(std::optional<Address> pc) {
+  const Spot* spot = pc && code_.heaps().contains(*pc) ? code_.find(*pc, false) : nullptr;
+  return spot != nullptr && spot->blob->header.has_method();
+}
+
+bool FrameStepper::is_plausible(const Caller& caller) {
+  Spot* spot = caller.pc && code_.heaps().contains(*caller.pc) ? code_.find(*caller.pc, false) : nullptr;
+  return spot != nullptr &&
+         (code_.follows_call(*caller.pc) || names_.is_return_barrier(*spot->blob, *caller.pc));
 }
 
 Step FrameStepper::move_to(Walk& walk, const Caller& caller) {
@@ -94,46 +91,49 @@ Step FrameStepper::move_to(Walk& walk, const Caller& caller) {
   return Step::stepped;
 }
 
-Step FrameStepper::fail_in(Walk& walk, const Spot& spot) {
-  const Address top = walk.sp() + spot.blob->header.frame_bytes;
-  if (!walk.memory().word(top)) return walk.truncate_unreadable(top);
-  return walk.truncate(spot.blob->header.has_method() ? "no return address in a compiled Java frame"
-                                                      : "no return address in a JVM stub");
-}
-
 FrameStepper::Caller FrameStepper::caller_of_whole_frame(const Walk& walk, uint32_t frame_bytes) {
   const Address sp = walk.sp() + frame_bytes;
   return {.pc = walk.memory().word(sp - kWord), .sp = sp, .rbp = walk.memory().word(sp - 2 * kWord)};
 }
 
+// An adapter moves the return address to make room for arguments. Towards the interpreter it leaves the
+// compiled caller's sp in r13; from the interpreter, only rbp matters.
+FrameStepper::Caller FrameStepper::caller_of_adapter(const Walk& walk, const Replay& end, Caller caller) {
+  caller.sp = is_in_method(caller.pc) ? end.registers().get(Register::r13).value_or(0) : walk.sp();
+  return caller;
+}
+
+// A stub that hands an exception to its caller pops the return address, and jumps to the handler.
+std::optional<FrameStepper::Caller> FrameStepper::caller_at_handler(const Path& path, const Replay& end) {
+  const Caller caller{.pc = path.drops_return_address() ? end.word(Register::rsp, -kWord)
+                                                        : end.registers().get(path.jump_register),
+                      .sp = end.registers().sp(),
+                      .rbp = end.registers().get(Register::rbp)};
+  return is_in_method(caller.pc) || is_plausible(caller) ? std::optional(caller) : std::nullopt;
+}
+
 Step FrameStepper::step_along_path(Walk& walk, Spot& spot) {
   const BlobHeader& blob = spot.blob->header;
-  const Path& path = code_.path_from(spot, walk.pc());
-  const Replay end(walk.registers(), walk.memory(), path.effects);
-  const Path::End ending = path.end;
-  const std::optional<Address> sp = end.registers().get(Register::rsp);
-  if (ending == Path::End::none || !sp) return Step::not_mine;
+  const std::shared_ptr<const Path> path = code_.path_from(spot, walk.pc());
+  const Replay end(walk.registers(), walk.memory(), path->effects);
+  if (path->end == Path::End::none || !end.registers().get(Register::rsp)) return Step::not_mine;
 
+  const bool is_whole = path->end == Path::End::call_site;
+  const int64_t size = is_whole ? blob.frame_bytes : kWord;
   Caller caller{
-      .pc = end.word(Register::rsp, 0), .sp = *sp + kWord, .rbp = end.registers().get(Register::rbp)};
-  if (ending == Path::End::call_site) {
-    caller = {.pc = end.word(Register::rsp, blob.frame_bytes - kWord),
-              .sp = *sp + blob.frame_bytes,
-              .rbp = end.word(Register::rsp, blob.frame_bytes - 2 * kWord)};
-  } else if (blob.kind == BlobKind::adapter && ending == Path::End::register_jump && caller.pc) {
-    // An adapter moves the return address to make room for arguments. Towards the interpreter it leaves
-    // the compiled caller's sp in r13; from the interpreter, only rbp matters.
-    const Spot* calling = code_.find(*caller.pc, false);
-    const bool is_from_compiled = calling != nullptr && calling->blob->header.has_method();
-    caller.sp = is_from_compiled ? end.registers().get(Register::r13).value_or(0) : walk.sp();
-  } else if (blob.kind == BlobKind::stub && path.drops_return_address()) {
-    // By now the handler's address may have taken its place.
-    caller = {.pc = end.word(Register::rsp, -kWord), .sp = *sp, .rbp = caller.rbp};
-    const Spot* calling =
-        code_.heaps().contains(caller.pc.value_or(0)) ? code_.find(*caller.pc, false) : nullptr;
-    if (calling != nullptr && calling->blob->header.has_method()) return move_to(walk, caller);
+      .pc = end.word(Register::rsp, size - kWord),
+      .sp = end.registers().sp() + size,
+      .rbp = is_whole ? end.word(Register::rsp, size - 2 * kWord) : end.registers().get(Register::rbp)};
+  const bool jumps = path->end == Path::End::register_jump;
+  if (jumps && blob.kind == BlobKind::adapter) caller = caller_of_adapter(walk, end, caller);
+  if (jumps && blob.kind == BlobKind::stub && (path->drops_return_address() || !is_plausible(caller))) {
+    const std::optional<Caller> catcher = caller_at_handler(*path, end);
+    return catcher ? move_to(walk, *catcher) : Step::not_mine;
   }
-  if (!is_plausible(walk, caller, !blob.has_method() && ending == Path::End::returns)) return Step::not_mine;
+  const bool returns_to_native = !blob.has_method() && path->end == Path::End::returns && caller.pc &&
+                                 !code_.heaps().contains(*caller.pc) &&
+                                 walk.target().mappings.find(*caller.pc) != nullptr;
+  if (!returns_to_native && !is_plausible(caller)) return Step::not_mine;
 
   const Step step = move_to(walk, caller);
   if (step == Step::stepped && !blob.has_method()) {
@@ -164,30 +164,30 @@ Step FrameStepper::step_compiled(Walk& walk, Spot& spot) {
   }
   if (const Step step = step_along_path(walk, spot); step != Step::not_mine) return step;
   // No path leads on from a jump through a table, or from an exception handler.
-  return is_plausible(walk, whole, false) ? move_to(walk, whole) : fail_in(walk, spot);
+  return is_plausible(whole) ? move_to(walk, whole) : fail_in(walk, spot);
 }
 
 Step FrameStepper::step_stub(Walk& walk, Spot& spot) {
-  push(walk, spot, walk.pc());
-  if (!walk.interrupted() && is_return_barrier(spot)) {
-    walk.frames().pop_back();
-    return walk.truncate(kFramesOnHeap);
+  if (walk.pc() == call_stub_return_) {
+    note_call_from_vm(walk);
+  } else if (!walk.interrupted() && names_.is_return_barrier(*spot.blob, walk.pc())) {
+    return walk.truncate("a virtual thread's older frames are on the heap");
   }
-  if (walk.pc() == call_stub_return_) note_call_from_vm(walk);
+  push(walk, spot, walk.pc());
 
   // A stub that calls into the VM declares its frame for that call.
   const uint32_t frame_bytes = spot.blob->header.frame_bytes;
   const Caller whole = caller_of_whole_frame(walk, frame_bytes);
-  const auto is_whole = [&] { return frame_bytes != 0 && is_plausible(walk, whole, false); };
+  const auto is_whole = [&] { return frame_bytes != 0 && is_plausible(whole); };
   if (!walk.interrupted() && is_whole()) return move_to(walk, whole);
   if (const Step step = step_along_path(walk, spot); step != Step::not_mine) return step;
   if (is_whole()) return move_to(walk, whole);
-  // What unwinds an exception never returns, and has only the return address.
+  // The JVM rewrites its inline cache stubs at will. They have only the return address.
   const Caller bare{walk.memory().word(walk.sp()), walk.sp() + kWord, walk.registers().get(Register::rbp)};
-  return is_plausible(walk, bare, false) ? move_to(walk, bare) : fail_in(walk, spot);
+  const bool is_bare = spot.blob->header.name == "InlineCacheBuffer" && is_plausible(bare);
+  return is_bare ? move_to(walk, bare) : fail_in(walk, spot);
 }
 
-// Not mine if there is no such frame.
 Step FrameStepper::step_interpreter_frame(Walk& walk, const Spot& spot, const Replay& frame) {
   const std::optional<Address> method_address = frame.word(Register::rbp, kMethodSlot);
   const std::optional<Address> saved = frame.word(Register::rbp, vm_.layout.bytecode_pointer_slot * kWord);
@@ -203,47 +203,60 @@ Step FrameStepper::step_interpreter_frame(Walk& walk, const Spot& spot, const Re
     // While the frame is being built, the replay cannot know what will be saved.
     if (!index) index = saved && !method->is_native() ? method->index_of(*saved) : kNoBytecodeIndex;
   }
+  const Codelet* running = walk.interrupted() ? spot.codelet : nullptr;
   if (index) {
-    walk.push(method->interpreted_site(*index, walk.interrupted() ? spot.codelet : nullptr));
-  } else if (!walk.interrupted() || caller.sp > walk.sp()) {
-    if (!is_plausible(walk, caller, false)) return Step::not_mine;
-    walk.push(spot.codelet != nullptr && spot.codelet->follows_deopt ? unfinished_frame_ : unloaded_method_);
-  } else {
+    walk.push(method->interpreted_site(*index, running));
+  } else if (caller.sp <= walk.sp() || !is_plausible(caller)) {
     return Step::not_mine;
+  } else if (spot.codelet != nullptr && spot.codelet->follows_deopt) {
+    walk.push(unfinished_frame_);
+  } else {
+    // On its way to compiled code, JDK 8 saves something else in the bytecode pointer's place.
+    const bool is_method = method != nullptr && !walk.interrupted();
+    walk.push(is_method ? method->interpreted_site(kUnknownIndex, nullptr) : vanished_method_);
   }
   note_method(walk);
   return move_to(walk, caller);
 }
 
+// The frame has been left, or like Math.sqrt's was never made; or the interpreter has called a
+// subroutine of its own, which is no frame.
+Step FrameStepper::step_without_interpreter_frame(Walk& walk, Spot& spot, const Path& path,
+                                                  const Replay& end) {
+  const Registers& registers = end.registers();
+  Caller caller{.pc = end.word(Register::rsp, 0),
+                .sp = registers.get(Register::rsp).value_or(0) + kWord,
+                .rbp = registers.get(Register::rbp)};
+  const bool is_subroutine = path.end == Path::End::returns;
+  if (path.end == Path::End::register_jump) {
+    // On the way to the caller's exception handler, the return address is in rdx.
+    caller.pc = registers.get(registers.get(path.jump_register) ? path.jump_register : Register::rdx);
+    caller.sp -= kWord;
+  }
+  if (!is_plausible(caller)) return Step::not_mine;
+  if (!is_subroutine) push(walk, spot, walk.pc());
+  return move_to(walk, caller);
+}
+
 Step FrameStepper::step_interpreted(Walk& walk, Spot& spot) {
-  const bool is_in_java_call = !walk.interrupted() && spot.codelet != nullptr && spot.codelet->is_returned_to;
-  if (!is_in_java_call) {
-    const Path& path = code_.path_from(spot, walk.pc());
-    const Replay end(walk.registers(), walk.memory(), path.effects);
-    if (path.end == Path::End::memory_jump || path.end == Path::End::leaves_frame) {
-      if (const Step step = step_interpreter_frame(walk, spot, end); step != Step::not_mine) return step;
-    } else if (path.end != Path::End::none) {
-      // The frame is gone, or like Math.sqrt's was never made.
-      const bool jumps_back = path.end == Path::End::register_jump;
-      const Caller caller{
-          .pc = jumps_back ? end.registers().get(path.jump_register) : end.word(Register::rsp, 0),
-          .sp = end.registers().get(Register::rsp).value_or(0) + (jumps_back ? 0 : kWord),
-          .rbp = end.registers().get(Register::rbp)};
-      // The interpreter also calls its own subroutines, which are no frames.
-      const bool is_subroutine = path.end == Path::End::returns;
-      if (is_plausible(walk, caller, false)) {
-        if (!is_subroutine) push(walk, spot, walk.pc());
-        return move_to(walk, caller);
-      }
+  Step step = Step::not_mine;
+  if (walk.interrupted() || spot.codelet == nullptr || !spot.codelet->is_returned_to) {
+    const std::shared_ptr<const Path> path = code_.path_from(spot, walk.pc());
+    const Replay end(walk.registers(), walk.memory(), path->effects);
+    if (path->end == Path::End::memory_jump || path->end == Path::End::leaves_frame) {
+      step = step_interpreter_frame(walk, spot, end);
+    } else if (path->end != Path::End::none) {
+      step = step_without_interpreter_frame(walk, spot, *path, end);
     }
   }
-  const Step step = step_interpreter_frame(walk, spot, Replay(walk.registers(), walk.memory(), {}));
+  if (step == Step::not_mine)
+    step = step_interpreter_frame(walk, spot, Replay(walk.registers(), walk.memory(), {}));
   if (step != Step::not_mine) return step;
+
   if (walk.interrupted()) push(walk, spot, walk.pc());
-  const std::optional<Address> rbp = walk.registers().get(Register::rbp);
-  if (rbp && *rbp > walk.sp() && !walk.memory().word(*rbp + kWord))
-    return walk.truncate_unreadable(*rbp + kWord);
-  return walk.truncate("no interpreter frame at rbp");
+  const Address top = walk.registers().get(Register::rbp).value_or(0) + kWord;
+  return top > walk.sp() && !walk.memory().word(top) ? walk.truncate_unreadable(top)
+                                                     : walk.truncate("no interpreter frame at rbp");
 }
 
 }  // namespace hotline::hotspot

@@ -30,18 +30,23 @@ class FrameStepper {
     std::optional<Address> rbp;
   };
 
+  static Caller caller_of_whole_frame(const Walk& walk, uint32_t frame_bytes);
+  Caller caller_of_adapter(const Walk& walk, const Replay& end, Caller caller);
+  std::optional<Caller> caller_at_handler(const Path& path, const Replay& end);
+
   Step step_interpreted(Walk& walk, Spot& spot);
-  Step step_interpreter_frame(Walk& walk, const Spot& spot, const Replay& frame);
   Step step_compiled(Walk& walk, Spot& spot);
   Step step_stub(Walk& walk, Spot& spot);
+  // Each of these does nothing, and says not_mine, if it finds no caller.
+  Step step_interpreter_frame(Walk& walk, const Spot& spot, const Replay& frame);
+  Step step_without_interpreter_frame(Walk& walk, Spot& spot, const Path& path, const Replay& end);
   Step step_along_path(Walk& walk, Spot& spot);
-  Step fail_in(Walk& walk, const Spot& spot);
 
   void push(Walk& walk, Spot& spot, Address pc);
   void note_method(Walk& walk);
   void note_call_from_vm(Walk& walk);
-  static Caller caller_of_whole_frame(const Walk& walk, uint32_t frame_bytes);
-  bool is_plausible(const Walk& walk, const Caller& caller, bool may_be_native);
+  bool is_in_method(std::optional<Address> pc);
+  bool is_plausible(const Caller& caller);
   Step move_to(Walk& walk, const Caller& caller);
 
   const Vm& vm_;
@@ -49,7 +54,7 @@ class FrameStepper {
   Methods& methods_;
   CodeNames& names_;
   Address call_stub_return_;
-  Site unloaded_method_;
+  Site vanished_method_;
   Site unfinished_frame_;
   Progress progress_;
 };

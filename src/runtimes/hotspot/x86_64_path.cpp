@@ -23,6 +23,9 @@ End end_at(const MachineInstruction& instruction) {
       return End::register_jump;
     case MachineInstruction::Flow::memory_jump:
       return End::memory_jump;
+    case MachineInstruction::Flow::jump:
+      // The JVM's placeholder for a jump to another method, which it has filled in if it ran.
+      return instruction.distance == -instruction.length ? End::jump_out : End::none;
     default:
       return End::none;
   }

@@ -31,7 +31,7 @@ struct Path {
   Register jump_register{};
   std::vector<Effect> effects;
 
-  // What hands an exception to its caller pops the return address, and jumps to the handler.
+  // Whether it pops the return address, and then jumps somewhere else.
   bool drops_return_address() const;
 };
 

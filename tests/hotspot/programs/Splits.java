@@ -32,12 +32,15 @@ public class Splits {
     return x;
   }
 
-  /** Each line is one instruction, and on any processor a division takes over three additions' time. */
-  static double skid(double x, double y) {
+  /**
+   * Each line is one instruction, and a division takes longer than the other two together. Every result
+   * is used twice: C2 keeps no position for a value that only feeds one other operation.
+   */
+  static double skid(double x) {
     for (int i = 0; i < 20_000; i++) {
-      x = x + y; // before the division
-      x = x / y; // the division
-      x = x - 0.125; // after the division
+      x = x + x; // before the division
+      x = x / x; // the division
+      x = x * x; // after the division
     }
     return x;
   }
@@ -54,6 +57,6 @@ public class Splits {
   static Runnable round(String loop) {
     if (loop.equals("methods")) return () -> Work.sink = methods(Work.sink | 1);
     if (loop.equals("lines")) return () -> Work.sink = lines(Work.sink | 1);
-    return () -> Work.sink = (long) skid(start, start + 0.1);
+    return () -> Work.sink = (long) skid(start);
   }
 }

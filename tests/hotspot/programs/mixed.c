@@ -6,7 +6,8 @@ __attribute__((noinline)) static jlong spin_in_c(jlong x) {
 }
 
 __attribute__((noinline, visibility("hidden"))) jlong call_java(JNIEnv* env, jclass mixed, jlong x) {
-  return (*env)->CallStaticLongMethod(env, mixed, (*env)->GetStaticMethodID(env, mixed, "fromC", "(J)J"), x) + 1;
+  return (*env)->CallStaticLongMethod(env, mixed, (*env)->GetStaticMethodID(env, mixed, "fromC", "(J)J"), x) +
+         1;
 }
 
 JNIEXPORT jlong JNICALL Java_Mixed_inC(JNIEnv* env, jclass mixed, jlong x) {

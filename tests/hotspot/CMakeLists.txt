@@ -1,0 +1,1 @@
+hotline_tests(hotspot hotspot record formats PkgConfig::re2)

@@ -1,0 +1,112 @@
+#include <csignal>
+#include <map>
+
+#include "hotspot/jdk_test.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr double kPoints = 6;
+
+void expect_known_lines(const Stacks& by_line) {
+  const Stacks loop = by_line.matching(R"(Splits\.lines .*:\d+\)$)");
+  ASSERT_GT(loop.total(), 500) << by_line;
+  EXPECT_NEAR(loop.share(at_line("Splits", "30%")), 30, kPoints) << loop;
+  EXPECT_NEAR(loop.share(at_line("Splits", "10%")), 10, kPoints) << loop;
+  EXPECT_NEAR(loop.share(at_line("Splits", "60%")), 60, kPoints) << loop;
+}
+
+// The share of samples in `function` whose innermost frame is of each kind.
+std::map<FrameKind, double> kinds_in(const Profile& profile, const std::string& function, bool inlined) {
+  std::map<FrameKind, double> shares;
+  double total = 0;
+  for (const Sample& sample : profile.samples) {
+    const Frame& frame = profile[profile[sample.stack].location].frames.front();
+    if (profile[profile[frame.function].name] != function) continue;
+    ++total;
+    if (frame.inlined == inlined) ++shares[frame.kind];
+  }
+  for (auto& [kind, share] : shares) share *= 100 / total;
+  return shares;
+}
+
+TEST_P(EachJdk, SplitsTimeBetweenInlinedMethodsAndBetweenLines) {
+  const Result result = record(java("Splits", {"methods=700", "lines=700"}), {"-F", "2500"});
+  EXPECT_THAT(result.err, Not(HasSubstr("charged to its caller")));
+  const Stacks loop = stacks().matching(R"(Splits\.main;.*Splits\.methods)");
+  EXPECT_NEAR(loop.share(R"(methods;Splits\.three;Splits\.step)"), 75, kPoints) << loop;
+  EXPECT_NEAR(loop.share(R"(methods;Splits\.one;Splits\.step)"), 25, kPoints) << loop;
+  EXPECT_GT(kinds_in(profile(), "Splits.step", true)[FrameKind::c2], 90);
+  expect_known_lines(stacks({"--by", "line"}));
+}
+
+TEST_P(EachJdk, SplitsTimeBetweenInterpretedLines) {
+  record(java("Splits", {"lines=700"}, {"-Xint"}), {"-F", "2500"});
+  expect_known_lines(stacks({"--by", "line"}));
+  EXPECT_EQ(kinds_in(profile(), "Splits.lines", false)[FrameKind::interpreted], 100);
+}
+
+// The experiment that settles which debug record a sample belongs to. The timer interrupts after the
+// division, at the address of the division's own record. Taking the record before that address would
+// blame the line before, and taking the first one beyond it the line after.
+TEST_P(EachJdk, ASampleBelongsToTheFirstRecordAtOrAfterIt) {
+  record(java("Splits", {"skid=400"}), {"-F", "2500"});
+  const Stacks loop = stacks({"--by", "line"}).matching(R"(Splits\.skid .*:\d+\)$)");
+  EXPECT_GT(loop.share(at_line("Splits", "// the division")), 55) << loop;
+  const Result opcodes =
+      run_hotline({"report", recording(), "--by", "opcode", "--focus", "Splits.skid", "--json"});
+  EXPECT_THAT(opcodes.out.substr(opcodes.out.find("\"name\""), 16), HasSubstr("ddiv")) << opcodes.out;
+}
+
+// C1 keeps positions only for calls, branches and what may throw: here, the inlined loop's branch.
+TEST_F(JdkTest, KnowsCodeOfTheQuickCompiler) {
+  record(java("Churn", {"300"}, {"-XX:TieredStopAtLevel=1", "-XX:C1MaxInlineSize=100"}));
+  const Profile read = profile();
+  EXPECT_GT(kinds_in(read, "Churn$Red.inner", true)[FrameKind::c1], 50) << stacks().matching("inner");
+}
+
+void expect_no_lent_names(const Stacks& all) {
+  const Stacks work = all.matching(R"(Churn\$(Red|Green|Blue))");
+  EXPECT_GT(work.count(R"(Churn\.main;.*;Churn\.via)"), 100) << all;
+  for (const std::string colour : {"Red", "Green", "Blue"}) {
+    for (const std::string other : {"Red", "Green", "Blue"}) {
+      if (other == colour) continue;
+      const Stacks impossible = work.matching(colour + ".*" + other);
+      EXPECT_EQ(impossible.total(), 0) << impossible;
+    }
+  }
+  const Stacks inner = work.matching(R"(\.inner)").matching(R"(Churn\.main)");
+  EXPECT_EQ(inner.count(R"((applyAsLong|\]);Churn\$\w+\.inner)"), inner.total()) << inner;
+}
+
+const Arguments kCrampedJvm{"-XX:ReservedCodeCacheSize=3m", "-Xmx32m", "-XX:+UseSerialGC"};
+
+TEST_P(EachJdk, ReplacedCodeAndUnloadedClassesLendNoNames) {
+  const Result result = record(java("Churn", {"600"}, kCrampedJvm), {"-F", "2000"});
+  EXPECT_GT(std::stoi(result.out.substr(result.out.find("unloaded ") + 9)), 30);
+  expect_no_lent_names(stacks());
+  EXPECT_GT(stacks().matching(R"(Churn\$)").complete_share(), 95) << stacks();
+}
+
+// The recorder is held up again and again, so that addresses are reused before it comes to read them.
+TEST_P(EachJdk, ALateRecorderLendsNoNames) {
+  Arguments command{"record", "-o", recording(), "-F", "400", "--"};
+  for (const std::string& each : java("Churn", {"800"}, kCrampedJvm)) command.push_back(each);
+  Child recorder(hotline_command(command));
+  recorder.wait_for("running");
+  while (recorder.out().find("unloaded") == std::string::npos) {
+    recorder.signal(SIGSTOP);
+    usleep(80'000);
+    recorder.signal(SIGCONT);
+    usleep(80'000);
+  }
+  ASSERT_EQ(recorder.finish().status, 0);
+  expect_no_lent_names(stacks());
+  EXPECT_GT(stacks().count("was gone before it could be read"), 0) << stacks();
+}
+
+}  // namespace
+}  // namespace hotline::testing

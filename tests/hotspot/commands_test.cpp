@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include "base/files.h"
+#include "hotspot/jdk_test.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+const Arguments kRightLines{"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"};
+
+TEST_P(EachJdk, AGrandchildGetsRightLinesAndKeepsTheUsersOptions) {
+  Arguments command = java("Splits", {"methods=200"}, {"-XshowSettings:properties"});
+  command.insert(command.begin(), {"sh", "-c", "\"$@\"; true", "sh"});
+  const std::string long_option = "-Dlong=" + std::string(1000, 'x');
+  const Result result =
+      record(command, {}, {.environment = {{"JAVA_TOOL_OPTIONS", "-Dmine=kept " + long_option}}});
+  EXPECT_THAT(result.err, HasSubstr("mine = kept"));
+  EXPECT_GT(stacks().matching(R"(Splits\.methods)").share(R"(Splits\.step)"), 80);
+}
+
+TEST_F(JdkTest, KeepsTheMainClassButNoArgument) {
+  record(java("Splits", {"secret=100"}));
+  const std::string dump = run_hotline({"dump", recording()}).out;
+  EXPECT_THAT(dump, ContainsRegex("process.*Splits"));
+  EXPECT_THAT(dump, Not(HasSubstr("secret")));
+}
+
+TEST_P(EachJdk, SaysWhenInlinedCodeIsChargedToItsCaller) {
+  Child jvm(java("Splits", {"methods=100", "methods=60000"}), {.ordinary_user = true});
+  jvm.wait_for("running methods\nrunning");
+  const Result result = record({}, {"-p", jvm.pid_text(), "-d", "0.5"});
+  for (const Result& said : {result, run_hotline({"report", recording()})}) {
+    EXPECT_THAT(said.out + said.err, ContainsRegex("charged[ \n]+to[ \n]+its[ \n]+caller"));
+    EXPECT_THAT(said.out + said.err, HasSubstr("-XX:+DebugNonSafepoints"));
+  }
+  EXPECT_GT(stacks().matching("Splits").share(R"(Splits\.main;.*;Splits\.methods($|;[^S]))"), 80) << stacks();
+}
+
+TEST_P(EachJdk, MapsAndSymbolizesARunningJvm) {
+  Child jvm(java("Splits", {"methods=200", "lines=60000"}, kRightLines));
+  jvm.wait_for("running lines");
+  const Result map = run_hotline({"map", "-p", jvm.pid_text()});
+  EXPECT_THAT(map.out, HasSubstr(" Interpreter: iadd\n"));
+  EXPECT_THAT(map.out, HasSubstr(" call_stub\n"));
+
+  std::string addresses;
+  std::istringstream lines(map.out);
+  for (std::string line; std::getline(lines, line);) {
+    uint64_t start = 0, size = 0;
+    if (!RE2::FullMatch(line, R"((\w+) (\w+) Splits\.methods)", RE2::Hex(&start), RE2::Hex(&size))) continue;
+    for (uint64_t offset = 0; offset < size; ++offset) addresses += fmt::format("{:#x}\n", start + offset);
+  }
+  const Result named = run_hotline({"symbolize", "-p", jvm.pid_text()}, {.input = addresses});
+  EXPECT_EQ(named.status, 0) << named.err;
+  EXPECT_THAT(named.out, Not(HasSubstr("\n\n??")));
+  const auto line = [](const char* marker) { return line_of("tests/hotspot/programs/Splits.java", marker); };
+  EXPECT_TRUE(RE2::PartialMatch(
+      named.out, fmt::format(R"(\nSplits\.step\nSplits\.java:{}\b.*\nSplits\.one\nSplits\.java:{}\b.*\n)"
+                             R"(Splits\.methods\nSplits\.java:{}\b.*\n\n)",
+                             line("return (x ^"), line("return step(x)"), line("x = one(x)"))));
+}
+
+TEST_F(JdkTest, NamesAMissingFieldOnceAndKeepsNativeFrames) {
+  namespace fs = std::filesystem;
+  const std::string home = scratch_.path("jdk");
+  ASSERT_EQ(run({"cp", "-rs", jdk_home(release()), home}).status, 0);
+  // The launcher and the JVM find each other by their real paths.
+  for (const char* file : {"/bin/java", "/lib/libjli.so", "/lib/server/libjvm.so"}) {
+    std::string bytes = read_file(home + file).value();
+    if (const size_t name = bytes.find(std::string("_orig_pc_offset\0", 16)); name != std::string::npos) {
+      bytes[name + 1] = 'X';
+    }
+    fs::remove(home + file);
+    fs::permissions(scratch_.write(std::string("jdk") + file, bytes), fs::perms::all);
+  }
+  Arguments command = java("Splits", {"lines=200"});
+  command.front() = home + "/bin/java";
+  const Result result = record(command);
+  EXPECT_THAT(result.err, HasSubstr("its structure tables lack nmethod::_orig_pc_offset"));
+  EXPECT_EQ(profile().notes.size(), 1);
+  EXPECT_GT(stacks().count("CompileBroker::"), 0) << stacks();
+  EXPECT_EQ(stacks().count("Splits"), 0);
+}
+
+TEST_F(JdkTest, NamesAJvmThatIsNotHotSpot) {
+  const std::string library =
+      scratch_.compile("tests/hotspot/programs/other_jvm.c", "libjvm.so", {"-shared", "-fPIC"});
+  const Result result = record({"env", "LD_PRELOAD=" + library, "true"});
+  EXPECT_THAT(result.err, HasSubstr("it is not HotSpot"));
+  EXPECT_GT(stacks().count("run_other_jvm"), 50) << stacks();
+}
+
+}  // namespace
+}  // namespace hotline::testing

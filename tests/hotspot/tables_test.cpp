@@ -1,0 +1,136 @@
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "runtimes/hotspot/compressed_reader.h"
+#include "runtimes/hotspot/method_reader.h"
+#include "runtimes/hotspot/reuse_clock.h"
+#include "runtimes/hotspot/x86_64_path.h"
+
+namespace hotline::hotspot {
+namespace {
+
+void append_number(std::vector<uint8_t>& bytes, uint32_t value, uint8_t excluded) {
+  const uint32_t low = 192 - excluded;
+  for (int count = 0; count < 4 && value >= low; ++count, value = (value - low) >> 6) {
+    bytes.push_back(192 + (value - low) % 64);
+  }
+  bytes.push_back(value + excluded);
+}
+
+TEST(CompressedReader, ReadsAnyNumberInBothEncodings) {
+  EXPECT_TRUE(rc::check([](const std::vector<uint32_t>& numbers, bool excludes_zero) {
+    std::vector<uint8_t> bytes;
+    for (const uint32_t number : numbers) append_number(bytes, number, excludes_zero);
+    CompressedReader in(bytes, excludes_zero);
+    for (const uint32_t number : numbers) RC_ASSERT(in.number() == number);
+    RC_ASSERT_THROWS_AS(in.number(), BadStructure);
+  }));
+}
+
+TEST(LineTable, HasShortAndLongStepsInEitherDirection) {
+  const std::vector<uint8_t> table{0xff, 0, 100, 4 << 3 | 2, 0xff, 6, 3, 0};
+  EXPECT_EQ(decode_lines(table, 0), (std::vector<java::LineEntry>{{0, 50}, {4, 52}, {7, 50}}));
+  EXPECT_THROW(decode_lines(Bytes(table).first(6), 0), BadStructure);
+}
+
+constexpr std::string_view kKotlinMap =
+    "SMAP\nMain.kt\nKotlin\n*S Kotlin\n*F\n+ 1 Main.kt\napp/MainKt\n+ 2 Util.kt\nlib/UtilKt\n*L\n1#1,20:1\n"
+    "7#2,3:21\n30,2:24,2\n*S KotlinDebug\n*F\n+ 1 Main.kt\napp/MainKt\n*L\n5#1:21,9\n*E\n";
+
+TEST(SourceMap, LeadsFromACopiedLineToItsOwnFile) {
+  const SourceMap map(kKotlinMap);
+  EXPECT_EQ(map.origin_of(20), (SourceLine{"app/Main.kt", 20}));
+  EXPECT_EQ(map.origin_of(23), (SourceLine{"lib/Util.kt", 9}));
+  EXPECT_EQ(map.origin_of(27), (SourceLine{"lib/Util.kt", 31}));
+  EXPECT_EQ(map.origin_of(28), std::nullopt);
+}
+
+TEST(SourceMap, DamageAfterARowLeavesThatRow) {
+  EXPECT_TRUE(rc::check([](const std::string& damage) {
+    const size_t kept = *rc::gen::inRange(kKotlinMap.find("7#2"), kKotlinMap.size());
+    const SourceMap map(std::string(kKotlinMap.substr(0, kept)) + damage);
+    RC_ASSERT((map.origin_of(3) == SourceLine{"app/Main.kt", 3}));
+  }));
+}
+
+// A sample at any instruction of a method leads to the same return address and the caller's rbp.
+TEST(Path, LeadsOutOfAMethodFromEachInstruction) {
+  struct Line {
+    std::vector<uint8_t> bytes;
+    uint64_t depth;  // From the return address down to rsp, before it.
+  };
+  const Line kMethod[] = {
+      {{0x89, 0x84, 0x24, 0x00, 0xc0, 0xfe, 0xff}, 0},  // mov [rsp - 0x14000], eax
+      {{0x55}, 0},                                      // push rbp
+      {{0x48, 0x83, 0xec, 0x10}, 8},                    // sub rsp, 16
+      {{0x31, 0xed}, 24},                               // xor ebp, ebp
+      {{0x50}, 24},                                     // push rax
+      {{0x58}, 32},                                     // pop rax
+      {{0x75, 0xfa}, 24},                               // jnz to the xor
+      {{0x48, 0x83, 0xc4, 0x10}, 24},                   // add rsp, 16
+      {{0x5d}, 8},                                      // pop rbp
+      {{0x49, 0x3b, 0x67, 0x28}, 0},                    // cmp rsp, [r15 + 0x28]
+      {{0x0f, 0x87, 0x00, 0x10, 0x00, 0x00}, 0},        // ja to the safepoint handler
+      {{0xc3}, 0},                                      // ret
+  };
+  constexpr Address kCode = 0x1000, kReturnSlot = 0x8020, kReturnAddress = 0x4242, kCallersRbp = 0x7777;
+  std::vector<uint8_t> code;
+  for (const Line& line : kMethod) code.insert(code.end(), line.bytes.begin(), line.bytes.end());
+  const MemoryPiece code_piece{kCode, code};
+  const uint64_t words[] = {0, 0, 0, kCallersRbp, kReturnAddress};
+  const Bytes stack(reinterpret_cast<const uint8_t*>(words), sizeof words);
+
+  PathFinder finder(kCode, kCode + code.size());
+  Address pc = kCode;
+  for (const Line& line : kMethod) {
+    const MemoryPiece live{kReturnSlot - line.depth, stack.last(line.depth + 8)};
+    const SnapshotMemory memory({&live, 1});
+    Registers registers;
+    registers.set(Register::rsp, live.start);
+    registers.set(Register::rbp, line.depth == 0 ? kCallersRbp : 0);
+    const Path path = finder.find(SnapshotMemory({&code_piece, 1}), pc, {.ends = {Path::End::returns}});
+    const Replay end(registers, memory, path.effects);
+    EXPECT_EQ(end.word(Register::rsp, 0), kReturnAddress) << pc - kCode;
+    EXPECT_EQ(end.registers().get(Register::rbp), kCallersRbp) << pc - kCode;
+    pc += line.bytes.size();
+  }
+}
+
+class ReuseClockTest : public ::testing::Test {
+ protected:
+  // A sample, then so many ticks, then the reading that precedes its walk.
+  void sample_then_tick(uint64_t ticks) {
+    clock_.take_reading(clock_now());
+    const Nanoseconds time = clock_now();
+    counter_ += ticks;
+    clock_.take_reading(clock_now());
+    clock_.set_sample_time(time);
+  }
+
+  uint64_t counter_ = 10;
+  MemoryPiece piece_{0x1000, {reinterpret_cast<uint8_t*>(&counter_), sizeof counter_}};
+  SnapshotMemory memory_{{&piece_, 1}};
+  ReuseClock clock_{memory_, {{.address = 0x1000, .size = 8, .ticks = 1}}, 600 * kSecond};
+};
+
+TEST_F(ReuseClockTest, WhatASampleRanNeedsNoCheckForTwoTicks) {
+  sample_then_tick(0);
+  const Lease lease = clock_.grant();
+  EXPECT_TRUE(clock_.was_there_at_sample(lease));
+  sample_then_tick(1);
+  EXPECT_FALSE(clock_.needs_check(lease));
+  sample_then_tick(1);
+  EXPECT_TRUE(clock_.needs_check(lease));
+}
+
+TEST_F(ReuseClockTest, WhatIsFirstReadTwoTicksLateServesOnlyLaterSamples) {
+  sample_then_tick(2);
+  const Lease lease = clock_.grant();
+  EXPECT_FALSE(clock_.was_there_at_sample(lease));
+  sample_then_tick(0);
+  EXPECT_TRUE(clock_.needs_check(lease));
+  EXPECT_TRUE(clock_.was_there_at_sample(lease));
+}
+
+}  // namespace
+}  // namespace hotline::hotspot
