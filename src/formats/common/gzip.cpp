@@ -15,6 +15,7 @@ namespace {
 
 constexpr size_t kAlwaysUnpacked = size_t{64} << 20;
 constexpr size_t kMostUnpacked = size_t{1} << 30;
+constexpr size_t kUsualRatio = 8;
 constexpr size_t kLargestRatio = 100;
 constexpr size_t kUnpackingStep = size_t{256} << 10;
 constexpr int kGzipWindow = 16 + MAX_WBITS;
@@ -32,7 +33,7 @@ Gunzipped gunzip(Bytes packed) {
 
   Gunzipped result;
   std::string& plain = result.bytes;
-  plain.reserve(limit + kUnpackingStep);
+  plain.reserve(std::min(limit, packed.size() * kUsualRatio) + kUnpackingStep);
   int status = Z_OK;
   while (status == Z_OK) {
     plain.resize(plain.size() + kUnpackingStep);
