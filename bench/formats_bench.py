@@ -32,7 +32,8 @@ def compare_size(scratch: Path) -> None:
     """Both record the same work at the same rate. samply's file has no names or lines, and ours has."""
     samply = peer("samply", "SAMPLY")
     ours, theirs, perf_data = scratch / "python.hotline", scratch / "samply.json.gz", scratch / "perf.data"
-    workload: Command = ["--", "/usr/bin/python3", ROOT / "examples" / "word_count.py"]
+    twice = "import runpy, sys\nfor path in [sys.argv.pop()] * 2: runpy.run_path(path, run_name='__main__')"
+    workload: Command = ["--", "/usr/bin/python3", "-c", twice, ROOT / "examples" / "word_count.py"]
     output_of([HOTLINE, "record", "-F", "15000", "-o", ours, *workload])
     output_of([peer("perf"), "record", "-e", "cpu-clock", "-F", "15000", "--call-graph", "dwarf", "-o", perf_data,
                *workload])

@@ -2,6 +2,8 @@
 
 #include <libdeflate.h>
 
+#include <algorithm>
+#include <protozero/varint.hpp>
 #include <type_traits>
 
 #include "profile/recording.h"
@@ -42,7 +44,44 @@ enum BatchField : uint32_t {
   kReplaces = 102,  // The id of the process or thread that the batch's one row renames.
 };
 
-enum class Coding { plain, delta };
+enum class Coding {
+  plain,
+  delta,  // From the row before.
+  // For ids, which are often those of rows that were just added: one a little above the highest so far
+  // is stored as that step, and any other as itself plus kSteps.
+  recent,
+};
+
+// Turns one column's values into the numbers that are stored, or back.
+class ColumnCoder {
+ public:
+  ColumnCoder(Coding coding, bool is_signed) : coding_(coding), is_signed_(is_signed) {}
+
+  uint64_t encode(uint64_t value) {
+    const uint64_t step = value - base_;
+    follow(value);
+    if (coding_ == Coding::recent) return step < kSteps ? step : value + kSteps;
+    return is_zigzag() ? protozero::encode_zigzag64(static_cast<int64_t>(step)) : value;
+  }
+
+  uint64_t decode(uint64_t stored) {
+    if (coding_ == Coding::recent) return follow(stored < kSteps ? base_ + stored : stored - kSteps);
+    return follow(is_zigzag() ? base_ + static_cast<uint64_t>(protozero::decode_zigzag64(stored)) : stored);
+  }
+
+ private:
+  static constexpr uint64_t kSteps = 64;
+
+  bool is_zigzag() const { return coding_ == Coding::delta || is_signed_; }
+  uint64_t follow(uint64_t value) {
+    if (coding_ != Coding::plain) base_ = coding_ == Coding::delta ? value : std::max(base_, value);
+    return value;
+  }
+
+  Coding coding_;
+  bool is_signed_;
+  uint64_t base_ = 0;
+};
 
 // Calls `column(field, member, coding)` for each column of Row.
 template <typename Row, typename Visitor>
@@ -70,8 +109,8 @@ void for_each_column(Visitor&& column) {
     column(1, &Row::module, plain);
     column(2, &Row::address, delta);
   } else if constexpr (std::is_same_v<Row, Stack>) {
-    column(1, &Row::caller, delta);
-    column(2, &Row::location, plain);
+    column(1, &Row::caller, recent);
+    column(2, &Row::location, recent);
     column(3, &Row::vm_frame, plain);
   } else if constexpr (std::is_same_v<Row, Process>) {
     column(1, &Row::pid, delta);
@@ -82,7 +121,7 @@ void for_each_column(Visitor&& column) {
     column(2, &Row::tid, delta);
     column(3, &Row::name, plain);
   } else if constexpr (std::is_same_v<Row, Sample>) {
-    column(1, &Row::stack, plain);
+    column(1, &Row::stack, recent);
     column(2, &Row::time, delta);
     column(3, &Row::weight, plain);
     column(4, &Row::thread, plain);

@@ -160,13 +160,9 @@ class RecordDecoder {
   void decode_column(Column column, std::vector<Row>& rows, Value Row::*member, Coding coding) {
     if (column.at_end()) return;
     const uint64_t largest = largest_value<Row, Value>();
-    uint64_t previous = 0;
+    ColumnCoder coder(coding, std::is_signed_v<Value>);
     for (Row& row : rows) {
-      uint64_t value = column.take();
-      if (coding == Coding::delta || std::is_signed_v<Value>) {
-        value = previous + static_cast<uint64_t>(protozero::decode_zigzag64(value));
-      }
-      if (coding == Coding::delta) previous = value;
+      uint64_t value = coder.decode(column.take());
       if (value > largest) [[unlikely]] {
         // A byte-sized enumeration may have gained values since; they read as its first.
         if (sizeof(Value) > 1) fail("it refers to number {}, but the last is {}", value, largest);

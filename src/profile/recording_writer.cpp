@@ -16,7 +16,7 @@ using protozero::pbf_writer;
 constexpr size_t kRowsInBatch = 8192;  // So that a batch of samples is decoded inside the CPU's cache.
 constexpr size_t kChunkTarget = size_t{1} << 20;
 constexpr uint32_t kYoungRows = 1024;  // Threads and processes are nearly always renamed as they start.
-constexpr int kCompressionLevel = 3;
+constexpr int kCompressionLevel = 9;
 
 template <typename Row, typename Value>
 void write_column(pbf_writer& batch, std::span<const Row> rows, uint32_t field, Value Row::*member,
@@ -25,14 +25,8 @@ void write_column(pbf_writer& batch, std::span<const Row> rows, uint32_t field, 
   const auto is_usual = [&](const Row& row) { return row.*member == usual; };
   if (field != kFirstColumn && std::all_of(rows.begin(), rows.end(), is_usual)) return;
   protozero::packed_field_uint64 column(batch, field);
-  uint64_t previous = 0;
-  for (const Row& row : rows) {
-    const auto value = static_cast<uint64_t>(row.*member);
-    const bool may_be_negative = coding == Coding::delta || std::is_signed_v<Value>;
-    column.add_element(may_be_negative ? protozero::encode_zigzag64(static_cast<int64_t>(value - previous))
-                                       : value);
-    if (coding == Coding::delta) previous = value;
-  }
+  ColumnCoder coder(coding, std::is_signed_v<Value>);
+  for (const Row& row : rows) column.add_element(coder.encode(static_cast<uint64_t>(row.*member)));
 }
 
 template <typename Row>

@@ -48,13 +48,15 @@ void RecordingFiles::write(std::string_view bytes) {
   }
 }
 
-void RecordingFiles::before_write(const Profile& profile) {
+void RecordingFiles::before_write(Profile& profile) {
   if (!writer_) {
     open_next();
     start();
   }
   for (const Sample& sample : profile.samples)
     weights_[{sample.stack, sample.thread, sample.task, sample.state}] += sample.weight;
+  // The nanoseconds are only the timer's jitter, and would be a tenth of the file.
+  for (Sample& sample : profile.samples) sample.time -= sample.time % kMicrosecond;
   for (const Loss& loss : profile.losses) losses_[loss.reason] += loss.count;
 }
 

@@ -30,7 +30,7 @@ class RecordingFiles final : public ProfileConsumer {
   using SampleKey = std::tuple<StackId, ThreadId, StringId, ThreadState>;
 
   void open_next();
-  void before_write(const Profile& profile);
+  void before_write(Profile& profile);
   void write(std::string_view bytes);
 
   Options options_;
