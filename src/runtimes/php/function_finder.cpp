@@ -189,11 +189,13 @@ std::optional<Identity> FunctionFinder::identify(const Header& header) {
 // The main script of a command line is worth knowing even so.
 const PlacedFunction* FunctionFinder::find(const CallFrame& frame) {
   const PlacedFunction* placed = look_up(frame);
-  if (frame.caller != 0 || vm_.sapi != Vm::Sapi::command_line || (frame.call_info & CallFrame::kRunsFile) == 0) {
+  if (frame.caller != 0 || vm_.sapi != Vm::Sapi::command_line ||
+      (frame.call_info & CallFrame::kRunsFile) == 0) {
     return placed;
   }
   if (placed != nullptr) main_script_ = {frame.function, *placed};
-  const bool is_main_script = main_script_.first == frame.function && main_script_.second.index_of(frame.opline);
+  const bool is_main_script =
+      main_script_.first == frame.function && main_script_.second.index_of(frame.opline);
   return is_main_script ? &main_script_.second : placed;
 }
 

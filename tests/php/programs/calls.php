@@ -1,5 +1,5 @@
 <?php
-// Nothing but calls of every kind. Each function has one caller, so a mixed-up stack shows.
+// Nothing but calls of every kind. Each line of calls.txt is a function and all that it can call.
 require __DIR__ . '/clock.php';
 
 function a3($x) { return $x + 1; }

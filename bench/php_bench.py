@@ -1,0 +1,216 @@
+"""PHP: how often the answer is right, on real code too, and what a sample costs beside phpspy ($PHPSPY)."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import threading
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Iterator
+from contextlib import ExitStack, chdir, contextmanager
+from pathlib import Path
+
+from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer, ratio
+
+UNPACKED = Path(os.environ.get("HOTLINE_RUNTIMES", "/var/tmp/hotline-runtimes"))
+CPUS = sorted(os.sched_getaffinity(0))
+RECORDER_CPU = ["taskset", "-c", str(CPUS[0])]
+PHP_CPU = ["taskset", "-c", str(CPUS[-1])]
+EXTENSIONS = [f"-dextension={name}" for name in ("tokenizer", "ctype", "mbstring", "iconv")]
+PHP = [*PHP_CPU, "php8.2", "-n", *EXTENSIONS]
+OPCACHE = ["-dzend_extension=opcache", "-dopcache.enable_cli=1"]
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+USERS = {"root": [], "ordinary user": NOBODY} if os.geteuid() == 0 else {"ordinary user": []}
+
+Stacks = list[tuple[list[str], int]]
+
+
+@contextmanager
+def running(command: Command, **options) -> Iterator[subprocess.Popen]:
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options)
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+
+
+def record(user: Command, *arguments: str) -> str:
+    Path("profile.hotline").unlink(missing_ok=True)
+    return output_of([*user, *RECORDER_CPU, "./hotline", "record", *arguments])
+
+
+def report(*options: str) -> dict:
+    return json.loads(output_of([HOTLINE, "report", "--json", *options]))
+
+
+def folded() -> Stacks:
+    lines = (line.rsplit(" ", 1) for line in output_of([HOTLINE, "export", "--format", "folded"]).splitlines())
+    return [(stack.split(";"), int(count)) for stack, count in lines]
+
+
+def percent_of(stacks: Stacks, wanted) -> float:
+    return 100 * sum(count for frames, count in stacks if wanted(frames)) / sum(count for _, count in stacks)
+
+
+def is_impossible(frames: list[str], callees: dict[str, list[str]]) -> bool:
+    known = {name for names in callees.values() for name in names}
+    path = ["-", frames[0], *(frame for frame in frames[1:] if frame in known)]
+    return any(callee not in callees.get(caller, []) for caller, callee in zip(path, path[1:]))
+
+
+def phpspy_stacks(text: str) -> Stacks:
+    traces = (re.findall(r"^\d+ (\S+) ", trace, re.M) for trace in text.split("\n\n"))
+    return [(["calls.php" if name == "<main>" else name for name in reversed(trace)], 1) for trace in traces if trace]
+
+
+def right_answers() -> None:
+    hot_line = next(i for i, line in enumerate(Path("hot_line.php").open(), 1) if "// hot" in line)
+    callees = {line.split()[0]: line.split()[1:] for line in Path("calls.txt").open()}
+    with running([*PHP, "calls.php", "60"]) as php:
+        php.stdout.readline()
+        spied = subprocess.run([*RECORDER_CPU, peer("phpspy", "PHPSPY"), "-H999", "-i2000", "-cq", f"-p{php.pid}"],
+                               capture_output=True, text=True, errors="replace").stdout
+    theirs = percent_of(phpspy_stacks(spied), lambda frames: is_impossible(frames, callees))
+    for name, user in USERS.items():
+        record(user, "--", *PHP, "hot_line.php", "2")
+        lines, handlers = report("--by", "line"), report("--by", "handler")
+        on_line = sum(row["self"] for row in lines["rows"] if (row["name"], row.get("line")) == ("arithmetic", hot_line))
+        named = sum(row["self"] for row in handlers["rows"] if row["name"].startswith("ZEND_"))
+        figure(f"arithmetic loop, on its hot line, {name}", 100 * on_line / lines["total"], "%", at_least=85)
+        figure(f"arithmetic loop, under a named handler, {name}", 100 * named / lines["total"], "%", at_least=90)
+        record(user, "-F", "4999", "--", *PHP, "calls.php", "2")
+        stacks = [each for each in folded() if re.search(r"\.php|PHP", ";".join(each[0]))]
+        figure(f"impossible stacks, {name}", percent_of(stacks, lambda frames: is_impossible(frames, callees)), "%",
+               at_most=0.2, beside=f"phpspy {theirs:.3g} %")
+
+
+def show_completeness(what: str) -> None:
+    """A stack counts only if it reaches its root and every PHP frame in it has a name."""
+    whole = percent_of(folded(), lambda frames: not re.search(r"\[truncated|\[unknown: (PHP|generators)", ";".join(frames)))
+    figure(f"complete stacks, {what}", whole, "%", at_least=99.5)
+
+
+def cpu_seconds(pid: int) -> float:
+    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def recorder_cost(what: str, pid: int) -> None:
+    """The CPU time for each sample once warm. phpspy samples by the clock, and Hotline by the target's CPU."""
+    costs = []
+    for command, by_clock in ((["./hotline", "record", "--capture", "bpf", "-p", str(pid)], False),
+                              ([peer("phpspy", "PHPSPY"), "-H999", "-cq", "-b65536", "-ospy.txt", f"-p{pid}"], True)):
+        with running([*RECORDER_CPU, *command]) as recorder:
+            time.sleep(1.5)
+            before = cpu_seconds(recorder.pid), time.monotonic() if by_clock else cpu_seconds(pid)
+            time.sleep(2)
+            after = cpu_seconds(recorder.pid), time.monotonic() if by_clock else cpu_seconds(pid)
+        costs.append(1e6 * (after[0] - before[0]) / (999 * (after[1] - before[1])))
+    ratio(f"recorder CPU for each sample, {what}", *costs, "µs", "phpspy", at_most=0.5)
+
+
+def pauses() -> None:
+    for name, user in USERS.items():
+        pause = float(record(user, "-F", "5000", "--", *PHP, "pause.php"))
+        figure(f"slowdown at 999 Hz under 60 frames, {name}", pause * 999 / 1e4, "%",
+               at_most=1 if name == "root" else 3, beside=f"a pause of {pause:.3g} µs")
+
+
+def install_wiki(scratch: Path, php_options: list[str]) -> Path:
+    wiki = UNPACKED / "mediawiki/usr/share/mediawiki"
+    if not wiki.exists():
+        raise Skip("MediaWiki is not unpacked; scripts/unpack.sh test bench does that")
+    os.environ["MW_CONFIG_FILE"] = str(scratch / "LocalSettings.php")
+    output_of(["php8.2", *php_options, wiki / "maintenance/install.php", "--dbtype=sqlite", f"--dbpath={scratch}/data",
+               f"--confpath={scratch}", "--server=http://127.0.0.1", "--scriptpath=", "--skins=Vector",
+               f"--pass={os.urandom(16).hex()}", "Bench", "Admin"])
+    with open(os.environ["MW_CONFIG_FILE"], "a") as settings:
+        settings.write("$wgParserCacheType = CACHE_NONE; $wgJobRunRate = 0; $wgPingback = false;\n")
+    output_of(["chmod", "-R", "a+rwX", scratch / "data"])
+    return wiki
+
+
+@contextmanager
+def busy_wiki(scratch: Path, wiki: Path, user: Command, php_options: list[str]) -> Iterator[int]:
+    """Keeps one FPM worker busy behind nginx, and gives the master's id."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    folder = scratch / f"server-{port}"
+    output_of([*user, "mkdir", folder])
+    (folder / "fpm.conf").write_text(f"[global]\nerror_log={folder}/log\n[www]\nlisten={folder}/socket\n"
+                                     "pm=static\npm.max_children=1\nclear_env=no\nlisten.mode=0666\n")
+    parameters = {"REQUEST_METHOD": "GET", "REQUEST_URI": "$request_uri", "QUERY_STRING": "$query_string",
+                  "SCRIPT_NAME": "/index.php", "SCRIPT_FILENAME": wiki / "index.php", "REMOTE_ADDR": "127.0.0.1"}
+    (folder / "nginx.conf").write_text(
+        "daemon off; master_process off; pid pid; events {} http { access_log off; "
+        + "".join(f"{kind}_temp_path temp; " for kind in ("client_body", "fastcgi", "proxy", "scgi", "uwsgi"))
+        + f"server {{ listen 127.0.0.1:{port}; location / {{ fastcgi_pass unix:{folder}/socket; "
+        + "".join(f"fastcgi_param {name} {value}; " for name, value in parameters.items()) + "} } }")
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    stop = threading.Event()
+
+    def browse() -> None:
+        for page in ("Main_Page", "Special:RecentChanges", "Special:SpecialPages", "Main_Page&action=history"):
+            opener.open(f"http://127.0.0.1:{port}/index.php?title={page}").read()
+
+    def keep_browsing() -> None:
+        while not stop.is_set():
+            browse()
+
+    with ExitStack() as servers:
+        master = servers.enter_context(running([*user, *PHP_CPU, UNPACKED / "php8.2-fpm/usr/sbin/php-fpm8.2", "-FR",
+                                                "-y", folder / "fpm.conf", *php_options]))
+        servers.enter_context(running([*user, UNPACKED / "nginx/usr/sbin/nginx", "-e", "stderr", "-p", folder,
+                                       "-c", "nginx.conf"]))
+        for attempts_left in reversed(range(100)):
+            try:
+                browse()
+                break
+            except urllib.error.URLError:
+                if not attempts_left:
+                    raise
+                time.sleep(0.1)
+        browser = threading.Thread(target=keep_browsing)
+        browser.start()
+        servers.callback(browser.join)
+        servers.callback(stop.set)
+        yield master.pid
+
+
+def wiki_figures(scratch: Path) -> None:
+    options = ["-n", *EXTENSIONS, *(f"-dextension={name}" for name in
+                                    ("pdo", "pdo_sqlite", "intl", "xml", "dom", "xmlreader", "fileinfo", "posix"))]
+    wiki = install_wiki(scratch, options)
+    for name, user in USERS.items():
+        for cache, cache_options in (("opcache", OPCACHE), ("no opcache", [])):
+            output_of(["chmod", "-R", "a+rwX", scratch / "data"])
+            with busy_wiki(scratch, wiki, user, options + cache_options) as master:
+                record(user, "-d", "3", "-p", str(master))
+                show_completeness(f"MediaWiki, {cache}, {name}")
+                if name == "root" and cache_options:
+                    worker = int(Path(f"/proc/{master}/task/{master}/children").read_text())
+                    recorder_cost("MediaWiki", worker)
+
+
+def run(scratch: Path) -> None:
+    for folder in (ROOT / "tests/php/programs", ROOT / "bench/php"):
+        shutil.copytree(folder, scratch, dirs_exist_ok=True)
+    shutil.copy(HOTLINE, scratch / "hotline")  # Where an ordinary user can run it.
+    scratch.chmod(0o777)
+    with chdir(scratch):
+        right_answers()
+        for name, user in USERS.items():
+            for program, script in (("PHP-Parser", "parser.php"), ("Twig", "twig.php")):
+                record(user, "--", *PHP, script, "2")
+                show_completeness(f"{program}, {name}")
+        pauses()
+        if "root" in USERS:
+            with running([*PHP, "parser.php", "60"]) as php:
+                php.stdout.readline()
+                recorder_cost("PHP-Parser", php.pid)
+        wiki_figures(scratch)

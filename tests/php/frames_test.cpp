@@ -1,0 +1,236 @@
+#include <absl/strings/str_split.h>
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <set>
+
+#include "php_support.h"
+#include "support/paths.h"
+#include "support/stacks.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// What runs before the script, such as loading libraries, is no part of what a test claims of it.
+Stacks script_stacks(const PhpScratch& scratch, const Arguments& options = {}) {
+  return Stacks(scratch.profile(), options).matching("\\.php|PHP");
+}
+
+void expect_hot_line(const PhpScratch& scratch) {
+  const Stacks all(scratch.profile(), {"--by", "line"});
+  const Stacks stacks = script_stacks(scratch, {"--by", "line"});
+  ASSERT_GT(stacks.total(), 200) << all;
+  EXPECT_GE(stacks.share("^hot_line.php [^;]*;run [^;]*" + marked_line("hot_line.php", "call") +
+                         ";arithmetic [^;]*" + marked_line("hot_line.php", "hot") + "$"),
+            85)
+      << stacks;
+  const double script_share = 100.0 * stacks.total() / all.total();
+  EXPECT_GE(self_share(scratch.profile(), "handler", "^ZEND_\\w+_SPEC"), 0.9 * script_share);
+  EXPECT_GE(self_share(scratch.profile(), "opcode", "^ZEND_(ADD|MUL|MOD)$"), 0.6 * script_share);
+}
+
+// Samples whose PHP frames are no path through calls.php.
+int64_t count_impossible(const Stacks& stacks) {
+  std::map<std::string, std::set<std::string>> callees;
+  std::ifstream graph(source_path("tests/php/programs/calls.txt"));
+  for (std::string line; std::getline(graph, line);) {
+    const std::vector<std::string> names = absl::StrSplit(line, ' ');
+    for (size_t i = 1; i < names.size(); ++i) {
+      callees[names[0]].insert(names[i]);
+      callees[names[i]];
+    }
+  }
+  int64_t impossible = 0;
+  for (const auto& [stack, count] : stacks.lines()) {
+    std::string caller = "-";
+    bool possible = true;
+    for (std::string frame : std::vector<std::string>(absl::StrSplit(stack, ';'))) {
+      if (frame.starts_with("{closure")) frame = "{closure}";
+      if (!callees.contains(frame) && caller != "-") continue;  // C code, or the kernel.
+      possible = possible && callees.at(caller).contains(frame);
+      if (possible) caller = frame;
+    }
+    if (!possible) impossible += count;
+  }
+  return impossible;
+}
+
+void expect_possible_stacks(const PhpScratch& scratch) {
+  const Stacks stacks = script_stacks(scratch);
+  ASSERT_GT(stacks.total(), 1500) << stacks;
+  EXPECT_LE(count_impossible(stacks), stacks.total() / 500) << stacks;
+  for (const char* leaf : {";a3", ";B::b3", ";c2", ";d2;d3", ";E::__get", ";f2"})
+    EXPECT_GT(stacks.count(leaf), 0) << leaf;
+}
+
+class PhpFrames : public EachPhp {
+ protected:
+  PhpScratch scratch_;
+};
+
+TEST_P(PhpFrames, HotLineAndItsHandlers) {
+  record_php(scratch_, GetParam(), {"hot_line.php", "0.5"});
+  expect_hot_line(scratch_);
+}
+
+TEST_P(PhpFrames, OnlyStacksThatCanExist) {
+  record_php(scratch_, GetParam(), {"calls.php", "0.7"}, {.record_options = {"-F", "4999"}});
+  expect_possible_stacks(scratch_);
+}
+
+TEST_P(PhpFrames, EveryKindOfFrame) {
+  const Php& php = GetParam();
+  record_php(scratch_, php, {"features.php"});
+  const Stacks stacks(scratch_.profile());
+  std::vector<std::string> expected = {
+      R"(^features.php;App\\Kernel::handle;(App\\Kernel::\{closure\}|\{closure:App\\Kernel::handle\(\):\d+\});App\\spin$)",
+      R"(^features.php;App\\Kernel::__call;App\\spin$)",
+      R"(^features.php;App\\Kernel::__destruct;App\\spin$)",
+      R"(^features.php;class@anonymous::anonymous;App\\spin$)",
+      R"(^features.php;included.php;App\\spin$)",
+      R"(^features.php;features.php\(\d+\) : eval\(\)'d code;App\\spin$)",
+      R"(^features.php;Generator::current;App\\outer;App\\middle;App\\inner;App\\spin$)",
+      R"(^features.php;usort;App\\compare;App\\spin$)",
+      R"(^features.php;App\\repeat;App\\hashing;md5($|;))",
+      R"(^features.php;App\\repeat;App\\matching;preg_match($|;))",
+      R"(^features.php;App\\repeat;App\\trimming;trim$)",
+      R"(^features.php;App\\repeat;App\\collecting;gc_collect_cycles;\[garbage collection\])",
+      R"(^features.php;App\\repeat;App\\compiling;\[compiling\])",
+      R"(^App\\spin$)"};
+  if (php.version >= "8.1") {
+    expected.emplace_back(R"(^features.php;Fiber::start;App\\in_fiber;App\\spin$)");
+    expected.emplace_back(R"(^features.php;Fiber::resume;App\\in_fiber;App\\spin$)");
+  }
+  for (const std::string& pattern : expected) EXPECT_GE(stacks.count(pattern), 8) << pattern << stacks;
+  const Stacks deep = stacks.matching(R"(^features.php;(App\\recurse;)+App\\spin$)");
+  ASSERT_GE(deep.total(), 8) << stacks;
+  EXPECT_EQ(std::ranges::count(deep.lines()[0].first, ';'), 1002);
+  EXPECT_EQ(stacks.count(R"(^\[truncated.*App|\[unknown: PHP f)"), 0) << stacks;
+
+  const Stacks lines(scratch_.profile(), {"--by", "line"});
+  for (const std::string& pattern :
+       {marked_line("features.php", "outer") + ";[^;]*" + marked_line("features.php", "middle") +
+            ";App.inner",
+        marked_line("features.php", "include") + ";[^;]*" + marked_line("included.php", "included"),
+        marked_line("features.php", "closure") + ";[^;]*closure",
+        marked_line("features.php", "usort") + ";usort;"}) {
+    EXPECT_GE(lines.count(pattern), 8) << pattern << lines;
+  }
+
+  const Stacks with_vm(scratch_.profile(), {"--vm-frames"});
+  EXPECT_GE(
+      with_vm.count(
+          R"(^_start;.*;execute_ex;features.php;([^;]*_HANDLER;)?usort;.*zend_call_function;execute_ex;App\\compare;App\\spin)"),
+      8)
+      << with_vm.matching("usort");
+}
+
+TEST_P(PhpFrames, UnderTheJitOnlyTheFunctionIsNamed) {
+  const Php& php = GetParam();
+  if (php.version < "8.0") GTEST_SKIP() << "the JIT came with PHP 8.0";
+  for (const char* mode : {"opcache.jit=tracing", "opcache.jit=function"}) {
+    SCOPED_TRACE(mode);
+    const Arguments jit = php.with_opcache() + Arguments{"-d", mode, "-d", "opcache.jit_buffer_size=16M"};
+    record_php(scratch_, php, {"hot_line.php", "0.3"}, {.php_options = jit});
+    const Stacks lines = script_stacks(scratch_, {"--by", "line"});
+    EXPECT_GE(
+        lines.share("^hot_line.php [^;]*;run [^;]*" + marked_line("hot_line.php", "call") + ";arithmetic$"),
+        85)
+        << lines;
+    const Stacks with_vm = script_stacks(scratch_, {"--vm-frames"});
+    EXPECT_GE(with_vm.share(R"(^_start;.*;zend_execute;\[JIT code\];hot_line.php;run;arithmetic)"), 85)
+        << with_vm;
+
+    record_php(scratch_, php, {"calls.php", "0.55"}, {.php_options = jit, .record_options = {"-F", "4999"}});
+    const Stacks stacks = script_stacks(scratch_);
+    EXPECT_LE(count_impossible(stacks), stacks.total() / 500) << stacks;
+    EXPECT_GT(stacks.count(";c1;array_map;"), 20) << stacks;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Php, PhpFrames, ::testing::ValuesIn(php_versions()), php_test_name);
+
+const Php kDebianPhp{"8.2"};
+
+TEST(PhpAsOrdinaryUser, HotLineAndItsHandlers) {
+  const PhpScratch scratch;
+  record_php(scratch, kDebianPhp, {"hot_line.php", "0.6"}, {.ordinary_user = true});
+  expect_hot_line(scratch);
+}
+
+TEST(PhpAsOrdinaryUser, OnlyStacksThatCanExist) {
+  const PhpScratch scratch;
+  record_php(scratch, kDebianPhp, {"calls.php", "1.5"},
+             {.record_options = {"-F", "2999"}, .ordinary_user = true});
+  expect_possible_stacks(scratch);
+}
+
+TEST(PhpWithOpcache, NamesTheHandlersThatTheOptimiserChose) {
+  const PhpScratch scratch;
+  record_php(scratch, kDebianPhp, {"hot_line.php", "0.5"}, {.php_options = kDebianPhp.with_opcache()});
+  expect_hot_line(scratch);
+  EXPECT_GT(self_share(scratch.profile(), "handler", "^ZEND_\\w+_LONG_"), 0.5);
+}
+
+TEST(PhpRecording, KeepsTheOpcodesOfSampledFunctionsButNoStrings) {
+  const PhpScratch scratch;
+  record_php(scratch, kDebianPhp, {"hot_line.php", "0.2"});
+  const std::string dump = run_hotline({"dump", scratch.profile()}).out;
+  EXPECT_THAT(dump, ContainsRegex(R"(ZEND_MUL.*\$a, 31 => T[0-9]+)"));
+  EXPECT_THAT(dump, ContainsRegex(R"(ZEND_JMPNZ.*T[0-9]+, @[0-9]+)"));
+  EXPECT_THAT(dump, ContainsRegex("ZEND_INIT_FCALL.*arithmetic"));
+  EXPECT_THAT(dump, Not(HasSubstr("ready")));
+}
+
+TEST(PhpRecording, NamesAScriptThatIsGoneBeforeItsSamplesAreRead) {
+  const PhpScratch scratch;
+  scratch.write("short.php",
+                "<?php require 'clock.php'; function brief() { for ($i = 0; $i < 3e6; $i++); } brief();");
+  record_php(scratch, kDebianPhp, {"short.php"}, {.record_options = {"-F", "2999"}});
+  const Stacks stacks(scratch.profile());
+  EXPECT_GT(stacks.count("^short.php;brief"), 0) << stacks;
+  EXPECT_EQ(stacks.count("not copied in time"), 0) << stacks;
+}
+
+TEST(PhpRecording, RealCodeHasCompleteStacks) {
+  const PhpScratch scratch;
+  record_php(scratch, kDebianPhp, {"parser.php", "1.5"}, {.php_options = {"-d", "extension=tokenizer"}});
+  const Stacks stacks = script_stacks(scratch);
+  EXPECT_GE(stacks.share("^parser.php"), 99.5) << stacks;
+  EXPECT_LE(stacks.share(R"(\[unknown: PHP)"), 0.5) << stacks;
+  EXPECT_GT(stacks.share(R"(PhpParser\\ParserAbstract::doParse)"), 20) << stacks;
+}
+
+TEST(PhpRecording, SaysSoWherePerfEventsCannotCopyFrames) {
+  const PhpScratch scratch;
+  const Result result =
+      record_php(scratch, kDebianPhp, {"hot_line.php", "0.4"}, {.record_options = {"--capture", "perf"}});
+  EXPECT_THAT(result.err, HasSubstr("use --capture bpf or --capture ptrace"));
+  const Stacks stacks(scratch.profile());
+  EXPECT_GT(stacks.share(R"(^\[unknown: PHP frames were not copied\])"), 70) << stacks;
+  EXPECT_EQ(stacks.count("arithmetic"), 0) << stacks;
+}
+
+TEST(PhpRecording, FollowsPhpIntoOtherNamespaces) {
+  if (run({"unshare", "--mount", "--pid", "--fork", "true"}).status != 0) GTEST_SKIP() << "needs root";
+  const PhpScratch scratch;
+  // The program is at a path that exists only inside.
+  Child php(
+      {"unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",
+       R"(mkdir inside && mount -t tmpfs none inside && cp "$0" inside/php && exec inside/php -n hot_line.php 60)",
+       kDebianPhp.program()},
+      {.directory = scratch.path()});
+  php.wait_for("ready");
+  Stacks stacks = [&] {
+    EXPECT_EQ(run_hotline({"record", "-o", scratch.profile(), "-p", php.pid_text(), "-d", "1"}).status, 0);
+    return Stacks(scratch.profile());
+  }();
+  EXPECT_GT(stacks.share("^hot_line.php;run;arithmetic"), 80) << stacks;
+}
+
+}  // namespace
+}  // namespace hotline::testing

@@ -1,0 +1,43 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "runtimes/php/opcodes/opcodes.h"
+#include "runtimes/php/request.h"
+
+namespace hotline::php {
+namespace {
+
+using namespace std::string_view_literals;
+
+TEST(PhpNames, FunctionsAreNamedAsProgrammersWriteThem) {
+  EXPECT_EQ(function_name("App\\Kernel", "handle", "/srv/Kernel.php"), "App\\Kernel::handle");
+  EXPECT_EQ(function_name("", "App\\helper", "/srv/a.php"), "App\\helper");
+  EXPECT_EQ(function_name("", "", "/srv/index.php"), "index.php");
+  EXPECT_EQ(function_name("App\\Kernel", "App\\{closure}", "/srv/a.php"), "App\\Kernel::{closure}");
+  EXPECT_EQ(function_name("App\\Kernel", "{closure:App\\Kernel::boot():7}", ""),
+            "{closure:App\\Kernel::boot():7}");
+  EXPECT_EQ(function_name("class@anonymous\0/srv/a.php:3$0"sv, "run", ""), "class@anonymous::run");
+}
+
+TEST(PhpNames, ATaskHasOnlyThePath) {
+  EXPECT_EQ(path_of_uri("/a/b?token=1"), "/a/b");
+  EXPECT_EQ(path_of_uri("/go/http://example.org/x"), "/go/http://example.org/x");
+  EXPECT_EQ(path_of_uri("http://user:password@example.org/a#b"), "/a");
+  EXPECT_EQ(path_of_uri("http://user:password@example.org?a/b"), "/");
+}
+
+RC_GTEST_PROP(PhpNames, NothingOfAQueryReachesATask, (const std::string& path, const std::string& query)) {
+  RC_ASSERT(std::string(path_of_uri(path + "?" + query)) == std::string(path_of_uri(path)));
+}
+
+RC_GTEST_PROP(PhpNames, AnyOplineHasShortOperands,
+              (const std::array<uint8_t, 32>& bytes, uint32_t index, uint8_t fill)) {
+  const OperandContext context{[&](uint64_t, std::span<uint8_t> out) {
+    std::fill(out.begin(), out.end(), fill % 8);
+    return true;
+  }};
+  RC_ASSERT(operands_text(context, std::bit_cast<Opline>(bytes), index).size() < 128U);
+}
+
+}  // namespace
+}  // namespace hotline::php

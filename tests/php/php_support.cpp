@@ -1,0 +1,84 @@
+#include "php_support.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+#include <sched.h>
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "support/paths.h"
+#include "support/stacks.h"
+
+namespace hotline::testing {
+
+std::string Php::program() const {
+  if (version == "8.2") return find_program("php8.2");
+  const std::string folder = runtime_path("php-" + version);
+  return folder.empty() ? "" : folder + "/bin/php";
+}
+
+Arguments Php::with_opcache() const {
+  const Arguments settings = {"-d", "opcache.enable_cli=1", "-d", "opcache.file_update_protection=0"};
+  return version >= "8.5" ? settings : Arguments{"-d", "zend_extension=opcache"} + settings;
+}
+
+std::vector<Php> php_versions() {
+  std::vector<Php> all = {{"7.4"}, {"8.0"}, {"8.1"}, {"8.2"}, {"8.5"}};
+  for (const Php& rare : {Php{"8.3"}, Php{"8.4"}}) {
+    if (!rare.program().empty()) all.push_back(rare);
+  }
+  return all;
+}
+
+void EachPhp::SetUp() {
+  if (GetParam().program().empty())
+    GTEST_SKIP() << "PHP " << GetParam() << " is absent; ./dev runtimes fetches it";
+}
+
+std::string php_test_name(const ::testing::TestParamInfo<Php>& info) {
+  return std::string(info.param.version).replace(1, 1, 1, '_');
+}
+
+std::ostream& operator<<(std::ostream& out, const Php& php) { return out << php.version; }
+
+PhpScratch::PhpScratch() {
+  for (const auto& file : std::filesystem::directory_iterator(source_path("tests/php/programs")))
+    copy(file.path());
+}
+
+Result record_php(const PhpScratch& scratch, const Php& php, const Arguments& script, const PhpRun& how) {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  const Arguments command =
+      Arguments{"taskset", "-c", std::to_string(cpus.back()), php.program(), "-n"} + how.php_options + script;
+  Result result = run_hotline(
+      Arguments{"record", "-o", scratch.profile()} + how.record_options + Arguments{"--"} + command,
+      {.directory = scratch.path(), .ordinary_user = how.ordinary_user, .cpu = cpus.front()});
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
+  return result;
+}
+
+std::string marked_line(const std::string& file, const std::string& marker) {
+  return fmt::format(R"({}:{}\))", file, line_of("tests/php/programs/" + file, "// " + marker));
+}
+
+double self_share(const std::string& profile, const std::string& key, const std::string& name_pattern) {
+  const auto report = nlohmann::json::parse(run_hotline({"report", profile, "--by", key, "--json"}).out);
+  double self = 0;
+  for (const auto& row : report["rows"]) {
+    if (RE2::PartialMatch(row["name"].get<std::string>(), name_pattern)) self += row["self"].get<double>();
+  }
+  return 100 * self / report["total"].get<double>();
+}
+
+Arguments operator+(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace hotline::testing

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "support/run.h"
+#include "support/scratch.h"
+
+namespace hotline::testing {
+
+// One installed PHP: Debian's for "8.2", and otherwise that of `./dev runtimes`.
+struct Php {
+  std::string version;
+
+  std::string program() const;  // Empty if it is not there.
+  // The options that turn opcache on, for a PHP started with -n.
+  Arguments with_opcache() const;
+};
+
+// No package has 8.3 or 8.4, so they are listed only where someone has put a build beside the others.
+std::vector<Php> php_versions();
+
+class EachPhp : public ::testing::TestWithParam<Php> {
+ protected:
+  void SetUp() override;
+};
+std::string php_test_name(const ::testing::TestParamInfo<Php>& info);
+std::ostream& operator<<(std::ostream& out, const Php& php);
+
+// A folder with copies of the workloads, which an ordinary user can read.
+class PhpScratch : public Scratch {
+ public:
+  PhpScratch();
+  std::string profile() const { return path("profile.hotline"); }
+};
+
+struct PhpRun {
+  Arguments php_options;
+  Arguments record_options;
+  bool ordinary_user = false;
+};
+
+// Records `script`, with the recorder and PHP on different cores: only then do late reads go wrong.
+Result record_php(const PhpScratch& scratch, const Php& php, const Arguments& script, const PhpRun& how = {});
+
+// "file.php:N\)" of a marked line of a workload, as a pattern for stacks exported by line.
+std::string marked_line(const std::string& file, const std::string& marker);
+
+// The percentage of all samples that `report --by KEY` gives as their own to rows whose name matches.
+double self_share(const std::string& profile, const std::string& key, const std::string& name_pattern);
+
+Arguments operator+(Arguments first, const Arguments& second);
+
+}  // namespace hotline::testing

@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "support/stacks.h"
+#include "web_server.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+#define SKIP_WITHOUT_SERVERS()    \
+  if (!WebServer::are_unpacked()) \
+  GTEST_SKIP() << "the servers are absent; scripts/unpack.sh test fetches them"
+
+// Attaches to the master, and records while `requests` runs.
+void record_requests(const PhpScratch& scratch, const WebServer& server, const PhpRun& how,
+                     const std::function<void()>& requests) {
+  Child recorder(
+      hotline_command(Arguments{"record", "-o", scratch.profile(), "-p", server.master().pid_text()} +
+                      how.record_options),
+      {.ordinary_user = how.ordinary_user});
+  ASSERT_TRUE(eventually([&] { return std::filesystem::exists(scratch.profile()); })) << recorder.err();
+  requests();
+  recorder.signal(SIGINT);
+  const Result result = recorder.finish();
+  ASSERT_EQ(result.status, 0) << result.err;
+}
+
+// Each page's task has that page's names, and never the other's.
+void expect_pages_apart(const PhpScratch& scratch, const std::string& prefix = "/wiki/") {
+  for (const auto& [task, own, other] :
+       {std::tuple("GET " + prefix + "a", "a", "b"), {"POST " + prefix + "b", "b", "a"}}) {
+    SCOPED_TRACE(task);
+    const Stacks stacks(scratch.profile(), {"--task", task, "--by", "line"});
+    ASSERT_GT(stacks.total(), 40) << run_hotline({"report", scratch.profile(), "--by", "task"}).out;
+    EXPECT_EQ(stacks.count(fmt::format("(age|show|sum)_{}", other)), 0) << stacks;
+    const Stacks in_page = stacks.matching("sum_|show_|unknown: PHP");
+    EXPECT_GE(
+        in_page.share(fmt::format(
+            R"(^index.php [^;]*;page_{0}.php [^;]*;Page_{0}::show_{0} [^;]*;[^;]*\{{closure[^;]*;sum_{0} [^;]*page_{0}.php:{1}\))",
+            own, line_of("tests/php/programs/page.php", "// sum"))),
+        90)
+        << stacks;
+    EXPECT_GT(in_page.total(), stacks.total() / 4) << stacks;
+  }
+  EXPECT_THAT(run_hotline({"dump", scratch.profile()}).out, Not(HasSubstr("hunter2")));
+}
+
+void ask_both_pages(const WebServer& server, const std::string& prefix = "/wiki/") {
+  // More requests than the first workers live for.
+  for (int i = 0; i < 150; ++i) {
+    server.ask("GET", prefix + "a?password=hunter2");
+    server.ask("POST", prefix + "b");
+  }
+}
+
+class PhpServers : public EachPhp {
+ protected:
+  PhpScratch scratch_;
+};
+
+TEST_P(PhpServers, NamesStayRightWhenEachRequestFreesItsFunctions) {
+  SKIP_WITHOUT_SERVERS();
+  const auto server = WebServer::fastcgi(scratch_, GetParam(), {"-d", "opcache.enable=0"});
+  record_requests(scratch_, server, {}, [&] { ask_both_pages(server); });
+  expect_pages_apart(scratch_);
+}
+
+TEST_P(PhpServers, NamesStayRightWhenOpcacheRestarts) {
+  SKIP_WITHOUT_SERVERS();
+  const auto server = WebServer::fastcgi(scratch_, GetParam(), GetParam().with_opcache());
+  int restarts = 0;
+  const auto restart_opcache = [&] {
+    server.ask("GET", "/reset");
+    const std::string count = std::to_string(++restarts);
+    ASSERT_TRUE(eventually([&] { return server.ask("GET", "/restarts") == count; }));
+  };
+  record_requests(scratch_, server, {}, [&] {
+    // Each page is the first to be compiled after a restart, and so takes the other's addresses.
+    restart_opcache();
+    for (int i = 0; i < 150; ++i) server.ask("GET", "/wiki/a?password=hunter2");
+    restart_opcache();
+    for (int i = 0; i < 150; ++i) server.ask("POST", "/wiki/b");
+  });
+  expect_pages_apart(scratch_);
+}
+
+INSTANTIATE_TEST_SUITE_P(Php, PhpServers, ::testing::ValuesIn(php_versions()), php_test_name);
+
+TEST(PhpFpm, AnOrdinaryUserGetsEveryWorker) {
+  SKIP_WITHOUT_SERVERS();
+  const PhpScratch scratch;
+  const auto server = WebServer::fastcgi(scratch, {"8.2"}, {}, true);
+  record_requests(scratch, server, {.ordinary_user = true}, [&] { ask_both_pages(server); });
+  expect_pages_apart(scratch);
+}
+
+TEST(PhpApache, TheModuleIsProfiledLikeFpm) {
+  SKIP_WITHOUT_SERVERS();
+  const PhpScratch scratch;
+  const auto server = WebServer::apache(scratch);
+  record_requests(scratch, server, {}, [&] { ask_both_pages(server, "/index.php/"); });
+  expect_pages_apart(scratch, "/index.php/");
+}
+
+class PhpWallTime : public ::testing::TestWithParam<bool> {};
+
+TEST_P(PhpWallTime, ARequestWaitsOnASocket) {
+  SKIP_WITHOUT_SERVERS();
+  const bool ordinary_user = GetParam();
+  if (!ordinary_user && !is_root()) GTEST_SKIP() << "needs root";
+  const PhpScratch scratch;
+  const auto server = WebServer::fastcgi(scratch, {"8.2"}, {}, ordinary_user);
+  constexpr int kRequests = 15;
+  constexpr double kSecondsComputing = 0.025 * kRequests;
+  double seconds_waiting = 0;
+  record_requests(scratch, server, {.record_options = {"--wall"}, .ordinary_user = ordinary_user}, [&] {
+    for (int i = 0; i < kRequests; ++i) seconds_waiting += std::stod(server.ask("GET", "/wait"));
+  });
+  // Time spent waiting for a core depends on the machine's load, and is left out on both sides.
+  const Stacks waiting(scratch.profile(), {"--task", "GET /wait", "--by", "line", "--state", "waiting"});
+  const Stacks running(scratch.profile(), {"--task", "GET /wait", "--state", "running"});
+  const double in_fread =
+      waiting.count("^index.php [^;]*;ask_backend [^;]*" + marked_line("index.php", "wait") + ";fread");
+  const double computing = running.count("^index.php;compute");
+  EXPECT_NEAR(100 * in_fread / (in_fread + computing),
+              100 * seconds_waiting / (seconds_waiting + kSecondsComputing), 5)
+      << waiting << running;
+}
+
+INSTANTIATE_TEST_SUITE_P(Php, PhpWallTime, ::testing::Bool(),
+                         [](const auto& info) { return info.param ? "ordinary_user" : "root"; });
+
+}  // namespace
+}  // namespace hotline::testing
