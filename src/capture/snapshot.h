@@ -29,6 +29,7 @@ struct Snapshot {
   // The stack from about rsp upward, in several pieces if it has untouched pages; then the recipe's.
   std::span<const MemoryPiece> memory;
   bool stack_cut = false;        // The stack goes on past its copy.
+  bool callers_missing = false;  // `user_frames` stop short of the root.
   bool followed_recipe = false;  // The process had a recipe, and this snapshot has its pieces.
   bool recipe_cut = false;       // The recipe ran out of room or steps.
 };

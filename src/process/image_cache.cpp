@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/file_time.h"
 #include "process/procfs.h"
 
 namespace hotline {
@@ -53,6 +54,20 @@ std::optional<MappedFile> copy_from_memory(const Target& target, const Mapping& 
   return MappedFile::from_bytes(std::move(bytes));
 }
 
+// An inode's number is soon reused, and an old perf.data has not even that.
+bool is_as_recorded(const MappedFile& file, const FileIdentity& identity, const FileOrigin& origin) {
+  return !identity.build_id.empty() ||
+         (identity.inode != 0 && to_nanoseconds(file.status().st_ctim) <= origin.written_at);
+}
+
+// `perf record` keeps the binaries that it sampled, so that they may be rebuilt.
+std::optional<MappedFile> perf_cache_copy(const RootDirectory& root, const std::string& build_id) {
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || build_id.size() <= 2) return std::nullopt;
+  return root.map(
+      fmt::format("{}/.debug/.build-id/{}/{}/elf", home, build_id.substr(0, 2), build_id.substr(2)));
+}
+
 // Tries each place where a mapping's file may be had, until one holds the right file.
 class ImageSearch {
  public:
@@ -65,7 +80,13 @@ class ImageSearch {
     }
     auto by_path = target.root->map(path_);
     if (!by_path) why_missing = errno == ENOENT ? "it is gone" : std::generic_category().message(errno);
-    if (consider(std::move(by_path)) || !target.is_live) return;
+    if (by_path && target.origin && !is_as_recorded(*by_path, identity, *target.origin)) {
+      why_missing = "no build id was recorded for it, and it may have changed since";
+      return;
+    }
+    if (consider(std::move(by_path))) return;
+    if (target.origin) consider(perf_cache_copy(*target.root, identity.build_id));
+    if (!target.is_live) return;
     const std::string process = fmt::format("/proc/{}/", target.pid);
     // The first of these needs root.
     if (consider(map_proc_link(process + fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end))) ||

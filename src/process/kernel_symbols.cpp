@@ -29,6 +29,15 @@ void KernelSymbols::load() {
     std::ranges::stable_sort(symbols_, {}, &Symbol::start);
 }
 
+std::optional<Address> KernelSymbols::address_of(std::string_view name) {
+  if (!loaded_) load();
+  const size_t space = text_.find(" " + std::string(name) + "\n");
+  Address address = 0;
+  if (space != std::string::npos)
+    std::from_chars(&text_[text_.rfind('\n', space) + 1], &text_[space], address, 16);
+  return address == 0 ? std::nullopt : std::optional(address);
+}
+
 std::string KernelSymbols::name(Address address) {
   if (!loaded_) load();
   // Functions have no sizes here, so the last one of a module must not claim all that follows it.

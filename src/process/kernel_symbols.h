@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ class KernelSymbols {
  public:
   // Empty if the kernel hides its addresses, or has no function there.
   std::string name(Address address);
+  std::optional<Address> address_of(std::string_view name);
 
  private:
   struct Symbol {

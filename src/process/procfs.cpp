@@ -140,6 +140,7 @@ std::optional<ThreadStat> ThreadStat::parse(std::string_view text) {
     std::string_view value = text.substr(0, text.find(' '));
     text.remove_prefix(std::min(value.size() + 1, text.size()));
     if (field == 4) stat.parent = take_number(value, 10);
+    if (field == 22) stat.start_ticks = take_number(value, 10);
     if (field == 28) stat.main_stack_top = take_number(value, 10);
     if (field == 39) stat.cpu = static_cast<int>(take_number(value, 10));
   }

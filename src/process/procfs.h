@@ -45,6 +45,7 @@ struct ThreadStat {
   std::string name;
   char state = 0;
   uint32_t parent = 0;
+  uint64_t start_ticks = 0;  // Since boot.
   Address main_stack_top = 0;
   int cpu = 0;  // Where it runs, or last ran.
 };

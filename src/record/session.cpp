@@ -67,6 +67,7 @@ void Session::deliver(bool ends_profile) {
   }
   header_.capture = capture_.name();
   delivered_samples_ += pipeline_.pending_samples();
+  if (ends_profile) pipeline_.settle();
   const Nanoseconds cpu_time = std::max(capture_.cpu_time(), earlier_cpu_time_);
   naming_.deliver({.batch = pipeline_.take_batch(),
                    .header = header_,

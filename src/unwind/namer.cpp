@@ -110,7 +110,7 @@ SiteFrames Namer::name_kernel(Address address) const {
   std::string name = kernel_names_ ? kernel_names_(address) : "";
   const FrameKind kind = name.empty() ? FrameKind::unknown : FrameKind::native;
   return {named_frame(name.empty() ? "[unknown: kernel]" : std::move(name), kind, RuntimeKind::kernel,
-                      "[kernel]")};
+                      kernel_modules_ ? kernel_modules_(address) : "[kernel]")};
 }
 
 }  // namespace hotline

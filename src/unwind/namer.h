@@ -15,7 +15,9 @@ class Namer {
   // Gives the function at a kernel address; empty if that is not known.
   using KernelNames = std::function<std::string(Address)>;
 
-  explicit Namer(KernelNames kernel_names = {}) : kernel_names_(std::move(kernel_names)) {}
+  // Without `kernel_modules`, all of the kernel is one module.
+  explicit Namer(KernelNames kernel_names = {}, KernelNames kernel_modules = {})
+      : kernel_names_(std::move(kernel_names)), kernel_modules_(std::move(kernel_modules)) {}
 
   void apply(const Batch& batch);
   Profile& profile() { return builder_.profile(); }
@@ -34,6 +36,7 @@ class Namer {
   SiteFrames name_kernel(Address address) const;
 
   KernelNames kernel_names_;
+  KernelNames kernel_modules_;
   ProfileBuilder builder_;
   std::vector<StringId> tasks_{StringId::none};
   std::map<uint32_t, LoadedSymbols> symbols_;  // By image serial.

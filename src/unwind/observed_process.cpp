@@ -184,6 +184,12 @@ SiteFrames ObservedProcess::symbolize(Address address) {
   return frames;
 }
 
+std::shared_ptr<LateNames> ObservedProcess::late_names() {
+  std::shared_ptr<LateNames> names;
+  for_each_runtime([&](RuntimeProcess& runtime) { return (names = runtime.late_names()) != nullptr; });
+  return names;
+}
+
 std::vector<CodeRange> ObservedProcess::code_map() {
   std::vector<CodeRange> all;
   for_each_runtime([&](RuntimeProcess& runtime) {

@@ -14,6 +14,7 @@ struct Observatory {
 
   const Runtimes& runtimes;
   RecipeFollower* follower = nullptr;
+  std::shared_ptr<const FileOrigin> origin;
   Collector collector;
   std::vector<std::string> notes;
   Nanoseconds hurry_until = 0;
@@ -51,6 +52,7 @@ class ObservedProcess final : public RuntimeHost {
   // Drives the runtimes and the native unwinder over one snapshot.
   void unwind(Walk& walk);
   SiteFrames symbolize(Address address);
+  std::shared_ptr<LateNames> late_names();
   std::vector<CodeRange> code_map();
   bool has_runtime() const { return !active_.empty(); }
 

@@ -1,9 +1,18 @@
 #include "unwind/pipeline.h"
 
+#include <algorithm>
+
 namespace hotline {
+namespace {
+
+bool is_unclaimed_generated_code(const WalkedFrame& frame) {
+  return frame.pc != 0 && frame.mapping != nullptr && !frame.mapping->image && !frame.mapping->uncertain;
+}
+
+}  // namespace
 
 Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
-    : shared_{.runtimes = runtimes, .follower = options.follower},
+    : shared_{.runtimes = runtimes, .follower = options.follower, .origin = options.origin},
       start_time_(options.start_time),
       processes_(shared_, options.live,
                  [this](ObservedProcess& process, const Mapping& mapping, Nanoseconds time) {
@@ -52,8 +61,10 @@ void Pipeline::push_user_frames(ObservedProcess& process, Walk& walk) {
         mapping == nullptr || !mapping->image ? process.symbolize(address) : SiteFrames{};
     frames_.push_back({.location = generated.empty() ? native_.locate(mapping, address)
                                                      : shared_.collector.location(generated),
-                       .mapping = mapping});
+                       .mapping = mapping,
+                       .pc = generated.empty() ? snapshot.user_frames[i] : 0});
   }
+  if (snapshot.callers_missing && snapshot.memory.empty()) walk.truncate("callers were not recorded");
   if (!snapshot.user_frames.empty() || snapshot.registers.empty()) return;
 
   // The kernel is still loading the program: its own frames are the whole stack.
@@ -85,27 +96,49 @@ Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
     walk.truncate("no frames were captured");
   if (!walk.truncation().empty()) walk.push(truncation_site(walk.truncation()));
 
-  StackId stack = collector.stack(frames_, process.thread(snapshot.tid).hint);
+  WalkedStack walked{.task = walk.task()};
+  if (std::ranges::any_of(frames_, is_unclaimed_generated_code)) walked.late_names = process.late_names();
+  walked.stack =
+      walked.late_names ? held_stack() : collector.stack(frames_, process.thread(snapshot.tid).hint);
   for (size_t i = snapshot.kernel_frames.size(); i-- > 0;) {
-    stack = collector.stack(
-        stack, {.location = collector.kernel_location(snapshot.kernel_frames[i] - (i == 0 ? 0 : 1))});
+    extend(walked, collector.kernel_location(snapshot.kernel_frames[i] - (i == 0 ? 0 : 1)));
   }
-  return {stack, walk.task()};
+  return walked;
+}
+
+StackId Pipeline::held_stack() {
+  StackId stack{};
+  for (size_t i = frames_.size(); i-- > 0;) {
+    const WalkedFrame& frame = frames_[i];
+    stack = held_.stack(stack, frame, is_unclaimed_generated_code(frame) ? frame.pc - (i == 0 ? 0 : 1) : 0);
+  }
+  return stack;
+}
+
+void Pipeline::extend(WalkedStack& walked, LocationId callee) {
+  const WalkedFrame frame{.location = callee};
+  walked.stack =
+      walked.late_names ? held_.stack(walked.stack, frame) : shared_.collector.stack(walked.stack, frame);
 }
 
 Pipeline::WalkedStack Pipeline::with_leaf(WalkedStack stack, const Site& leaf) {
-  return {shared_.collector.stack(stack.stack, {.location = shared_.collector.location(leaf)}), stack.task};
+  extend(stack, shared_.collector.location(leaf));
+  return stack;
 }
 
-void Pipeline::add_sample(const Snapshot& snapshot, WalkedStack stack) {
+void Pipeline::add_sample(const Snapshot& snapshot, const WalkedStack& stack) {
   const ThreadId thread = processes_.get(snapshot.pid).thread(snapshot.tid).id;
-  shared_.collector.batch().samples.push_back(
-      {.time = since_start(snapshot.time),
-       .weight = snapshot.weight,
-       .stack = stack.stack,
-       .thread = thread,
-       .task = stack.task,
-       .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running});
+  const Sample sample{.time = since_start(snapshot.time),
+                      .weight = snapshot.weight,
+                      .stack = stack.stack,
+                      .thread = thread,
+                      .task = stack.task,
+                      .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running};
+  if (stack.late_names) {
+    held_.hold(sample, snapshot.time, stack.late_names);
+  } else {
+    shared_.collector.batch().samples.push_back(sample);
+  }
 }
 
 void Pipeline::poll_all() {
@@ -114,6 +147,8 @@ void Pipeline::poll_all() {
 
 Batch Pipeline::take_batch() {
   processes_.sweep();
+  // A file is read faster than it was written, so waiting is pointless until its end.
+  if (!shared_.origin) held_.release(shared_, false);
   return shared_.collector.take_batch();
 }
 
@@ -121,6 +156,7 @@ void Pipeline::restart(Nanoseconds start_time) {
   start_time_ = start_time;
   shared_.collector.restart();
   shared_.collector.batch().notes = shared_.notes;
+  held_ = {};
   native_.forget_locations();
   for (const auto& [pid, process] : processes_.all()) process->forget_rows();
 }

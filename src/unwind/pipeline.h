@@ -1,5 +1,6 @@
 #pragma once
 
+#include "unwind/held_samples.h"
 #include "unwind/native_unwinder.h"
 #include "unwind/process_table.h"
 
@@ -14,11 +15,13 @@ class Pipeline final : public EventSink {
     bool live = false;  // The processes are running now, on this machine.
     RecipeFollower* follower = nullptr;
     Nanoseconds start_time = 0;  // On the events' clock.
+    std::shared_ptr<const FileOrigin> origin;
   };
 
   struct WalkedStack {
     StackId stack{};
     StringId task{};
+    std::shared_ptr<LateNames> late_names;  // If set, the stack is one of HeldSamples.
   };
 
   Pipeline(const Runtimes& runtimes, const Options& options);
@@ -29,7 +32,7 @@ class Pipeline final : public EventSink {
   // The two halves of on_snapshot(), for a sample whose weight is known only later. add_sample() takes
   // just the time, thread, weight and state from its snapshot.
   WalkedStack walk(const Snapshot& snapshot);
-  void add_sample(const Snapshot& snapshot, WalkedStack stack);
+  void add_sample(const Snapshot& snapshot, const WalkedStack& stack);
   WalkedStack with_leaf(WalkedStack stack, const Site& leaf);
 
   // Announces a new batch of samples: each runtime is polled before its first.
@@ -40,7 +43,11 @@ class Pipeline final : public EventSink {
   const std::vector<std::string>& notes() const { return shared_.notes; }
   ProcessTable& processes() { return processes_; }
 
-  size_t pending_samples() const { return shared_.collector.batch().samples.size(); }
+  size_t pending_samples() const {
+    return shared_.collector.batch().samples.size() + held_.held_since_release();
+  }
+  // Ends the wait of samples for late names. Call it before taking a profile's last batch.
+  void settle() { held_.release(shared_, true); }
   Batch take_batch();
   // Begins a new profile. Take the last batch of the old one first.
   void restart(Nanoseconds start_time);
@@ -49,12 +56,15 @@ class Pipeline final : public EventSink {
   Nanoseconds since_start(Nanoseconds time) const { return time - std::min(time, start_time_); }
   void record_code(ObservedProcess& process, const Mapping& mapping, Nanoseconds time, bool unloaded);
   void push_user_frames(ObservedProcess& process, Walk& walk);
+  StackId held_stack();
+  void extend(WalkedStack& walked, LocationId callee);
   const Site& truncation_site(const std::string& why);
 
   Observatory shared_;
   Nanoseconds start_time_;
   NativeUnwinder native_{shared_.collector};
   ProcessTable processes_;
+  HeldSamples held_;
   uint64_t round_ = 1;
   std::vector<WalkedFrame> frames_;
   absl::flat_hash_map<std::string, Site> truncations_;

@@ -22,9 +22,13 @@ ObservedProcess& ProcessTable::start(uint32_t pid, Nanoseconds time, std::string
                                      std::shared_ptr<const RootDirectory> root) {
   auto& entry = processes_[pid];
   entry.reset();
-  entry = std::make_unique<ObservedProcess>(
-      shared_, Target{.pid = pid, .is_live = live_, .start_time = time, .root = std::move(root)},
-      std::move(name));
+  entry = std::make_unique<ObservedProcess>(shared_,
+                                            Target{.pid = pid,
+                                                   .is_live = live_,
+                                                   .origin = shared_.origin,
+                                                   .start_time = time,
+                                                   .root = std::move(root)},
+                                            std::move(name));
   return *entry;
 }
 

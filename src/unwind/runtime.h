@@ -3,6 +3,7 @@
 #include <map>
 
 #include "capture/recipe.h"
+#include "unwind/late_names.h"
 #include "unwind/walk.h"
 
 // A runtime has three lifetimes: Runtime recognises binaries, Image::facts() keeps what holds for one
@@ -45,6 +46,8 @@ class RuntimeProcess {
 
   // For `symbolize -p`, and for stacks that someone else has unwound. Empty unless the code is ours.
   virtual SiteFrames symbolize(Address /*address*/) { return {}; }
+  // Who names the generated code that no runtime has claimed.
+  virtual std::shared_ptr<LateNames> late_names() { return nullptr; }
   // For `map -p`.
   virtual std::vector<CodeRange> code_map() { return {}; }
 };
