@@ -3,4 +3,5 @@ hotline_library(runtimes
   hotspot
   php_runtime
   beam
+  runtime_jitmap
 )

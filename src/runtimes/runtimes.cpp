@@ -3,6 +3,7 @@
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/php/php.h"
 #include "runtimes/beam/beam.h"
+#include "runtimes/jitmap/jitmap.h"
 
 namespace hotline {
 
@@ -12,6 +13,7 @@ const Runtimes& all_runtimes() {
     list.push_back(hotspot::make_runtime());
     list.push_back(make_php_runtime());
     list.push_back(make_beam_runtime());
+    list.push_back(make_jitmap_runtime());
     return list;
   }();
   return runtimes;

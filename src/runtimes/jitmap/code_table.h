@@ -1,0 +1,69 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+#include "base/clock.h"
+
+namespace hotline::jitmap {
+
+// One function as a JIT compiled it.
+struct Code {
+  struct Line {
+    uint64_t offset = 0;  // Where its instructions start.
+    uint32_t line = 0;    // 0 if it is not known.
+    uint32_t file = 0;
+  };
+
+  std::string name;
+  std::vector<std::string> files;
+  std::vector<Line> lines;  // By offset.
+  FileOffset bytes{};       // Where a jitdump has its instructions; else 0.
+};
+
+// The span of time in which something is known to have happened.
+struct Window {
+  Nanoseconds earliest = 0;
+  Nanoseconds latest = UINT64_MAX;
+};
+
+// Code came to an address or, without `code`, left it.
+struct Placement {
+  Address start = 0;
+  uint64_t size = 0;
+  Window when;
+  std::shared_ptr<const Code> code;
+};
+
+// All that a JIT has put anywhere, since it reuses addresses.
+class CodeTable {
+ public:
+  static constexpr size_t kMaxPlacements = 4'000'000;
+
+  // In the order in which they happened. Throws past the limit.
+  void add(Placement placement);
+  const std::vector<Placement>& all() const { return placements_; }
+
+  // What may have been at `address` at `time`, newest first; several if the windows leave that open.
+  // The result lasts until the next call.
+  const std::vector<const Placement*>& at(Address address, Nanoseconds time);
+  // The first code ever put at `address`, or null.
+  const Placement* first_at(Address address);
+
+ private:
+  const std::vector<uint32_t>& history_of(Address address);
+
+  std::vector<Placement> placements_;
+  // A placement of under 2^N bytes is filed under N and its start / 2^N, so two files of each N can
+  // hold an address.
+  absl::flat_hash_map<std::pair<int, uint64_t>, std::vector<uint32_t>> by_block_;
+  uint64_t size_classes_ = 0;
+  absl::flat_hash_map<Address, std::vector<uint32_t>> histories_;  // Newest first.
+  std::vector<const Placement*> found_;
+};
+
+}  // namespace hotline::jitmap

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include "runtimes/jitmap/log_file.h"
+#include "unwind/late_names.h"
+
+namespace hotline::jitmap {
+
+// The names of one process's generated code, from its jitdump and else from its perf map.
+class JitNames final : public LateNames {
+ public:
+  explicit JitNames(const Target& target);
+
+  // The process has mapped this file to tell profilers of it.
+  void add_dump(const std::string& path);
+  bool has_dump() const { return dump_.has_value(); }
+  void process_ended();
+
+  void catch_up() override;
+  const Site* site_at(Address address, Nanoseconds time, bool last_call) override;
+  std::vector<std::string> take_notes() override;
+
+  // Both as of the last catch_up().
+  SiteFrames current_frames(Address address);
+  std::vector<CodeRange> current_code();
+
+ private:
+  struct Answer {
+    const Site* site = nullptr;
+    bool may_change = false;
+  };
+
+  std::vector<LogFile*> files();
+  Answer ask(LogFile& file, Address address, Nanoseconds time);
+  bool is_still_in_memory(const LogFile& file, const Placement& placement);
+  const Site& site_in(const Placement& placement, uint64_t offset);
+  const Site& site_among(const std::vector<const Placement*>& candidates);
+
+  uint32_t pid_;
+  std::shared_ptr<const RootDirectory> root_;
+  std::shared_ptr<const FileOrigin> origin_;
+  Nanoseconds start_time_;
+  Provenance provenance_;
+  std::optional<LogFile> dump_;
+  LogFile map_;
+  bool has_ended_ = false;
+  bool is_finished_ = false;
+  size_t unnamed_frames_ = 0;
+
+  absl::flat_hash_map<const Placement*, bool> in_memory_;  // Since the last catch_up().
+  absl::node_hash_map<std::pair<const Code*, const Code::Line*>, Site> sites_;
+  std::optional<Site> open_choice_;
+  const Site unnamed_{unknown_frame("generated code")};
+};
+
+}  // namespace hotline::jitmap

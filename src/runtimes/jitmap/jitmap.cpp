@@ -1,0 +1,71 @@
+#include "runtimes/jitmap/jitmap.h"
+
+#include "base/text.h"
+#include "runtimes/jitmap/jit_names.h"
+
+namespace hotline {
+namespace {
+
+class JitProcess final : public RuntimeProcess {
+ public:
+  explicit JitProcess(const Target& target)
+      : target_(target), names_(std::make_shared<jitmap::JitNames>(target)) {
+    poll();
+  }
+  ~JitProcess() override {
+    if (names_.use_count() > 1) names_->process_ended();
+  }
+
+  // A perf map has no times but those at which we see it grow.
+  void poll() override {
+    if (!target_.is_live) return;
+    find_dump();
+    names_->catch_up();
+  }
+
+  std::shared_ptr<LateNames> late_names() override {
+    find_dump();
+    return names_;
+  }
+
+  SiteFrames symbolize(Address address) override {
+    const Mapping* mapping = target_.mappings.find(address);
+    return target_.is_live && (mapping == nullptr || !mapping->image) ? names_->current_frames(address)
+                                                                      : SiteFrames{};
+  }
+
+  std::vector<CodeRange> code_map() override { return names_->current_code(); }
+
+ private:
+  void find_dump() {
+    const std::vector<Mapping>& mappings = target_.mappings.all();
+    if (names_->has_dump() || std::exchange(mappings_seen_, mappings.size()) == mappings.size()) return;
+    for (const Mapping& mapping : mappings) {
+      const std::string_view name = base_name(mapping.path);
+      // After a fork, the parent's dump goes on to describe code that the child does not have.
+      if (name.starts_with("jit-") && name.ends_with(".dump") && mapping.time >= target_.start_time) {
+        return names_->add_dump(mapping.path);
+      }
+    }
+  }
+
+  const Target& target_;
+  std::shared_ptr<jitmap::JitNames> names_;
+  size_t mappings_seen_ = 0;
+};
+
+class JitmapRuntime final : public Runtime {
+ public:
+  std::unique_ptr<RuntimeProcess> attach(RuntimeHost& host, const Mapping& mapping) const override {
+    const Target& target = host.target();
+    const bool may_be_generated = !mapping.image && mapping.path != "[vsyscall]" && mapping.path != "[vdso]";
+    return may_be_generated && (target.is_live || target.origin) ? std::make_unique<JitProcess>(target)
+                                                                 : nullptr;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_jitmap_runtime() { return std::make_unique<JitmapRuntime>(); }
+
+}  // namespace hotline

@@ -1,0 +1,137 @@
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "base/files.h"
+#include "runtimes/jitmap/jitdump.h"
+#include "runtimes/jitmap/perf_map.h"
+#include "support/paths.h"
+
+namespace hotline::jitmap {
+namespace {
+
+template <typename... Fields>
+std::string packed(const Fields&... fields) {
+  return (std::string() + ... + std::string(reinterpret_cast<const char*>(&fields), sizeof fields));
+}
+
+std::string dump_header(uint32_t padding = 0) { return packed(0x4a695444, 1, 40, 62, padding, 7, 0L, 0L); }
+
+std::string dump_record(uint32_t type, const std::string& body) {
+  return packed(type, static_cast<uint32_t>(16 + body.size()), 5L) + body;
+}
+
+std::string load_record(Address address, uint64_t size, const std::string& name) {
+  return dump_record(0, packed(7, 7, address, address, size, address) + name + std::string(size + 1, '\0'));
+}
+
+std::string line_entry(Address address, uint32_t line, const std::string& file) {
+  return packed(address, line, 0) + file + '\0';
+}
+
+std::string name_at(CodeLog& log, Address address) {
+  const auto& found = log.table().at(address, 100);
+  return found.empty() ? "" : found[0]->code->name;
+}
+
+TEST(PerfMap, PublicFilesGiveTheirExpectedEntries) {
+  const std::string folder = testing::source_path("../shared/data/perf-map/");
+  std::ifstream table(folder + "expected.tsv");
+  if (!table) GTEST_SKIP() << folder << " is absent";
+  std::string row;
+  std::getline(table, row);
+  int rows = 0;
+  for (; std::getline(table, row); ++rows) {
+    std::istringstream cells(row);
+    std::string file, lines, entries, address, name;
+    for (std::string* cell : {&file, &lines, &entries, &address, &name}) std::getline(cells, *cell, '\t');
+    PerfMap map;
+    map.append(as_bytes(read_file(folder + file).value()), {});
+    map.finish({});
+    EXPECT_EQ(map.table().all().size(), std::stoul(entries));
+    EXPECT_EQ(name_at(map, std::stoull(address, nullptr, 16)), name);
+  }
+  EXPECT_GT(rows, 0);
+}
+
+TEST(PerfMap, ReadsWhatRuntimesAndEditorsWrite) {
+  PerfMap map;
+  map.append(as_bytes("\xef\xbb\xbf"
+                      "0x0000100 0x10  int Lib::F(int) é\r\n\nface it\n200 10 unfinis"),
+             {});
+  EXPECT_EQ(name_at(map, 0x10f), "int Lib::F(int) é");
+  EXPECT_EQ(name_at(map, 0x110), "");
+  EXPECT_EQ(name_at(map, 0x200), "");
+  map.append(as_bytes("hed\n"), {});
+  EXPECT_EQ(name_at(map, 0x200), "unfinished");
+  EXPECT_THROW(map.append(as_bytes(std::string(PerfMap::kLongestLine + 1, 'x')), {}), Error);
+}
+
+TEST(CodeTable, AgreesWithASearchOfAllPlacements) {
+  EXPECT_TRUE(rc::check([](const std::vector<std::pair<uint8_t, uint8_t>>& ranges, uint8_t time) {
+    CodeTable table;
+    for (size_t i = 0; i < ranges.size(); ++i) {
+      table.add({ranges[i].first, ranges[i].second, {i, i}, std::make_shared<Code>(Code{std::to_string(i)})});
+    }
+    for (Address address = 0; address < 512; address += 3) {
+      std::string expected;
+      for (size_t i = 0; i < ranges.size() && i <= time; ++i) {
+        if (address - ranges[i].first < ranges[i].second) expected = std::to_string(i);
+      }
+      const auto& found = table.at(address, time);
+      RC_ASSERT((found.empty() ? "" : found[0]->code->name) == expected);
+    }
+  }));
+}
+
+TEST(JitDump, ReadsTheSameInPiecesOfAnySize) {
+  EXPECT_TRUE(rc::check([](const std::vector<uint8_t>& sizes, uint8_t piece) {
+    std::string bytes = dump_header();
+    for (size_t i = 0; i < sizes.size(); ++i)
+      bytes += load_record(i << 12, sizes[i] + 1, std::to_string(i)) + dump_record(9, "new");
+    JitDump dump(true);
+    for (size_t at = 0; at < bytes.size(); at += piece + 1)
+      dump.append(as_bytes(bytes.substr(at, piece + 1)), {});
+    RC_ASSERT(!dump.is_cut());
+    for (size_t i = 0; i < sizes.size(); ++i)
+      RC_ASSERT(name_at(dump, (i << 12) + sizes[i]) == std::to_string(i));
+  }));
+}
+
+TEST(JitDump, CodeIsNamedBeforeAllItsBytesHaveCome) {
+  JitDump dump(true);
+  dump.append(as_bytes(dump_header() + load_record(0x1000, 0x800, "hot").substr(0, 100)), {});
+  EXPECT_TRUE(dump.is_cut());
+  EXPECT_EQ(name_at(dump, 0x17ff), "hot");
+}
+
+TEST(JitDump, DamageKeepsWhatPrecedesIt) {
+  JitDump dump(true);
+  EXPECT_THROW(
+      dump.append(as_bytes(dump_header() + load_record(0x1000, 8, "kept") + std::string(16, '\0')), {}),
+      Error);
+  EXPECT_EQ(name_at(dump, 0x1000), "kept");
+}
+
+TEST(JitDump, RepairsTheLinesOfNode20) {
+  const std::string freed("\xa9\xb3\0\0\0\0\0\0\xfe\xdf\x15\xb5[q\xaf\0", 16);
+  const std::string lines = packed(0x1000L, 4L) + line_entry(0x1040, 1, freed + "in.js") +
+                            line_entry(0x1050, 90, freed + "other.js") +
+                            line_entry(0x1060, 3, freed + "in.js") + line_entry(0x1070, 4, freed + "in.js");
+  JitDump dump(true);
+  dump.append(as_bytes(dump_header(0xdeadbeef) + dump_record(2, lines) +
+                       load_record(0x1000, 0x100, "JS:*f /srv/some app/main.js:1:2")),
+              {});
+  EXPECT_EQ(dump.line_bias(), 0x40);
+  const Code& code = *dump.table().all().at(0).code;
+  std::vector<std::string> places;
+  for (const Code::Line& line : code.lines)
+    places.push_back(code.files[line.file] + ":" + std::to_string(line.line));
+  EXPECT_THAT(places, ::testing::ElementsAre("/srv/some app/main.js:1", ":0", "/srv/some app/main.js:3",
+                                             "/srv/some app/main.js:4"));
+}
+
+}  // namespace
+}  // namespace hotline::jitmap

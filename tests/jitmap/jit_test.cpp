@@ -1,0 +1,144 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+
+#include "support/paths.h"
+#include "support/scratch.h"
+#include "support/stacks.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+constexpr const char* kScript = "tests/jitmap/programs/split.js";
+
+class Jit : public ::testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove("/tmp/perf-" + pid_ + ".map"); }
+
+  Arguments toy(const std::string& mode) const {
+    return {scratch_.compile("tests/jitmap/programs/toy_jit.c", "toy"), mode};
+  }
+  static Arguments node(const std::string& option) {
+    return {"node", option, "--no-turbo-inlining", source_path(kScript)};
+  }
+
+  // Each program prints its pid first.
+  Result record_with(Arguments recorder, const Arguments& command) {
+    recorder.insert(recorder.end(), {"-o", profile_, "--"});
+    recorder.insert(recorder.end(), command.begin(), command.end());
+    Result result = run(recorder, {.directory = scratch_.path(), .environment = {{"HOME", scratch_.path()}}});
+    pid_ = result.out.substr(0, result.out.find_first_of(" \n"));
+    return result;
+  }
+  Result record(const Arguments& command) { return record_with(hotline_command({"record"}), command); }
+  bool perf_record(const Arguments& command, const std::string& clock = "mono") {
+    return !find_program("perf").empty() &&
+           record_with({"perf", "record", "-F", "999", "-e", "cpu-clock", "--call-graph", "dwarf,32768", "-m",
+                        "4M", "-k", clock},
+                       command)
+                   .status == 0;
+  }
+
+  void expect_toy_lines() const {
+    const Stacks stacks(profile_, {"--by", "line"});
+    EXPECT_NEAR(stacks.share(R"(;run \(.*\);first \(toy.src:10\))"), 33, 6) << stacks;
+    EXPECT_NEAR(stacks.share(R"(;run \(.*\);second \(toy.src:20\))"), 66, 6) << stacks;
+  }
+  void expect_script_split(bool with_lines) const {
+    const Stacks stacks = Stacks(profile_, {"--by", "line"}).matching("heavy|light");
+    const auto frame = [&](const std::string& name) {
+      const std::string line = " \\(/.*split.js:" + std::to_string(line_of(kScript, "// in " + name)) + "\\)";
+      return "node::Start.*;[^;]*" + name + " [^;]*split.js[:0-9]*" + (with_lines ? line : "");
+    };
+    EXPECT_GT(stacks.total(), 500);
+    EXPECT_NEAR(stacks.share(frame("heavy")), 75, 8) << stacks;
+    EXPECT_NEAR(stacks.share(frame("light")), 25, 8) << stacks;
+  }
+
+  const Scratch scratch_;
+  const std::string profile_ = scratch_.path("profile");
+  std::string pid_;
+};
+
+TEST_F(Jit, DumpFollowsReuseAndMoves) {
+  record(toy("dump"));
+  expect_toy_lines();
+}
+
+TEST_F(Jit, SamplesWaitForADumpThatIsWrittenAtExit) {
+  record(toy("buffered"));
+  expect_toy_lines();
+}
+
+TEST_F(Jit, MapFollowsReuse) {
+  record(toy("map"));
+  const Stacks stacks(profile_);
+  EXPECT_NEAR(stacks.share(";main;run;first"), 32, 8) << stacks;
+  EXPECT_NEAR(stacks.share(";main;run;second"), 64, 8) << stacks;
+}
+
+TEST_F(Jit, MapOfAnEarlierProcessIsNotUsed) {
+  EXPECT_THAT(record(toy("stale")).err, HasSubstr(".map is not used: an earlier process left it"));
+  EXPECT_GT(Stacks(profile_).share(R"(run;\[unknown: generated code\])"), 90);
+}
+
+TEST_F(Jit, MapOfAnotherUserIsNotUsed) {
+  if (!is_root()) GTEST_SKIP() << "giving a file away needs root";
+  EXPECT_THAT(record(toy("foreign")).err, HasSubstr(".map is not used: it belongs to another user (12345)"));
+  EXPECT_GT(Stacks(profile_).share(R"(run;\[unknown: generated code\])"), 90);
+}
+
+TEST_F(Jit, RunningProcessIsSymbolizedAndMapped) {
+  const Child child(toy("wait"));
+  pid_ = child.pid_text();
+  child.wait_for("\n");
+  const std::string address = child.out().substr(child.out().find("0x") + 2, 12);
+  EXPECT_EQ(run_hotline({"symbolize", "-p", pid_, address}).out, "first\n??:0\n\n");
+  EXPECT_EQ(run_hotline({"map", "-p", pid_}).out, address + " b first\n");
+}
+
+TEST_F(Jit, PerfDataIsNamedFromADump) {
+  if (!perf_record(toy("dump"))) GTEST_SKIP() << "perf cannot record here";
+  expect_toy_lines();
+}
+
+TEST_F(Jit, ReuseThatCannotBeDatedIsShownAsSuch) {
+  for (const std::string mode : {"dump", "map"}) {
+    if (!perf_record(toy(mode), "monotonic_raw")) GTEST_SKIP() << "perf cannot record here";
+    const Stacks stacks(profile_);
+    EXPECT_NEAR(stacks.share(R"(run;\[unknown: reused address: second or first\])"), 66, 6) << stacks;
+    EXPECT_NEAR(stacks.share("run;second"), 33, 6) << stacks;
+  }
+}
+
+TEST_F(Jit, PerfDataDoesNotUseAnEarlierProcessesMap) {
+  if (!perf_record(toy("stale"))) GTEST_SKIP() << "perf cannot record here";
+  EXPECT_GT(Stacks(profile_).share(R"(run;\[unknown: generated code\])"), 90);
+}
+
+class Node : public Jit {
+ protected:
+  void SetUp() override {
+    if (find_program("node").empty()) GTEST_SKIP() << "node is not installed";
+  }
+};
+
+TEST_F(Node, PerfProfGivesLines) {
+  record(node("--perf-prof"));
+  expect_script_split(true);
+}
+
+TEST_F(Node, PerfBasicProfGivesFunctions) {
+  record(node("--perf-basic-prof"));
+  expect_script_split(false);
+}
+
+TEST_F(Node, PerfDataGetsLines) {
+  if (!perf_record(node("--perf-prof"))) GTEST_SKIP() << "perf cannot record here";
+  expect_script_split(true);
+}
+
+}  // namespace
+}  // namespace hotline::testing
