@@ -7,6 +7,7 @@
 #include "formats/codexl/codexl.h"
 #include "formats/common/gzip.h"
 #include "formats/folded/read.h"
+#include "formats/perf_data/perf_data.h"
 #include "formats/pprof/read.h"
 #include "formats/recording/recording_format.h"
 #include "formats/watcom/read.h"
@@ -18,6 +19,7 @@ namespace {
 // The first that recognises a file reads it, so those without a magic number come last.
 const Format* const kFormats[] = {
     &kRecordingFormat,  //
+    &kPerfDataFormat,   //
     &kCodeXlFormat,     //
     &kWatcomFormat,     //
     &kPprofFormat,      //

@@ -1,0 +1,1 @@
+hotline_tests(perf_data formats PkgConfig::libzstd)
