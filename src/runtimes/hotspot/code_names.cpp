@@ -9,6 +9,14 @@ SiteFrame stub_frame(std::string name) {
 
 std::string codelet_name(const Codelet& codelet) { return "Interpreter: " + codelet.name; }
 
+// Slow paths, such as a collector's barriers, lie after the method's body and have no records. They
+// belong to the code that they jump back to, and not to whatever follows them.
+Address described_address(Blob& blob, Address pc) {
+  const MemoryPiece code{blob.header.code.start, blob.compiled->code()};
+  const auto target = blob.paths.first_jump(SnapshotMemory({&code, 1}), pc, blob.compiled->record_from(pc));
+  return target && blob.header.code.contains(*target) && *target < pc ? *target + 1 : pc;
+}
+
 // Without DebugNonSafepoints the next record is a call or a safepoint, perhaps far away and inside a
 // method that has not been entered. Keep only the methods that the record before is inside as well.
 Scopes shared_scopes(const Scopes& before, Scopes after) {
@@ -46,7 +54,7 @@ SiteFrames CodeNames::method_frames(const Spot& spot, Address pc) {
   const CompiledMethod& compiled = *spot.blob->compiled;
   const FrameKind kind = compiler_of(spot.blob->header);
   const bool is_exact = settings_.debug_non_safepoints || compiled.has_record_at(pc);
-  const Scopes scopes = is_exact ? compiled.scopes_from(pc)
+  const Scopes scopes = is_exact ? compiled.scopes_from(described_address(*spot.blob, pc))
                                  : shared_scopes(compiled.scopes_before(pc), compiled.scopes_from(pc));
   if (scopes.empty()) {
     const JavaMethod* method = methods_.find(compiled.method());

@@ -55,9 +55,9 @@ auto CompiledMethod::first_record_from(Address pc) const -> std::vector<Record>:
   return std::ranges::lower_bound(records_, pc, {}, &Record::pc);
 }
 
-bool CompiledMethod::has_record_at(Address pc) const {
+Address CompiledMethod::record_from(Address pc) const {
   const auto record = first_record_from(pc);
-  return record != records_.end() && record->pc == pc;
+  return record == records_.end() ? UINT64_MAX : record->pc;
 }
 
 Scopes CompiledMethod::scopes_from(Address pc) const {

@@ -25,7 +25,9 @@ class CompiledMethod {
   Address method() const { return method_; }
   Bytes code() const { return code_; }
 
-  bool has_record_at(Address pc) const;
+  // Of the first record at or after `pc`; the highest address if there is none.
+  Address record_from(Address pc) const;
+  bool has_record_at(Address pc) const { return record_from(pc) == pc; }
   // From the first record at or after `pc`, and from the last before it. Empty if there is none.
   Scopes scopes_from(Address pc) const;
   Scopes scopes_before(Address pc) const;

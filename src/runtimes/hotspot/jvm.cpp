@@ -15,7 +15,8 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
       names_(vm_, settings_, interpreter_, methods_),
       frames_(vm_, code_, methods_, names_),
       threads_(vm_, settings_, host),
-      skipped_frames_(unknown_frame("native frames that cannot be unwound")) {
+      skipped_frames_(unknown_frame("native frames that cannot be unwound")),
+      young_until_(clock_now() + (host.target().start_time == 0 ? kSecond : 60 * kSecond)) {
   if (!settings_.program.empty()) host.name_program(settings_.program);
   if (settings_.uses_compiler && !settings_.debug_non_safepoints) {
     host.note(
@@ -51,11 +52,16 @@ void Jvm::set_sample_time(Nanoseconds time) {
   code_clock_.set_sample_time(time);
 }
 
+// Prompt draining is costly. It pays while the last moments of a JVM would be a large part of its profile.
+void Jvm::hurry_if_names_are_at_risk() {
+  if (reading_time_ < young_until_ || code_clock_.is_ticking() || class_clock_.is_ticking()) host_.hurry();
+}
+
 void Jvm::begin(Walk& walk) {
   const Snapshot& snapshot = walk.snapshot();
   set_sample_time(snapshot.time);
   frames_.begin();
-  if (threads_.on_sample(snapshot.tid, snapshot.time)) host_.hurry();
+  if (threads_.on_sample(snapshot.tid, snapshot.time)) hurry_if_names_are_at_risk();
 }
 
 Step Jvm::step(Walk& walk) {
@@ -110,7 +116,7 @@ void Jvm::finish(Walk& walk) {
   }
   hide_thread_start(walk);
   const uint64_t learned = code_.learned() + methods_.learned();
-  if (std::exchange(learned_, learned) != learned) host_.hurry();
+  if (std::exchange(learned_, learned) != learned) hurry_if_names_are_at_risk();
 }
 
 SiteFrames Jvm::symbolize(Address address) {

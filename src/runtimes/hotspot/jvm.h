@@ -20,6 +20,7 @@ class Jvm final : public RuntimeProcess {
  private:
   void take_readings();
   void set_sample_time(Nanoseconds time);
+  void hurry_if_names_are_at_risk();
   bool resume_at_anchor(Walk& walk);
   void hide_thread_start(Walk& walk) const;
 
@@ -37,6 +38,7 @@ class Jvm final : public RuntimeProcess {
   FrameStepper frames_;
   Threads threads_;
   Site skipped_frames_;
+  Nanoseconds young_until_;
   Nanoseconds reading_time_ = 0;
   Nanoseconds next_cleaning_ = 0;
   uint64_t learned_ = 0;

@@ -74,8 +74,7 @@ void ReuseClock::take_reading(Nanoseconds now) {
   const std::optional<uint64_t> tick = read_counters();
   if (!tick) {
     // The JVM has gone. If it was freeing things to the last, it went on doing so after our last look.
-    const bool was_ticking = latest_ >= tick_before(reading_time_ - kSecond / 4) + kTicksToReuse;
-    if (is_alive_ && was_ticking) latest_ += kTicksToReuse;
+    if (is_alive_ && is_ticking()) latest_ += kTicksToReuse;
     is_alive_ = false;
     return;
   }
@@ -92,6 +91,10 @@ uint64_t ReuseClock::tick_before(Nanoseconds time) const {
     if (change->time <= time) return change->tick;
   }
   return changes_.empty() ? 0 : changes_.front().tick;
+}
+
+bool ReuseClock::is_ticking() const {
+  return latest_ >= tick_before(reading_time_ - kSecond / 4) + kTicksToReuse;
 }
 
 void ReuseClock::set_sample_time(Nanoseconds time) {

@@ -50,6 +50,8 @@ class ReuseClock {
   bool was_there_at_sample(const Lease& lease) const {
     return lease.found_time <= sample_time_ || lease.found_tick < before_sample_ + kTicksToReuse;
   }
+  // Whether the JVM has lately freed things.
+  bool is_ticking() const;
   // Whether to drop it from a cache: long unused, and for all we know dead.
   bool is_abandoned(const Lease& lease) const;
 

@@ -92,6 +92,19 @@ MachineInstruction PathFinder::instruction_at(const Memory& code, Address addres
   return instruction;
 }
 
+std::optional<Address> PathFinder::first_jump(const Memory& code, Address from, Address to) {
+  using Flow = MachineInstruction::Flow;
+  constexpr int kMostInstructions = 100;
+  for (int count = 0; count < kMostInstructions && from < std::min(to, end_); ++count) {
+    const MachineInstruction instruction = instruction_at(code, from);
+    from += instruction.length;
+    if (instruction.flow == Flow::jump && from != to) return from + instruction.distance;
+    if (instruction.flow != Flow::next && instruction.flow != Flow::call && instruction.flow != Flow::branch)
+      break;
+  }
+  return std::nullopt;
+}
+
 // A breadth-first search. Branches are taken either way: both must leave the stack in order.
 Path PathFinder::find(const Memory& code, Address from, const Goals& goals) {
   using Flow = MachineInstruction::Flow;

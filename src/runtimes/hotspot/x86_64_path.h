@@ -46,6 +46,8 @@ class PathFinder {
   PathFinder(Address start, Address end) : start_(start), end_(end) {}
 
   Path find(const Memory& code, Address from, const Goals& goals);
+  // Where the first unconditional jump in [from, to) leads, unless it is the last instruction there.
+  std::optional<Address> first_jump(const Memory& code, Address from, Address to);
 
  private:
   MachineInstruction instruction_at(const Memory& code, Address address);

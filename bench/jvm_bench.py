@@ -1,0 +1,159 @@
+"""The JVM beside async-profiler, whose libasyncProfiler.so is named by ASYNC_PROFILER."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import HOTLINE, ROOT, Command, Skip, figure, measure, output_of, peer, ratio
+
+RUNTIMES = Path(os.environ.get("HOTLINE_RUNTIMES", "/var/tmp/hotline-runtimes"))
+RELEASES = [int(each) for each in os.environ.get("JDK_RELEASES", "8 11 17 21 25").split()]
+BACK_END = "bpf" if os.geteuid() == 0 else "perf"
+
+Stacks = list[tuple[list[str], int]]
+
+
+def jdk_home(release: int) -> Path | None:
+    folder = Path("/usr/lib/jvm/java-17-openjdk-amd64") if release == 17 else RUNTIMES / f"openjdk-{release}"
+    return (folder / "bin/javac").resolve().parent.parent if (folder / "bin/javac").exists() else None
+
+
+def javac_on_java_util(release: int, scratch: Path) -> list[str] | None:
+    home = jdk_home(release)
+    archive = home and home / ("src.zip" if release == 8 else "lib/src.zip")
+    if not home or not archive or not archive.exists():
+        return None
+    sources = scratch / f"src{release}"
+    with zipfile.ZipFile(archive) as zipped:
+        names = [name for name in zipped.namelist() if re.fullmatch(r"(java\.base/)?java/util/.*\.java", name)]
+        zipped.extractall(sources, names)
+    (sources / "list").write_text("\n".join(str(sources / name) for name in names))
+    patch = [] if release == 8 else ["--patch-module", f"java.base={sources}/java.base"]
+    return [str(home / "bin/javac"), "-nowarn", "-XDignore.symbol.file", *patch, "-d", str(scratch), f"@{sources}/list"]
+
+
+def with_agent(javac: list[str], options: str) -> list[str]:
+    agent = peer("libasyncProfiler.so", "ASYNC_PROFILER")
+    return [javac[0], "-J-XX:+UnlockDiagnosticVMOptions", "-J-XX:+DebugNonSafepoints",
+            f"-J-agentpath:{agent}=start,event=cpu,interval=1ms,{options}", *javac[1:]]
+
+
+def record(recording: Path, command: Command, *options: str) -> dict[str, int]:
+    measure([HOTLINE, "record", "-o", recording, *options, "--", *command])
+    return json.loads(output_of([HOTLINE, "report", recording, "--json"]))
+
+
+def parse_folded(text: str) -> Stacks:
+    return [(line.rpartition(" ")[0].split(";"), int(line.rpartition(" ")[2])) for line in text.splitlines()]
+
+
+def java_methods(frames: list[str]) -> list[str]:
+    """Spelled so that both profilers agree: no parameters, and nothing of a lambda's address."""
+    names = (re.sub(r"\$\$Lambda.*(?=\.\w+$)", "$$Lambda", frame.split("(")[0].replace("/", ".")) for frame in frames)
+    return [name for name in names if re.match(r"(java|jdk|com|sun)\.", name)]
+
+
+def top_methods(stacks: Stacks, inclusive: bool) -> Counter[str]:
+    """Each method's percentage of the samples in Java threads."""
+    counts: Counter[str] = Counter()
+    java = [(methods, count) for frames, count in stacks if (methods := java_methods(frames))]
+    total = sum(count for _, count in java)
+    for methods, count in java:
+        for method in set(methods) if inclusive else methods[-1:]:
+            counts[method] += count
+    return Counter({method: 100 * count / total for method, count in counts.items()})
+
+
+def completeness(scratch: Path) -> None:
+    for release in RELEASES:
+        javac = javac_on_java_util(release, scratch)
+        if not javac:
+            print(f"  skipped: no JDK {release} with src.zip")
+            continue
+        report = record(scratch / f"javac{release}.hotline", javac, "--capture", "perf")
+        figure(f"javac {release} on java.util: complete stacks, perf", 100 * report["complete"] / report["total"], "%",
+               at_least=99.5, beside=f"{report['total']} samples")
+
+
+def beside_async_profiler(scratch: Path) -> None:
+    javac = javac_on_java_util(RELEASES[-1], scratch)
+    if not javac:
+        raise Skip(f"no JDK {RELEASES[-1]} with src.zip")
+    # Both watch one run, since the compilers decide differently each time.
+    both = scratch / "both.hotline"
+    report = record(both, with_agent(javac, f"collapsed,file={scratch}/peer.folded"))
+    theirs = parse_folded((scratch / "peer.folded").read_text())
+    ours = parse_folded(output_of([HOTLINE, "export", both, "--format", "folded"]))
+    broken = sum(count for frames, count in theirs if re.match(r"\[?(break_|unknown|not_walkable)", frames[0]))
+    figure(f"the same, both profilers in one run: complete, {BACK_END}", 100 * report["complete"] / report["total"], "%",
+           at_least=99.5, beside=f"async-profiler {100 - 100 * broken / sum(count for _, count in theirs):.4g} %")
+    for inclusive, what in (False, "self"), (True, "total"):
+        mine, other = top_methods(ours, inclusive), top_methods(theirs, inclusive)
+        top = [method for method, _ in other.most_common(20)]
+        shared = len(set(top) & {method for method, _ in mine.most_common(20)})
+        figure(f"top 20 methods by {what} that are async-profiler's too", shared, "of 20",
+               beside=f"its 20 differ by at most {max(abs(mine[each] - other[each]) for each in top):.2f} points")
+
+    measure(with_agent(javac, f"jfr,file={scratch}/peer.jfr"))
+    alone = scratch / f"javac{RELEASES[-1]}.hotline"
+    samples = json.loads(output_of([HOTLINE, "report", alone, "--json"]))["total"]
+    summary = output_of([Path(peer("java")).resolve().parent / "jfr", "summary", scratch / "peer.jfr"])
+    their_samples = int(re.findall(r"jdk\.ExecutionSample +(\d+)", summary)[0])
+    ratio("javac: bytes a sample", alone.stat().st_size / samples, (scratch / "peer.jfr").stat().st_size / their_samples,
+          "B", "JFR", at_most=0.5)
+
+
+def deep_loop(scratch: Path, seconds: int, *options: str) -> list[str]:
+    return [peer("java"), "-cp", str(scratch), "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints",
+            "-XX:MaxRecursiveInlineLevel=0", *options, "Pause", str(seconds)]
+
+
+@contextmanager
+def warm_process(command: Command) -> Iterator[int]:
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout and process.stdout.readline()
+            yield process.pid
+        finally:
+            process.kill()
+
+
+def recorder_cpu(scratch: Path) -> None:
+    """What a long recording costs beyond a short one, which leaves the start and the end out."""
+    recording = scratch / "deep.hotline"
+    with warm_process(deep_loop(scratch, 600)) as pid:
+        costs = []
+        for seconds in "1.5", "7.5":
+            cost = measure([HOTLINE, "record", "-o", recording, "--capture", BACK_END, "-p", str(pid), "-d", seconds])
+            costs.append((cost.cpu_seconds, json.loads(output_of([HOTLINE, "report", recording, "--json"]))["total"]))
+    figure(f"recorder CPU a sample, 60 frames, warm, {BACK_END}",
+           1e6 * (costs[1][0] - costs[0][0]) / (costs[1][1] - costs[0][1]), "µs", at_most=20)
+
+
+def pause(scratch: Path) -> None:
+    def median_gap(command: Command) -> float:
+        return float(re.findall(r"^[\d.]+$", output_of(command), re.MULTILINE)[0])
+
+    loop = deep_loop(scratch, 2)
+    ours = median_gap([HOTLINE, "record", "-o", scratch / "pause.hotline", "-F", "5000", "--", *loop])
+    if shutil.which("perf"):
+        floor = median_gap(["perf", "record", "--no-bpf-event", "-e", "cpu-clock", "-F", "5000", "-o",
+                            scratch / "perf.data", "--", *loop])
+        ratio(f"pause a sample, 60 frames, {BACK_END}", ours, floor, "µs", "bare timer", at_most=1.8)
+    agent = f"{peer('libasyncProfiler.so', 'ASYNC_PROFILER')}=start,event=cpu,interval=200us,file={scratch}/pause.jfr"
+    ratio("the same", ours, median_gap(deep_loop(scratch, 2, f"-agentpath:{agent}")), "µs", "async-profiler")
+
+
+def run(scratch: Path) -> None:
+    output_of([peer("javac"), "-d", scratch, ROOT / "bench/programs/Pause.java"])
+    recorder_cpu(scratch)
+    completeness(scratch)
+    pause(scratch)
+    beside_async_profiler(scratch)
