@@ -17,6 +17,8 @@ void add_dump_command(CommandLine& commands) {
   command.flag("-q,--quiet", options.dump.quiet, "Leave out the single samples");
   command.option("--function", "NAME", options.dump.function,
                  "Print only this function's addresses and lines");
+  command.option("--event", "NAME", options.dump.open.event,
+                 "Which of a file's several events or sample types");
   command.example("hotline dump app.smp -q", "the records of an Open Watcom sample file");
   command.on_run([&options] {
     try {

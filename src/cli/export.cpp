@@ -10,6 +10,7 @@
 #include "formats/callgrind/write.h"
 #include "formats/folded/write.h"
 #include "formats/pprof/write.h"
+#include "report/overview.h"
 
 namespace hotline {
 namespace {
@@ -66,6 +67,7 @@ int run_export(const ExportOptions& options) {
       file.write(options.format == "pprof" ? write_pprof(profile) : write_callgrind(profile));
     }
     file.publish(OutputFile::Earlier::replace);
+    for (const std::string& warning : overview_of(selection).warnings) say(warning);
     for (const std::string& note : profile.notes) say(note);
   });
 }

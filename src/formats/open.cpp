@@ -105,7 +105,7 @@ void dump_file(const std::string& path, const DumpOptions& options) {
   const std::string found = with_assumed_extension(path);
   const std::string damage = with_content(found, [&](const Format& format, const Input& input) {
     if (format.dump != nullptr) return format.dump(input, options);
-    dump_profile(format.read(input, {}), options);
+    dump_profile(format.read(input, options.open), options);
   });
   if (!damage.empty()) fail("{}: {}", found, damage);
 }

@@ -66,6 +66,7 @@ struct ProfileMerger::State {
   ProfileBuilder builder;
   Profile& whole = builder.profile();
   bool is_empty = true;
+  bool knows_cpu_time = true;
   int64_t total_weight = 0;
   std::map<std::tuple<uint32_t, StringId, StringId>, ProcessId> processes;
   std::map<std::tuple<ProcessId, uint32_t, StringId>, ThreadId> threads;
@@ -75,6 +76,8 @@ struct ProfileMerger::State {
   Nanoseconds align(const Header& header) {
     if (std::exchange(is_empty, false)) whole.header = header;
     check_comparable(whole.header, header);
+    if (whole.header.event.empty()) whole.header.event = header.event;
+    if (whole.header.period == 0) whole.header.period = header.period;
     whole.header.wall |= header.wall;
     if (header.start == 0) return 0;
     if (whole.header.start == 0) whole.header.start = header.start;
@@ -159,7 +162,8 @@ void ProfileMerger::add(const Profile& part) {
   state.add_threads(part, ids);
   state.add_events(part, ids, delay);
   state.whole.duration = std::max(state.whole.duration, delay + part.duration);
-  state.whole.cpu_time += part.cpu_time;
+  state.knows_cpu_time &= part.cpu_time != 0 || part.samples.empty();
+  state.whole.cpu_time = state.knows_cpu_time ? state.whole.cpu_time + part.cpu_time : 0;
   for (const std::string& note : part.notes) state.builder.note(note);
 }
 

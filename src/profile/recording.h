@@ -14,6 +14,7 @@ class RecordingWriter {
  public:
   using Output = std::function<void(std::string_view bytes)>;
 
+  // Writes the first bytes at once, so that the file is a recording even if no flush ever comes.
   explicit RecordingWriter(Output output);
   ~RecordingWriter();
 

@@ -1,6 +1,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <optional>
 #include <protozero/pbf_writer.hpp>
 #include <span>
 
@@ -72,10 +73,9 @@ struct RecordingWriter::State {
   Output output;
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor{ZSTD_createCCtx(), ZSTD_freeCCtx};
   std::string plain;
-  bool started = false;
 
   // What the file already holds.
-  Header header;
+  std::optional<Header> header_written;
   size_t strings = 1, modules = 1, functions = 1, locations = 1, stacks = 1, notes = 0;
   Table<ProcessId, Process> processes;
   Table<ThreadId, Thread> threads;
@@ -146,9 +146,8 @@ struct RecordingWriter::State {
     for (const Sample& sample : profile.samples) check_thread(sample.thread);
   }
 
-  void add_header(const Header& now) {
-    if (started && now == header) return;
-    header = now;
+  void add_header(const Header& header) {
+    if (std::exchange(header_written, header) == header) return;
     add_record(RecordKind::header, [&](pbf_writer& record) {
       record.add_bytes(kUnit, header.unit);
       record.add_bytes(kEvent, header.event);
@@ -196,15 +195,14 @@ struct RecordingWriter::State {
     ChunkHead head{static_cast<uint32_t>(stored.size()), static_cast<uint32_t>(plain.size()),
                    checksum(as_bytes(stored))};
     head.own_checksum = head.expected_checksum();
-    std::string bytes;
-    if (!std::exchange(started, true)) bytes.append(kMagic).append(bytes_of(kVersion));
     plain.clear();
-    output(bytes.append(bytes_of(head)).append(stored));
+    output(std::string(bytes_of(head)).append(stored));
   }
 };
 
 RecordingWriter::RecordingWriter(Output output) : state_(std::make_unique<State>()) {
   state_->output = std::move(output);
+  state_->output(std::string(kMagic).append(bytes_of(kVersion)));
 }
 
 RecordingWriter::~RecordingWriter() = default;

@@ -164,6 +164,12 @@ TEST(Recording, AFlippedBitAnywhereIsDamageAtItsChunk) {
   }
 }
 
+TEST(Recording, IsOneBeforeItsFirstFlush) {
+  const Recording recording;
+  ASSERT_TRUE(is_recording(as_bytes(recording.bytes)));
+  EXPECT_EQ(read(recording.bytes).damage, "");
+}
+
 TEST(Recording, DataAfterTheEndIsDamage) {
   EXPECT_THAT(read(recorded({}) + recorded({})).damage, HasSubstr("follows the end"));
 }

@@ -19,6 +19,7 @@ struct OpenOptions {
 };
 
 struct DumpOptions {
+  OpenOptions open;
   bool quiet = false;    // Leave out the single samples.
   std::string function;  // Only this function's table.
 };
