@@ -92,7 +92,8 @@ def opcodes_table(folders: list[Path]) -> list[str]:
     jumps: dict[int, set[str]] = defaultdict(set)
     for folder in folders:
         definitions = (folder / "Zend" / "zend_vm_def.h").read_text()
-        for number, name, operands in re.findall(r"\nZEND_VM_\w*HANDLER\((\d+), (\w+), (.*)", definitions):
+        pattern = r"\nZEND_VM_(?:\w*HANDLER|DEFINE_OP)\((\d+), (\w+),?(.*)"
+        for number, name, operands in re.findall(pattern, definitions):
             if names.setdefault(int(number), name) != name:
                 sys.exit(f"opcode {number} is both {names[int(number)]} and {name}")
             for flag, operand in zip(("kJumpIn1", "kJumpIn2", "kJumpInExtended"), operands.split(",")):

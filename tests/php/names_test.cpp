@@ -19,6 +19,12 @@ TEST(PhpNames, FunctionsAreNamedAsProgrammersWriteThem) {
   EXPECT_EQ(function_name("class@anonymous\0/srv/a.php:3$0"sv, "run", ""), "class@anonymous::run");
 }
 
+TEST(PhpNames, EveryOpcodeHasAName) {
+  for (uint8_t opcode = 0; opcode <= 210; ++opcode) EXPECT_TRUE(opcode_name(opcode).starts_with("ZEND_")) << +opcode;
+  EXPECT_EQ(opcode_name(137), "ZEND_OP_DATA");  // It has no handler of its own.
+  EXPECT_EQ(opcode_name(255), "");
+}
+
 TEST(PhpNames, ATaskHasOnlyThePath) {
   EXPECT_EQ(path_of_uri("/a/b?token=1"), "/a/b");
   EXPECT_EQ(path_of_uri("/go/http://example.org/x"), "/go/http://example.org/x");
