@@ -175,6 +175,10 @@ DebugInfo::Function DebugInfo::describe(const UnitIndex& unit, Value origin, con
     if (const Die scope = declared.last.enclosing_scope()) declared = Declaration(scope);
   }
   if (declared.file_unit != nullptr) function.file = lines_of(*declared.file_unit).path(declared.file);
+  // With link-time optimisation, -ffile-prefix-map may reach the declarations' unit but not the code's.
+  if (!function.file.empty() && !function.file.starts_with('/')) {
+    function.file = unit.lines->completed_path(function.file);
+  }
   function.start_line = declared.line;
   return std::make_shared<const SiteFunction>(std::move(function));
 }

@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "base/text.h"
+
 namespace hotline::dwarf {
 namespace {
 
@@ -90,6 +92,19 @@ const std::string& LineTable::path(uint64_t file) {
     entry.path = normal_path(path / entry.name);
   }
   return entry.path;
+}
+
+std::string LineTable::completed_path(const std::string& relative_path) {
+  constexpr size_t kMostFilesSearched = 4096;
+  if (!build_directory_.starts_with('/') || files_.size() > kMostFilesSearched) return relative_path;
+  const std::string ending = "/" + relative_path;
+  const std::string* found = nullptr;
+  for (size_t file = 0; file < files_.size(); ++file) {
+    if (base_name(files_[file].name) != base_name(relative_path) || !path(file).ends_with(ending)) continue;
+    if (found != nullptr && *found != path(file)) return relative_path;
+    found = &path(file);
+  }
+  return found != nullptr ? *found : relative_path;
 }
 
 // Of several rows at one address, the last describes the instruction.

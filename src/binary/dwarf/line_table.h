@@ -21,6 +21,8 @@ class LineTable {
 
   // Absolute, if the compiler recorded where it ran. Empty if there is no such file.
   const std::string& path(uint64_t file);
+  // The one absolute path here that ends in `relative_path`, or else that path itself.
+  std::string completed_path(const std::string& relative_path);
 
   // Must precede find(). What lies below `code_start` is code that the linker discarded.
   void read_rows(uint64_t code_start);
