@@ -64,25 +64,29 @@ class CallCosts {
     return lines_[{frame.function, file, frame.line}];
   }
 
+  // Readers tell functions apart by name and file alone.
+  uint32_t& open_calls(const Frame& frame) {
+    return open_calls_[{profile_[frame.function].name, profile_[frame.function].file}];
+  }
+
   void walk() {
-    std::vector<uint32_t> open_calls(profile_.functions.size());
     for (StackId id = nodes_[0].first_callee; id != StackId::none;) {
-      enter(id, open_calls);
+      enter(id);
       StackId next = nodes_[index_of(id)].first_callee;
       for (; next == StackId::none && id != StackId::none; id = profile_[id].caller) {
-        for (const Frame& frame : frames(id)) --open_calls[index_of(frame.function)];
+        for (const Frame& frame : frames(id)) --open_calls(frame);
         next = nodes_[index_of(id)].next_sibling;
       }
       id = next;
     }
   }
 
-  void enter(StackId id, std::vector<uint32_t>& open_calls) {
+  void enter(StackId id) {
     const Node& node = nodes_[index_of(id)];
     const StackId above = profile_[id].caller;
     const Frame* caller = above == StackId::none ? nullptr : &frames(above).front();
     for (auto frame = frames(id).rbegin(); frame != frames(id).rend(); caller = &*frame++) {
-      const bool is_outermost = open_calls[index_of(frame->function)]++ == 0;
+      const bool is_outermost = open_calls(*frame)++ == 0;
       if (caller != nullptr) costs_at(*caller).calls[frame->function] += is_outermost ? node.total() : 0;
     }
     costs_at(frames(id).front()).self += node.self;
@@ -91,6 +95,7 @@ class CallCosts {
   const Profile& profile_;
   std::vector<Node> nodes_;
   std::map<Position, LineCosts> lines_;
+  absl::flat_hash_map<std::pair<StringId, StringId>, uint32_t> open_calls_;
 };
 
 // The format's compression: "(3) name" the first time, then "(3)".
@@ -122,10 +127,9 @@ std::string event_word(std::string unit) {
 std::string write_callgrind(const Profile& profile) {
   const CallCosts costs(profile);
   std::string text = "# callgrind format\nversion: 1\ncreator: hotline\n";
-  const auto out = std::back_inserter(text);
-  for (const std::string& note : profile.notes) fmt::format_to(out, "desc: Note: {}\n", printable(note));
-  fmt::format_to(out, "positions: line\nevents: {}\nsummary: {}\n", event_word(profile.header.unit),
-                 costs.total());
+  for (const std::string& note : profile.notes) text += fmt::format("desc: Note: {}\n", printable(note));
+  text += fmt::format("positions: line\nevents: {}\nsummary: {}\n", event_word(profile.header.unit),
+                      costs.total());
 
   NameTable modules(profile, "???");
   NameTable files(profile, "???");
@@ -136,16 +140,16 @@ std::string write_callgrind(const Profile& profile) {
     if (std::exchange(current_function, at.function) != at.function) {
       const Function& function = profile[at.function];
       current_file = function.file;
-      fmt::format_to(out, "\nob={}\nfl={}\nfn={}\n", modules(profile[function.module].path),
-                     files(function.file), functions(function.name));
+      text += fmt::format("\nob={}\nfl={}\nfn={}\n", modules(profile[function.module].path),
+                          files(function.file), functions(function.name));
     }
-    if (std::exchange(current_file, at.file) != at.file) fmt::format_to(out, "fi={}\n", files(at.file));
-    if (line.self > 0) fmt::format_to(out, "{} {}\n", at.line, line.self);
+    if (std::exchange(current_file, at.file) != at.file) text += fmt::format("fi={}\n", files(at.file));
+    if (line.self > 0) text += fmt::format("{} {}\n", at.line, line.self);
     for (const auto& [id, cost] : line.calls) {
       // Sampling does not count calls, and readers misread a count of 0.
       const Function& callee = profile[id];
-      fmt::format_to(out, "cob={}\ncfi={}\ncfn={}\ncalls=1 {}\n{} {}\n", modules(profile[callee.module].path),
-                     files(callee.file), functions(callee.name), callee.start_line, at.line, cost);
+      text += fmt::format("cob={}\ncfi={}\ncfn={}\ncalls=1 {}\n{} {}\n", modules(profile[callee.module].path),
+                          files(callee.file), functions(callee.name), callee.start_line, at.line, cost);
     }
   }
   return text;

@@ -29,7 +29,7 @@ class PprofWriter {
     for (const Sample& sample : summed_samples()) write_sample(sample);
     for (size_t index = 0; index < locations_.size(); ++index) write_location(index + 1, locations_[index]);
     for (size_t index = 0; index < functions_.size(); ++index) write_function(index + 1, functions_[index]);
-    for (const auto& [module, limit] : module_limits_) write_mapping(module, limit);
+    write_mappings();
     write_remarks();
     for (const std::string& text : strings_) out_.add_string(profile_field::string_table, text);
     return gzip(bytes_);
@@ -163,6 +163,16 @@ class PprofWriter {
     message.add_uint64(function_field::name, string_index(function.name));
     message.add_uint64(function_field::filename, string_index(key.second));
     if (key.second == function.file) message.add_uint64(function_field::start_line, function.start_line);
+  }
+
+  // pprof takes the first for the main program.
+  void write_mappings() {
+    std::vector<std::pair<ModuleId, uint64_t>> mappings(module_limits_.begin(), module_limits_.end());
+    std::stable_partition(mappings.begin(), mappings.end(), [&](const auto& mapping) {
+      const std::string& path = profile_[profile_[mapping.first].path];
+      return path.starts_with('/') && base_name(path).find(".so") == std::string_view::npos;
+    });
+    for (const auto& [module, limit] : mappings) write_mapping(module, limit);
   }
 
   // Addresses are the binary's own, so each mapping starts at zero. The flags stop a reader from
