@@ -49,11 +49,14 @@ LocationId Collector::location(const SiteFrames& frames) {
 }
 
 StackId Collector::stack(StackId caller, const WalkedFrame& frame) {
-  StackId& id = ids_.stacks[uint64_t{index_of(caller)} << 32 | frame_key(frame)];
-  if (id == StackId::none) {
-    id = StackId{static_cast<uint32_t>(ids_.stacks.size())};
-    batch_.stacks.push_back({caller, frame.location, frame.vm_frame});
-  }
+  const uint32_t key = frame_key(frame);
+  StackHint::Node& first = ids_.first_callees[index_of(caller)];
+  if (first.id == StackId::none) first.frame = key;
+  StackId& known = first.frame == key ? first.id : ids_.other_callees[uint64_t{index_of(caller)} << 32 | key];
+  if (known != StackId::none) return known;
+  const StackId id = known = StackId{static_cast<uint32_t>(ids_.first_callees.size())};
+  ids_.first_callees.emplace_back();
+  batch_.stacks.push_back({caller, frame.location, frame.vm_frame});
   return id;
 }
 

@@ -54,7 +54,9 @@ class Collector {
     absl::flat_hash_map<Address, LocationId> kernel;
     // By two independent hashes of their content, which itself is passed on rather than kept.
     absl::flat_hash_map<std::pair<uint64_t, uint64_t>, LocationId> sites;
-    absl::flat_hash_map<uint64_t, StackId> stacks;
+    // Most stacks have one callee, made right after them. Only further ones cost a hash table's cache misses.
+    std::vector<StackHint::Node> first_callees{1};
+    absl::flat_hash_map<uint64_t, StackId> other_callees;
     absl::flat_hash_map<std::string, StringId> tasks;
   };
 

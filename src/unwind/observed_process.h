@@ -65,6 +65,8 @@ class ObservedProcess final : public RuntimeHost {
 
   // From an exec until user code is first seen, a sample's registers may be the old program's.
   bool in_exec = false;
+  // A file may tell of a process's mappings and never of its threads, so has_exited() is not enough.
+  bool saw_exit = false;
 
  private:
   template <typename Action>

@@ -100,8 +100,10 @@ void ProcessTable::on(Nanoseconds time, const NameEvent& event) {
 }
 
 void ProcessTable::on(Nanoseconds /*time*/, const ExitEvent& event) {
-  if (const auto found = processes_.find(event.pid); found != processes_.end())
-    found->second->remove_thread(event.tid);
+  const auto found = processes_.find(event.pid);
+  if (found == processes_.end()) return;
+  found->second->remove_thread(event.tid);
+  found->second->saw_exit |= event.tid == event.pid;
 }
 
 void ProcessTable::sweep() {
@@ -111,8 +113,7 @@ void ProcessTable::sweep() {
     }
   }
   for (const auto& [pid, process] : processes_) {
-    // A file may tell of a process's mappings and never of its threads.
-    if (process->has_exited() && live_) dead_.push_back(pid);
+    if (process->has_exited() && (live_ || process->saw_exit)) dead_.push_back(pid);
   }
   images_.trim();
 }

@@ -1,5 +1,7 @@
 #include "formats/perf_data/import.h"
 
+#include <future>
+
 #include "base/file_time.h"
 #include "capture/perf/records.h"
 #include "formats/common/imported.h"
@@ -12,7 +14,7 @@
 namespace hotline::perf_data {
 namespace {
 
-constexpr size_t kSamplesInBatch = 1 << 16;
+constexpr size_t kSamplesInBatch = 1024;
 constexpr size_t kDefaultLongestCallChain = 127;
 constexpr uint64_t kLargestTotalWeight = uint64_t{1} << 62;
 
@@ -57,6 +59,7 @@ class Importer {
         std::min(origin_->written_at - std::min(origin_->written_at, last_time_),
                  clock_now(CLOCK_REALTIME) - clock_now()));
     pipeline_.settle();
+    wait_for_names();
     namer_.apply(pipeline_.take_batch());
     add_closing_notes();
     namer_.apply(pipeline_.take_batch());
@@ -114,18 +117,28 @@ class Importer {
     const perf_event_header& header = timed.record.header;
     if (auto* map = std::get_if<MapEvent>(&event)) {
       const uint16_t mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-      if (mode == PERF_RECORD_MISC_KERNEL) kernel_.add(*map);
+      if (mode == PERF_RECORD_MISC_KERNEL) {
+        wait_for_names();
+        kernel_.add(*map);
+      }
       if (map->build_id.empty()) map->build_id = build_id_of(map->path);
       return mode == PERF_RECORD_MISC_USER || mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN;
     }
-    // A process that ran before perf did has its own mappings, not its parent's.
-    if (auto* fork = std::get_if<ForkEvent>(&event);
-        fork != nullptr && timed.time == 0 && has(PERF_SAMPLE_TIME)) {
-      fork->parent_pid = fork->pid;
+    if (auto* fork = std::get_if<ForkEvent>(&event)) {
+      // A process that ran before perf did has its own mappings, not its parent's.
+      if (timed.time == 0 && has(PERF_SAMPLE_TIME)) fork->parent_pid = fork->pid;
+      if (fork->parent_pid != fork->pid) count_inherited_mappings(fork->parent_pid);
     }
     // At its end perf repeats each event's total of losses.
     const bool is_total = timed.time == 0 && (attributes_.read_format & PERF_FORMAT_LOST) != 0;
     return header.type != PERF_RECORD_LOST_SAMPLES || (timed.event == event_ && !is_total);
+  }
+
+  // A few bytes of a fork copy all of a process's mappings.
+  void count_inherited_mappings(uint32_t parent) {
+    constexpr uint64_t kFreeCopies = 4'000'000;
+    inherited_mappings_ += pipeline_.processes().get(parent).target().mappings.all().size();
+    if (inherited_mappings_ > kFreeCopies + 64 * samples_) fail("its processes fork more than is credible");
   }
 
   void add_sample(PerfRecordParser::Sample sample) {
@@ -145,9 +158,19 @@ class Importer {
         !has(PERF_SAMPLE_CALLCHAIN) || snapshot.kernel_frames.size() + snapshot.user_frames.size() >= limit;
     pipeline_.on_snapshot(snapshot);
     first_sample_time_ = std::min(first_sample_time_, snapshot.time);
-    if (++samples_ % kSamplesInBatch != 0) return;
-    namer_.apply(pipeline_.take_batch());
+    if (++samples_ % kSamplesInBatch == 0) name_meanwhile();
+  }
+
+  // Loading debug information takes as long as unwinding does, so another thread does it.
+  void name_meanwhile() {
+    if (naming_.valid() && naming_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) return;
+    wait_for_names();
     check_stack_count(namer_.profile());
+    naming_ = std::async([this, batch = pipeline_.take_batch()] { namer_.apply(batch); });
+  }
+
+  void wait_for_names() {
+    if (naming_.valid()) naming_.get();
   }
 
   // When perf samples at a frequency, it adjusts the period as it goes.
@@ -210,6 +233,7 @@ class Importer {
   std::vector<uint64_t> sample_counts_;
   uint64_t samples_of_no_event_ = 0;
   size_t samples_ = 0;
+  uint64_t inherited_mappings_ = 0;
   uint64_t total_weight_ = 0;
   double period_sum_ = 0;
   double period_square_sum_ = 0;
@@ -217,6 +241,7 @@ class Importer {
   Nanoseconds last_time_ = 0;
   std::optional<uint64_t> delivering_offset_;
   std::string damage_;
+  std::future<void> naming_;  // While it runs, namer_ and kernel_ are its own.
 };
 
 }  // namespace

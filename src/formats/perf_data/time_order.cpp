@@ -12,6 +12,15 @@ size_t memory_held_by(const TimedRecord& timed) {
   return sizeof timed + (timed.record.storage ? timed.record.bytes.size() : 0);
 }
 
+// Unwinding reads a stack a word at a time, and would wait for each cache line in turn.
+void prefetch(Bytes record) {
+  constexpr size_t kCacheLine = 64;
+  constexpr size_t kUsualDepth = 9 << 10;
+  for (size_t i = 0; i < std::min(record.size(), kUsualDepth); i += kCacheLine)
+    __builtin_prefetch(&record[i], 0, 2);
+  __builtin_prefetch(&record.back());
+}
+
 }  // namespace
 
 void TimeOrder::add(TimedRecord timed) {
@@ -31,7 +40,10 @@ void TimeOrder::deliver_until(Nanoseconds time) {
   const std::vector<TimedRecord> due(std::make_move_iterator(waiting_.begin()), std::make_move_iterator(end));
   waiting_.erase(waiting_.begin(), end);
   for (const TimedRecord& timed : due) waiting_bytes_ -= memory_held_by(timed);
-  for (const TimedRecord& timed : due) deliver_(timed);
+  for (size_t i = 0; i < due.size(); ++i) {
+    if (i + 1 < due.size()) prefetch(due[i + 1].record.bytes);
+    deliver_(due[i]);
+  }
 }
 
 }  // namespace hotline::perf_data

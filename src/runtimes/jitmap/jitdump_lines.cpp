@@ -33,9 +33,17 @@ std::vector<LineEntry> read_entries(Bytes record, Address start, const Measure& 
   return entries;
 }
 
-// V8 names a function "JS:*name SCRIPT:LINE:COLUMN".
+// V8 names a function "JS:*name SCRIPT:LINE:COLUMN", and once left out the column.
+std::string_view without_position(std::string_view name) {
+  for (int i = 0; i < 2; ++i) {
+    const size_t colon = name.find_last_not_of("0123456789");
+    if (colon != std::string_view::npos && name[colon] == ':') name = name.substr(0, colon);
+  }
+  return name;
+}
+
 std::string_view script_in_name(std::string_view name, size_t size) {
-  for (int i = 0; i < 2; ++i) name = name.substr(0, name.rfind(':'));
+  name = without_position(name);
   return name.size() > size && name[name.size() - size - 1] == ' ' ? name.substr(name.size() - size) : "";
 }
 
@@ -89,7 +97,7 @@ void read_lines(Bytes record, Address start, uint64_t size, bool is_from_v8, Cod
   const auto is_own = [&](const LineEntry& entry) {
     return !entry.file.empty() && script_in_name(code.name, entry.file.size()) == entry.file;
   };
-  if (is_from_v8 && code.name.starts_with("JS:") && std::ranges::none_of(entries, is_own)) {
+  if (is_from_v8 && without_position(code.name) != code.name && std::ranges::none_of(entries, is_own)) {
     try {
       entries = read_entries_with_freed_names(record, start, size, code.name);
     } catch (const EndOfData&) {
