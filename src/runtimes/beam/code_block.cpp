@@ -32,9 +32,11 @@ const std::shared_ptr<const SiteFunction>& CodeBlock::function_of(const Routine&
   if (known) return known;
   SiteFunction function{.name = name_of(routine), .runtime = RuntimeKind::erlang};
   if (routine.module != nullptr) function.module = atom_name(*routine.module);
-  if (const auto lines = lines_of(routine); !lines.empty() && lines[0].line != 0) {
-    function.file = parts_.files[lines[0].file];
-    function.start_line = lines[0].line;
+  const std::span<const LineMark> lines = lines_of(routine);
+  const auto first = std::ranges::find_if(lines, [](const LineMark& mark) { return mark.line != 0; });
+  if (first != lines.end()) {
+    function.file = parts_.files[first->file];
+    function.start_line = first->line;
   }
   return known = std::make_shared<const SiteFunction>(std::move(function));
 }

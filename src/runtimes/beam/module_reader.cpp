@@ -26,12 +26,11 @@ struct FunctionRecord {
   Mfa mfa;
 };
 
-// BeamCodeLineTab.
+// BeamCodeLineTab. Pointers follow it: to the first mark of each function, and to the end.
 struct LineTable {
   Address files;
   uint32_t location_size;
   Address locations;
-  Address first_mark_of_function[1];  // One more than there are functions.
 };
 
 // A file name is a list of code points.
@@ -122,23 +121,26 @@ class ModuleParser {
 
   void add_lines(Address address) {
     const auto table = at(address).read<LineTable>();
-    const Address first = table.first_mark_of_function[0];
-    const Address last =
-        at(address + offsetof(LineTable, first_mark_of_function) + function_count_ * 8).u64();
-    ByteReader addresses = at(first).sub_reader(last - first);
+    ByteReader bounds = at(address + sizeof table);
     ByteReader locations = at(table.locations);
-    parts_.lines.reserve(addresses.remaining() / 8);
-    while (!addresses.at_end()) {
-      const uint32_t location = table.location_size == 2 ? locations.u16() : locations.u32();
-      const LineMark mark{
-          .offset = offset_of(addresses.u64()), .line = location & 0xffffff, .file = location >> 24};
-      if (!parts_.lines.empty() && mark.offset < parts_.lines.back().offset) throw Error("bad line");
-      parts_.lines.push_back(mark);
-      while (parts_.files.size() <= mark.file) {
-        auto name = read_file_name(at(table.files + parts_.files.size() * 8).u64(), pages_);
-        if (!name) throw Error("bad file name");
-        parts_.files.push_back(std::move(*name));
+    Address next_mark = bounds.u64();
+    for (const Routine& function : std::span(parts_.routines).subspan(1, function_count_)) {
+      for (const Address end = bounds.u64(); next_mark < end; next_mark += 8) {
+        // Before OTP 27 a function's first mark is in the padding before it.
+        const uint32_t offset = std::max(offset_of(at(next_mark).u64()), function.start);
+        const uint32_t location = table.location_size == 2 ? locations.u16() : locations.u32();
+        add_line({.offset = offset, .line = location & 0xffffff, .file = location >> 24}, table);
       }
+    }
+  }
+
+  void add_line(const LineMark& mark, const LineTable& table) {
+    if (!parts_.lines.empty() && mark.offset < parts_.lines.back().offset) throw Error("bad line");
+    parts_.lines.push_back(mark);
+    while (parts_.files.size() <= mark.file) {
+      auto name = read_file_name(at(table.files + parts_.files.size() * 8).u64(), pages_);
+      if (!name) throw Error("bad file name");
+      parts_.files.push_back(std::move(*name));
     }
   }
 

@@ -67,26 +67,13 @@ void Node::find_scheduler_threads() {
   }
 }
 
-void Node::explain_limits(const Snapshot& snapshot) {
-  constexpr uint32_t kMoreThanAtTakeOver = 300;
-  if (snapshot.waiting) {
-    if (!std::exchange(noted_waiting_, true)) {
-      host_.note(
-          "for Erlang, waiting time is that of the scheduler threads; a process that waits in `receive` is "
-          "not shown");
-    }
-  } else if (snapshot.followed_recipe) {
-    samples_without_recipe_ = 0;
-  } else if (++samples_without_recipe_ == kMoreThanAtTakeOver) {
-    host_.note(
-        "Erlang processes, and the callers of BIFs, NIFs and the garbage collector, are not known with "
-        "--capture perf; use bpf or ptrace");
-  }
-}
-
 void Node::begin(Walk& walk) {
   if (!started_) return;
-  explain_limits(walk.snapshot());
+  if (walk.snapshot().waiting && !std::exchange(noted_waiting_, true)) {
+    host_.note(
+        "for Erlang, waiting time is that of the scheduler threads; a process that waits in `receive` is not "
+        "shown");
+  }
   const auto thread = schedulers_.find(walk.snapshot().tid);
   started_->walker.begin(walk, thread != schedulers_.end() ? std::optional(thread->second) : std::nullopt);
 }

@@ -35,7 +35,6 @@ class Node final : public RuntimeProcess {
   void require_started();
   [[noreturn]] void give_up() const;
   void find_scheduler_threads();
-  void explain_limits(const Snapshot& snapshot);
 
   RuntimeHost& host_;
   const Memory& live_;
@@ -49,7 +48,6 @@ class Node final : public RuntimeProcess {
   std::unique_ptr<Started> started_;
   absl::flat_hash_map<uint32_t, SchedulerThread> schedulers_;  // By thread id.
   uint32_t samples_unexplained_ = 0;
-  uint32_t samples_without_recipe_ = 0;
   bool noted_waiting_ = false;
 };
 

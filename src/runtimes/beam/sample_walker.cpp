@@ -127,13 +127,22 @@ Step SampleWalker::walk_suspended(Walk& walk, const ProcessView& process, bool i
   return stack.scan(process.stack_top());
 }
 
-Step SampleWalker::end_in_scheduler(Walk& walk) const {
+// A scheduler without a process spins in scheduler_wait(), and then on its event. But it also handles
+// timers, I/O and housekeeping from there, and that is work.
+bool SampleWalker::is_busy_waiting(Walk& walk) const {
+  constexpr ptrdiff_t kFramesToSchedulerWait = 2;
   const auto sleep = scheduler_ ? walk.memory().read<SleepRecord>(scheduler_->sleep_record) : std::nullopt;
-  if (walk.snapshot().waiting) {
-    walk.push(sleeping_);
-  } else {
-    walk.push(sleep && sleep->is_idle() ? busy_waiting_ : scheduling_);
-  }
+  if (!sleep || (sleep->flags & SleepRecord::kWaiting) == 0) return false;
+  const Mapping* emulator = walk.target().mappings.find(vm_.erts_schedule);
+  const auto is_shown_in_emulator = [&](const WalkedFrame& frame) {
+    return frame.mapping == emulator && !frame.vm_frame;
+  };
+  return (sleep->flags & SleepRecord::kOnItsEvent) != 0 ||
+         std::ranges::count_if(walk.frames(), is_shown_in_emulator) <= kFramesToSchedulerWait;
+}
+
+Step SampleWalker::end_in_scheduler(Walk& walk) const {
+  walk.push(walk.snapshot().waiting ? sleeping_ : is_busy_waiting(walk) ? busy_waiting_ : scheduling_);
   return Step::ended;
 }
 

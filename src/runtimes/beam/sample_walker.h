@@ -25,6 +25,7 @@ class SampleWalker {
   Step walk_running(Walk& walk, const CodeFrame& frame, const ProcessView* process);
   Step walk_suspended(Walk& walk, const ProcessView& process, bool in_scheduler);
   Step end_in_scheduler(Walk& walk) const;
+  bool is_busy_waiting(Walk& walk) const;
   void push_builtin(Walk& walk, Role role, const ProcessView* process, size_t native_frames);
   void finish_dirty(Walk& walk);
   void resume_above_c_stack(Walk& walk);

@@ -21,20 +21,14 @@ struct SchedulerRecord {
   uint64_t dirty_number;
 };
 
-// ErtsSchedulerSleepInfo.
+// The start of ErtsSchedulerSleepInfo.
 struct SleepRecord {
+  static constexpr uint32_t kOnItsEvent = 1 << 2;  // ERTS_SSI_FLG_TSE_SLEEPING
+  static constexpr uint32_t kWaiting = 1 << 3;     // It has no process to run.
+
   Address scheduler;
   Address links[2];
   uint32_t flags;
-  Address event_and_poller[2];
-  uint32_t pending_work;
-
-  // It has no process to run and no other work; in the poll set it may be handling I/O.
-  bool is_idle() const {
-    constexpr uint32_t kPolling = 1 << 1;
-    constexpr uint32_t kWaiting = 1 << 3;
-    return (flags & (kWaiting | kPolling)) == kWaiting && pending_work == 0;
-  }
 };
 
 struct SchedulerId {
