@@ -1,0 +1,85 @@
+#include "otp.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "support/paths.h"
+
+namespace hotline::testing {
+
+INSTANTIATE_TEST_SUITE_P(Otp, EachRelease, ::testing::Range(25, 30), ::testing::PrintToStringParamName());
+
+void OtpTest::use_release(int release) {
+  prefix_ = release == kDebianOtp ? "/usr" : runtime_path("erlang-" + std::to_string(release));
+  erl_ = prefix_ + "/bin/erl";
+  if (prefix_.empty() || !std::filesystem::exists(erl_)) {
+    GTEST_SKIP() << "Erlang/OTP " << release << " is not installed; see ./dev runtimes";
+  }
+}
+
+void OtpTest::prepare(const std::string& program) const {
+  scratch_.copy(source_path("tests/beam/programs/" + program));
+  if (!program.ends_with(".erl")) return;
+  const Result result =
+      run({prefix_ + "/bin/erlc", program},
+          {.directory = scratch_.path(), .environment = {{"ERL_FLAGS", "+S 1 +sbwt none"}}});
+  if (result.status != 0) fail("cannot compile {}: {}{}", program, result.out, result.err);
+}
+
+void OtpTest::prepare_callers() const {
+  prepare("included.hrl");
+  prepare("callers.erl");
+  scratch_.compile("tests/beam/programs/spin_nif.c", "spin_nif.so",
+                   {"-shared", "-fPIC", "-I" + prefix_ + "/lib/erlang/usr/include"});
+}
+
+Arguments OtpTest::erl(const Arguments& arguments) const {
+  Arguments command{erl_, "-noshell"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
+Arguments OtpTest::callers(int milliseconds, const Arguments& workloads, const Arguments& flags) const {
+  Arguments command = erl(flags);
+  command.insert(command.end(), {"-run", "callers", "main", std::to_string(milliseconds)});
+  command.insert(command.end(), workloads.begin(), workloads.end());
+  return command;
+}
+
+Result OtpTest::record(const Arguments& options, const Arguments& command) const {
+  Arguments arguments{"record"};
+  arguments.insert(arguments.end(), options.begin(), options.end());
+  if (!command.empty()) arguments.emplace_back("--");
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  Result result = run_hotline(arguments, options_);
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
+  return result;
+}
+
+Stacks OtpTest::stacks_of(const std::string& task, Arguments options) const {
+  options.insert(options.end(), {"--task", task});
+  return Stacks(profile(), options);
+}
+
+std::string OtpTest::use_copy_of_emulator() {
+  const std::string root = prefix_ + "/lib/erlang";
+  for (const auto& entry : std::filesystem::directory_iterator(root)) {
+    if (!entry.path().filename().string().starts_with("erts-")) continue;
+    for (const char* program : {"beam.smp", "erl_child_setup", "erlexec", "inet_gethost"})
+      scratch_.copy(entry.path() / "bin" / program);
+  }
+  erl_ = scratch_.path("erlexec");
+  options_.environment.insert({{"ROOTDIR", root},
+                               {"BINDIR", scratch_.path()},
+                               {"EMU", "beam"},
+                               {"PROGNAME", "erl"},
+                               {"LD_LIBRARY_PATH", prefix_ + "/lib"}});
+  return scratch_.path("beam.smp");
+}
+
+// Only an Erlang function's name ends in a slash and a number.
+std::string under_middle(const std::string& frames) {
+  return "^callers:outer/1;callers:middle/1;" + frames + R"((;([^;/]|/[^;\d])+)*$)";
+}
+
+}  // namespace hotline::testing
