@@ -17,6 +17,9 @@ for group in "$@"; do
       dpkg-deb --extract "$archive" "$folder"
       rm "$archive"
     done
+    # Debian's erl script names the place where it expects to be installed.
+    erl=$folder/usr/lib/erlang/bin/erl
+    [[ ! -f $erl ]] || sed -i "s|ROOTDIR=/usr|ROOTDIR=$folder/usr|" "$erl"
     touch "$folder/installed"
   done
 done

@@ -1,6 +1,6 @@
 %% The workloads of erlang_bench.py.
 -module(workloads).
--export([compiler/1, crowd/1, deep_loop/1, publish/1]).
+-export([compiler/1, crowd/1, pause/1, publish/1]).
 
 %% Compiles the modules of stdlib that are not huge, until so many seconds of CPU time are used.
 compiler([Seconds]) ->
@@ -51,23 +51,24 @@ template() ->
             Binary
     end.
 
-%% Works for ever under 60 frames of about 200 bytes, half of the time in C.
-deep_loop(_) ->
-    io:format("ready~n"),
-    descend(60, list_to_tuple(lists:seq(1, 24))).
+%% Reads the clock under 60 frames, and prints the median of the gaps that are longer than 1 µs.
+pause(_) ->
+    Gaps = lists:sort(descend(60)),
+    io:format("~f~n", [lists:nth(length(Gaps) div 2, Gaps) / 1000]),
+    halt().
 
-descend(0, _) ->
-    work(lists:seq(1, 2000));
-descend(N, {A, B, C, D, E, F, G, H, I, J, K, L, M, O, P, Q, R, S, T, U, V, W, X, Y} = Tuple) ->
-    Keep = {A + N, B + N, C + N, D + N, E + N, F + N, G + N, H + N, I + N, J + N, K + N, L + N,
-            M + N, O + N, P + N, Q + N, R + N, S + N, T + N, U + N, V + N, W + N, X + N, Y + N},
-    {descend(N - 1, Tuple), Keep}.
+descend(0) ->
+    Now = erlang:monotonic_time(),
+    gaps(Now, Now + 1500000000, []);
+descend(N) ->
+    [Gap | Gaps] = descend(N - 1),
+    Gaps ++ [Gap].
 
-work(List) ->
-    erlang:phash2(List) =:= lists:foldl(fun(N, Sum) -> (Sum * 31 + N) rem 1000003 end, 1, List) andalso put(same, true),
-    case get(stop) of
-        undefined -> work(List);
-        _ -> done
+gaps(Last, End, Gaps) when Last > End -> Gaps;
+gaps(Last, End, Gaps) ->
+    case erlang:monotonic_time() of
+        Now when Now - Last > 1000 -> gaps(Now, End, [Now - Last | Gaps]);
+        Now -> gaps(Now, End, Gaps)
     end.
 
 %% Publishes to a queue of the RabbitMQ on a loopback port, and consumes from it, for ever.

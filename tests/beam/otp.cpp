@@ -10,20 +10,21 @@ namespace hotline::testing {
 INSTANTIATE_TEST_SUITE_P(Otp, EachRelease, ::testing::Range(25, 30), ::testing::PrintToStringParamName());
 
 void OtpTest::use_release(int release) {
-  prefix_ = release == kDebianOtp ? "/usr" : runtime_path("erlang-" + std::to_string(release));
-  erl_ = prefix_ + "/bin/erl";
-  if (prefix_.empty() || !std::filesystem::exists(erl_)) {
-    GTEST_SKIP() << "Erlang/OTP " << release << " is not installed; see ./dev runtimes";
-  }
+  const bool is_debian = release == kDebianOtp;
+  prefix_ = runtime_path(is_debian ? "erlang-base" : "erlang-" + std::to_string(release));
+  if (prefix_.empty()) GTEST_SKIP() << "Erlang/OTP " << release << " is missing; see ./dev test and ./dev runtimes";
+  if (is_debian) prefix_ += "/usr";
+  erl_ = program("erl");
+  options_.environment["PATH"] = prefix_ + "/bin:/usr/bin:/bin";
 }
 
-void OtpTest::prepare(const std::string& program) const {
-  scratch_.copy(source_path("tests/beam/programs/" + program));
-  if (!program.ends_with(".erl")) return;
+void OtpTest::prepare(const std::string& file) const {
+  scratch_.copy(source_path("tests/beam/programs/" + file));
+  if (!file.ends_with(".erl")) return;
   const Result result =
-      run({prefix_ + "/bin/erlc", program},
+      run({program("erlc"), file},
           {.directory = scratch_.path(), .environment = {{"ERL_FLAGS", "+S 1 +sbwt none"}}});
-  if (result.status != 0) fail("cannot compile {}: {}{}", program, result.out, result.err);
+  if (result.status != 0) fail("cannot compile {}: {}{}", file, result.out, result.err);
 }
 
 void OtpTest::prepare_callers() const {
@@ -65,8 +66,8 @@ std::string OtpTest::use_copy_of_emulator() {
   const std::string root = prefix_ + "/lib/erlang";
   for (const auto& entry : std::filesystem::directory_iterator(root)) {
     if (!entry.path().filename().string().starts_with("erts-")) continue;
-    for (const char* program : {"beam.smp", "erl_child_setup", "erlexec", "inet_gethost"})
-      scratch_.copy(entry.path() / "bin" / program);
+    for (const char* name : {"beam.smp", "erl_child_setup", "erlexec", "inet_gethost"})
+      scratch_.copy(entry.path() / "bin" / name);
   }
   erl_ = scratch_.path("erlexec");
   options_.environment.insert({{"ROOTDIR", root},

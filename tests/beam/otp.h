@@ -17,9 +17,10 @@ class OtpTest : public ::testing::Test {
   void use_release(int release);
 
   // Copies a file of tests/beam/programs, and compiles it if it is a module.
-  void prepare(const std::string& program) const;
+  void prepare(const std::string& file) const;
   void prepare_callers() const;
 
+  std::string program(const std::string& name) const { return prefix_ + "/bin/" + name; }
   Arguments erl(const Arguments& arguments) const;
   // Spends `milliseconds` of CPU time in each workload of callers.erl.
   Arguments callers(int milliseconds, const Arguments& workloads, const Arguments& flags = {}) const;
@@ -50,7 +51,7 @@ class OnDebian : public OtpTest {
   void SetUp() override { use_release(kDebianOtp); }
 };
 
-// A pattern for stacks with exactly these frames of callers.erl, then `rest`, then only C frames.
+// A pattern for stacks that are outer/1, middle/1, `frames`, and then no other Erlang function.
 std::string under_middle(const std::string& frames);
 
 }  // namespace hotline::testing

@@ -158,7 +158,7 @@ TEST_F(OnDebian, CollectionsExceptionsAndNifsWithoutUnwindTables) {
 
 TEST_F(OnDebian, BusyWaitingIsNamedAndBelongsToNoProcess) {
   prepare("idle.escript");
-  record({}, {"escript", "idle.escript"});
+  record({}, {program("escript"), "idle.escript"});
   const Stacks spinning = Stacks(profile()).matching("sched_yield");
   EXPECT_GE(spinning.total(), 5);
   EXPECT_GE(spinning.share(R"(^\[scheduler busy-waiting\];)"), 60) << spinning;
@@ -168,7 +168,7 @@ TEST_F(OnDebian, BusyWaitingIsNamedAndBelongsToNoProcess) {
 
 TEST_F(OnDebian, ElixirIsNamedAsElixirNamesIt) {
   prepare("summing.exs");
-  record({}, {"elixir", "summing.exs"});
+  record({}, {program("elixir"), "summing.exs"});
   const Stacks stacks = stacks_of("Shop.Till", {"--by", "line"});
   const std::string line = std::to_string(line_of("tests/beam/programs/summing.exs", "the closure"));
   EXPECT_GE(

@@ -21,10 +21,13 @@ std::string CodeBlock::name_of(const Routine& routine) const {
                                         : routine.label;
 }
 
+// From the first that has a line. The head of a function that the compiler made up, as for a
+// comprehension, has none.
 std::span<const LineMark> CodeBlock::lines_of(const Routine& routine) const {
   if (routine.role != Role::function) return {};
-  return {std::ranges::lower_bound(parts_.lines, routine.start, {}, &LineMark::offset),
-          std::ranges::lower_bound(parts_.lines, routine.end, {}, &LineMark::offset)};
+  const auto first = std::ranges::lower_bound(parts_.lines, routine.start, {}, &LineMark::offset);
+  const auto end = std::ranges::lower_bound(parts_.lines, routine.end, {}, &LineMark::offset);
+  return {std::find_if(first, end, [](const LineMark& mark) { return mark.line != 0; }), end};
 }
 
 const std::shared_ptr<const SiteFunction>& CodeBlock::function_of(const Routine& routine) {
@@ -32,11 +35,9 @@ const std::shared_ptr<const SiteFunction>& CodeBlock::function_of(const Routine&
   if (known) return known;
   SiteFunction function{.name = name_of(routine), .runtime = RuntimeKind::erlang};
   if (routine.module != nullptr) function.module = atom_name(*routine.module);
-  const std::span<const LineMark> lines = lines_of(routine);
-  const auto first = std::ranges::find_if(lines, [](const LineMark& mark) { return mark.line != 0; });
-  if (first != lines.end()) {
-    function.file = parts_.files[first->file];
-    function.start_line = first->line;
+  if (const auto lines = lines_of(routine); !lines.empty()) {
+    function.file = parts_.files[lines[0].file];
+    function.start_line = lines[0].line;
   }
   return known = std::make_shared<const SiteFunction>(std::move(function));
 }
@@ -44,7 +45,7 @@ const std::shared_ptr<const SiteFunction>& CodeBlock::function_of(const Routine&
 const Site& CodeBlock::site(const Routine& routine, Address address) {
   const std::span<const LineMark> lines = lines_of(routine);
   const auto after = std::ranges::upper_bound(lines, address - parts_.start, {}, &LineMark::offset);
-  const LineMark mark = after == lines.begin() ? LineMark{} : after[-1];
+  const LineMark mark = lines.empty() ? LineMark{} : after == lines.begin() ? lines[0] : after[-1];
   const std::tuple<const Routine*, uint32_t, uint32_t> key(&routine, uint32_t{mark.file},
                                                            uint32_t{mark.line});
   if (const auto found = sites_.find(key); found != sites_.end()) return found->second;
