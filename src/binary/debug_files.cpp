@@ -157,7 +157,8 @@ DebugFiles::File DebugFiles::find(const ElfFile& owner, const std::string& build
   for (const std::string& path : paths) {
     if (accept(open(path))) return found;
   }
-  if (has_id && accept(parse(download_debug_file(build_id), "debuginfod's file for " + build_id)))
+  if (has_id && may_download_ &&
+      accept(parse(download_debug_file(build_id), "debuginfod's file for " + build_id)))
     return found;
   if (!stranger.empty()) {
     note(fmt::format("{} is from another build of {}, so it is not used; install the matching debug file",

@@ -18,7 +18,8 @@ class DebugFiles {
   using File = std::shared_ptr<const ElfFile>;
 
   // Without an opener, paths are this machine's.
-  explicit DebugFiles(FileOpener opener = {}) : opener_(std::move(opener)) {}
+  explicit DebugFiles(FileOpener opener = {}, bool may_download = true)
+      : opener_(std::move(opener)), may_download_(may_download) {}
 
   // Each gives null if there is no such file.
   // The separate debug file: by build id, by .gnu_debuglink, and then from $DEBUGINFOD_URLS.
@@ -42,11 +43,13 @@ class DebugFiles {
             const Check& belongs);
 
   FileOpener opener_;
+  bool may_download_;
   std::vector<std::string> notes_;
 };
 
+// Never waits for a download, so the sampling thread may call it.
 inline std::shared_ptr<const ElfFile> find_debug_file(const ElfFile& binary, FileOpener opener = {}) {
-  return DebugFiles(std::move(opener)).debug_file_of(binary);
+  return DebugFiles(std::move(opener), /*may_download=*/false).debug_file_of(binary);
 }
 
 }  // namespace hotline

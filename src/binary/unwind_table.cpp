@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/byte_reader.h"
+#include "binary/section_content.h"
 
 namespace hotline {
 namespace {
@@ -103,23 +104,45 @@ UnwindRule plt_rule(const ElfFile& elf, ElfAddress address) {
   return {};
 }
 
-// One file's .debug_frame.
+// One file's .debug_frame. libdw would first decompress every other debug section, which can take seconds,
+// so it is given an ELF file that has only this one.
 class DebugFrames {
  public:
-  explicit DebugFrames(std::shared_ptr<const ElfFile> file) : file_(std::move(file)) {
-    if (!file_ || (file_->section(".debug_frame") == nullptr && file_->section(".zdebug_frame") == nullptr))
-      return;
-    // libdw decompresses sections by rewriting their headers, which others are reading.
-    const Bytes bytes = file_->file().bytes();
-    copy_.assign(bytes.begin(), bytes.end());
-    elf_.reset(elf_memory(copy_.data(), copy_.size()));
-    dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
+  explicit DebugFrames(const std::shared_ptr<const ElfFile>& file) {
+    try {
+      if (file) wrap(read_section(*file, ".debug_frame").bytes);
+    } catch (const Error&) {
+      // Damaged tables are as good as none.
+    }
   }
   Dwarf_CFI* cfi() const { return dwarf_getcfi(dwarf_.get()); }
 
  private:
-  std::shared_ptr<const ElfFile> file_;
-  std::vector<char> copy_;
+  void wrap(Bytes frames) {
+    if (frames.empty()) return;
+    struct Front {
+      Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                        .e_type = ET_DYN,
+                        .e_machine = EM_X86_64,
+                        .e_version = EV_CURRENT,
+                        .e_shoff = sizeof(Elf64_Ehdr),
+                        .e_ehsize = sizeof(Elf64_Ehdr),
+                        .e_shentsize = sizeof(Elf64_Shdr),
+                        .e_shnum = 3,
+                        .e_shstrndx = 1};
+      Elf64_Shdr sections[3]{};
+      char names[16] = "\0.debug_frame";
+    } front;
+    front.sections[1] = {
+        .sh_type = SHT_STRTAB, .sh_offset = offsetof(Front, names), .sh_size = sizeof front.names};
+    front.sections[2] = {
+        .sh_name = 1, .sh_type = SHT_PROGBITS, .sh_offset = sizeof front, .sh_size = frames.size()};
+    image_.assign(reinterpret_cast<const char*>(&front), sizeof front).append(as_text(frames));
+    elf_.reset(elf_memory(image_.data(), image_.size()));
+    dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
+  }
+
+  std::string image_;
   ElfHandle elf_;
   std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
 };

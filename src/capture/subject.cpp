@@ -1,5 +1,6 @@
 #include "capture/subject.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -7,6 +8,13 @@
 #include "process/procfs.h"
 
 namespace hotline {
+
+bool gains_privileges(const std::string& program) {
+  struct stat status {};
+  return geteuid() != 0 && stat(program.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         (((status.st_mode & S_ISUID) != 0 && status.st_uid != geteuid()) ||
+          ((status.st_mode & S_ISGID) != 0 && status.st_gid != getegid()));
+}
 
 void fail_not_permitted(uint32_t pid) {
   const auto status = ProcessStatus::read(pid);

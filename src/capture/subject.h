@@ -13,6 +13,9 @@ struct Subject {
   uint32_t own_child = 0;  // Ours to wait for, whether it is held or among `pids`.
 };
 
+// Whether running that program would raise our privileges, which ends or forbids our observing it.
+bool gains_privileges(const std::string& program);
+
 // Throws why we may not observe `pid`, with the remedy.
 [[noreturn]] void fail_not_permitted(uint32_t pid);
 

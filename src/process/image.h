@@ -18,6 +18,11 @@ struct Image {
   std::string why_missing;                    // Then the reason.
   std::shared_ptr<const RootDirectory> root;  // Where its debug files may be.
 
+  // Opens a file that the binary names, as its process would see it.
+  auto file_opener() const {
+    return [root = root](const std::string& name) { return root->map(name); };
+  }
+
   // Facts about this binary, worked out by `make` the first time that type is asked for. `make` returns
   // a shared_ptr<T>, which may be null. For the sampling thread only.
   template <typename T, typename Make>

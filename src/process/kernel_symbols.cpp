@@ -38,8 +38,13 @@ std::optional<Address> KernelSymbols::address_of(std::string_view name) {
   return address == 0 ? std::nullopt : std::optional(address);
 }
 
-std::string KernelSymbols::name(Address address) {
+bool KernelSymbols::has_addresses() {
   if (!loaded_) load();
+  return !symbols_.empty();
+}
+
+std::string KernelSymbols::name(Address address) {
+  if (!has_addresses()) return {};
   // Functions have no sizes here, so the last one of a module must not claim all that follows it.
   constexpr uint64_t kLongestFunction = 64 << 10;
   const auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::start);

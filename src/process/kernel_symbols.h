@@ -14,6 +14,7 @@ class KernelSymbols {
   // Empty if the kernel hides its addresses, or has no function there.
   std::string name(Address address);
   std::optional<Address> address_of(std::string_view name);
+  bool has_addresses();
 
  private:
   struct Symbol {

@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -15,14 +16,27 @@
 namespace hotline {
 namespace {
 
-// Loading debug information overlaps with the run, and a file has its header at once.
+// Loading debug information overlaps with the run.
 constexpr Nanoseconds kFirstUpdate = 100 * kMillisecond;
 constexpr Nanoseconds kProgressInterval = 250 * kMillisecond;
 // How long a command may take to wind down after Ctrl-C and still be recorded.
 constexpr Nanoseconds kWindDown = kSecond;
 
+std::string find_on_path(const std::string& command) {
+  const char* folders = std::getenv("PATH");
+  if (command.find('/') != std::string::npos || folders == nullptr) return command;
+  for (const absl::string_view folder : absl::StrSplit(folders, ':')) {
+    if (std::string path = std::string(folder) + "/" + command; access(path.c_str(), X_OK) == 0) return path;
+  }
+  return {};
+}
+
 std::optional<Launcher> hold_command(const RecorderOptions& options) {
   if (options.command.empty()) return std::nullopt;
+  if (gains_privileges(find_on_path(options.command[0]))) {
+    fail("{} is setuid, so only root can profile it, and tracing would take its privileges; run it with sudo",
+         options.command[0]);
+  }
   Launch launch = make_launch(options.command);
   for (const auto& runtime : all_runtimes()) runtime->prepare(launch);
   return std::optional<Launcher>(std::in_place, launch, options.as_root);
@@ -79,7 +93,7 @@ Subject Recorder::find_subject() {
   return subject;
 }
 
-void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on_start) {
+void Recorder::record(ProfileConsumer& consumer, const std::function<void(const Header&)>& on_start) {
   if (options_.delay != 0) {
     // The command is attached to afterwards, so the delay costs it nothing.
     start_command();
@@ -92,8 +106,8 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
   raise_own_priority();
   Session session(options_.capture, find_subject(), naming);
   start_command();
-  if (on_start) on_start();
-  if (!launcher_) status.say_once(fmt::format("recording with {}; Ctrl-C ends it", session.back_end()));
+  if (on_start) on_start(session.header());
+  if (!launcher_) status.say_once(fmt::format("recording with {}; Ctrl-C ends it", session.header().capture));
 
   sample(session, naming, status);
   session.finish();

@@ -16,6 +16,7 @@ Session::Session(const CaptureOptions& options, const Subject& subject, NamingTh
     : naming_(naming),
       capture_(options, subject),
       header_{.event = options.event.name,
+              .capture = capture_.name(),
               .period = options.event.is_clock() ? options.event.period : 0,
               .start = clock_now(CLOCK_REALTIME),
               .wall = options.switches},

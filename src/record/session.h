@@ -11,7 +11,7 @@ class Session {
  public:
   Session(const CaptureOptions& options, const Subject& subject, NamingThread& naming);
 
-  std::string back_end() const { return capture_.name(); }
+  const Header& header() const { return header_; }
   uint64_t sample_count() const { return delivered_samples_ + pipeline_.pending_samples(); }
   // Those that are still running, of the processes seen.
   std::vector<uint32_t> living_processes();

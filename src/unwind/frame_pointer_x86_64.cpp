@@ -1,6 +1,9 @@
 #include "unwind/frame_pointer_x86_64.h"
 
+#include <map>
+
 #include "base/byte_reader.h"
+#include "binary/frame_size_x86_64.h"
 
 namespace hotline {
 namespace {
@@ -57,6 +60,18 @@ std::optional<uint64_t> words_to_return_address(const Walk& walk) {
 }
 
 }  // namespace
+
+std::optional<Address> recover_frame_pointer(const Walk& walk) {
+  struct FrameSizes : std::map<ElfAddress, std::optional<uint64_t>> {};
+  Image& image = *walk.mapping()->image;
+  const auto sizes = image.facts<FrameSizes>([] { return std::make_shared<FrameSizes>(); });
+  const auto [entry, is_new] = sizes->try_emplace(walk.mapping()->to_elf(walk.code_address()));
+  if (is_new) entry->second = fixed_frame_size(*image.elf, entry->first);
+  if (!entry->second) return std::nullopt;
+  const Address rbp = walk.sp() + *entry->second;
+  const auto return_address = walk.memory().word(rbp + 8);
+  return return_address && is_return_address(walk, *return_address) ? std::optional(rbp) : std::nullopt;
+}
 
 Step step_without_tables(Walk& walk) {
   constexpr std::string_view kNoWay = "no unwind table or frame pointer";

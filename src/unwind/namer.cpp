@@ -26,8 +26,7 @@ void put_row(Table<Id, Row>& table, Id id, Row row) {
 }  // namespace
 
 std::unique_ptr<Symbolizer> symbolizer_for(const Image& image) {
-  return std::make_unique<Symbolizer>(
-      image.elf, [root = image.root](const std::string& path) { return root->map(path); });
+  return std::make_unique<Symbolizer>(image.elf, image.file_opener());
 }
 
 Profile Namer::take_profile() {

@@ -1,5 +1,6 @@
 #include "unwind/native_unwinder.h"
 
+#include "binary/debug_files.h"
 #include "unwind/collector.h"
 #include "unwind/dwarf_expression.h"
 #include "unwind/frame_pointer_x86_64.h"
@@ -8,8 +9,10 @@ namespace hotline {
 namespace {
 
 std::shared_ptr<UnwindTable> unwind_table_of(Image& image) {
-  return image.facts<UnwindTable>([&] {
-    return image.elf && image.elf->is_x86_64() ? std::make_shared<UnwindTable>(image.elf) : nullptr;
+  return image.facts<UnwindTable>([&]() -> std::shared_ptr<UnwindTable> {
+    if (!image.elf || !image.elf->is_x86_64()) return nullptr;
+    return std::make_shared<UnwindTable>(
+        image.elf, [elf = image.elf, opener = image.file_opener()] { return find_debug_file(*elf, opener); });
   });
 }
 
@@ -21,6 +24,10 @@ Step arrive_at_caller(Walk& walk, Address return_address, Address caller_sp) {
 
 Step apply_simple_rule(Walk& walk, const UnwindRule& rule) {
   Registers& registers = walk.registers();
+  if (rule.cfa_register == static_cast<uint8_t>(Register::rbp) && !registers.get(Register::rbp))
+      [[unlikely]] {
+    registers.set_or_forget(Register::rbp, recover_frame_pointer(walk));
+  }
   const auto base = registers.get(static_cast<Register>(rule.cfa_register));
   if (!base) return walk.truncate("a register that unwinding needs is not known");
   const Address cfa = *base + rule.offset;

@@ -215,6 +215,11 @@ void Tracer::on_exec(uint32_t pid) {
   // Whichever thread called exec now has the process's id, and no others are left.
   remove_tracee(event_message(pid));
   remove_tracee(pid);
+  if (gains_privileges(fmt::format("/proc/{}/exe", pid))) {
+    post(NoteEvent{
+        fmt::format("{} is setuid, and ran without its privileges because it was traced; run it with sudo",
+                    read_thread_name(pid, pid))});
+  }
   if (options_.whole_subject) post_side_band(NameEvent{pid, pid, add_tracee(pid, pid).name, true});
   ptrace(options_.whole_subject ? PTRACE_CONT : PTRACE_DETACH, pid, nullptr, nullptr);
 }

@@ -1,0 +1,113 @@
+#include "record/doctor.h"
+
+#include <sys/utsname.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "binary/debug_files.h"
+#include "capture/capture.h"
+#include "process/kernel_symbols.h"
+#include "record/inspection.h"
+#include "record/launcher.h"
+
+namespace hotline {
+namespace {
+
+void print_finding(std::string_view subject, std::string_view verdict, std::string_view detail) {
+  fmt::print("{:<18} {:<8} {}\n", printable(subject), verdict, printable(detail));
+}
+
+// Prints what `attempt` returns, or why it failed.
+bool try_out(std::string_view subject, const std::function<std::string()>& attempt) {
+  try {
+    print_finding(subject, "yes", attempt());
+    return true;
+  } catch (const Error& error) {
+    print_finding(subject, "no", error.what());
+    return false;
+  }
+}
+
+EventSpec event_named(const std::string& name) { return EventSpec::parse(name, 99, std::nullopt); }
+
+std::string start_capture(BackEnd back_end, const Launcher& child) {
+  const Capture capture({.back_end = back_end, .event = event_named("cpu-clock")},
+                        {.held_child = child.pid(), .own_child = child.pid()});
+  return capture.name();
+}
+
+bool examine_machine() {
+  utsname system{};
+  uname(&system);
+  fmt::print("Linux {} on {}, as {}\n\n", system.release, system.machine,
+             geteuid() == 0 ? "root" : "an ordinary user");
+  const Launcher child(make_launch({"true"}), true);
+  const StopSignals signals;
+  const auto back_end = [&](std::string_view name, BackEnd which, const char* gives) {
+    return try_out(name, [&] { return start_capture(which, child), gives; });
+  };
+  const bool bpf = back_end("bpf", BackEnd::bpf, "the cheapest: stacks to 1 MB, for every runtime");
+  const bool perf = back_end("perf", BackEnd::perf, "stacks to 64 KB, for native code and the JVM");
+  const bool ptrace =
+      back_end("ptrace", BackEnd::ptrace, "stacks to 1 MB, for every runtime, without privileges");
+  try_out("kernel frames", [] {
+    if (!check_perf_permission(event_named("cpu-clock")).kernel)
+      fail("time in the kernel is not sampled; run it with sudo");
+    if (!KernelSymbols().has_addresses())
+      fail("the kernel hides its symbols, so they have no names; see kernel.kptr_restrict");
+    return "";
+  });
+  try_out("--wall", [] { return check_perf_permission(event_named("cpu-clock")), ""; });
+  try_out("hardware events",
+          [] { return check_perf_permission(event_named("cycles")), "such as -e cycles"; });
+  fmt::print("\n{}\n", bpf              ? "record will use bpf."
+                       : perf && ptrace ? "record will use perf, and ptrace for PHP and Erlang."
+                       : perf           ? "record will use perf; PHP and Erlang will show only native frames."
+                       : ptrace         ? "record will use ptrace."
+                                        : "record cannot work here.");
+  return bpf || perf || ptrace;
+}
+
+void examine_binary(const Image& image) {
+  const std::string_view name = base_name(image.path);
+  if (!image.elf) return print_finding(name, "unknown", "it cannot be read: " + image.why_missing);
+  const bool has_lines =
+      image.elf->section(".debug_line") != nullptr || image.elf->section(".zdebug_line") != nullptr;
+  if (has_lines) return print_finding(name, "lines", "");
+  if (const auto debug_file = find_debug_file(*image.elf, image.file_opener())) {
+    return print_finding(name, "lines", "from " + debug_file->path());
+  }
+  const bool has_symbols =
+      image.elf->section(".symtab") != nullptr || image.elf->section(".gnu_debugdata") != nullptr;
+  print_finding(name, has_symbols ? "names" : "exports",
+                "for lines, build it with -g, install its debug package, or set DEBUGINFOD_URLS");
+}
+
+void examine_process(uint32_t pid) {
+  Inspection process(pid);
+  fmt::print("\nProcess {}\n\n", pid);
+  print_finding("runtime", process.has_runtime() ? "yes" : "none",
+                process.needs_recipe() ? "its frames are on the heap, which takes bpf or ptrace" : "");
+  for (const std::string& note : process.notes()) print_finding("note", "", note);
+  if (const auto status = ProcessStatus::read(pid); status && status->number("TracerPid") != 0) {
+    print_finding("ptrace", "no",
+                  fmt::format("it is already traced by process {}", status->number("TracerPid")));
+  }
+  const Image* previous = nullptr;
+  for (const Mapping& mapping : process.target().mappings.all()) {
+    if (!mapping.image || mapping.path == "[vdso]" ||
+        std::exchange(previous, mapping.image.get()) == mapping.image.get())
+      continue;
+    examine_binary(*mapping.image);
+  }
+}
+
+}  // namespace
+
+bool examine(std::optional<uint32_t> pid) {
+  const bool can_record = examine_machine();
+  if (pid) examine_process(*pid);
+  return can_record;
+}
+
+}  // namespace hotline

@@ -1,0 +1,76 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "base/error.h"
+#include "capture/perf/records.h"
+#include "capture/ptrace/maps_watcher.h"
+#include "capture/wire_codec.h"
+
+namespace hotline::testing {
+namespace {
+
+RC_GTEST_PROP(Wire, RoundTrips,
+              (const std::vector<std::pair<uint64_t, std::string>>& pieces,
+               const std::vector<uint64_t>& kernel, uint64_t rbx, bool cut)) {
+  std::vector<MemoryPiece> memory;
+  memory.reserve(pieces.size());
+  for (const auto& [start, text] : pieces) memory.push_back({start, as_bytes(text)});
+  Snapshot snapshot{.kernel_frames = kernel, .memory = memory, .stack_cut = cut};
+  snapshot.registers.set(Register::rbx, rbx);
+
+  const std::string wire = to_wire(snapshot);
+  WireDecoder decoder;
+  const Snapshot decoded = decoder.decode(as_bytes(wire));
+  RC_ASSERT(decoded.registers.get(Register::rbx) == std::optional(rbx) &&
+            !decoded.registers.get(Register::rbp));
+  RC_ASSERT(decoded.stack_cut == cut);
+  RC_ASSERT(std::ranges::equal(decoded.kernel_frames, kernel));
+  RC_ASSERT(std::ranges::equal(decoded.memory, memory, [](const MemoryPiece& a, const MemoryPiece& b) {
+    return a.start == b.start && as_text(a.bytes) == as_text(b.bytes);
+  }));
+}
+
+RC_GTEST_PROP(PerfRecords, ASampleBorrowsOnlyFromItsRecord,
+              (const std::vector<uint8_t>& small_words, uint32_t fields)) {
+  std::vector<uint64_t> words{PERF_RECORD_SAMPLE};
+  for (const uint8_t word : small_words) words.push_back(word % 24);
+  const Bytes record(reinterpret_cast<const uint8_t*>(words.data()), 8 * words.size());
+  PerfRecordParser parser({.sample_type = fields | PERF_SAMPLE_STACK_USER, .sample_regs_user = 0x180});
+  try {
+    for (const MemoryPiece& piece : parser.parse_sample(record).snapshot.memory) {
+      RC_ASSERT(piece.bytes.data() >= record.data() &&
+                piece.bytes.data() + piece.bytes.size() <= record.data() + record.size());
+    }
+  } catch (const Error&) {
+    RC_SUCCEED("refused");
+  }
+}
+
+class MapEvents final : public EventSink {
+ public:
+  void on_event(Nanoseconds /*time*/, const Event& event) override {
+    const auto& map = std::get<MapEvent>(event);
+    text += map.path + (map.uncertain ? "? " : " ");
+  }
+  void on_snapshot(const Snapshot& /*snapshot*/) override {}
+  std::string text;
+};
+
+TEST(MapsWatcher, AReplacedFileIsUncertainUntilItIsSeenAgain) {
+  const MapsEntry apple{.start = 0x1000, .end = 0x2000, .inode = 1, .executable = true, .path = "apple"};
+  const MapsEntry melon{.start = 0x1000, .end = 0x2000, .inode = 2, .executable = true, .path = "melon"};
+  MapsWatcher watcher;
+  MapEvents events;
+  watcher.update(1, {apple}, 0, events);
+  watcher.update(1, {apple}, 0, events);
+  const Nanoseconds before = clock_now();
+  watcher.update(1, {melon}, 0, events);
+  watcher.settle(1, before - 1, events);
+  EXPECT_EQ(events.text, "apple melon? ");
+  watcher.update(1, {melon}, 0, events);
+  watcher.settle(1, clock_now(), events);
+  EXPECT_EQ(events.text, "apple melon? melon ");
+}
+
+}  // namespace
+}  // namespace hotline::testing

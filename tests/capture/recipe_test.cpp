@@ -1,0 +1,152 @@
+#include <gmock/gmock.h>
+#include <sys/mman.h>
+
+#include <csignal>
+#include <numeric>
+#include <thread>
+
+#include "capture/capture.h"
+#include "capture/wire_codec.h"
+#include "support/run.h"
+#include "support/scratch.h"
+#include "unwind/snapshot_memory.h"
+
+namespace hotline::testing {
+namespace {
+
+struct HeapFrame {
+  uint64_t generation;
+  uint64_t depth;
+  Address caller;
+};
+
+class ListChecker final : public EventSink {
+ public:
+  explicit ListChecker(Address head) : head_(head) {}
+  void on_event(Nanoseconds /*time*/, const Event& /*event*/) override {}
+  void on_snapshot(const Snapshot& snapshot) override {
+    if (snapshot.followed_recipe) ++(is_whole(SnapshotMemory(snapshot.memory)) ? whole : torn);
+  }
+
+  int whole = 0;
+  int torn = 0;
+
+ private:
+  bool is_whole(const SnapshotMemory& memory) const {
+    auto frame = memory.read<HeapFrame>(memory.word(head_).value_or(0));
+    if (!frame) return false;
+    const uint64_t generation = frame->generation;
+    for (uint64_t depth = generation % 40; frame && frame->generation == generation && frame->depth == depth;
+         --depth) {
+      if (depth == 0) return frame->caller == 0;
+      frame = memory.read<HeapFrame>(frame->caller);
+    }
+    return false;
+  }
+
+  Address head_;
+};
+
+class HeapList : public ::testing::TestWithParam<BackEnd> {};
+INSTANTIATE_TEST_SUITE_P(, HeapList, ::testing::Values(BackEnd::bpf, BackEnd::ptrace));
+
+TEST_P(HeapList, IsNeverTornFromAnotherCore) {
+  if (GetParam() == BackEnd::bpf && !is_root()) GTEST_SKIP() << "needs root";
+  const Scratch scratch;
+  const Child target({scratch.compile("tests/capture/programs/heap_frames.c", "vm")}, {.cpu = 0});
+  target.wait_for("started");
+  const Address head = std::stoull(target.out(), nullptr, 16);
+  Recipe recipe;
+  const auto root = recipe.constant(head);
+  recipe.copy(root, 0, 8);
+  recipe.follow(recipe.load(root, 0), offsetof(HeapFrame, caller), 100,
+                [&](Recipe::Value frame) { recipe.copy(frame, 0, sizeof(HeapFrame)); });
+
+  sigset_t signals{};
+  sigaddset(&signals, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  ListChecker checker(head);
+  std::thread([&] {
+    cpu_set_t other_core{};
+    CPU_SET(1, &other_core);
+    sched_setaffinity(0, sizeof other_core, &other_core);
+    Capture capture({GetParam(), EventSpec::parse("cpu-clock", 5000, std::nullopt)},
+                    {.pids = {static_cast<uint32_t>(target.pid())}});
+    capture.set_recipe(target.pid(), recipe);
+    eventually([&] { return capture.drain(checker), checker.whole + checker.torn >= 3000; });
+  }).join();
+  EXPECT_GE(checker.whole, 3000);
+  EXPECT_EQ(checker.torn, 0);
+}
+
+// Follows recipes in this very process.
+class Following : public ::testing::Test {
+ protected:
+  SnapshotMemory follow(const Recipe& recipe, const Recipe::ThreadValues& values = {}) {
+    Snapshot start{.tid = static_cast<uint32_t>(gettid())};
+    start.registers.set(Register::r14, address_of(words[14]));
+    StackBounds none;
+    snapshot = decoder.decode(copier.copy(start, none, &recipe, values));
+    return SnapshotMemory(snapshot.memory);
+  }
+  static Address address_of(const uint64_t& word) { return reinterpret_cast<Address>(&word); }
+  void SetUp() override { std::iota(words.begin(), words.end(), 0x1122334400000000); }
+
+  std::vector<uint64_t> words = std::vector<uint64_t>(100'000);
+  LiveCopier copier;
+  WireDecoder decoder;
+  Snapshot snapshot;
+};
+
+TEST_F(Following, StartsFromRegistersAndThreadValuesAndSkipsBadRoots) {
+  Recipe recipe;
+  recipe.copy(recipe.constant(0xdead0000), 0, 8);
+  recipe.copy(recipe.load(Recipe::kZero, 8), 0, 8);
+  recipe.copy(recipe.from_register(Register::r14), 8, 8);
+  recipe.copy(recipe.thread_value(1), -8, 8);
+  const SnapshotMemory memory = follow(recipe, {0, address_of(words[50])});
+  EXPECT_EQ(snapshot.memory.size(), 2);
+  EXPECT_EQ(memory.word(address_of(words[15])), words[15]);
+  EXPECT_EQ(memory.word(address_of(words[49])), words[49]);
+}
+
+TEST_F(Following, TestsNarrowLoads) {
+  Recipe recipe;
+  const auto base = recipe.constant(address_of(words[0]));
+  const auto seven = recipe.load(base, 7 * 8, 4);
+  recipe.when(seven, Recipe::Test::equal, recipe.constant(7), [&] { recipe.copy(base, 8, 8); });
+  recipe.when(seven, Recipe::Test::below, recipe.constant(7), [&] { recipe.copy(base, 80, 8); });
+  const SnapshotMemory memory = follow(recipe);
+  EXPECT_TRUE(memory.word(address_of(words[1])));
+  EXPECT_FALSE(memory.word(address_of(words[10])));
+}
+
+TEST_F(Following, ABlockGoesOnPastAHole) {
+  auto* pages =
+      static_cast<uint8_t*>(mmap(nullptr, 3 * kPageSize, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(pages + kPageSize, kPageSize, PROT_NONE);
+  Recipe recipe;
+  const auto start = recipe.constant(reinterpret_cast<Address>(pages) + 100);
+  recipe.copy_block(start, recipe.add(start, 2 * kPageSize), 1 << 16);
+  follow(recipe);
+  ASSERT_EQ(snapshot.memory.size(), 2);
+  EXPECT_EQ(snapshot.memory[0].bytes.size(), kPageSize - 100);
+  EXPECT_EQ(snapshot.memory[1].bytes.size(), 100);
+  munmap(pages, 3 * kPageSize);
+}
+
+TEST_F(Following, ACycleOrAHugeCopyIsCutAndSaysSo) {
+  words[0] = address_of(words[0]);
+  Recipe cycle;
+  cycle.follow(cycle.constant(words[0]), 0, UINT32_MAX, [&](Recipe::Value node) { cycle.copy(node, 0, 8); });
+  follow(cycle);
+  EXPECT_TRUE(snapshot.recipe_cut);
+
+  Recipe huge;
+  huge.copy(huge.constant(words[0]), 0, 8 * words.size());
+  EXPECT_TRUE(follow(huge).word(address_of(words[1000])));
+  EXPECT_TRUE(snapshot.recipe_cut);
+}
+
+}  // namespace
+}  // namespace hotline::testing

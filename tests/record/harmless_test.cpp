@@ -1,0 +1,97 @@
+// The target behaves as it would without us, whatever becomes of the recorder.
+
+#include <sys/stat.h>
+
+#include <csignal>
+#include <random>
+
+#include "record/ways.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+using Harmless = RecordingEachWay;
+INSTANTIATE_TEST_SUITE_P(, Harmless, ::testing::Values(kBpf, kPerf, kPtrace, kPtraceByTimer), way_name);
+
+TEST_P(Harmless, SignalsJobControlAndExitStatus) {
+  const Result plain = run({program("signals")});
+  ASSERT_EQ(plain.out,
+            "200 SIGUSR1, 200 SIGURG\na handler interrupts\nstopped\nstays stopped\ncontinued\nterminated\n");
+  const Result recorded = try_record({"-F", "5000", "--", scratch.path("signals")});
+  EXPECT_EQ(recorded.out, plain.out);
+  EXPECT_EQ(recorded.status, 7);
+  EXPECT_EQ(try_record({"--", "sh", "-c", "kill -KILL $$"}).status, 128 + SIGKILL);
+  EXPECT_EQ(try_record({"--", "sh", "-c", "kill -SEGV $$"}).status, 128 + SIGSEGV);
+}
+
+TEST_P(Harmless, KillingTheRecorderLeavesTheTargetRunning) {
+  const Child target({program("split"), "120", "2"}, run_options());
+  target.wait_for("started");
+  std::minstd_rand random(1);
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    // So fast that a thread is in a stop at most moments.
+    Child recorder(record_command({"-F", "20000", "-p", target.pid_text()}), run_options());
+    recorder.wait_for("recording with");
+    usleep(random() % 30000);
+    recorder.signal(SIGKILL);
+    recorder.finish();
+    ASSERT_TRUE(eventually([&] { return process_state(target.pid()) == 'R'; }));
+    const Result report = run_hotline({"report", file()});
+    EXPECT_EQ(report.status, 0) << report.err;
+  }
+}
+
+TEST_P(Harmless, AKilledRecorderHasWrittenAllButItsLastSecond) {
+  Child recorder(record_command({"--", program("split"), "60"}), run_options());
+  recorder.wait_for("started");
+  ASSERT_TRUE(
+      eventually([&] { return access(file().c_str(), R_OK) == 0 && Stacks(file()).count("main;run") > 0; }));
+  const int group = recorder.pid();
+  recorder.signal(SIGKILL);
+  recorder.finish();
+  const Result report = run_hotline({"report", file()});
+  EXPECT_EQ(report.status, 0);
+  EXPECT_THAT(report.out, HasSubstr("half"));
+  EXPECT_EQ(kill(-group, SIGKILL), 0) << "the command should have lived on";
+}
+
+using Traced = RecordingEachWay;
+INSTANTIATE_TEST_SUITE_P(, Traced, ::testing::Values(kPtrace, kPtraceByTimer), way_name);
+
+TEST_P(Traced, AnEpollServerSeesNoEintr) {
+  const std::string server = program("epoll_server");
+  for (size_t stops = 0; stops < 20'000; stops += read_profile().samples.size()) {
+    const Result result = try_record({"-F", "10000", "--", server, "1.1"});
+    ASSERT_EQ(result.out, "0 calls failed\n") << result.err;
+  }
+}
+
+TEST_P(Traced, AThreadThatBlocksSignalsIsStillSampled) {
+  const Stacks stacks = record({"env", "--block-signal", program("split"), "0.5"});
+  EXPECT_GT(stacks.count("main;run"), 1200) << stacks;
+}
+
+TEST_P(Traced, ATargetThatIsAlreadyTracedGetsTheRemedy) {
+  const Child target({program("split"), "60"}, run_options());
+  target.wait_for("started");
+  const Child first(record_command({"-o", "first.hotline", "-p", target.pid_text()}), run_options());
+  first.wait_for("recording with ptrace");
+  const Result second = try_record({"-p", target.pid_text()});
+  EXPECT_EQ(second.status, 1);
+  EXPECT_THAT(second.err, HasSubstr("is already traced by process"));
+}
+
+TEST_P(Traced, ASetuidCommandIsRefused) {
+  if (!is_root()) GTEST_SKIP() << "needs root, to make a setuid program";
+  const std::string command = program("split");
+  chmod(command.c_str(), 04755);
+  const Result result = try_record({"--", command, "0.01"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("setuid"));
+  EXPECT_EQ(result.out, "");
+}
+
+}  // namespace
+}  // namespace hotline::testing

@@ -1,0 +1,85 @@
+// Mappings, threads and processes that change during a recording.
+
+#include "record/ways.h"
+
+namespace hotline::testing {
+namespace {
+
+using Lifetimes = RecordingEachWay;
+INSTANTIATE_TEST_SUITE_P(, Lifetimes, ::testing::Values(kBpf, kPerf, kPtraceByTimer), way_name);
+
+TEST_P(Lifetimes, ForkAndExec) {
+  const Stacks stacks =
+      record({program("lifetimes", {"-no-pie"}), "fork-exec", program("split", {"-no-pie"}), "0.1"},
+             {"--by", "process"});
+  EXPECT_NEAR(stacks.share("^[^;]*lifetimes.*;main;in_fork"), 33, 8) << stacks;
+  EXPECT_NEAR(stacks.share("^[^;]*lifetimes.*;main;before_exec"), 33, 8) << stacks;
+  EXPECT_NEAR(stacks.share("^[^;]*split.*;main;run"), 33, 8) << stacks;
+}
+
+TEST_P(Lifetimes, ChildrenOfTenMilliseconds) {
+  const Stacks stacks = record({program("lifetimes"), "children"});
+  EXPECT_GT(stacks.share("^_start;.*;main;short_child"), 70) << stacks;
+  EXPECT_LT(stacks.share("unknown"), 3) << stacks.matching("unknown");
+}
+
+TEST_P(Lifetimes, MainThreadExitsFirst) {
+  const Stacks stacks = record({program("lifetimes"), "main-exits", plugin("late")});
+  EXPECT_GT(stacks.share("start_thread;outlives_main"), 95) << stacks;
+  EXPECT_NEAR(stacks.share("start_thread;outlives_main;plugin_run;late"), 50, 10) << stacks;
+}
+
+TEST_P(Lifetimes, AnotherLibraryAtTheSameAddress) {
+  const Result result = try_record({"--", program("lifetimes"), "plugins", plugin("apple"), plugin("melon")});
+  ASSERT_EQ(result.out, "same address\n");
+  const Stacks stacks(file());
+  EXPECT_GT(stacks.share("first_round;.*apple"), 35) << stacks;
+  EXPECT_GT(stacks.share("second_round;.*melon"), 35) << stacks;
+  EXPECT_EQ(stacks.count("first_round;.*melon|second_round;.*apple"), 0) << stacks;
+
+  const Profile profile = read_profile();
+  EXPECT_TRUE(std::ranges::any_of(profile.code_events, [&](const CodeEvent& event) {
+    return event.unloaded && profile[profile[event.module].path].ends_with("apple.so");
+  }));
+}
+
+TEST_P(Lifetimes, BinaryReplacedWhileItRuns) {
+  const Stacks stacks = record({program("lifetimes"), "replace-self", program("split")});
+  EXPECT_GT(stacks.share("^_start;.*;main;after_deletion"), 95) << stacks;
+}
+
+TEST_P(Lifetimes, AttachedAfterItsFilesWereReplaced) {
+  const std::string library = plugin("apple");
+  const Child target({program("lifetimes"), "plugin-forever", library}, run_options());
+  target.wait_for("started");
+  std::rename(plugin("melon").c_str(), library.c_str());
+  std::remove(scratch.path("lifetimes").c_str());
+  ASSERT_EQ(try_record({"-d", "0.3", "-p", target.pid_text()}).status, 0);
+  const Stacks stacks(file());
+  // Only root can open a deleted library; anyone can unwind it from its memory.
+  EXPECT_GT(stacks.share(way().ordinary_user ? R"(^_start;.*;main;\[unknown: apple.so\+0x)"
+                                             : "^_start;.*;main;plugin_run;apple"),
+            95)
+      << stacks;
+  EXPECT_EQ(stacks.count("melon"), 0) << stacks;
+}
+
+TEST_P(Lifetimes, AttachingTakesPresentAndLaterChildren) {
+  const Child target(
+      {"sh", "-c", program("split") + " 60 & while :; do " + program("lifetimes") + " child; done"},
+      run_options());
+  target.wait_for("started");
+  ASSERT_EQ(try_record({"-d", "0.7", "-p", target.pid_text()}).status, 0);
+  const Stacks stacks(file());
+  EXPECT_GT(stacks.count("main;run;half"), 0) << stacks;
+  EXPECT_GT(stacks.count("main;short_child"), 0) << stacks;
+}
+
+TEST_P(Lifetimes, ThreadsTooShortToSampleShowInTheCpuTime) {
+  ASSERT_EQ(try_record({"--", program("lifetimes"), "short-threads"}).status, 0);
+  EXPECT_GT(read_profile().cpu_time, 250 * kMillisecond);
+  EXPECT_THAT(run_hotline({"report", file()}).out, ::testing::HasSubstr("of CPU time"));
+}
+
+}  // namespace
+}  // namespace hotline::testing

@@ -1,0 +1,62 @@
+// Rotation and overload.
+
+#include <filesystem>
+#include <set>
+
+#include "record/ways.h"
+
+namespace hotline::testing {
+namespace {
+
+class Rotation : public Recording {
+ protected:
+  std::set<std::string> rotated_files() const {
+    std::set<std::string> paths;
+    for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
+      if (entry.path().string().ends_with("Z.hotline")) paths.insert(entry.path());
+    }
+    return paths;
+  }
+};
+
+TEST_F(Rotation, EachFileStandsAloneAndTheyMerge) {
+  ASSERT_EQ(try_record({"--wall", "--rotate", "1s", "--", program("sleeper"), "2.5", "10000", "3"}).status,
+            0);
+  const auto files = rotated_files();
+  ASSERT_GE(files.size(), 2);
+  int64_t sum = 0;
+  for (const std::string& path : files) {
+    const Stacks stacks(path);
+    if (stacks.total() > 1000) {
+      EXPECT_NEAR(stacks.share("start_thread;idle;epoll_wait"), 75, 5) << stacks;
+    }
+    sum += stacks.total();
+  }
+  EXPECT_NEAR(sum, 4 * 2500, 800);
+  EXPECT_EQ(Stacks(*files.begin(), Arguments(std::next(files.begin()), files.end())).total(), sum);
+}
+
+TEST_F(Rotation, KeepsTheNewestAndOnlyRemovesItsOwn) {
+  const std::string older = scratch.write("profile.20000101T000000Z.hotline", "another run's");
+  const Result result = try_record({"--rotate", "1", "--keep", "2", "--", "sleep", "3.5"});
+  ASSERT_EQ(result.status, 0);
+  const auto files = rotated_files();
+  ASSERT_EQ(files.size(), 3);
+  EXPECT_EQ(*files.begin(), older);
+  EXPECT_THAT(result.err, ::testing::HasSubstr(std::filesystem::path(*files.rbegin()).filename()));
+}
+
+using Overload = RecordingEachWay;
+INSTANTIATE_TEST_SUITE_P(, Overload, ::testing::Values(kBpf, kPerf), way_name);
+
+TEST_P(Overload, EverySampleIsRecordedOrReportedLost) {
+  ASSERT_EQ(try_record({"-F", "20000", "--", program("split"), "0.04", "64"}).status, 0);
+  const Profile profile = read_profile();
+  const double implied = static_cast<double>(profile.cpu_time) / static_cast<double>(profile.header.period);
+  EXPECT_GT(implied, 64 * 0.04 * 20000 * 0.9);
+  // The benchmark holds this to 2% on a quiet machine; a busy host makes the kernel skip periods.
+  EXPECT_NEAR((Stacks(file()).total() + lost_samples(profile)) / implied, 1, 0.1);
+}
+
+}  // namespace
+}  // namespace hotline::testing

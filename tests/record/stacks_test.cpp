@@ -1,0 +1,97 @@
+// Places where unwinding is hard.
+
+#include "record/ways.h"
+
+namespace hotline::testing {
+namespace {
+
+class AwkwardStacks : public RecordingEachWay {
+ protected:
+  Stacks record_mode(const std::string& mode, const Arguments& flags = {}) {
+    return record({program("awkward_stacks", flags), mode, "0.15"});
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, AwkwardStacks, ::testing::Values(kBpf, kPerf, kPtrace), way_name);
+
+TEST_P(AwkwardStacks, SignalHandler) {
+  const Stacks stacks = record_mode("signal");
+  EXPECT_GT(stacks.share("^_start;.*;main;in_signal;.*raise;.*;handler;leaf"), 95) << stacks;
+}
+
+TEST_P(AwkwardStacks, Vdso) {
+  const Stacks stacks = record_mode("vdso");
+  EXPECT_GT(stacks.share("^_start;.*;main;in_vdso;seconds_on;.*clock_gettime;.*vdso"), 50) << stacks;
+  EXPECT_GT(stacks.complete_share(), 99) << stacks;
+}
+
+TEST_P(AwkwardStacks, Plt) {
+  for (const char* linker : {"-fuse-ld=bfd", "-fuse-ld=lld"}) {
+    const Stacks stacks = record_mode("plt", {linker});
+    EXPECT_EQ(stacks.count("srand48@plt"), stacks.count("^_start;.*;main;in_plt;srand48@plt")) << stacks;
+    EXPECT_GT(stacks.share("^_start;.*;main;in_plt"), 95) << linker << stacks;
+  }
+}
+
+TEST_P(AwkwardStacks, CallThatNeverReturns) {
+  const Stacks stacks = record_mode("noreturn", {"-falign-functions=1"});
+  EXPECT_GT(stacks.share("^_start;.*;main;in_noreturn;never_returns;leaf"), 95) << stacks;
+}
+
+TEST_P(AwkwardStacks, RealignedFrame) {
+  const Stacks stacks = record_mode("realigned");
+  EXPECT_GT(stacks.share("^_start;.*;main;in_realigned;leaf"), 95) << stacks;
+}
+
+TEST_P(AwkwardStacks, DebugFrameAlone) {
+  const Stacks stacks = record_mode("signal", {"-fno-asynchronous-unwind-tables", "-gz"});
+  EXPECT_GT(stacks.share("^_start;.*;main;in_signal;.*;handler;leaf"), 95) << stacks;
+}
+
+TEST_P(AwkwardStacks, DebugFrameInASeparateFile) {
+  const std::string binary = program("split", {"-fno-asynchronous-unwind-tables"});
+  run({"sh", "-c",
+       "objcopy --only-keep-debug split split.debug && objcopy -S --add-gnu-debuglink=split.debug split"},
+      {.directory = scratch.path()});
+  const Stacks stacks = record({binary, "0.15"});
+  EXPECT_GT(stacks.share("^_start;.*;main;run;"), 95) << stacks;
+}
+
+TEST_P(AwkwardStacks, FramePointersAlone) {
+  // two_lines is a leaf, and so has no frame even now.
+  const Stacks stacks = record(
+      {program("split", {"-g0", "-fno-asynchronous-unwind-tables", "-fno-omit-frame-pointer"}), "0.2"});
+  EXPECT_GT(stacks.share("^_start;.*;main;run"), 95) << stacks;
+  EXPECT_GT(stacks.count("main;run;two_lines"), 0) << stacks;
+  EXPECT_EQ(stacks.count("main;two_lines"), 0) << stacks;
+}
+
+TEST_P(AwkwardStacks, NeitherTablesNorFramePointersIsSaid) {
+  const Stacks stacks = record_mode("noreturn", {"-g0", "-fno-asynchronous-unwind-tables"});
+  EXPECT_GT(stacks.share(R"(^\[truncated: no unwind table or frame pointer\];leaf)"), 90) << stacks;
+}
+
+TEST_P(AwkwardStacks, StrippedCodeIsModuleAndOffset) {
+  const Stacks stacks = record_mode("realigned", {"-s"});
+  EXPECT_GT(stacks.share(R"(__libc_start_main.*(;\[unknown: awkward_stacks\+0x[0-9a-f]+\]){3})"), 95)
+      << stacks;
+}
+
+TEST_P(AwkwardStacks, DeepStackIsWholeOrSaysSo) {
+  const Stacks deep = record_mode("700kb");
+  EXPECT_GT(deep.share(way().capture == "perf" ? R"(^\[truncated: stack copy full\];(descend;)+leaf)"
+                                               : "^_start;.*;main;(descend;){701}leaf"),
+            90);
+  const Stacks deeper = record_mode("2mb");
+  EXPECT_GT(deeper.share(R"(^\[truncated: stack copy full\];(descend;)+leaf)"), 85);
+}
+
+TEST_P(AwkwardStacks, UntouchedPages) {
+  const Stacks stacks = record_mode("holes");
+  EXPECT_GT(stacks.share(way().capture == "perf" ? R"(^\[truncated: stack not readable\];with_holes;leaf)"
+                                                 : "^_start;.*;main;with_holes;leaf"),
+            95)
+      << stacks;
+}
+
+}  // namespace
+}  // namespace hotline::testing

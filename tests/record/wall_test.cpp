@@ -1,0 +1,44 @@
+// `record --wall`.
+
+#include "record/ways.h"
+
+namespace hotline::testing {
+namespace {
+
+class Wall : public RecordingEachWay {
+ protected:
+  // The workload measures its own naps, since a busy machine stretches them.
+  void expect_naps_as_measured(const Arguments& flags, const std::string& work_microseconds) {
+    const Result result = try_record({"--wall", "--", program("sleeper", flags), "1.5", work_microseconds});
+    ASSERT_EQ(result.status, 0) << "a call was interrupted, or: " << result.err;
+    const double napped = std::stod(result.out.substr(result.out.rfind(' ')));
+    const Stacks stacks(file());
+    EXPECT_NEAR(stacks.share("^_start;.*;main;nap;"), napped, 5) << stacks;
+    EXPECT_NEAR(stacks.share("^_start;.*;main;work"), 100 - napped, 5) << stacks;
+    EXPECT_GT(Stacks(file(), {"--state", "running"}).share("main;work"), 60);
+    EXPECT_EQ(Stacks(file(), {"--state", "waiting"}).count("main;work$"), 0);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, Wall, ::testing::Values(kBpf, kPerf), way_name);
+
+TEST_P(Wall, LongSleeps) { expect_naps_as_measured({}, "10000"); }
+
+TEST_P(Wall, SleepsShorterThanATick) { expect_naps_as_measured({}, "400"); }
+
+TEST_P(Wall, FramesThatNeedTheFramePointer) {
+  expect_naps_as_measured({"-O0", "-fno-omit-frame-pointer"}, "10000");
+}
+
+TEST_P(Wall, ThreadsAsleepBeforeAttachingAreSeenAndNotWoken) {
+  Child target({program("sleeper"), "2.5", "1000", "200"}, run_options());
+  target.wait_for("started");
+  ASSERT_EQ(try_record({"--wall", "-d", "1", "-p", target.pid_text()}).status, 0);
+  const Stacks stacks(file());
+  const double periods = 1e-9 * static_cast<double>(read_profile().duration) * 999;
+  EXPECT_NEAR(stacks.count("^[a-z_]*clone3?;start_thread;idle;epoll_wait") / periods, 200, 10) << stacks;
+  EXPECT_LT(read_profile().samples.size(), 5000) << "an idle thread is one sample for each flush";
+  EXPECT_EQ(target.finish().status, 0) << "a call was interrupted";
+}
+
+}  // namespace
+}  // namespace hotline::testing

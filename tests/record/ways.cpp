@@ -1,0 +1,54 @@
+#include "record/ways.h"
+
+#include "base/files.h"
+#include "profile/recording.h"
+#include "record/programs/deny_perf.h"
+
+namespace hotline::testing {
+
+std::string Recording::program(const std::string& name, const Arguments& flags,
+                               const std::string& output) const {
+  return scratch.compile("tests/record/programs/" + name + ".c", output.empty() ? name : output, flags);
+}
+
+std::string Recording::plugin(const std::string& function) const {
+  return program("plugin", {"-shared", "-fPIC", "-DNAME=" + function}, function + ".so");
+}
+
+RunOptions Recording::run_options() const {
+  RunOptions options{.directory = scratch.path(), .ordinary_user = way().ordinary_user};
+  if (way().deny_perf) options.before_exec = deny_perf_events;
+  return options;
+}
+
+Arguments Recording::record_command(const Arguments& arguments) const {
+  Arguments command = hotline_command({"record", "--capture", way().capture});
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
+Stacks Recording::record(Arguments command, const Arguments& export_options) const {
+  command.insert(command.begin(), {"-F", "3000", "--"});
+  const Result result = try_record(command);
+  EXPECT_EQ(result.status, 0) << result.err;
+  return Stacks(file(), export_options);
+}
+
+Profile Recording::read_profile() const {
+  ReadResult result = read_recording(as_bytes(scratch.read("profile.hotline")));
+  EXPECT_EQ(result.damage, "");
+  return std::move(result.profile);
+}
+
+uint64_t lost_samples(const Profile& profile) {
+  uint64_t lost = 0;
+  for (const Loss& loss : profile.losses) lost += loss.count;
+  return lost;
+}
+
+char process_state(int pid) {
+  const std::string stat = read_file("/proc/" + std::to_string(pid) + "/stat").value_or("");
+  return stat.empty() ? '\0' : stat[stat.rfind(')') + 2];
+}
+
+}  // namespace hotline::testing
