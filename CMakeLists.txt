@@ -24,6 +24,7 @@ include(cmake/Targets.cmake)
 
 hotline_add_folders(src)
 hotline_add_folders(agents)
+include(cmake/Package.cmake)
 if(HOTLINE_TESTS)
   enable_testing()
   hotline_add_folders(tests)

@@ -1,5 +1,7 @@
 #include "cli/command_line.h"
 
+#include <absl/strings/str_split.h>
+
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
@@ -7,13 +9,22 @@
 
 namespace hotline {
 
+Command::Command(CLI::App& app) : app_(app), description_{app.get_name(), app.get_description()} {}
+
+void Command::describe(const std::string& names, OptionDescription option) {
+  if (names.starts_with('-')) option.names = absl::StrSplit(names, ',');
+  description_.options.push_back(std::move(option));
+}
+
 void Command::flag(const std::string& names, bool& value, const std::string& help) {
+  describe(names, {.help = help});
   app_.add_flag(names, value, help);
 }
 
 template <typename T>
 void Command::option(const std::string& names, const std::string& value_name, T& value,
                      const std::string& help) {
+  describe(names, {.value_name = value_name, .help = help});
   CLI::Option* option = app_.add_option(names, value, help)->type_name(value_name);
   if (!option->nonpositional()) return;
   option->allow_extra_args(false);
@@ -33,12 +44,14 @@ HOTLINE_OPTION_TYPE(std::vector<uint32_t>);
 
 void Command::choice(const std::string& names, const std::string& value_name, std::string& value,
                      const std::vector<std::string>& choices, const std::string& help) {
+  describe(names, {.value_name = value_name, .help = help, .choices = choices});
   app_.add_option(names, value, help)->type_name(value_name)->check(CLI::IsMember(choices));
 }
 
 void Command::require(const std::string& name) { app_.get_option(name)->required(); }
 
 void Command::example(const std::string& command, const std::string& what_it_does) {
+  description_.examples.emplace_back(command, what_it_does);
   const std::string earlier = app_.get_footer();
   app_.footer(
       fmt::format("{}\n  {}\n      {}", earlier.empty() ? "Examples:" : earlier, command, what_it_does));
@@ -55,6 +68,13 @@ CommandLine::~CommandLine() = default;
 
 Command& CommandLine::add(const std::string& name, const std::string& summary) {
   return *commands_.emplace_back(std::make_unique<Command>(*app_->add_subcommand(name, summary)));
+}
+
+std::vector<CommandDescription> CommandLine::describe() const {
+  std::vector<CommandDescription> descriptions;
+  descriptions.reserve(commands_.size());
+  for (const auto& command : commands_) descriptions.push_back(command->description_);
+  return descriptions;
 }
 
 int CommandLine::run(int argc, char** argv) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/description.h"
+
 namespace CLI {
 class App;
 }
@@ -19,7 +21,7 @@ inline constexpr const char* kDefaultRecording = "profile.hotline";
 // One subcommand's options. A name without dashes is a positional argument.
 class Command {
  public:
-  explicit Command(CLI::App& app) : app_(app) {}
+  explicit Command(CLI::App& app);
 
   // Values that options write to, and that last until the command has run.
   template <typename T>
@@ -41,7 +43,10 @@ class Command {
  private:
   friend class CommandLine;
 
+  void describe(const std::string& names, OptionDescription option);
+
   CLI::App& app_;
+  CommandDescription description_;
   std::vector<std::shared_ptr<void>> kept_;
   std::function<int()> action_;
 };
@@ -52,6 +57,7 @@ class CommandLine {
   ~CommandLine();
 
   Command& add(const std::string& name, const std::string& summary);
+  std::vector<CommandDescription> describe() const;
   int run(int argc, char** argv);
 
  private:

@@ -9,6 +9,7 @@ namespace hotline {
 void add_doctor_command(CommandLine& commands);
 void add_dump_command(CommandLine& commands);
 void add_export_command(CommandLine& commands);
+void add_generate_command(CommandLine& commands);
 void add_map_command(CommandLine& commands);
 void add_record_command(CommandLine& commands);
 void add_annotate_command(CommandLine& commands);

@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
     add_symbolize_command(commands);
     add_map_command(commands);
     add_doctor_command(commands);
+    add_generate_command(commands);
     const int status = commands.run(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_errno("cannot write standard output");
     return status;

@@ -17,7 +17,7 @@ int record_to_files(const RecorderOptions& options, const RecordingFiles::Option
       latest = std::move(profile);
       latest_path = path;
     });
-    recorder.record(output, [&](const Header& header) { output.start(header); });
+    recorder.record(output, [&] { output.start(); });
     say(fmt::format("wrote {} ({}, captured with {})", latest_path,
                     files.rotating ? "the last interval" : fmt::format("{:.1f} s", 1e-9 * latest.duration),
                     latest.header.capture));

@@ -93,7 +93,7 @@ Subject Recorder::find_subject() {
   return subject;
 }
 
-void Recorder::record(ProfileConsumer& consumer, const std::function<void(const Header&)>& on_start) {
+void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on_start) {
   if (options_.delay != 0) {
     // The command is attached to afterwards, so the delay costs it nothing.
     start_command();
@@ -106,7 +106,7 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void(const 
   raise_own_priority();
   Session session(options_.capture, find_subject(), naming);
   start_command();
-  if (on_start) on_start(session.header());
+  if (on_start) on_start();
   if (!launcher_) status.say_once(fmt::format("recording with {}; Ctrl-C ends it", session.header().capture));
 
   sample(session, naming, status);

@@ -32,7 +32,7 @@ class Recorder {
   explicit Recorder(RecorderOptions options);
 
   // `on_start` is called once recording has really begun. Returns when the consumer has had everything.
-  void record(ProfileConsumer& consumer, const std::function<void(const Header&)>& on_start = {});
+  void record(ProfileConsumer& consumer, const std::function<void()>& on_start = {});
   // Safe from any thread.
   void request_stop() const;
   // Waits for a command that we started, and gives its exit status; else 0.

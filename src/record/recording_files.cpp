@@ -27,10 +27,7 @@ void RecordingFiles::open_next() {
   writer_.emplace([this](std::string_view bytes) { write(bytes); });
 }
 
-void RecordingFiles::start(const Header& header) {
-  // First, so that the name never stands for a file that cannot be read.
-  Profile empty{.header = header};
-  writer_->flush(empty);
+void RecordingFiles::start() {
   file_->publish(OutputFile::Earlier::keep_as_old);
   written_.push_back(file_->path());
   // Only ever files of this run.
@@ -54,7 +51,7 @@ void RecordingFiles::write(std::string_view bytes) {
 void RecordingFiles::before_write(Profile& profile) {
   if (!writer_) {
     open_next();
-    start(profile.header);
+    start();
   }
   for (const Sample& sample : profile.samples)
     weights_[{sample.stack, sample.thread, sample.task, sample.state}] += sample.weight;

@@ -21,7 +21,7 @@ class RecordingFiles final : public ProfileConsumer {
 
   // Throws now if the file cannot be made, but touches no earlier one until start().
   RecordingFiles(Options options, Listener on_finished);
-  void start(const Header& header);
+  void start();
 
   void update(Profile& profile) override;
   void finish(Profile profile) override;

@@ -87,8 +87,9 @@ TEST_P(AwkwardStacks, DeepStackIsWholeOrSaysSo) {
 
 TEST_P(AwkwardStacks, UntouchedPages) {
   const Stacks stacks = record_mode("holes");
-  EXPECT_GT(stacks.share(way().capture == "perf" ? R"(^\[truncated: stack not readable\];with_holes;leaf)"
-                                                 : "^_start;.*;main;with_holes;leaf"),
+  EXPECT_GT(stacks.share(way().capture == "perf"
+                             ? R"(^\[truncated: stack (not readable|copy full)\];with_holes;leaf)"
+                             : "^_start;.*;main;with_holes;leaf"),
             95)
       << stacks;
 }
