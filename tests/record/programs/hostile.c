@@ -19,6 +19,7 @@ SEPARATE void swap_library(const char* library, const char* link_to) {
   puts("started");
   fflush(stdout);
   run(60);
+  NO_TAIL_CALL;
 }
 
 // Maps a large library as code, and cuts the file short while the recorder has it mapped too.
