@@ -12,5 +12,6 @@ target_link_libraries(hotline PRIVATE
   push
   record
   report
+  top
 )
 install(TARGETS hotline)

@@ -15,6 +15,7 @@ void add_record_command(CommandLine& commands);
 void add_annotate_command(CommandLine& commands);
 void add_diff_command(CommandLine& commands);
 void add_view_command(CommandLine& commands);
+void add_top_command(CommandLine& commands);
 void add_report_command(CommandLine& commands);
 void add_symbolize_command(CommandLine& commands);
 

@@ -37,7 +37,9 @@ Filter FilterOptions::filter() const {
 
 int FilterOptions::with_selection(const std::vector<std::string>& paths, const Show& show) const {
   ReadResult read = open_profiles(paths, open_);
-  show(select_samples(std::move(read.profile), filter()));
+  Selection selection = select_samples(std::move(read.profile), filter());
+  selection.files = paths;
+  show(selection);
   if (read.damage.empty()) return kSuccess;
   std::fflush(stdout);
   say(read.damage);

@@ -18,7 +18,7 @@ struct ViewArguments {
 
 void write_page(const ViewArguments& arguments, const Selection& selection, const Selection* base) {
   const Page page = make_page(selection, base, arguments.page);
-  const std::string& first = arguments.page.files[0];
+  const std::string& first = selection.files[0];
   const std::string path =
       arguments.output.value_or(fmt::format("{}.html", first == "-" ? "profile" : base_name(first)));
   write_output(path, page.html);
@@ -28,14 +28,13 @@ void write_page(const ViewArguments& arguments, const Selection& selection, cons
     say(fmt::format("no browser opened; open {} yourself", path));
 }
 
-int run_view(ViewArguments& arguments) {
-  arguments.page.files = arguments.input.files();
+int run_view(const ViewArguments& arguments) {
   if (arguments.base.empty()) {
     return arguments.input.with_selection(
         [&](const Selection& selection) { write_page(arguments, selection, nullptr); });
   }
   return arguments.input.with_selections(
-      arguments.base, arguments.page.files,
+      arguments.base, arguments.input.files(),
       [&](const Selection& before, const Selection& after) { write_page(arguments, after, &before); });
 }
 

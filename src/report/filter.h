@@ -27,9 +27,10 @@ struct Filter {
 // What is left of a profile. Its tables may hold rows that no sample uses any more.
 struct Selection {
   Profile profile;
-  bool filtered = false;      // Whether any sample was dropped.
-  int64_t whole_total = 0;    // The weight of all samples, before that.
-  int64_t whole_running = 0;  // The part of it that was on a CPU.
+  std::vector<std::string> files;  // Those that it was read from, if any.
+  bool filtered = false;           // Whether any sample was dropped.
+  int64_t whole_total = 0;         // The weight of all samples, before that.
+  int64_t whole_running = 0;       // The part of it that was on a CPU.
 };
 
 // Throws a UsageError for a bad pattern, and an Error for a filter that the profile has no data for.

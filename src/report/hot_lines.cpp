@@ -4,17 +4,29 @@
 
 #include <algorithm>
 
-#include "report/labels.h"
+#include "base/text.h"
 #include "report/row_table.h"
 
 namespace hotline {
 namespace {
+
+constexpr RowId kInKernel = UINT32_MAX;
 
 struct HotLine {
   RowId line = 0;    // Or, if no frame of the stack has a line, its innermost function.
   RowId callee = 0;  // What that line called, if the sample fell in code without lines.
   int64_t weight = 0;
 };
+
+bool is_kernel(const Profile& profile, const Row& row) {
+  return profile[row.function].runtime == RuntimeKind::kernel;
+}
+
+// The C library starts every thread, so its lines would stand for all of a program without lines.
+bool stands_for_callees(const Profile& profile, const Row& row) {
+  const std::string_view module = base_name(profile[profile[profile[row.function].module].path]);
+  return row.line != 0 && !module.starts_with("libc.so") && !module.starts_with("libpthread.so");
+}
 
 std::vector<HotLine> find_hot_lines(const Profile& profile, const Grouping& grouping) {
   const std::vector<Cost> costs = stack_costs(profile);
@@ -25,7 +37,10 @@ std::vector<HotLine> find_hot_lines(const Profile& profile, const Grouping& grou
     HotLine& hot = of_stack[id] = of_stack[index_of(stack.caller)];
     const std::span<const RowId> rows = grouping.locations[stack.location];
     for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-      if (grouping.rows[*row].line != 0 || grouping.rows[hot.line].line == 0) {
+      const Row& callee = grouping.rows[*row];
+      if (is_kernel(profile, callee) && hot.line != 0 && !is_kernel(profile, grouping.rows[hot.line])) {
+        if (hot.callee == 0) hot.callee = kInKernel;
+      } else if (callee.line != 0 || !stands_for_callees(profile, grouping.rows[hot.line])) {
         hot = {.line = *row};
       } else if (hot.callee == 0) {
         hot.callee = *row;
@@ -54,9 +69,13 @@ std::string render_hot_lines(const Profile& profile, SourceFinder& sources, cons
   const TableRow row_at = [&](size_t index) {
     const HotLine& hot = lines[index];
     const Row& row = grouping.rows[hot.line];
-    return RowText{{share_cell(hot.weight, total),
-                    {place_label(profile[row.file], row.line)},
-                    {hot.callee == 0 ? row.name : row.name + " → " + grouping.rows[hot.callee].name}},
+    TextTable::Cell name{row.name};
+    if (hot.callee != 0) {
+      const std::string callee =
+          hot.callee == kInKernel ? "[kernel]" : printable(grouping.rows[hot.callee].name);
+      name.suffix = " → " + shorten(callee, terminal.columns / 3, Cut::middle);
+    }
+    return RowText{{share_cell(hot.weight, total), {place_of(row, profile, terminal)}, name},
                    source_text(row, sources)};
   };
   using enum TextTable::Kind;

@@ -123,7 +123,7 @@ std::string render_report(const Selection& selection, const ReportOptions& optio
   }
 
   const size_t height = height_beneath(head, terminal);
-  SourceFinder sources(profile, {options.source_trees});
+  SourceFinder sources(selection, {options.source_trees});
   if (options.key || !has_lines(profile)) {
     return head +
            render_flat(profile, overview, options.key.value_or(Key::function), sources, terminal, height);

@@ -12,7 +12,7 @@ void print_summary(const Profile& profile, std::FILE* out) {
   const Selection selection = select_samples(profile, {});
   Overview overview = overview_of(selection);
   overview.notes.clear();
-  SourceFinder sources(selection.profile, {});
+  SourceFinder sources(selection, {});
   const std::string text =
       render(overview, terminal) + render_hot_lines(selection.profile, sources, terminal, kHeight);
   std::fputs(text.c_str(), out);

@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kColumnGap = 2;
 constexpr size_t kNarrowestColumn = 4;
+constexpr size_t kWidestColumn = 60;
 
 size_t width_of_all(const std::vector<size_t>& widths) {
   size_t sum = 0;
@@ -91,7 +92,11 @@ std::string TextTable::render_line(const Line& line, const std::vector<size_t>& 
     const std::string suffix = shorten(cell.suffix, room - kept_for_text, Cut::end);
     room -= display_width(suffix);
     const std::string shown = shorten(cell.text, room, cut_for(kinds_[column]));
-    const size_t padding = room - display_width(shown);
+    // With unlimited room, one very long name does not push the next column of every row out of sight.
+    const size_t overhang = terminal.columns == Terminal::kUnlimited
+                                ? std::max(widths[column], kWidestColumn) - kWidestColumn
+                                : 0;
+    const size_t padding = std::max(room - display_width(shown), overhang) - overhang;
     text.append(is_number ? padding : 0, ' ');
     text += terminal.paint(Style::faint, prefix) + terminal.paint(cell.style, shown) +
             terminal.paint(Style::faint, suffix);

@@ -23,6 +23,8 @@ interface Placed {
   box: Box;
   x: number;
   width: number;
+  /** Its children that are too narrow to draw. Left blank, they would look like its own time. */
+  slivers?: { x: number; width: number };
 }
 
 export class Flame {
@@ -82,6 +84,7 @@ export class Flame {
           row.push({ box, x, width: box.total * scale });
           x += box.total * scale;
         }
+        parent.slivers = { x, width: parent.x + parent.box.calleeTotal() * scale - x };
       }
       if (row.length === 0) break;
       rows.push(row);
@@ -96,7 +99,7 @@ export class Flame {
     byId("flame-rows").style.height = `${Math.max(this.rows.length * ROW, height)}px`;
     const context = freshContext(this.canvas, width, height);
     const letterWidth = context.measureText("parse_tokenList").width / 15;
-    for (const row of this.rows.slice(firstRow, lastRow)) {
+    for (const row of this.rows.slice(Math.max(firstRow - 1, 0), lastRow)) {
       for (const placed of row) this.drawBox(context, placed, placed.box.depth * ROW - scrollTop, letterWidth);
     }
   }
@@ -111,6 +114,11 @@ export class Flame {
   private drawBox(context: CanvasRenderingContext2D, placed: Placed, y: number, letterWidth: number): void {
     const { box, x } = placed;
     const width = placed.width > 3 ? placed.width - 1 : placed.width;
+    if (placed.slivers) {
+      context.globalAlpha = 1;
+      context.fillStyle = this.scene.palette.muted;
+      context.fillRect(placed.slivers.x, y + ROW, placed.slivers.width, ROW - 1);
+    }
     context.globalAlpha = box.depth < this.scene.zoom.depth ? 0.5 : 1;
     context.fillStyle = this.colourOf(box);
     context.fillRect(x, y, width, ROW - 1);

@@ -13,7 +13,7 @@ export class Box {
   /** The profile's nodes that it stands for; when inverted, with the weight that came through each. */
   readonly nodes: number[] = [];
   readonly weights: number[] = [];
-  private made?: { heaviestFirst: Box[]; byFunction: Map<number, Box> };
+  private made?: { heaviestFirst: Box[]; byFunction: Map<number, Box>; total: number };
 
   constructor(private readonly tree: FlameTree, readonly parent: Box | undefined, readonly fn: number) {
     this.depth = parent ? parent.depth + 1 : 0;
@@ -27,6 +27,10 @@ export class Box {
     return this.expand().byFunction.get(fn);
   }
 
+  calleeTotal(): number {
+    return this.expand().total;
+  }
+
   /** The functions from the root down to it. */
   path(): number[] {
     const path = this.parent ? [this.fn] : [];
@@ -38,7 +42,8 @@ export class Box {
     if (this.made) return this.made;
     const byFunction = this.tree.childrenOf(this);
     const heaviestFirst = [...byFunction.values()].sort((a, b) => b.total - a.total || a.fn - b.fn);
-    return (this.made = { heaviestFirst, byFunction });
+    const total = heaviestFirst.reduce((sum, child) => sum + child.total, 0);
+    return (this.made = { heaviestFirst, byFunction, total });
   }
 }
 

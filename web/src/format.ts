@@ -36,7 +36,8 @@ export function shortName(name: string, length: number): string {
     for (let level = 0; level < 8 && name.length > length; level++) name = name.replace(inner, "");
   }
   while (name.length > length && name[0] !== "[") {
-    const scope = /^[\w$]+(?:::|\.|\\)(?=.*\w(?:::|\.)\w)/.exec(name);
+    // What looks like a file's extension is no name to be left with.
+    const scope = /^[\w$]+(?:::?|\.|\\)(?![a-z]{1,3}$)/.exec(name);
     if (!scope) break;
     name = name.slice(scope[0].length);
   }

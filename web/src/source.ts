@@ -8,7 +8,7 @@ import { Cost, Selection } from "./profile";
 import { Update } from "./state";
 
 const MOST_NEIGHBOURS = 12;
-const MOST_CALLEES_OF_A_LINE = 4;
+const MOST_CALLEES_OF_A_LINE = 3;
 const NO_COST: Cost = { self: 0, total: 0 };
 
 export interface SourceScene {
@@ -24,6 +24,11 @@ function hottestLine(costs: FunctionCosts, file: number): number {
   const lines = [...(costs.lines.get(file) ?? [])];
   lines.sort(([, a], [, b]) => b.cost.total - a.cost.total || b.cost.self - a.cost.self);
   return lines[0]?.[0] ?? 0;
+}
+
+function withoutMargin(lines: [number, string][]): Map<number, string> {
+  const margin = lines.reduce((least, [, text]) => (text ? Math.min(least, text.search(/\S/)) : least), Infinity);
+  return new Map(lines.map(([number, text]) => [number, text.slice(margin)]));
 }
 
 /** The pane with one function: its callers and callees, and its source with costs. */
@@ -125,7 +130,7 @@ export class SourcePane {
     const path = selection.profile.data.files[file];
     const isOwn = file === selection.profile.columns.functionFile[fn];
     const costs = this.costs.lines.get(file)!;
-    const texts = new Map(listing?.lines);
+    const texts = withoutMargin(listing?.lines ?? []);
     const numbers = [...new Set([...texts.keys(), ...costs.keys()])].sort((a, b) => a - b);
     const rows = isOwn ? [] : [this.row("gap", NO_COST, "", `in ${path}`)];
     numbers.forEach((number, i) => {
@@ -151,7 +156,7 @@ export class SourcePane {
       const content = `${indent}${String(index).padStart(3)}: ${text}`;
       rows.push(this.row("instruction", this.costs.bytecodes.get(index), "", content));
     }
-    const callees = line.callees.heaviestFirst().filter(([, cost]) => cost.total * 200 >= this.costs.cost.total);
+    const callees = line.callees.heaviestFirst().filter(([, cost]) => cost.total * 25 >= this.costs.cost.total);
     const links = callees
       .slice(0, MOST_CALLEES_OF_A_LINE)
       .map(([fn, cost]) => this.link(fn, cost, 44, line.inlined.has(fn) ? " inlined" : ""));

@@ -3,7 +3,7 @@ import { percent, shortName } from "./format";
 import { Profile, Scope } from "./profile";
 import { Update } from "./state";
 
-const LABELS = 170;
+const LABELS = 200;
 const LANE = 20;
 const AXIS = 18;
 const MOST_LANES = 200;
@@ -58,7 +58,7 @@ export class Timeline {
 
   constructor(private readonly profile: Profile, private readonly lanes: Lane[], private readonly update: Update) {
     this.pane.hidden = false;
-    this.pane.style.height = `${AXIS + Math.min(lanes.length, 4.5) * LANE + 4}px`;
+    this.pane.style.height = `${AXIS + Math.min(lanes.length, 4) * LANE + 4}px`;
     this.canvas.onpointerdown = (event) => this.down(event);
     this.canvas.onpointermove = (event) => this.move(event);
     this.canvas.onpointerup = (event) => this.up(event);
@@ -174,7 +174,7 @@ export class Timeline {
       const bottom = AXIS + (index + 1) * LANE - 2;
       context.globalAlpha = [-1, lane.thread].includes(this.scope.thread) ? 1 : 0.3;
       context.fillStyle = text;
-      context.fillText(shortName(threads[lane.thread], 24), 14, bottom - 7, LABELS - 20);
+      context.fillText(shortName(threads[lane.thread], 28), 14, bottom - 7, LABELS - 20);
       bars[index].forEach((weights, bar) => {
         const x = Math.round(this.xOf(bar * size));
         const width = Math.round(this.xOf((bar + 1) * size)) - x;

@@ -177,7 +177,7 @@ std::string list_matches(const Profile& profile, const std::vector<Row>& rows, c
 std::string render_annotation(const Selection& selection, const AnnotateOptions& options,
                               const Terminal& terminal) {
   const Profile& profile = selection.profile;
-  SourceFinder sources(profile, {options.source_trees});
+  SourceFinder sources(selection, {options.source_trees});
   const std::vector<Row> rows = functions_called(profile, options.name);
   const Overview overview = overview_of(selection);
   std::string text = render(overview, terminal);

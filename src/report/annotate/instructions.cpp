@@ -159,7 +159,9 @@ std::string instruction_text(const Profile& profile, const Instruction& instruct
   std::string text = profile[instruction.opcode];
   if (instruction.operands != StringId::none) text += " " + profile[instruction.operands];
   const std::string& handler = profile[instruction.handler];
-  return handler.empty() ? text : fmt::format("{}  ({})", text, handler);
+  return handler.empty() || instruction.handler == instruction.opcode
+             ? text
+             : fmt::format("{}  ({})", text, handler);
 }
 
 std::set<std::string> describe_instructions(const Profile& profile, const Bodies& bodies, LineTree& tree) {

@@ -19,21 +19,22 @@ namespace hotline {
 namespace {
 
 // The program with the most samples, or else the file.
-std::string page_title(const Profile& profile, const PageOptions& options) {
+std::string page_title(const Selection& selection) {
+  const Profile& profile = selection.profile;
   std::vector<int64_t> weights(profile.processes.size());
   for (const Sample& sample : profile.samples)
     weights[index_of(profile[sample.thread].process)] += sample.weight;
   const Process& busiest =
       profile[static_cast<ProcessId>(std::ranges::max_element(weights) - weights.begin())];
   const std::string& name = profile[busiest.program == StringId::none ? busiest.name : busiest.program];
-  return printable(base_name(name.empty() ? options.files[0] : name));
+  return printable(base_name(name.empty() ? selection.files.at(0) : name));
 }
 
-std::string add_source(const Profile& profile, const PageOptions& options, PageProfile& page) {
+std::string add_source(const Selection& selection, const PageOptions& options, PageProfile& page) {
   if (options.no_source) return "no source is embedded, because of --no-source";
-  const bool is_own = std::ranges::all_of(options.files, was_recorded_here);
-  SourceFinder sources(profile, {.trees = options.source_trees, .follow_profile = is_own});
-  const EmbeddedSource embedded = embed_sources(profile, sources, page);
+  const bool is_own = std::ranges::all_of(selection.files, was_recorded_here);
+  SourceFinder sources(selection, {.trees = options.source_trees, .follow_profile = is_own});
+  const EmbeddedSource embedded = embed_sources(selection.profile, sources, page);
   if (embedded.functions == 0) {
     return is_own || !options.source_trees.empty()
                ? "no source is embedded: none was found; name its directory with --source DIR"
@@ -69,8 +70,8 @@ absl::string_view for_abseil(std::string_view text) { return {text.data(), text.
 Page make_page(const Selection& selection, const Selection* base, const PageOptions& options) {
   const Profile& profile = selection.profile;
   PageProfile shown = encode_for_page(selection);
-  Page page{.about_source = add_source(profile, options, shown)};
-  Json data{{"title", page_title(profile, options)}, {"aboutSource", page.about_source}};
+  Page page{.about_source = add_source(selection, options, shown)};
+  Json data{{"title", page_title(selection)}, {"aboutSource", page.about_source}};
   if (base != nullptr) {
     const double scale = comparable_scale(base->profile, profile);
     PageProfile earlier = encode_for_page(*base);

@@ -5,7 +5,6 @@
 namespace hotline {
 
 struct PageOptions {
-  std::vector<std::string> files;  // Those that the profile was read from.
   std::vector<std::string> source_trees;
   bool no_source = false;
 };

@@ -8,8 +8,10 @@
 namespace hotline {
 namespace {
 
-constexpr size_t kSourceBudget = 3 << 20;
-constexpr size_t kBytesAroundALine = 8;
+// Source fills a page up to about this size, but always gets some room.
+constexpr size_t kPageBudget = 8'000'000;
+constexpr size_t kLeastSourceBudget = 1'500'000;
+constexpr size_t kBytesAroundALine = 12;
 
 // The instructions on sampled lines, as InstructionData.
 Json instructions_on(const Profile& profile, const Body& body, const std::set<uint32_t>& lines,
@@ -18,7 +20,7 @@ Json instructions_on(const Profile& profile, const Body& body, const std::set<ui
   for (const Instruction& each : body.instructions) {
     if (!lines.contains(each.line)) continue;
     const std::string text = printable(instruction_text(profile, each));
-    bytes += text.size() + 2 * kBytesAroundALine;
+    bytes += text.size() + kBytesAroundALine;
     list.push_back(Json::array({each.line, each.index, text}));
   }
   return list;
@@ -27,23 +29,24 @@ Json instructions_on(const Profile& profile, const Body& body, const std::set<ui
 }  // namespace
 
 EmbeddedSource embed_sources(const Profile& profile, SourceFinder& sources, PageProfile& page) {
-  std::map<FunctionId, size_t> rank;
-  for (const Row& row : aggregate(profile, Key::function)) rank.emplace(row.function, rank.size());
+  std::vector<int64_t> totals(profile.functions.size());
+  for (const Row& row : aggregate(profile, Key::function)) totals[index_of(row.function)] = row.cost.total;
   std::vector<std::pair<uint32_t, uint32_t>> wanted;
   for (const auto& each : page.sampled_lines) wanted.push_back(each.first);
-  std::ranges::stable_sort(wanted, {}, [&](const auto& each) { return rank[page.functions[each.first]]; });
+  std::ranges::stable_sort(wanted, std::greater(),
+                           [&](const auto& each) { return totals[index_of(page.functions[each.first])]; });
 
   const Bodies bodies = bodies_of(profile);
   std::set<const SourceFile*> files;
   std::set<FunctionId> functions;
   EmbeddedSource embedded;
-  size_t bytes = 0;
+  size_t bytes = std::min(json_text(page.json).size(), kPageBudget - kLeastSourceBudget);
   for (const auto& [function_number, file_number] : wanted) {
     const FunctionId id = page.functions[function_number];
     const Function& function = profile[id];
     const StringId path = page.files[file_number];
     const SourceFile* file = sources.find(id, path);
-    if (bytes > kSourceBudget) {
+    if (bytes > kPageBudget) {
       embedded.left_out += file != nullptr && path == function.file;
       continue;
     }

@@ -39,13 +39,27 @@ uint32_t find_declaration(const SourceFile& file, const std::string& name, uint3
   const size_t inner = indent_of(file.line(first_known));
   for (uint32_t number = from; number > 0 && from - number <= reach; --number) {
     const std::string line = file.line(number);
-    if ((number == from || indent_of(line) < inner) && RE2::PartialMatch(line, mention)) return number;
+    const bool may_declare = indent_of(line) < inner || (number == start_line && number < first_known);
+    if (may_declare && RE2::PartialMatch(line, mention)) return number;
   }
-  return 0;
+  // Only now, since the first statement may well be a recursive call.
+  return RE2::PartialMatch(file.line(from), mention) ? from : 0;
+}
+
+// An Erlang function has clauses, which begin with its name; all but the last end with a semicolon.
+uint32_t first_clause(const SourceFile& file, const std::string& head, uint32_t clause) {
+  if (!file.line(clause).starts_with(head)) return clause;
+  for (uint32_t number = clause - 1; number > 0 && clause - number < kLongestWholeFunction; --number) {
+    const std::string line = file.line(number);
+    if (number == clause - 1 && !line.ends_with(';')) break;
+    if (line.starts_with(head)) clause = number;
+  }
+  return clause;
 }
 
 // Goes by indentation, which needs no parser for each language, and rather stops short than runs over.
-uint32_t find_end(const SourceFile& file, uint32_t declaration, uint32_t last_known) {
+uint32_t find_end(const SourceFile& file, const std::string& head, uint32_t declaration,
+                  uint32_t last_known) {
   const size_t outer = indent_of(file.line(declaration));
   const auto closes = [&](const std::string& line) {
     return indent_of(line) == outer &&
@@ -56,7 +70,8 @@ uint32_t find_end(const SourceFile& file, uint32_t declaration, uint32_t last_kn
     const std::string line = file.line(number);
     if (closes(line)) return number;
     if (number == last_known || line.empty() || line[0] == '#') continue;
-    if (indent_of(line) <= outer && line.substr(indent_of(line)) != "{") break;
+    const bool is_clause = line.starts_with(head) && file.line(number - 1).ends_with(';');
+    if (indent_of(line) <= outer && line.substr(indent_of(line)) != "{" && !is_clause) break;
     end = number;
   }
   return end;
@@ -73,10 +88,11 @@ std::set<uint32_t> excerpt(const SourceFile& file, std::string_view function_nam
 
   // Lines above the declaration come from elsewhere, such as a macro or a field's initialiser.
   const auto first = own.lower_bound(start_line);
-  const uint32_t declaration =
-      first == own.end() ? 0 : find_declaration(file, declared_name(function_name), start_line, *first);
+  const std::string name = declared_name(function_name);
+  uint32_t declaration = first == own.end() ? 0 : find_declaration(file, name, start_line, *first);
   if (declaration != 0) {
-    const uint32_t end = find_end(file, declaration, *own.rbegin());
+    declaration = first_clause(file, name + "(", declaration);
+    const uint32_t end = find_end(file, name + "(", declaration, *own.rbegin());
     for (uint32_t line = declaration; line <= end; ++line) own.insert(line);
     if (end - declaration < kLongestWholeFunction) return own;
   }

@@ -1,5 +1,7 @@
 #include "report/source/source_finder.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -31,18 +33,35 @@ std::set<Path> modules_named(const Profile& profile, std::string_view name) {
   return paths;
 }
 
-// Where Maven, Gradle and people keep packages, seen from a project's root or its compiled classes.
-void add_java_roots(const Path& start, std::vector<Path>& roots) {
-  for (const char* way :
-       {".", "src", "src/main/java", "src/test/java", "src/main/kotlin", "src/main/scala"}) {
-    roots.push_back(start / way);
+// Whether a Java file is of the package that `path` says. Many packages have a class of the same name.
+bool is_in_package(const SourceFile& file, const std::string& path) {
+  static const RE2 declaration(R"(^\s*package\s+([\pL\pN_$.]+)\s*;)");
+  std::string package;
+  for (uint32_t line = 1; line <= file.line_count(); ++line) {
+    if (RE2::PartialMatch(file.line(line), declaration, &package)) break;
   }
+  std::ranges::replace(package, '.', '/');
+  return Path(path).parent_path() == package;
+}
+
+std::optional<SourceFile> if_it_fits(std::optional<SourceFile> file, const Function& function,
+                                     const std::string& path) {
+  const bool is_java =
+      function.runtime == RuntimeKind::java && path.ends_with(".java") && !path.starts_with('/');
+  if (file && is_java && !is_in_package(*file, path)) file.reset();
+  return file;
 }
 
 }  // namespace
 
-SourceFinder::SourceFinder(const Profile& profile, const SourceOptions& options)
-    : profile_(profile), options_(options) {
+SourceFinder::SourceFinder(const Selection& selection, const SourceOptions& options)
+    : profile_(selection.profile), options_(options) {
+  std::error_code removed;
+  homes_.push_back(std::filesystem::current_path(removed));
+  if (!selection.files.empty()) {
+    const std::string home = (Path(homes_[0]) / selection.files[0]).lexically_normal().parent_path();
+    if (home != homes_[0]) homes_.push_back(home);
+  }
   for (const std::string& tree : options.trees) {
     if (access(tree.c_str(), R_OK) != 0) fail_errno("cannot read --source {}", tree);
   }
@@ -73,28 +92,26 @@ std::optional<SourceFile> SourceFinder::search(const Function& function, const s
 }
 
 std::optional<SourceFile> SourceFinder::where_built(const Function& function, const std::string& path) const {
-  std::error_code error;
-  const Path here = std::filesystem::current_path(error);
-  std::vector<Path> roots{here};
-  if (function.runtime == RuntimeKind::java) {
-    Path classes = profile_[profile_[function.module].path];
-    for (int up = 0; up < 5 && classes.is_absolute(); ++up, classes = classes.parent_path()) {
-      add_java_roots(classes, roots);
+  for (const std::string& home : homes_) {
+    for (const char* way : {".", "src", "src/main/java", "src/test/java"}) {
+      const Path whole = Path(home) / way / path;
+      if (auto file = if_it_fits(read_source(root_, whole, whole.lexically_normal()), function, path))
+        return file;
+      if (function.runtime != RuntimeKind::java) break;
     }
-    add_java_roots(here, roots);
-  }
-  for (const Path& root : roots) {
-    const std::string whole = root / path;
-    if (auto file = read_source(root_, whole, Path(whole).lexically_normal())) return file;
   }
   return std::nullopt;
 }
 
+// Java and Erlang know only the end of a file's path.
 std::vector<std::string> SourceFinder::trees_beside(const Function& function) const {
   std::vector<std::string> trees;
   if (function.runtime == RuntimeKind::java) {
-    const std::string& jar = profile_[profile_[function.module].path];
-    if (jar.ends_with(".jar")) trees.push_back(jar.substr(0, jar.size() - 4) + "-sources.jar");
+    for (const Process& process : profile_.processes) {
+      const std::string& jar = profile_[process.program];
+      if (!jar.ends_with(".jar") || trees.size() == kMostPlacesOfAKind) continue;
+      trees.push_back(jar.substr(0, jar.size() - 4) + "-sources.jar");
+    }
     for (const Path& jvm : modules_named(profile_, "libjvm.so")) {
       trees.push_back((jvm.parent_path() / "../src.zip").lexically_normal());
       // JDK 8 keeps the library in jre/lib/amd64/server.
@@ -104,15 +121,21 @@ std::vector<std::string> SourceFinder::trees_beside(const Function& function) co
     for (const Path& beam : modules_named(profile_, "beam.smp")) {
       trees.push_back((beam.parent_path() / "../../lib").lexically_normal());
     }
+  } else {
+    return {};
   }
+  trees.insert(trees.end(), homes_.begin(), homes_.end());
   return trees;
 }
 
 std::optional<SourceFile> SourceFinder::search_trees(const std::vector<std::string>& trees,
                                                      const Function& function, const std::string& path) {
   for (const std::string& tree : trees) {
-    SourceTree& listed = trees_.try_emplace(tree, tree).first->second;
-    if (auto file = listed.find(path, function.runtime == RuntimeKind::java)) return file;
+    // Nobody asked us to search the current directory, and it may be a whole disk.
+    const bool is_given = std::ranges::count(options_.trees, tree) > 0;
+    SourceTree& listed = trees_.try_emplace(tree, tree, is_given ? 500'000 : 20'000).first->second;
+    const bool whole_path = function.runtime == RuntimeKind::java || !is_given;
+    if (auto file = if_it_fits(listed.find(path, whole_path), function, path)) return file;
   }
   return std::nullopt;
 }

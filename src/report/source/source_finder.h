@@ -3,21 +3,21 @@
 #include <map>
 #include <memory>
 
-#include "profile/profile.h"
+#include "report/filter.h"
 #include "report/source/source_tree.h"
 
 namespace hotline {
 
 struct SourceOptions {
   std::vector<std::string> trees;  // --source: directories, zip files and jars.
-  // Also go where the profile points: its paths, and the sources that lie beside its jars and runtimes.
+  // Also go where the profile points: its paths, what lies beside its runtimes, and the places around us.
   bool follow_profile = true;
 };
 
 class SourceFinder {
  public:
   // Throws if one of the trees does not exist.
-  SourceFinder(const Profile& profile, const SourceOptions& options);
+  SourceFinder(const Selection& selection, const SourceOptions& options);
 
   // The text of `file`, which holds lines of `function`; null if it is nowhere. Lasts as long as we do.
   const SourceFile* find(FunctionId function, StringId file);
@@ -33,6 +33,7 @@ class SourceFinder {
 
   const Profile& profile_;
   SourceOptions options_;
+  std::vector<std::string> homes_;  // The current directory, and the profile's.
   RootDirectory root_{"/"};
   std::map<std::string, SourceTree> trees_;
   std::map<std::string, std::optional<SourceFile>> files_;

@@ -14,7 +14,7 @@
 namespace hotline {
 namespace {
 
-constexpr size_t kMostTreeEntries = 500'000;
+constexpr size_t kMostZipEntries = 500'000;
 
 std::string reopening_path(const UniqueFd& fd) { return fmt::format("/proc/self/fd/{}", fd.get()); }
 
@@ -50,7 +50,7 @@ class SourceTree::Zip {
     const UniqueFd fd = RootDirectory("/").open_regular(std::filesystem::absolute(path, error));
     if (fd) zip_.reset(unzOpen64(reopening_path(fd).c_str()));
     int status = zip_ ? unzGoToFirstFile(zip_.get()) : UNZ_ERRNO;
-    for (size_t seen = 0; status == UNZ_OK && seen < kMostTreeEntries; ++seen) {
+    for (size_t seen = 0; status == UNZ_OK && seen < kMostZipEntries; ++seen) {
       char name[1024] = {};
       unzGetCurrentFileInfo64(zip_.get(), nullptr, name, sizeof name - 1, nullptr, 0, nullptr, 0);
       if (has_source_extension(name)) offsets_[name] = unzGetOffset64(zip_.get());
@@ -78,19 +78,20 @@ class SourceTree::Zip {
   std::map<std::string, uint64_t> offsets_;
 };
 
-SourceTree::SourceTree(std::string path) : path_(std::move(path)), directory_(path_) {}
+SourceTree::SourceTree(std::string path, size_t most_entries)
+    : path_(std::move(path)), most_entries_(most_entries), directory_(path_) {}
 SourceTree::~SourceTree() = default;
 
 void SourceTree::list_directory() {
   namespace fs = std::filesystem;
   std::error_code error;
   fs::recursive_directory_iterator entry(path_, fs::directory_options::skip_permission_denied, error);
-  for (size_t seen = 0; !error && entry != fs::end(entry) && seen < kMostTreeEntries; ++seen) {
+  for (size_t seen = 0; !error && entry != fs::end(entry) && seen < most_entries_; ++seen) {
     const std::string name = entry->path().filename();
     if (name.starts_with('.')) {
       entry.disable_recursion_pending();
     } else if (name == "src.zip" || name.ends_with("-sources.jar")) {
-      archives_.push_back(std::make_unique<SourceTree>(entry->path()));
+      archives_.push_back(std::make_unique<SourceTree>(entry->path(), 0));
     } else if (std::error_code gone; !entry->is_directory(gone)) {
       paths_by_name_.emplace(name, entry->path().native().substr(path_.size() + !path_.ends_with('/')));
     }

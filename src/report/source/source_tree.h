@@ -17,7 +17,8 @@ std::optional<SourceFile> read_source(const RootDirectory& root, const std::stri
 // A directory, zip file or jar in which sources are found by how their paths end.
 class SourceTree {
  public:
-  explicit SourceTree(std::string path);
+  // Looks at no more than `most_entries` of a directory.
+  SourceTree(std::string path, size_t most_entries);
   SourceTree(const SourceTree&) = delete;
   SourceTree& operator=(const SourceTree&) = delete;
   ~SourceTree();
@@ -33,6 +34,7 @@ class SourceTree {
   std::optional<std::string> best_match(const std::string& wanted, bool whole_path) const;
 
   std::string path_;
+  size_t most_entries_;
   RootDirectory directory_;
   std::unique_ptr<Zip> zip_;
   bool listed_ = false;

@@ -1,0 +1,32 @@
+#include "top/top.h"
+
+#include "cli/commands.h"
+#include "cli/filter_options.h"
+#include "cli/sampling_options.h"
+
+namespace hotline {
+
+void add_top_command(CommandLine& commands) {
+  Command& command = commands.add("top", "Show a live table of where running processes spend their time");
+  auto& options = command.keep<TopOptions>();
+  auto& sampling = command.keep<SamplingOptions>();
+  auto& key = command.keep<std::string>();
+  auto& duration = command.keep<std::optional<std::string>>();
+  command.option("-p,--pid", "PID[,PID...]", options.recorder.pids, "Watch these, and their children");
+  command.require("--pid");
+  command.choice("--by", "KEY", key, key_names(), "What a row stands for at first");
+  command.option("-d,--duration", "SECONDS", duration, "Stop after this long");
+  command.flag("--vm-frames", options.vm_frames, "Show an interpreter's own C frames");
+  add_source_option(command, options.source_trees);
+  sampling.add_to(command);
+  command.example("hotline top -p 4242", "then f, l or o for functions, lines or opcodes, and q to quit");
+  command.on_run([&] {
+    if (!key.empty()) options.key = key_named(key);
+    if (duration) options.recorder.duration = parse_duration("-d", *duration, kMillisecond);
+    options.recorder.capture = sampling.parse();
+    run_top(options);
+    return kSuccess;
+  });
+}
+
+}  // namespace hotline

@@ -1,0 +1,95 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+
+#include "report/made_profile.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using Deltas = std::map<std::string, int64_t>;
+
+class Diff : public ::testing::Test {
+ protected:
+  Arguments command(const Arguments& more = {}) {
+    Arguments arguments{"diff", before.save(), after.save()};
+    arguments.insert(arguments.end(), more.begin(), more.end());
+    return arguments;
+  }
+  void count_bytecodes() { before.profile().header.unit = after.profile().header.unit = "bytecodes"; }
+
+  MadeProfile before;
+  MadeProfile after;
+};
+
+TEST_F(Diff, ShowsTheLargestChangesAndMarksNoise) {
+  before.add("main;grew", 1000).add("main;steady", 1000).add("main;gone", 300);
+  after.add("main;grew", 1500).add("main;steady", 1040).add("main;fresh", 100);
+  const auto json = json_output_of(command());
+  EXPECT_EQ(json["old"], 2300);
+  EXPECT_EQ(json["new"], 2640);
+  EXPECT_EQ(json["rows"][0], R"({"name": "grew", "old": 1000, "new": 1500, "delta": 500, "noise": false,
+                                 "old_total": 1000, "new_total": 1500})"_json);
+  const std::string out = output_of(command());
+  EXPECT_EQ(line_with(out, "grew"), "1000 1500 +500 +50.0% +500 grew");
+  EXPECT_EQ(line_with(out, "steady"), "1000 1040 +40 +4.0% +40 steady (noise)");
+  EXPECT_EQ(line_with(out, "-300"), "300 0 -300 gone -300 gone");
+
+  count_bytecodes();
+  EXPECT_EQ(line_with(output_of(command()), "noise"), "");
+}
+
+TEST_F(Diff, PairsCodeThatMovedToAnotherFolderOrLine) {
+  before.add("f@/one/a.c:12|start=10", 5).add("f@/one/a.c:13|start=10", 7);
+  after.add("f@/two/a.c:32|start=30", 5).add("f@/two/a.c:33|start=30", 9);
+  before.add("{closure}@a.php:3|start=3", 10).add("{closure}@a.php:8|start=8", 20);
+  after.add("{closure}@a.php:8|start=8", 10).add("{closure}@a.php:13|start=13", 20);
+  EXPECT_EQ(json_output_of(command())["rows"].size(), 3U);
+  const auto rows = json_output_of(command({"--by", "line"}))["rows"];
+  ASSERT_EQ(rows.size(), 4U);
+  EXPECT_EQ(rows[0]["line"], 33);
+  EXPECT_EQ(rows[0]["delta"], 2);
+  EXPECT_EQ(rows[1]["delta"], 0);
+}
+
+TEST_F(Diff, AllowsForDifferentRates) {
+  before.add("f", 100).profile().header.period = 10 * kMillisecond;
+  after.add("f", 1000).profile().header.period = kMillisecond;
+  EXPECT_EQ(column_of(json_output_of(command({"--fail-above", "0"})), "delta"), Deltas{});
+}
+
+TEST_F(Diff, FailsOnlyAboveTheLimitOfTheFilteredTotal) {
+  count_bytecodes();
+  before.add("app", 10'000).add("harness", 10'000);
+  after.add("app", 10'200).add("harness", 20'000);
+  EXPECT_EQ(run_hotline(command({"--fail-above", "2", "--focus", "app"})).status, 0);
+  EXPECT_EQ(run_hotline(command({"--fail-above", "2"})).status, 3);
+  after.add("app", 1);
+  const Result result = run_hotline(command({"--fail-above", "2", "--focus", "app", "--json"}));
+  EXPECT_EQ(result.status, 3);
+  EXPECT_THAT(result.err, HasSubstr("the total grew by more than 2%: 10000 → 10201 bytecodes"));
+}
+
+TEST_F(Diff, NeverPassesWhatItCannotCompare) {
+  before.add("old_name", 10);
+  after.add("new_name", 1);
+  for (const char* focus : {"old_name", "new_name", "typo"}) {
+    const Result result = run_hotline(command({"--fail-above", "2", "--focus", focus}));
+    EXPECT_EQ(result.status, 1);
+    EXPECT_THAT(result.err, HasSubstr("nothing to compare"));
+  }
+  EXPECT_EQ(run_hotline(command({"--fail-above", "nan"})).status, 2);
+
+  const Arguments cut = command({"--fail-above", "2"});
+  std::filesystem::resize_file(cut[2], std::filesystem::file_size(cut[2]) - 1);
+  EXPECT_EQ(run_hotline(cut).status, 1);
+
+  after.profile().header.unit = "bytecodes";
+  const Result result = run_hotline(command({"--fail-above", "2"}));
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("cannot compare samples with bytecodes"));
+}
+
+}  // namespace
+}  // namespace hotline::testing
