@@ -306,8 +306,7 @@ ReadResult read_recording(Bytes bytes, const RecordObserver& observer) {
   try {
     for (; !chunks.saw_end() || !file.at_end(); offset = file.offset()) chunks.read(file);
   } catch (const EndOfData&) {
-    result.profile.notes.emplace_back(
-        "the recording lacks its end: the recorder was killed or still runs, or the file was cut short");
+    result.profile.notes.emplace_back(std::string(kLacksItsEnd));
   } catch (const Error& error) {
     result.damage = fmt::format("damaged at offset {}: {}", offset, error.what());
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "profile/recording.h"
 #include "report/comparison.h"
 #include "report/json.h"
 #include "report/labels.h"
@@ -150,12 +151,20 @@ class Difference {
   std::vector<Change> changes_;
 };
 
+// A part of a run has a smaller total than the whole, and would pass any limit.
+void check_gate(const Selection& after, double limit) {
+  if (!std::isfinite(limit)) fail_usage("--fail-above takes a percentage, such as 2");
+  for (const std::string& note : after.profile.notes) {
+    if (note.ends_with(kLacksItsEnd))
+      fail("cannot apply --fail-above to the new profile: {}; record it again", note);
+  }
+}
+
 }  // namespace
 
 Diff diff_profiles(const Selection& before, const Selection& after, const DiffOptions& options,
                    Terminal terminal) {
-  if (options.fail_above && !std::isfinite(*options.fail_above))
-    fail_usage("--fail-above takes a percentage, such as 2");
+  if (options.fail_above) check_gate(after, *options.fail_above);
   if (options.all) terminal.columns = terminal.rows = Terminal::kUnlimited;
   const Difference difference(before, after, options.key);
   Diff diff{options.json ? difference.json() : difference.table(terminal)};

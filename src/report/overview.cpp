@@ -60,7 +60,8 @@ Reasons incomplete_stacks(const Profile& profile) {
 std::string headline(const Selection& selection, int64_t total) {
   const Profile& profile = selection.profile;
   const Header& header = profile.header;
-  std::string text = fmt::format("{} {}", total, header.unit);
+  std::string text =
+      fmt::format("{} {}", total, total == 1 && header.unit == "samples" ? "sample" : header.unit);
   if (!header.event.empty() && header.event != header.unit) text += " of " + header.event;
   if (profile.duration > 0) text += " in " + seconds_text(static_cast<double>(profile.duration));
   if (selection.filtered) {

@@ -16,7 +16,7 @@ void expect_excerpt(const std::string& name, uint32_t start_line, const std::vec
     if (marked[line - 1][0] == '*') known.sampled.insert(line);
     if (marked[line - 1][0] != '-') expected.insert(line);
   }
-  EXPECT_EQ(excerpt(SourceFile("", text, 0), name, start_line, known), expected) << name;
+  EXPECT_EQ(excerpt(SourceFile("/www/index.php", text, 0), name, start_line, known), expected) << name;
 }
 
 TEST(Excerpt, RunsFromTheDeclarationToTheEndAndNoFurther) {

@@ -88,7 +88,7 @@ TEST(Top, PrintsPlainTablesToAPipeUntilTheTargetEnds) {
   auto target = std::make_unique<Child>(
       Arguments{scratch.compile("tests/report/programs/hashing.c", "hashing"), "60000"});
   Child top(hotline_command({"top", "-p", target->pid_text(), "--by", "line"}));
-  top.wait_for("// HOT");
+  top.wait_for("return state / divisor");
   target.reset();
   const Result result = top.finish();
   EXPECT_EQ(result.status, 0);

@@ -64,6 +64,15 @@ TEST(View, KeepsAStrangersProfileToSourceFilesInsideTheAllowedFolder) {
               AllOf(Not(HasSubstr("SECRET")), HasSubstr("PUBLIC")));
 }
 
+TEST(View, WritesNothingThatCouldEndItsDataEarly) {
+  MadeProfile made;
+  const std::string bad = "</script><!--/*SCRIPT*/";
+  made.add("f", 1, {.time = 1, .thread = made.thread(1, bad, 1, bad)}).builder().note(bad);
+  made.profile().marks.push_back({.text = made.builder().string("mark " + bad)});
+  EXPECT_THAT(view(made.scratch, {made.save()}),
+              AllOf(HasSubstr(R"(mark \u003c/script>\u003c!--/*SCRIPT*/)"), Not(HasSubstr("</script><!--"))));
+}
+
 TEST(View, OpensABrowserOnlyWithoutAnOutputName) {
   MadeProfile made;
   const std::string browser = made.scratch.write("browser", "#!/bin/sh\necho \"$1\" >>opened\n");

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace hotline {
 namespace {
 
@@ -88,7 +90,8 @@ std::set<uint32_t> excerpt(const SourceFile& file, std::string_view function_nam
 
   // Lines above the declaration come from elsewhere, such as a macro or a field's initialiser.
   const auto first = own.lower_bound(start_line);
-  const std::string name = declared_name(function_name);
+  const bool is_top_level = base_name(function_name) == base_name(file.path());
+  const std::string name = is_top_level ? "" : declared_name(function_name);
   uint32_t declaration = first == own.end() ? 0 : find_declaration(file, name, start_line, *first);
   if (declaration != 0) {
     declaration = first_clause(file, name + "(", declaration);

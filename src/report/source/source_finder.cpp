@@ -44,12 +44,10 @@ bool is_in_package(const SourceFile& file, const std::string& path) {
   return Path(path).parent_path() == package;
 }
 
-std::optional<SourceFile> if_it_fits(std::optional<SourceFile> file, const Function& function,
-                                     const std::string& path) {
+bool fits(const SourceFile& file, const Function& function, const std::string& path) {
   const bool is_java =
       function.runtime == RuntimeKind::java && path.ends_with(".java") && !path.starts_with('/');
-  if (file && is_java && !is_in_package(*file, path)) file.reset();
-  return file;
+  return !is_java || is_in_package(file, path);
 }
 
 }  // namespace
@@ -95,8 +93,8 @@ std::optional<SourceFile> SourceFinder::where_built(const Function& function, co
   for (const std::string& home : homes_) {
     for (const char* way : {".", "src", "src/main/java", "src/test/java"}) {
       const Path whole = Path(home) / way / path;
-      if (auto file = if_it_fits(read_source(root_, whole, whole.lexically_normal()), function, path))
-        return file;
+      std::optional<SourceFile> file = read_source(root_, whole, whole.lexically_normal());
+      if (file && fits(*file, function, path)) return file;
       if (function.runtime != RuntimeKind::java) break;
     }
   }
@@ -135,7 +133,8 @@ std::optional<SourceFile> SourceFinder::search_trees(const std::vector<std::stri
     const bool is_given = std::ranges::count(options_.trees, tree) > 0;
     SourceTree& listed = trees_.try_emplace(tree, tree, is_given ? 500'000 : 20'000).first->second;
     const bool whole_path = function.runtime == RuntimeKind::java || !is_given;
-    if (auto file = if_it_fits(listed.find(path, whole_path), function, path)) return file;
+    const auto is_right = [&](const SourceFile& file) { return fits(file, function, path); };
+    if (auto file = listed.find(path, whole_path, is_right)) return file;
   }
   return std::nullopt;
 }

@@ -115,7 +115,14 @@ std::optional<std::string> SourceTree::best_match(const std::string& wanted, boo
   return best;
 }
 
-std::optional<SourceFile> SourceTree::find(const std::string& wanted, bool whole_path) {
+std::optional<SourceFile> SourceTree::read(const std::string& entry) const {
+  if (!zip_) return read_source(directory_, entry, std::filesystem::path(path_) / entry);
+  const std::optional<std::string> bytes = zip_->read(entry);
+  if (!bytes) return std::nullopt;
+  return SourceFile(fmt::format("{}!/{}", path_, entry), *bytes, 0);
+}
+
+std::optional<SourceFile> SourceTree::find(const std::string& wanted, bool whole_path, const Fits& fits) {
   if (!std::exchange(listed_, true)) {
     if (directory_.is_open()) {
       list_directory();
@@ -125,12 +132,10 @@ std::optional<SourceFile> SourceTree::find(const std::string& wanted, bool whole
     }
   }
   if (const std::optional<std::string> match = best_match(wanted, whole_path)) {
-    if (!zip_) return read_source(directory_, *match, std::filesystem::path(path_) / *match);
-    const std::optional<std::string> bytes = zip_->read(*match);
-    if (bytes) return SourceFile(fmt::format("{}!/{}", path_, *match), *bytes, 0);
+    if (std::optional<SourceFile> file = read(*match); file && fits(*file)) return file;
   }
   for (const auto& archive : archives_) {
-    if (std::optional<SourceFile> found = archive->find(wanted, whole_path)) return found;
+    if (std::optional<SourceFile> found = archive->find(wanted, whole_path, fits)) return found;
   }
   return std::nullopt;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,20 +18,23 @@ std::optional<SourceFile> read_source(const RootDirectory& root, const std::stri
 // A directory, zip file or jar in which sources are found by how their paths end.
 class SourceTree {
  public:
+  using Fits = std::function<bool(const SourceFile&)>;
+
   // Looks at no more than `most_entries` of a directory.
   SourceTree(std::string path, size_t most_entries);
   SourceTree(const SourceTree&) = delete;
   SourceTree& operator=(const SourceTree&) = delete;
   ~SourceTree();
 
-  // The file whose path ends most like `wanted`, if one stands out. With `whole_path`, as for a Java
-  // package, a file in a folder of another name never counts. Nothing outside the tree is read.
-  std::optional<SourceFile> find(const std::string& wanted, bool whole_path);
+  // The file whose path ends most like `wanted`, if one stands out and `fits`. With `whole_path`, one of the
+  // two paths must be the end of the other. Nothing outside the tree is read.
+  std::optional<SourceFile> find(const std::string& wanted, bool whole_path, const Fits& fits);
 
  private:
   class Zip;
 
   void list_directory();
+  std::optional<SourceFile> read(const std::string& entry) const;
   std::optional<std::string> best_match(const std::string& wanted, bool whole_path) const;
 
   std::string path_;

@@ -1,0 +1,79 @@
+import assert from "node:assert/strict";
+import { pathToFileURL } from "node:url";
+import { Browser, Page } from "playwright-core";
+
+const ROW = 19;
+
+/** A page that `hotline view` wrote, handled as a user would. */
+export class ViewPage {
+  /** Errors, dialogs and requests, none of which may ever happen. */
+  private readonly incidents: string[] = [];
+
+  private constructor(readonly page: Page) {
+    page.on("pageerror", (error) => this.incidents.push(String(error)));
+    page.on("console", (message) => message.type() === "error" && this.incidents.push(message.text()));
+    page.on("dialog", (dialog) => this.incidents.push(`dialog ${dialog.message()}`));
+    page.on("request", (request) => request.isNavigationRequest() || this.incidents.push(request.url()));
+  }
+
+  static async open(browser: Browser, file: string, fragment = ""): Promise<ViewPage> {
+    const view = new ViewPage(await browser.newPage({ viewport: { width: 1280, height: 900 } }));
+    await view.page.goto(`${pathToFileURL(file)}#${fragment}`);
+    await view.drawn();
+    return view;
+  }
+
+  async drawn(): Promise<void> {
+    await this.page.waitForSelector("body:not([aria-busy])");
+  }
+
+  async close(): Promise<void> {
+    await this.page.close();
+    assert.deepEqual(this.incidents, []);
+  }
+
+  async text(selector: string): Promise<string> {
+    return (await this.page.locator(selector).allTextContents()).join("\n");
+  }
+
+  /** Points at the box of that depth, so far across the graph, and gives its name; "" if there is none. */
+  async pointAt(depth: number, across: number): Promise<string> {
+    const area = (await this.page.locator("#flame-canvas").boundingBox())!;
+    await this.page.mouse.move(area.x + area.width * across, area.y + (depth + 0.5) * ROW);
+    return this.text("#tooltip:not([hidden]) .name");
+  }
+
+  /** Finds a wide box by pointing, and clicks it. */
+  async clickBox(name: string): Promise<void> {
+    for (const across of [0.1, 0.5, 0.9, 0.3, 0.7]) {
+      for (let depth = 0, found = "all"; found !== ""; depth++) {
+        found = await this.pointAt(depth, across);
+        if (found !== name) continue;
+        await this.page.mouse.down();
+        return this.page.mouse.up();
+      }
+    }
+    assert.fail(`no box is called ${name}`);
+  }
+
+  /** Red, green and blue of the box of that depth, so far across the graph. */
+  colourAt(depth: number, across: number): Promise<number[]> {
+    return this.page.locator("#flame-canvas").evaluate(
+      (canvas: HTMLCanvasElement, [y, part]) => [
+        ...canvas.getContext("2d")!.getImageData(canvas.width * part, y, 1, 1).data.slice(0, 3),
+      ],
+      [depth * ROW + 1, across],
+    );
+  }
+
+  /** The table's rows, each as the texts of its cells. */
+  rows(): Promise<string[][]> {
+    return this.page
+      .locator("#rows-body tr")
+      .evaluateAll((rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent ?? "")));
+  }
+
+  async names(): Promise<string[]> {
+    return (await this.text("#rows-body .name")).split("\n");
+  }
+}
