@@ -5,7 +5,7 @@
 #include <deque>
 #include <thread>
 
-#include "process/kernel_symbols.h"
+#include "capture/kernel_names.h"
 #include "unwind/namer.h"
 
 namespace hotline {
@@ -48,7 +48,7 @@ class NamingThread {
 
   ProfileConsumer& consumer_;
   std::function<void(const std::string&)> on_note_;
-  KernelSymbols kernel_;
+  KernelNames kernel_;
   Namer namer_{[this](Address address) { return kernel_.name(address); }};
   std::exception_ptr failure_;
   std::atomic<bool> failed_ = false;

@@ -96,6 +96,9 @@ void TimerTrigger::tick(Tracees& threads) {
   }
   positioned_ = false;
   schedule();
+  // A lone target runs into its stop at once. Sleeping for that would set and cancel a timer, which in a
+  // virtual machine costs the target more than the copy does.
+  if (runnable_.size() == 1 && is_waiting(threads)) sched_yield();
 }
 
 bool TimerTrigger::is_waiting(const Tracees& threads) const {
