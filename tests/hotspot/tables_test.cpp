@@ -2,6 +2,7 @@
 #include <rapidcheck.h>
 
 #include "runtimes/hotspot/compressed_reader.h"
+#include "runtimes/hotspot/kotlin_lines.h"
 #include "runtimes/hotspot/method_reader.h"
 #include "runtimes/hotspot/reuse_clock.h"
 #include "runtimes/hotspot/x86_64_path.h"
@@ -33,24 +34,19 @@ TEST(LineTable, HasShortAndLongStepsInEitherDirection) {
   EXPECT_THROW(decode_lines(Bytes(table).first(6), 0), BadStructure);
 }
 
-constexpr std::string_view kKotlinMap =
-    "SMAP\nMain.kt\nKotlin\n*S Kotlin\n*F\n+ 1 Main.kt\napp/MainKt\n+ 2 Util.kt\nlib/UtilKt\n*L\n1#1,20:1\n"
-    "7#2,3:21\n30,2:24,2\n*S KotlinDebug\n*F\n+ 1 Main.kt\napp/MainKt\n*L\n5#1:21,9\n*E\n";
-
-TEST(SourceMap, LeadsFromACopiedLineToItsOwnFile) {
-  const SourceMap map(kKotlinMap);
-  EXPECT_EQ(map.origin_of(20), (SourceLine{"app/Main.kt", 20}));
-  EXPECT_EQ(map.origin_of(23), (SourceLine{"lib/Util.kt", 9}));
-  EXPECT_EQ(map.origin_of(27), (SourceLine{"lib/Util.kt", 31}));
-  EXPECT_EQ(map.origin_of(28), std::nullopt);
+// As Kotlin 2.3 compiles a call of one inline function, on line 9, whose lambda calls another on line 10.
+TEST(KotlinLines, CopiesOfInlineFunctionsGetTheLinesOfTheirCalls) {
+  std::vector<java::LineEntry> lines{{0, 9}, {17, 23}, {39, 24}, {77, 10}, {88, 26}, {92, 27}, {148, 9}};
+  charge_copies_to_calls(lines, std::vector<uint32_t>{88, 39, 17});
+  EXPECT_EQ(lines,
+            (std::vector<java::LineEntry>{{0, 9}, {17, 9}, {39, 9}, {77, 10}, {88, 10}, {92, 10}, {148, 9}}));
 }
 
-TEST(SourceMap, DamageAfterARowLeavesThatRow) {
-  EXPECT_TRUE(rc::check([](const std::string& damage) {
-    const size_t kept = *rc::gen::inRange(kKotlinMap.find("7#2"), kKotlinMap.size());
-    const SourceMap map(std::string(kKotlinMap.substr(0, kept)) + damage);
-    RC_ASSERT((map.origin_of(3) == SourceLine{"app/Main.kt", 3}));
-  }));
+TEST(KotlinLines, AnInlineFunctionsOwnBodyKeepsItsLines) {
+  const std::vector<java::LineEntry> before{{2, 4}, {5, 5}, {34, 6}};
+  std::vector<java::LineEntry> lines = before;
+  charge_copies_to_calls(lines, std::vector<uint32_t>{2});
+  EXPECT_EQ(lines, before);
 }
 
 // A sample at any instruction of a method leads to the same return address and the caller's rbp.

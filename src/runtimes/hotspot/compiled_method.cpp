@@ -13,17 +13,22 @@ struct DebugTables {
 DebugTables find_debug_tables(const Vm& vm, Address blob) {
   const BlobLayout& layout = vm.layout.blob;
   const auto get = [&](Field field) -> uint64_t { return vm.memory.get(blob, field); };
-  if (layout.immutable_data) {
-    const Address fixed = get(layout.immutable_data);
-    const Address changing = get(layout.mutable_data);
-    return {.records = {fixed + get(layout.pc_records), fixed + get(layout.scopes)},
-            .scopes = {fixed + get(layout.scopes), fixed + get(layout.immutable_size)},
-            .metadata = {changing + get(layout.relocation_size), changing + get(layout.mutable_size)}};
-  }
   const auto position = [&](Field field) { return blob_position(vm, blob, field); };
-  return {.records = {position(layout.pc_records), position(layout.dependencies)},
-          .scopes = {position(layout.scopes), position(layout.pc_records)},
-          .metadata = {position(layout.metadata), position(layout.scopes)}};
+  if (!layout.immutable_data) {
+    return {.records = {position(layout.pc_records), position(layout.dependencies)},
+            .scopes = {position(layout.scopes), position(layout.pc_records)},
+            .metadata = {position(layout.metadata), position(layout.scopes)}};
+  }
+  const Address fixed = get(layout.immutable_data);
+  DebugTables tables{.records = {fixed + get(layout.pc_records), fixed + get(layout.scopes)},
+                     .scopes = {fixed + get(layout.scopes), fixed + get(layout.immutable_size)}};
+  if (layout.mutable_data) {
+    const Address changing = get(layout.mutable_data);
+    tables.metadata = {changing + get(layout.relocation_size), changing + get(layout.mutable_size)};
+  } else {
+    tables.metadata = {position(layout.code_end) + get(layout.metadata), position(layout.size)};
+  }
+  return tables;
 }
 
 }  // namespace

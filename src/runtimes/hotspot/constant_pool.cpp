@@ -39,10 +39,6 @@ ConstantPool::ConstantPool(const Vm& vm, Address address)
   const Address tags = vm.memory.get(address, vm.layout.pool.tags);
   require(vm.memory.value<uint32_t>(tags) <= UINT16_MAX && !class_name_.empty());
   tags_ = vm.memory.array<uint8_t>(tags);
-  if (const Address map = vm.memory.get(holder_, vm.layout.klass.source_map)) {
-    constexpr size_t kLongestMap = 1 << 18;
-    source_map_.emplace(java::from_modified_utf8(vm.memory.read_c_string(map, kLongestMap).value_or("")));
-  }
 }
 
 uint8_t ConstantPool::tag(uint16_t index) const {

@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "runtimes/hotspot/layout.h"
-#include "runtimes/hotspot/source_map.h"
 
 namespace hotline::hotspot {
 
@@ -15,7 +14,6 @@ class ConstantPool {
   Address holder() const { return holder_; }
   const std::string& class_name() const { return class_name_; }
   std::string source_file();
-  const std::optional<SourceMap>& source_map() const { return source_map_; }
   const std::string& utf8(uint16_t index);
 
   // The index of the constant that a rewritten instruction's operand leads to.
@@ -36,7 +34,6 @@ class ConstantPool {
   Address holder_;
   std::string class_name_;
   std::vector<uint8_t> tags_;
-  std::optional<SourceMap> source_map_;
   absl::flat_hash_map<uint16_t, std::string> texts_;
 };
 

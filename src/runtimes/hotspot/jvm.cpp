@@ -16,7 +16,7 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
       frames_(vm_, code_, methods_, names_),
       threads_(vm_, settings_, host),
       skipped_frames_(unknown_frame("native frames that cannot be unwound")),
-      young_until_(clock_now() + (host.target().start_time == 0 ? kSecond : 60 * kSecond)) {
+      young_until_(clock_now() + (host.target().start_time == 0 ? kSecond : 10 * kSecond)) {
   if (!settings_.program.empty()) host.name_program(settings_.program);
   if (settings_.uses_compiler && !settings_.debug_non_safepoints) {
     host.note(

@@ -81,17 +81,21 @@ BlobLayout::BlobLayout(const VmStructs& vm)
       pc_records(vm.field({"nmethod::_scopes_pcs_offset"})),
       scopes(vm.field({"nmethod::_scopes_data_offset", "CompiledMethod::_scopes_data_begin"})),
       immutable_data(vm.find_field({"nmethod::_immutable_data"})),
+      mutable_data(vm.find_field({"CodeBlob::_mutable_data"})),
       record_pc(vm.field({"PcDesc::_pc_offset"})),
       record_scope(vm.field({"PcDesc::_scope_decode_offset"})),
       record_size(vm.size({"PcDesc"})) {
   if (immutable_data) {
     immutable_size = vm.field({"nmethod::_immutable_data_size"});
-    mutable_data = vm.field({"CodeBlob::_mutable_data"});
+  } else {
+    dependencies = vm.field({"nmethod::_dependencies_offset"});
+  }
+  if (mutable_data) {
     mutable_size = vm.field({"CodeBlob::_mutable_data_size"});
     relocation_size = vm.field({"CodeBlob::_relocation_size"});
   } else {
+    size = vm.field({"CodeBlob::_size"});
     metadata = vm.field({"nmethod::_metadata_offset"});
-    dependencies = vm.field({"nmethod::_dependencies_offset"});
   }
 }
 
@@ -118,7 +122,6 @@ ClassLayout::ClassLayout(const VmStructs& vm)
       constants(vm.field({"InstanceKlass::_constants"})),
       methods(vm.field({"InstanceKlass::_methods"})),
       source_file_index(vm.find_field({"InstanceKlass::_source_file_name_index"})),
-      source_map(vm.field({"InstanceKlass::_source_debug_extension"})),
       field_table(vm.find_field({"InstanceKlass::_fields"})),
       field_stream(field_table ? Field{} : vm.field({"InstanceKlass::_fieldinfo_stream"})),
       symbol_length(vm.field({"Symbol::_length"})),

@@ -25,8 +25,9 @@ struct BlobLayout {
   Field name, frame_words, code_start, code_end;
   Field method, compile_id, level, deopt_handler, deopt_method_handle_handler, original_pc_offset;
   Field pc_records, scopes;
-  // Debug information lies in the blob, or from JDK 23 in two allocations of its own.
-  Field metadata, dependencies;
+  // Debug information lies in the blob. From JDK 23 most is in an allocation of its own, and from 25
+  // the metadata is in another.
+  Field size, metadata, dependencies;
   Field immutable_data, immutable_size, mutable_data, mutable_size, relocation_size;
   Field record_pc, record_scope;
   uint32_t record_size;
@@ -52,7 +53,7 @@ struct MethodLayout {
 struct ClassLayout {
   explicit ClassLayout(const VmStructs& vm);
 
-  Field name, constants, methods, source_file_index, source_map;
+  Field name, constants, methods, source_file_index;
   Field field_table, field_stream;
   Field symbol_length, symbol_text;
   Field breakpoints, breakpoint_next, breakpoint_index, breakpoint_name, breakpoint_signature,

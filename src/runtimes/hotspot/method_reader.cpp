@@ -1,15 +1,24 @@
 #include "runtimes/hotspot/method_reader.h"
 
+#include <bit>
+
 #include "base/byte_reader.h"
 #include "java/names.h"
 #include "runtimes/hotspot/compressed_reader.h"
+#include "runtimes/hotspot/kotlin_lines.h"
 
 namespace hotline::hotspot {
 namespace {
 
 // A ConstMethod's flags.
-constexpr int64_t kHasLines = 0x01;
-constexpr int64_t kIsOverpass = 0x40;  // The VM made it up, to throw an error.
+constexpr uint64_t kHasLines = 0x01;
+constexpr uint64_t kHasCheckedExceptions = 0x02;
+constexpr uint64_t kHasLocalVariables = 0x04;
+constexpr uint64_t kHasHandlers = 0x08;
+constexpr uint64_t kHasGenericSignature = 0x10;
+constexpr uint64_t kHasParameters = 0x20;
+constexpr uint64_t kIsOverpass = 0x40;       // The VM made it up, to throw an error.
+constexpr uint64_t kHasAnnotations = 0x780;  // Of four kinds.
 
 constexpr uint8_t kLdc = 0x12;
 constexpr uint8_t kLdcW = 0x13;
@@ -22,15 +31,6 @@ std::string package_of(std::string_view internal_class_name) {
   const std::string name = java::class_name(internal_class_name);
   const size_t dot = name.rfind('.');
   return dot == std::string::npos ? "(default package)" : name.substr(0, dot);
-}
-
-std::map<uint32_t, SourceLine> find_origins(const MethodFacts& method, const SourceMap& map) {
-  std::map<uint32_t, SourceLine> origins;
-  for (const java::LineEntry& entry : method.lines) {
-    const std::optional<SourceLine> origin = map.origin_of(entry.line);
-    if (origin && *origin != SourceLine{method.file, entry.line}) origins.emplace(entry.line, *origin);
-  }
-  return origins;
 }
 
 }  // namespace
@@ -74,7 +74,9 @@ MethodFacts MethodReader::read(Address method) {
   if ((get(layout.flags) & kHasLines) != 0) {
     facts.lines = decode_lines(vm_.memory.bytes(code_end, end), vm_.layout.excluded_bytes);
   }
-  if (pool.source_map()) facts.origins = find_origins(facts, *pool.source_map());
+  if (facts.file.ends_with(".kt")) {
+    charge_copies_to_calls(facts.lines, find_kotlin_copies(end, get(layout.flags), pool));
+  }
   facts.code = vm_.memory.bytes(facts.code_start, code_end);
   remove_breakpoints(const_method, pool, facts.code);
   undo_rewriting(pool, facts.code);
@@ -98,6 +100,33 @@ bool MethodReader::is_overloaded(Address const_method, const ConstantPool& pool)
   const auto namesakes = std::ranges::equal_range(
       methods, name_in(const_method), {}, [&](Address method) { return name_in(const_part(method)); });
   return std::ranges::count_if(namesakes, is_declared) > 1;
+}
+
+// A ConstMethod's tables are found from its end: a pointer for each kind of annotation, a signature's
+// index, then tables of shorts, each with its length after it (share/oops/constMethod.hpp).
+std::vector<uint32_t> MethodReader::find_kotlin_copies(Address end, uint64_t flags,
+                                                       ConstantPool& pool) const {
+  struct LocalVariable {
+    uint16_t start, length, name, descriptor, signature, slot;
+  };
+  constexpr std::pair<uint64_t, size_t> kRowSizes[] = {{kHasParameters, 4},
+                                                       {kHasCheckedExceptions, 2},
+                                                       {kHasHandlers, 8},
+                                                       {kHasLocalVariables, sizeof(LocalVariable)}};
+  if ((flags & kHasLocalVariables) == 0) return {};
+  Address table = end - std::popcount(flags & kHasAnnotations) * sizeof(Address);
+  if ((flags & kHasGenericSignature) != 0) table -= sizeof(uint16_t);
+  size_t rows = 0;
+  for (const auto& [flag, row_size] : kRowSizes) {
+    if ((flags & flag) == 0) continue;
+    rows = vm_.memory.value<uint16_t>(table - sizeof(uint16_t));
+    table -= sizeof(uint16_t) + rows * row_size;
+  }
+  std::vector<uint32_t> starts;
+  for (const LocalVariable& variable : vm_.memory.values<LocalVariable>(table, rows)) {
+    if (pool.utf8(variable.name).starts_with(kKotlinCopyMarker)) starts.push_back(variable.start);
+  }
+  return starts;
 }
 
 void MethodReader::remove_breakpoints(Address const_method, const ConstantPool& pool,

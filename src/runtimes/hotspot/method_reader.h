@@ -17,7 +17,6 @@ struct MethodFacts {
   std::string package;
   std::vector<uint8_t> code;  // Empty for a native method.
   std::vector<java::LineEntry> lines;
-  std::map<uint32_t, SourceLine> origins;  // Of the lines that stand for others.
 
   bool operator==(const MethodFacts&) const = default;
 };
@@ -34,6 +33,7 @@ class MethodReader {
  private:
   ConstantPool& pool_at(Address address);
   bool is_overloaded(Address const_method, const ConstantPool& pool) const;
+  std::vector<uint32_t> find_kotlin_copies(Address end, uint64_t flags, ConstantPool& pool) const;
   void remove_breakpoints(Address const_method, const ConstantPool& pool, std::span<uint8_t> code) const;
   void undo_rewriting(const ConstantPool& pool, std::span<uint8_t> code) const;
   void restore_operand(const ConstantPool& pool, bool was_rewritten, std::span<uint8_t> instruction) const;

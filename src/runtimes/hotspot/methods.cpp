@@ -4,12 +4,7 @@ namespace hotline::hotspot {
 
 JavaMethod::JavaMethod(MethodFacts facts, std::vector<SiteInstruction> body)
     : facts_(std::move(facts)), starts_instruction_(facts_.code.size()) {
-  for (SiteInstruction& instruction : body) {
-    starts_instruction_[instruction.index] = true;
-    if (const auto origin = facts_.origins.find(instruction.line); origin != facts_.origins.end()) {
-      instruction.line = origin->second.file == facts_.file ? origin->second.line : 0;
-    }
-  }
+  for (const SiteInstruction& instruction : body) starts_instruction_[instruction.index] = true;
   function_ = std::make_shared<SiteFunction>(SiteFunction{.name = facts_.name,
                                                           .file = facts_.file,
                                                           .start_line = java::first_line(facts_.lines),
@@ -36,10 +31,6 @@ SiteFrame JavaMethod::frame(int32_t index, FrameKind kind) const {
     frame.line = java::line_at(facts_.lines, index);
     frame.bytecode_index = index;
     frame.opcode = java::opcode_name(facts_.code[index]);
-  }
-  if (const auto origin = facts_.origins.find(frame.line); origin != facts_.origins.end()) {
-    frame.file = origin->second.file;
-    frame.line = origin->second.line;
   }
   return frame;
 }
