@@ -31,8 +31,10 @@ Recipe::Value Recipe::add(Value base, int64_t offset) { return new_value(RECIPE_
 
 void Recipe::assign(Value to, Value from) { append({.op = RECIPE_ADD, .to = to.slot, .a = from.slot}); }
 
-Recipe::Value Recipe::load(Value base, int64_t offset, uint32_t size) {
-  return new_value(RECIPE_LOAD, base, offset, size);
+Recipe::Value Recipe::load(Value base, int64_t offset, uint32_t size, Value ignored_bits) {
+  const Value value = new_value(RECIPE_LOAD, base, offset, size);
+  program_.steps[step_count_ - 1].b = ignored_bits.slot;
+  return value;
 }
 
 void Recipe::copy(Value base, int64_t offset, uint32_t size) {
@@ -47,19 +49,15 @@ void Recipe::follow(Value first, int64_t link_offset, uint32_t max_nodes,
                     const std::function<void(Value)>& each) {
   const Value node = add(first, 0);
   const Value nodes_left = constant(max_nodes);
-  const uint32_t loop = step_count_;
   when(node, Test::different, kZero, [&] {
+    const uint32_t loop = step_count_;
     each(node);
-    append({.op = RECIPE_LOAD,
+    append({.op = RECIPE_NEXT_NODE,
             .to = node.slot,
             .a = node.slot,
-            .size = 8,
+            .b = nodes_left.slot,
+            .size = loop,
             .operand = static_cast<uint64_t>(link_offset)});
-    append({.op = RECIPE_ADD,
-            .to = nodes_left.slot,
-            .a = nodes_left.slot,
-            .operand = static_cast<uint64_t>(-1)});
-    append({.op = RECIPE_JUMP_IF_DIFFERENT, .a = nodes_left.slot, .b = kZero.slot, .operand = loop});
   });
 }
 

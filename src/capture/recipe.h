@@ -35,7 +35,7 @@ class Recipe {
   void assign(Value to, Value from);
 
   // Reads up to 8 bytes for the recipe's own use; the snapshot gets only what is copied.
-  Value load(Value base, int64_t offset, uint32_t size = 8);
+  Value load(Value base, int64_t offset, uint32_t size = 8, Value ignored_bits = kZero);
   void copy(Value base, int64_t offset, uint32_t size);
   // Copies [start, end), or its first `max_size` bytes, skipping untouched pages. Later loads and
   // copies that lie within the latest block, or within the latest copy, cost next to nothing.

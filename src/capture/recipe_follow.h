@@ -171,7 +171,12 @@ FOLLOW_INLINE int follow_step(struct follow_state* s, void* context, const struc
       *to = a + operand;
       return 0;
     case RECIPE_LOAD:
-      *to = a < FOLLOW_PAGE ? 0 : follow_load(s, context, a + operand, step->size);
+      *to = a < FOLLOW_PAGE ? 0 : follow_load(s, context, a + operand, step->size) & ~b;
+      return 0;
+    case RECIPE_NEXT_NODE:
+      *to = a < FOLLOW_PAGE ? 0 : follow_load(s, context, a + operand, sizeof *to);
+      s->slots[step->b % RECIPE_SLOTS] = b - 1;
+      if (*to != 0 && b != 1) s->next_step = step->size;
       return 0;
     case RECIPE_COPY:
       s->is_block = 0;

@@ -20,9 +20,10 @@ enum recipe_op {
   RECIPE_REGISTER,      // to = the register numbered `operand`
   RECIPE_THREAD_VALUE,  // to = the thread's value numbered `operand`
   RECIPE_ADD,           // to = a + operand
-  RECIPE_LOAD,          // to = `size` bytes at a + operand, or 0
+  RECIPE_LOAD,          // to = `size` bytes at a + operand without the bits of b, or 0
   RECIPE_COPY,          // copy `size` bytes at a + operand
   RECIPE_COPY_BLOCK,    // copy from a up to b, at most `size` bytes
+  RECIPE_NEXT_NODE,     // to = the word at a + operand; unless that or --b is 0, go to step `size`
   RECIPE_JUMP_IF_EQUAL,
   RECIPE_JUMP_IF_DIFFERENT,
   RECIPE_JUMP_UNLESS_BELOW,  // Jumps compare a with b, and go to the step numbered `operand`.
