@@ -35,8 +35,11 @@ struct thread_struct {
 };
 struct task_struct {
   unsigned int __state;
+  unsigned int flags;
   struct mm_struct* mm;
+  struct task_struct* real_parent;
   struct task_struct* group_leader;
+  int tgid;
   struct pid* thread_pid;
   struct thread_struct thread;
 };
@@ -48,6 +51,7 @@ struct saved_registers {
       rsp, ss;
 };
 
+enum { FORKED_WITHOUT_EXEC = 0x40 };  // PF_FORKNOEXEC
 enum { USER_MODE_MASK = 3, USER_32_BIT_CS = 0x23 };
 
 static __always_inline void store_user_registers(struct wire_header* header, struct task_struct* task) {

@@ -76,9 +76,18 @@ static long take_turn(__u64 turn, struct turn_context* context) {
   return follow_turn(context->state, 0, context->recipe, (__u32)turn);
 }
 
+// Until the recorder has heard of a fork, such as a new FPM worker, its parent's recipe is right for it.
+static __always_inline const struct recipe_program* recipe_of(struct task_struct* task, __u32 pid) {
+  const struct recipe_program* own = bpf_map_lookup_elem(&recipes, &pid);
+  if (own || (task->group_leader->flags & FORKED_WITHOUT_EXEC) == 0) return own;
+  struct task_struct* parent = task->real_parent;
+  pid = settings.pid_namespace ? id_in_our_namespace(parent->group_leader) : parent->tgid;
+  return bpf_map_lookup_elem(&recipes, &pid);
+}
+
 static __always_inline void copy_user_side(struct follow_state* state, struct task_struct* task) {
   store_user_registers(&state->header, task);
-  struct turn_context context = {state, bpf_map_lookup_elem(&recipes, &state->header.pid)};
+  struct turn_context context = {state, recipe_of(task, state->header.pid)};
   __u64 foreign_stack_bytes = settings.default_foreign_stack_bytes;
   if (context.recipe) {
     foreign_stack_bytes = context.recipe->foreign_stack_bytes;
