@@ -93,7 +93,9 @@ def right_answers() -> None:
 def show_completeness(what: str) -> None:
     """A stack counts only if it reaches its root and every PHP frame in it has a name."""
     whole = percent_of(folded(), lambda frames: not re.search(r"\[truncated|\[unknown: (PHP|generators)", ";".join(frames)))
-    figure(f"complete stacks, {what}", whole, "%", at_least=99.5)
+    rows = [row for row in report("--by", "line")["rows"] if row.get("file", "").endswith((".php", "eval()'d code"))]
+    with_line = sum(row["self"] for row in rows if row.get("line")) / sum(row["self"] for row in rows)
+    figure(f"complete stacks, {what}", whole, "%", at_least=99.5, beside=f"{with_line:.1%} of PHP's time has a line")
 
 
 def cpu_seconds(pid: int) -> float:
@@ -115,10 +117,12 @@ def recorder_cost(what: str, pid: int) -> None:
 
 
 def pauses() -> None:
+    floor = float(output_of([*RECORDER_CPU, peer("perf"), "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "-F", "5000",
+                             "--", *PHP, "pause.php"]))
     for name, user in USERS.items():
         pause = float(record(user, "-F", "5000", "--", *PHP, "pause.php"))
         figure(f"slowdown at 999 Hz under 60 frames, {name}", pause * 999 / 1e4, "%",
-               at_most=1 if name == "root" else 3, beside=f"a pause of {pause:.3g} µs")
+               at_most=1 if name == "root" else 3, beside=f"a pause of {pause:.3g} µs; the bare timer {floor:.3g} µs")
 
 
 def install_wiki(scratch: Path, php_options: list[str]) -> Path:

@@ -124,7 +124,7 @@ TEST_P(PhpFrames, EveryKindOfFrame) {
   const Stacks with_vm(scratch_.profile(), {"--vm-frames"});
   EXPECT_GE(
       with_vm.count(
-          R"(^_start;.*;execute_ex;features.php;([^;]*_HANDLER;)?usort;.*zend_call_function;execute_ex;App\\compare;App\\spin)"),
+          R"(^_start;.*;execute_ex;(\w+;)?features.php;(\w+;)?usort;.*zend_call_function;execute_ex;(\w+;)*App\\compare;App\\spin)"),
       8)
       << with_vm.matching("usort");
 }
@@ -202,6 +202,9 @@ TEST(PhpRecording, RealCodeHasCompleteStacks) {
   const Stacks stacks = script_stacks(scratch);
   EXPECT_GE(stacks.share("^parser.php"), 99.5) << stacks;
   EXPECT_LE(stacks.share(R"(\[unknown: PHP)"), 0.5) << stacks;
+  // A PHP frame has no line only in the instant of a call or a return.
+  const Stacks lines = script_stacks(scratch, {"--by", "line"});
+  EXPECT_LE(lines.share(R"(PhpParser\\[^;(]*(;|$))"), 2) << lines;
   EXPECT_GT(stacks.share(R"(PhpParser\\ParserAbstract::doParse)"), 20) << stacks;
 }
 
@@ -209,7 +212,7 @@ TEST(PhpRecording, SaysSoWherePerfEventsCannotCopyFrames) {
   const PhpScratch scratch;
   const Result result =
       record_php(scratch, kDebianPhp, {"hot_line.php", "0.4"}, {.record_options = {"--capture", "perf"}});
-  EXPECT_THAT(result.err, HasSubstr("use --capture bpf or --capture ptrace"));
+  EXPECT_THAT(result.err, HasSubstr("--capture perf cannot copy"));
   const Stacks stacks(scratch.profile());
   EXPECT_GT(stacks.share(R"(^\[unknown: PHP frames were not copied\])"), 70) << stacks;
   EXPECT_EQ(stacks.count("arithmetic"), 0) << stacks;

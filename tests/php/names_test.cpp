@@ -20,7 +20,8 @@ TEST(PhpNames, FunctionsAreNamedAsProgrammersWriteThem) {
 }
 
 TEST(PhpNames, EveryOpcodeHasAName) {
-  for (uint8_t opcode = 0; opcode <= 210; ++opcode) EXPECT_TRUE(opcode_name(opcode).starts_with("ZEND_")) << +opcode;
+  for (uint8_t opcode = 0; opcode <= 210; ++opcode)
+    EXPECT_TRUE(opcode_name(opcode).starts_with("ZEND_")) << +opcode;
   EXPECT_EQ(opcode_name(137), "ZEND_OP_DATA");  // It has no handler of its own.
   EXPECT_EQ(opcode_name(255), "");
 }

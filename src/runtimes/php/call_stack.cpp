@@ -199,11 +199,13 @@ std::optional<uint32_t> CallStack::opline_index(const CallFrame& frame, const Pl
     case Position::unsure:
       break;
   }
-  // A handler saves its opline before it can block; and if the registers disagree, a call is returning.
-  if (walk_->snapshot().waiting) return index;
-  const bool is_returning =
-      !state_.in_jit_code && state_.opline != 0 && opcode_at(*index).starts_with("ZEND_DO_");
-  return is_returning ? index : std::nullopt;
+  // The saved opline is sure in three cases: the handler has blocked; it has called a function without a
+  // frame, into code that cannot be unwound; or the registers disagree because a call is returning.
+  const std::string_view opcode = opcode_at(*index);
+  const bool is_sure = walk_->snapshot().waiting ||
+                       (state_.code == 0 && opcode.starts_with("ZEND_FRAMELESS")) ||
+                       (!state_.in_jit_code && state_.opline != 0 && opcode.starts_with("ZEND_DO_"));
+  return is_sure ? index : std::nullopt;
 }
 
 // A handler moves the register on before its last instructions.

@@ -8,7 +8,7 @@ namespace hotline::php {
 struct InterpreterState {
   Address frame = 0;   // 0 if not known.
   Address opline = 0;  // Likewise.
-  uint64_t code = 0;   // The ELF address that it is at.
+  uint64_t code = 0;   // The ELF address that it is at; 0 if unwinding found none.
   bool in_jit_code = false;
   bool has_callee = false;  // It has called C code.
 };

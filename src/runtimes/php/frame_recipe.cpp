@@ -12,14 +12,11 @@ using Test = Recipe::Test;
 using Steps = std::function<void()>;
 
 constexpr uint32_t kVmStackBytes = 32 << 10;
-constexpr uint32_t kMaxRecipeFrames = 2000;
+constexpr uint32_t kMaxRecipeFrames = 3000;
 constexpr uint32_t kMaxDelegators = 500;
 constexpr uint32_t kUsualStringBytes = 160;
 constexpr uint32_t kLongStringBytes = 1200;
 constexpr uint32_t kFiberStackBytes = 16 << 10;
-// A recipe cannot mask bits, but those that matter of CallFrame::call_info share a byte.
-constexpr uint32_t kCallFlagsOffset = offsetof(CallFrame, call_info) + 2;
-constexpr uint32_t kCallFlagsShift = 16;
 
 class FrameRecipe {
  public:
@@ -88,15 +85,15 @@ class FrameRecipe {
     });
   }
 
-  // A frame without flags is a call from PHP to a named function. That is a built-in one only if it is
+  // A frame without these flags is a call from PHP to a named function. That is a built-in one only if it is
   // innermost, or has called something from C, so only such frames need a look at their function.
   void follow_skipping_plain_calls(Value first) {
-    const Value method_call = recipe_.constant(CallFrame::kReleasesThis >> kCallFlagsShift);
+    const Value other_bits =
+        recipe_.constant(~uint64_t{CallFrame::kRunsFile | CallFrame::kCalledFromC | CallFrame::kRunsClosure});
     no_flags_match_ = recipe_.constant(UINT64_MAX);
     flags_to_skip_ = recipe_.add(no_flags_match_, 0);
     follow(first, [&](Value frame) {
-      const Value flags = recipe_.load(frame, kCallFlagsOffset, 1);
-      recipe_.when(flags, Test::equal, method_call, [&] { recipe_.assign(flags, Recipe::kZero); });
+      const Value flags = recipe_.load(frame, offsetof(CallFrame, call_info), 4, other_bits);
       recipe_.when(flags, Test::different, flags_to_skip_, [&] {
         recipe_.assign(flags_to_skip_, no_flags_match_);
         recipe_.when(flags, Test::equal, Recipe::kZero,
@@ -132,11 +129,14 @@ class FrameRecipe {
 
   void copy_function(Value frame, Value function) {
     const Value opline = recipe_.load(frame, offsetof(CallFrame, opline));
-    const Value flags = trusts_named_functions_ ? recipe_.load(frame, kCallFlagsOffset, 1) : Recipe::kZero;
+    const Value runs_closure = trusts_named_functions_
+                                   ? recipe_.load(frame, offsetof(CallFrame, call_info), 4,
+                                                  recipe_.constant(~uint64_t{CallFrame::kRunsClosure}))
+                                   : Recipe::kZero;
     recipe_.copy(function, 0, layout_.function_size());
     const Value type = recipe_.load(function, offsetof(FunctionStart, type), 1);
     const Value name = recipe_.load(function, offsetof(FunctionStart, name));
-    unless_named_function(flags, type, name, [&] {
+    unless_named_function(runs_closure, type, name, [&] {
       const Value scope = recipe_.load(function, offsetof(FunctionStart, scope));
       const Value file = recipe_.load(function, layout_.file);
       const Value oplines = recipe_.load(function, layout_.oplines);
@@ -154,12 +154,11 @@ class FrameRecipe {
     });
   }
 
-  void unless_named_function(Value flags, Value type, Value name, const Steps& then) {
+  void unless_named_function(Value runs_closure, Value type, Value name, const Steps& then) {
     if (!trusts_named_functions_) return then();
     const Value lasting = recipe_.add(name, 0);
     const auto fleeting = [&] { recipe_.assign(lasting, Recipe::kZero); };
-    recipe_.when(recipe_.constant((CallFrame::kRunsClosure >> kCallFlagsShift) - 1), Test::below, flags,
-                 fleeting);
+    recipe_.when(runs_closure, Test::different, Recipe::kZero, fleeting);
     recipe_.when(type, Test::equal, builtin_type_, [&] {
       fleeting();
       look_at_next_frame();

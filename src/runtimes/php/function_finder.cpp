@@ -11,6 +11,7 @@ constexpr size_t kMaxLateNames = 1 << 16;
 constexpr size_t kMaxLastingFunctions = 1 << 17;
 constexpr size_t kLargestFunctionSize = 256;
 constexpr uint32_t kMaxFramelessFunctions = 4096;
+constexpr Nanoseconds kYoungProcess = 2 * kSecond;
 
 ReadMemory reader_of(const Memory& memory) {
   return [&memory](uint64_t address, std::span<uint8_t> out) { return memory.read_into(address, out); };
@@ -263,7 +264,9 @@ const PlacedFunction* FunctionFinder::place_user_function(const CallFrame& frame
 
 std::vector<Opline> FunctionFinder::read_oplines(const Header& header) {
   if (header.opline_count > kMaxOplines) return {};
-  host_.hurry();
+  // Only a short run has much to lose in its last moments.
+  const bool is_young = clock_now() - host_.target().start_time < kYoungProcess;
+  if (is_young && vm_.sapi == Vm::Sapi::command_line) host_.hurry();
   std::vector<Opline> oplines(header.opline_count);
   if (!late_->read_into(header.oplines,
                         {reinterpret_cast<uint8_t*>(oplines.data()), oplines.size() * sizeof(Opline)})) {

@@ -47,7 +47,6 @@ inline constexpr Layout kLayouts[] = {
 struct CallFrame {
   static constexpr uint32_t kRunsFile = 1 << 16;  // Or evaluated code.
   static constexpr uint32_t kCalledFromC = 1 << 17;
-  static constexpr uint32_t kReleasesThis = 1 << 21;
   static constexpr uint32_t kRunsClosure = 1 << 22;
 
   Address opline = 0;  // Saved at calls and where an error may arise: often old in the running frame.

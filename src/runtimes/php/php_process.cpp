@@ -11,8 +11,6 @@ namespace {
 
 // A short script may be gone before its samples are read, so its first ones carry all their names.
 constexpr uint64_t kDetailedSamples = 100;
-// A few samples come before any recipe is in place.
-constexpr uint64_t kUncopiedSamplesWorthANote = 100;
 
 class PhpProcess final : public RuntimeProcess {
  public:
@@ -66,7 +64,7 @@ class PhpProcess final : public RuntimeProcess {
       walk.frames().resize(frames_to_jit_code_);
       walk.truncate("JIT code has no unwind tables");
     }
-    if (!current_) return label_uncopied_frames(walk);
+    if (!current_) return interleaver_.mark_runs(walk, uncopied_);
     if (vm_.sapi != Vm::Sapi::command_line) walk.set_task(read_request(walk.memory(), vm_));
     if (*current_ == 0) return;
 
@@ -153,16 +151,6 @@ class PhpProcess final : public RuntimeProcess {
     return return_address == interpreter_call_;
   }
 
-  void label_uncopied_frames(Walk& walk) {
-    if (!found_interpreter_) return;
-    interleaver_.mark_runs(walk, uncopied_);
-    if (++uncopied_samples_ == kUncopiedSamplesWorthANote && samples_ == 0) {
-      host_.note(
-          "PHP frames were not copied: perf events alone cannot do that; use --capture bpf or --capture "
-          "ptrace");
-    }
-  }
-
   RuntimeHost& host_;
   const std::shared_ptr<Image> image_;
   const std::shared_ptr<Shared> shared_;
@@ -173,7 +161,6 @@ class PhpProcess final : public RuntimeProcess {
   const Site uncopied_{unknown_frame("PHP frames were not copied", RuntimeKind::php)};
   const Site jit_code_{named_frame("[JIT code]", FrameKind::jit, RuntimeKind::php)};
   uint64_t samples_ = 0;  // With PHP frames.
-  uint64_t uncopied_samples_ = 0;
   bool program_named_ = false;
   Address interpreter_call_ = 0;
 

@@ -9,7 +9,7 @@ function a1($x) { return a2(a2($x)); }
 class B {
     function b1($x) { $text = "b$x"; return $this->b2($text) + $x; }
     function b2($text) { return self::b3($text, 1, 2); }
-    static function b3($text) { return ord($text); }
+    static function b3($text) { return ord($text[0]); }
 }
 
 function c2($x) { return $x; }
