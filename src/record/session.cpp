@@ -59,8 +59,11 @@ void Session::drain() {
 }
 
 void Session::deliver(bool ends_profile) {
-  if (capture_.take_overflowed()) {
-    for (const auto& [pid, process] : pipeline_.processes().all()) pipeline_.processes().refresh(*process);
+  const bool missed_events = capture_.take_overflowed();
+  for (const auto& [pid, process] : pipeline_.processes().all()) {
+    // One that was moved out of the cgroup ends without our hearing of it.
+    const bool ended_unseen = ends_profile && !process->has_exited() && !ThreadStat::read(pid);
+    if (missed_events || ended_unseen) pipeline_.processes().refresh(*process);
   }
   if (waiting_) {
     waiting_->settle(drained_until_);

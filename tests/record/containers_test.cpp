@@ -5,6 +5,7 @@
 
 #include "record/ways.h"
 #include "support/cgroup.h"
+#include "support/paths.h"
 
 namespace hotline::testing {
 namespace {
@@ -85,6 +86,41 @@ TEST_P(Cgroups, WaitingTime) {
   const Stacks stacks(file());
   EXPECT_GT(stacks.share("^_start;.*;main;nap"), 50) << stacks;
   EXPECT_NEAR(stacks.total(), 1e-9 * static_cast<double>(read_profile().duration) * 999, 150) << stacks;
+}
+
+TEST_F(Recording, FourRuntimesInOneCgroupEachWithLines) {
+  const Cgroup cgroup;
+  if (cgroup.path().empty()) GTEST_SKIP() << "needs root and a cgroup2 tree";
+  const std::string programs = "tests/record/programs/";
+  ASSERT_EQ(run({"javac", "-d", ".", source_path(programs + "Service.java")}, run_options()).status, 0);
+  ASSERT_EQ(run({"erlc", source_path(programs + "service.erl")}, run_options()).status, 0);
+
+  // Two are there before the recording, and two come during it, one of them in a container.
+  const RunOptions inside = cgroup.enter(run_options());
+  const Child native({program("split"), "120"}, inside);
+  const Child erlang({"erl", "-noshell", "+S", "1", "-s", "service", "main"}, inside);
+  erlang.wait_for("started");
+  Child recorder(record_command({"--cgroup", cgroup.path()}), run_options());
+  recorder.wait_for("recording with");
+  const Child java(joined(kNewNamespaces, {"java", "-cp", ".", "Service"}), inside);
+  const Child php({"php", source_path(programs + "service.php")}, inside);
+
+  const auto hot_line = [&](const std::string& function, const std::string& source) {
+    return function + R"( \([^;]*)" + source + ":" + std::to_string(line_of(programs + source, " hot")) +
+           R"(\))";
+  };
+  const Arguments expected{R"(half \([^;]*split\.c:)", hot_line("Service.mix", "Service.java"),
+                           hot_line("mix", "service.php"), hot_line("service:mix/1", "service.erl")};
+  eventually([&] {
+    usleep(500'000);
+    const Stacks so_far(file(), {"--by", "line"});
+    return std::ranges::all_of(expected, [&](const std::string& line) { return so_far.count(line) > 100; });
+  });
+  recorder.signal(SIGINT);
+  ASSERT_EQ(recorder.finish().status, 0);
+  const Stacks stacks(file(), {"--by", "line"});
+  for (const std::string& line : expected) EXPECT_GT(stacks.count(line), 100) << line << stacks;
+  EXPECT_GT(stacks.complete_share(), 97) << stacks.matching("truncated");
 }
 
 }  // namespace
