@@ -7,7 +7,9 @@ namespace hotline {
 void Mappings::add(Mapping mapping, const std::function<void(const Mapping&)>& on_replaced) {
   if (mapping.start >= mapping.end) return;
   // A JIT may map its code a page at a time. As one mapping, that does not make each add() slower.
-  const auto is_plain_memory = [](const Mapping* each) { return each != nullptr && each->path.empty() && !each->uncertain; };
+  const auto is_plain_memory = [](const Mapping* each) {
+    return each != nullptr && each->path.empty() && !each->uncertain;
+  };
   if (is_plain_memory(&mapping)) {
     if (const Mapping* below = find(mapping.start - 1); is_plain_memory(below)) mapping.start = below->start;
     if (const Mapping* above = find(mapping.end); is_plain_memory(above)) mapping.end = above->end;
