@@ -42,7 +42,7 @@ def javac_on_java_util(release: int, scratch: Path) -> list[str] | None:
 def with_agent(javac: list[str], options: str) -> list[str]:
     agent = peer("libasyncProfiler.so", "ASYNC_PROFILER")
     return [javac[0], "-J-XX:+UnlockDiagnosticVMOptions", "-J-XX:+DebugNonSafepoints",
-            f"-J-agentpath:{agent}=start,event=cpu,interval=1ms,{options}", *javac[1:]]
+            f"-J-agentpath:{agent}=start,event=cpu,{options}", *javac[1:]]
 
 
 def record(recording: Path, command: Command, *options: str) -> dict[str, int]:
@@ -88,7 +88,7 @@ def beside_async_profiler(scratch: Path) -> None:
         raise Skip(f"no JDK {RELEASES[-1]} with src.zip")
     # Both watch one run, since the compilers decide differently each time.
     both = scratch / "both.hotline"
-    report = record(both, with_agent(javac, f"collapsed,file={scratch}/peer.folded"))
+    report = record(both, with_agent(javac, f"interval=1ms,collapsed,file={scratch}/peer.folded"))
     theirs = parse_folded((scratch / "peer.folded").read_text())
     ours = parse_folded(output_of([HOTLINE, "export", both, "--format", "folded"]))
     broken = sum(count for frames, count in theirs if re.match(r"\[?(break_|unknown|not_walkable)", frames[0]))
@@ -101,13 +101,17 @@ def beside_async_profiler(scratch: Path) -> None:
         figure(f"top 20 methods by {what} that are async-profiler's too", shared, "of 20",
                beside=f"its 20 differ by at most {max(abs(mine[each] - other[each]) for each in top):.2f} points")
 
-    measure(with_agent(javac, f"jfr,file={scratch}/peer.jfr"))
-    alone = scratch / f"javac{RELEASES[-1]}.hotline"
-    samples = json.loads(output_of([HOTLINE, "report", alone, "--json"]))["total"]
-    summary = output_of([Path(peer("java")).resolve().parent / "jfr", "summary", scratch / "peer.jfr"])
+
+def file_size(scratch: Path) -> None:
+    """The rate is raised to get about 100,000 samples from one run."""
+    javac = javac_on_java_util(RELEASES[-1], scratch) or []
+    ours, theirs = scratch / "large.hotline", scratch / "peer.jfr"
+    samples = record(ours, javac, "-F", "6667")["total"]
+    measure(with_agent(javac, f"interval=150us,jfr,file={theirs}"))
+    summary = output_of([Path(peer("java")).resolve().parent / "jfr", "summary", theirs])
     their_samples = int(re.findall(r"jdk\.ExecutionSample +(\d+)", summary)[0])
-    ratio("javac: bytes a sample", alone.stat().st_size / samples, (scratch / "peer.jfr").stat().st_size / their_samples,
-          "B", "JFR", at_most=0.5)
+    ratio(f"javac, {samples} samples: bytes a sample", ours.stat().st_size / samples,
+          theirs.stat().st_size / their_samples, "B", f"JFR, of {their_samples},", at_most=0.5)
 
 
 def deep_loop(scratch: Path, seconds: int, *options: str) -> list[str]:
@@ -157,3 +161,4 @@ def run(scratch: Path) -> None:
     completeness(scratch)
     pause(scratch)
     beside_async_profiler(scratch)
+    file_size(scratch)

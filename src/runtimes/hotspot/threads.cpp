@@ -87,8 +87,9 @@ bool Threads::on_sample(uint32_t tid, Nanoseconds time) {
   try {
     std::string name = read_name(thread);
     // The main thread ends its life as a new Java thread of this name.
-    const bool is_afterlife = name == "DestroyJavaVM" && !thread.name.empty();
-    if (name != thread.name && !is_afterlife) host_.name_thread(tid, thread.name = std::move(name));
+    if (name != "DestroyJavaVM" || thread.name.empty()) thread.name = std::move(name);
+    // Each time, since the kernel's name replaces ours whenever the JVM sets that.
+    host_.name_thread(tid, thread.name);
   } catch (const BadStructure&) {
     // It keeps the kernel's name until the next look.
   }
