@@ -79,6 +79,12 @@ std::string class_name(std::string_view internal_name) {
   return internal_name.starts_with('[') ? type_name(internal_name) : binary_name(internal_name);
 }
 
+std::string package_name(std::string_view internal_class_name) {
+  const std::string name = class_name(internal_class_name);
+  const size_t dot = name.rfind('.');
+  return dot == std::string::npos ? "(default package)" : name.substr(0, dot);
+}
+
 std::string type_name(std::string_view descriptor) {
   std::string_view rest = descriptor;
   const auto name = take_type(rest);

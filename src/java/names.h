@@ -15,6 +15,9 @@ std::string from_modified_utf8(std::string_view text);
 // differs from run to run: "App$$Lambda$14+0x00007f1c2c001200" is "App$$Lambda".
 std::string class_name(std::string_view internal_name);
 
+// "java/util/Map" is in "java.util", and "App" in "(default package)".
+std::string package_name(std::string_view internal_class_name);
+
 // "[Ljava/lang/String;" is "java.lang.String[]". A malformed descriptor stays as it is.
 std::string type_name(std::string_view descriptor);
 

@@ -27,12 +27,6 @@ constexpr uint8_t kInvokeVirtual = 0xb6;
 constexpr uint8_t kInvokeDynamic = 0xba;
 constexpr uint8_t kBreakpoint = 0xca;
 
-std::string package_of(std::string_view internal_class_name) {
-  const std::string name = java::class_name(internal_class_name);
-  const size_t dot = name.rfind('.');
-  return dot == std::string::npos ? "(default package)" : name.substr(0, dot);
-}
-
 }  // namespace
 
 std::vector<java::LineEntry> decode_lines(Bytes table, uint8_t excluded_bytes) {
@@ -70,7 +64,7 @@ MethodFacts MethodReader::read(Address method) {
   const bool overloaded = is_overloaded(const_method, pool);
   facts.name = java::method_name(pool.class_name(), pool.utf8(get(layout.name_index)), signature, overloaded);
   facts.file = java::source_file_path(pool.class_name(), pool.source_file());
-  facts.package = package_of(pool.class_name());
+  facts.package = java::package_name(pool.class_name());
   if ((get(layout.flags) & kHasLines) != 0) {
     facts.lines = decode_lines(vm_.memory.bytes(code_end, end), vm_.layout.excluded_bytes);
   }
