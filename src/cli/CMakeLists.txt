@@ -8,6 +8,7 @@ hotline_sanitize(hotline)
 target_link_libraries(hotline PRIVATE
   base
   binary
+  count
   formats
   push
   record

@@ -7,6 +7,7 @@
 namespace hotline {
 
 void add_doctor_command(CommandLine& commands);
+void add_count_command(CommandLine& commands);
 void add_dump_command(CommandLine& commands);
 void add_export_command(CommandLine& commands);
 void add_generate_command(CommandLine& commands);

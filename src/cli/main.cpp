@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
     CommandLine commands;
     add_record_command(commands);
     add_top_command(commands);
+    add_count_command(commands);
     add_report_command(commands);
     add_annotate_command(commands);
     add_view_command(commands);

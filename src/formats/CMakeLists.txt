@@ -1,4 +1,5 @@
 hotline_library(formats
+  count_results
   format_callgrind
   format_codexl
   format_folded

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "count/results/reader.h"
 #include "formats/codexl/codexl.h"
 #include "formats/common/gzip.h"
 #include "formats/folded/read.h"
@@ -20,6 +21,7 @@ namespace {
 const Format* const kFormats[] = {
     &kRecordingFormat,  //
     &kPerfDataFormat,   //
+    &kCountsFormat,     //
     &kCodeXlFormat,     //
     &kWatcomFormat,     //
     &kPprofFormat,      //

@@ -1,0 +1,27 @@
+file(GLOB rewriter CONFIGURE_DEPENDS rewrite/*.cpp)
+add_library(jvm_rewrite STATIC ${rewriter})
+hotline_for_agents(jvm_rewrite)
+
+# What the tests and the fuzzer link.
+if(HOTLINE_SANITIZE)
+  add_library(jvm_rewrite_checked STATIC ${rewriter})
+  target_include_directories(jvm_rewrite_checked PUBLIC ${PROJECT_SOURCE_DIR}/agents)
+  target_link_libraries(jvm_rewrite_checked PUBLIC java)
+  hotline_sanitize(jvm_rewrite_checked)
+else()
+  add_library(jvm_rewrite_checked INTERFACE)
+  target_link_libraries(jvm_rewrite_checked INTERFACE jvm_rewrite java)
+endif()
+
+file(GLOB jdk_includes /usr/lib/jvm/java-17-*/include /usr/lib/jvm/*/include)
+find_path(JVMTI_INCLUDE_DIR jvmti.h HINTS $ENV{JAVA_HOME}/include ${jdk_includes})
+if(NOT JVMTI_INCLUDE_DIR)
+  message(WARNING "Without a JDK's jvmti.h (openjdk-17-jdk-headless), `hotline count` cannot count Java")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+hotline_agent(libhotline-jvm ${sources})
+target_include_directories(libhotline-jvm SYSTEM PRIVATE ${JVMTI_INCLUDE_DIR} ${JVMTI_INCLUDE_DIR}/linux)
+target_link_libraries(jvm_rewrite INTERFACE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>:agent_base>)
+target_link_libraries(libhotline-jvm PRIVATE jvm_rewrite)

@@ -1,0 +1,104 @@
+#include "jvm/classes.h"
+
+#include "base/error.h"
+#include "jvm/rewrite/rewrite.h"
+
+namespace hotline::jvm {
+namespace {
+
+// JDK 8 alone shows us its hidden classes, whose methods we could not tell apart later.
+bool is_hidden_in_jdk_8(const char* given_name, std::string_view name) {
+  return given_name == nullptr &&
+         (name.starts_with("java/lang/invoke/") || name.find("$$Lambda$") != name.npos);
+}
+
+}  // namespace
+
+std::optional<Classes::Rewritten> Classes::rewrite(JNIEnv* jni, jobject loader, const char* name,
+                                                   Bytes bytes) {
+  try {
+    const java::ClassFile file(bytes);
+    if (is_hidden_in_jdk_8(name, file.name()) || is_rewritten(file)) return std::nullopt;
+    CountedClass counted{.name = std::string(file.name()),
+                         .original = std::string(as_text(bytes)),
+                         .first_id = reserve_ids(file.methods().size())};
+    RewrittenClass rewritten = rewrite_class(file, counted.first_id);
+    for (const java::Member& method : file.methods()) {
+      const RewrittenMethod& result = rewritten.methods[counted.counters.size()];
+      counted.counters.push_back(result.counters);
+      if (!result.why_not.empty())
+        leave_out(result.why_not, dotted(file.name()) + "." + std::string(method.name));
+    }
+    if (loader != nullptr) counted.loader = jni->NewWeakGlobalRef(loader);
+    const std::lock_guard lock(mutex_);
+    std::ranges::copy(counted.counters, counters_.begin() + counted.first_id);
+    return Rewritten{&classes_.emplace_back(std::move(counted)), std::move(rewritten.bytes)};
+  } catch (const std::exception& error) {
+    leave_out(fmt::format("the class could not be rewritten: {}", error.what()),
+              name != nullptr ? dotted(name) : "a class without a name");
+    return std::nullopt;
+  }
+}
+
+uint32_t Classes::reserve_ids(size_t count) {
+  const std::lock_guard lock(mutex_);
+  counters_.resize(counters_.size() + count);
+  return counters_.size() - count;
+}
+
+void Classes::leave_out(const std::string& reason, std::string name) {
+  const std::lock_guard lock(mutex_);
+  uncounted_[reason].insert(std::move(name));
+}
+
+uint32_t Classes::counters_of(uint32_t id) const {
+  const std::lock_guard lock(mutex_);
+  return id < counters_.size() ? counters_[id] : 0;
+}
+
+std::vector<const CountedClass*> Classes::all() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<const CountedClass*> all;
+  all.reserve(classes_.size());
+  for (const CountedClass& each : classes_) all.push_back(&each);
+  return all;
+}
+
+Uncounted Classes::uncounted() const {
+  const std::lock_guard lock(mutex_);
+  return uncounted_;
+}
+
+MethodIds::MethodIds(jvmtiEnv* jvmti, JNIEnv* jni, const Classes& classes) : jvmti_(jvmti), jni_(jni) {
+  for (const CountedClass* each : classes.all()) by_name_.emplace(each->name, each);
+}
+
+std::optional<uint32_t> MethodIds::find(jmethodID method) {
+  const auto [entry, is_new] = found_.try_emplace(method);
+  if (is_new) entry->second = search(method);
+  return entry->second;
+}
+
+std::optional<uint32_t> MethodIds::search(jmethodID method) const {
+  const LocalFrame frame(jni_);
+  jclass type = nullptr;
+  jobject loader = nullptr;
+  jvmti_->GetMethodDeclaringClass(method, &type);
+  jvmti_->GetClassLoader(type, &loader);
+  const CountedClass* newest = nullptr;
+  for (auto [each, end] = by_name_.equal_range(name_of(jvmti_, type)); each != end; ++each) {
+    jweak its_loader = each->second->loader;
+    if (loader == nullptr ? its_loader == nullptr : jni_->IsSameObject(its_loader, loader))
+      newest = each->second;
+  }
+  if (newest == nullptr) return std::nullopt;
+  const java::ClassFile file(as_bytes(newest->original));
+  const MethodName wanted = name_of(jvmti_, method);
+  const auto found = std::ranges::find_if(file.methods(), [&](const java::Member& each) {
+    return each.name == wanted.name && each.descriptor == wanted.descriptor;
+  });
+  if (found == file.methods().end()) return std::nullopt;
+  return newest->first_id + (found - file.methods().begin());
+}
+
+}  // namespace hotline::jvm

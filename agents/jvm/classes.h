@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "base/bytes.h"
+#include "jvm/vm.h"
+
+namespace hotline::jvm {
+
+// By reason, the names of what has no counts, or not all of them.
+using Uncounted = std::map<std::string, std::set<std::string>>;
+
+struct CountedClass {
+  std::string name;
+  std::string original;
+  jweak loader = nullptr;
+  uint32_t first_id = 0;
+  std::vector<uint32_t> counters;  // For each method.
+};
+
+// The classes that have been rewritten. Nothing calls the JVM under the lock, where a thread could be
+// suspended.
+class Classes {
+ public:
+  struct Rewritten {
+    const CountedClass* counted;
+    std::string bytes;
+  };
+
+  // Nothing if the class must load as it is. `jni` may be null for the boot loader.
+  std::optional<Rewritten> rewrite(JNIEnv* jni, jobject loader, const char* name, Bytes bytes);
+  void leave_out(const std::string& reason, std::string name);
+
+  // 0 for a method that is not counted.
+  uint32_t counters_of(uint32_t id) const;
+  // In no order. They stay where they are.
+  std::vector<const CountedClass*> all() const;
+  Uncounted uncounted() const;
+
+ private:
+  uint32_t reserve_ids(size_t count);
+
+  mutable std::mutex mutex_;
+  std::deque<CountedClass> classes_;
+  std::vector<uint16_t> counters_;
+  Uncounted uncounted_;
+};
+
+// From the JVM's methods to our ids, among the classes loaded so far.
+class MethodIds {
+ public:
+  MethodIds(jvmtiEnv* jvmti, JNIEnv* jni, const Classes& classes);
+  std::optional<uint32_t> find(jmethodID method);
+
+ private:
+  std::optional<uint32_t> search(jmethodID method) const;
+
+  jvmtiEnv* jvmti_;
+  JNIEnv* jni_;
+  std::multimap<std::string_view, const CountedClass*> by_name_;
+  std::map<jmethodID, std::optional<uint32_t>> found_;
+};
+
+}  // namespace hotline::jvm

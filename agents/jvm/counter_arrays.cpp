@@ -1,0 +1,120 @@
+#include "jvm/counter_arrays.h"
+
+#include <algorithm>
+
+#include "jvm/rewrite/support.h"
+
+namespace hotline::jvm {
+namespace {
+
+constexpr jsize kPageSize = 1 << kPageBits;
+
+// Our own OutOfMemoryError must not reach the program.
+template <typename Reference>
+Reference or_null(JNIEnv* jni, Reference allocated) {
+  if (allocated == nullptr) jni->ExceptionClear();
+  return allocated;
+}
+
+template <typename Array>
+Array element(JNIEnv* jni, jobjectArray array, jsize index) {
+  return static_cast<Array>(jni->GetObjectArrayElement(array, index));
+}
+
+void read_element(JNIEnv* jni, jobjectArray array, jsize index, uint32_t id,
+                  const CounterArrays::Visit& visit) {
+  auto* counters = element<jlongArray>(jni, array, index);
+  if (counters == nullptr) return;
+  std::vector<int64_t> values(jni->GetArrayLength(counters));
+  jni->GetLongArrayRegion(counters, 0, values.size(), values.data());
+  jni->DeleteLocalRef(counters);
+  if (std::ranges::any_of(values, std::identity())) visit(id, values);
+}
+
+}  // namespace
+
+CounterArrays::CounterArrays(JNIEnv* jni) {
+  jclass object = jni->FindClass(kObjectClass.data());
+  owners_ = keep_forever(jni, jni->NewObjectArray(kOwnersCapacity, object, nullptr));
+  spare_ = keep_forever(jni, jni->NewLongArray(kMostCounters));
+  counters_class_ = keep_forever(jni, jni->GetObjectClass(spare_));
+  page_class_ = keep_forever(jni, jni->GetObjectClass(jni->NewObjectArray(0, counters_class_, nullptr)));
+  jni->SetStaticObjectField(
+      object, jni->GetStaticFieldID(object, kOwnersCounters.name, kOwnersCounters.descriptor), owners_);
+}
+
+bool CounterArrays::add_for_owner(JNIEnv* jni, const CountedClass& counted) const {
+  for (uint32_t index = 0; index < counted.counters.size() && counted.first_id + index < kOwnersCapacity;
+       ++index) {
+    if (counted.counters[index] == 0) continue;
+    jlongArray counters = or_null(jni, jni->NewLongArray(counted.counters[index]));
+    if (counters == nullptr) return false;
+    jni->SetObjectArrayElement(owners_, counted.first_id + index, counters);
+    jni->DeleteLocalRef(counters);
+  }
+  return true;
+}
+
+// Asked for only once a Thread exists, since asking initialises the class.
+jfieldID CounterArrays::field(JNIEnv* jni) const {
+  if (field_ == nullptr) {
+    field_ = jni->GetFieldID(jni->FindClass(kThreadClass.data()), kThreadCounters.name,
+                             kThreadCounters.descriptor);
+  }
+  return field_;
+}
+
+jobjectArray CounterArrays::pages_of(JNIEnv* jni, jthread thread) const {
+  return static_cast<jobjectArray>(jni->GetObjectField(thread, field(jni)));
+}
+
+jobjectArray CounterArrays::pages_up_to(JNIEnv* jni, jthread thread, jsize page) const {
+  jobjectArray old = pages_of(jni, thread);
+  const jsize old_size = old != nullptr ? jni->GetArrayLength(old) : 0;
+  if (page < old_size) return old;
+  jobjectArray pages = or_null(jni, jni->NewObjectArray(page + page / 2 + 1, page_class_, nullptr));
+  if (pages == nullptr) return nullptr;
+  for (jsize each = 0; each < old_size; ++each) {
+    if (jobject kept = jni->GetObjectArrayElement(old, each)) {
+      jni->SetObjectArrayElement(pages, each, kept);
+      jni->DeleteLocalRef(kept);
+    }
+  }
+  jni->SetObjectField(thread, field(jni), pages);
+  return pages;
+}
+
+jlongArray CounterArrays::add(JNIEnv* jni, jthread thread, uint32_t id, uint32_t counters) const {
+  jobjectArray pages = pages_up_to(jni, thread, id / kPageSize);
+  if (pages == nullptr) return nullptr;
+  auto* page = element<jobjectArray>(jni, pages, id / kPageSize);
+  if (page == nullptr) {
+    page = or_null(jni, jni->NewObjectArray(kPageSize, counters_class_, nullptr));
+    if (page == nullptr) return nullptr;
+    jni->SetObjectArrayElement(pages, id / kPageSize, page);
+  }
+  jlongArray array = or_null(jni, jni->NewLongArray(counters));
+  jni->SetObjectArrayElement(page, id % kPageSize, array);
+  return array;
+}
+
+void CounterArrays::read_owners(JNIEnv* jni, const Classes& classes, const Visit& visit) const {
+  for (const CountedClass* counted : classes.all()) {
+    const uint32_t end = std::min<uint32_t>(counted->first_id + counted->counters.size(), kOwnersCapacity);
+    for (uint32_t id = counted->first_id; id < end; ++id) read_element(jni, owners_, id, id, visit);
+  }
+}
+
+void CounterArrays::read(JNIEnv* jni, jthread thread, const Visit& visit) const {
+  const LocalFrame frame(jni);
+  jobjectArray pages = pages_of(jni, thread);
+  for (jsize number = pages != nullptr ? jni->GetArrayLength(pages) : 0; number-- > 0;) {
+    auto* page = element<jobjectArray>(jni, pages, number);
+    if (page == nullptr) continue;
+    for (jsize index = 0; index < kPageSize; ++index)
+      read_element(jni, page, index, number * kPageSize + index, visit);
+    jni->DeleteLocalRef(page);
+  }
+}
+
+}  // namespace hotline::jvm

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "jvm/rewrite/plan.h"
+
+namespace hotline::jvm {
+
+// How far a frame has got, as far as the counters can tell.
+struct Place {
+  uint32_t block = kNone;  // kNone if they need no correction.
+  uint32_t executed = 0;   // Instructions of that block.
+  bool behind = false;     // The frame's locals hold counts that are lost.
+};
+
+struct MethodCounts {
+  int64_t calls = 0;
+  std::vector<int64_t> instructions;
+  bool consistent = true;  // If not, some count came out negative, and is given as 0.
+};
+
+// `unfinished` has an element for each frame that is still inside the method.
+MethodCounts solve(const Plan& plan, std::span<const int64_t> counters, std::span<const Place> unfinished);
+
+}  // namespace hotline::jvm

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "java/class_file.h"
+#include "jvm/rewrite/assembler.h"
+
+// What rewritten methods call. Each thread has a long[] of counters for each method that it has run:
+//
+//   long[] counters = self() == owner ? (long[]) ownersCounters[ID] : lookUp(ID);
+//
+// The owner is the main thread. Its arrays exist before their class does and the fields are @Stable, so
+// the JIT turns each counter into a constant address, and tests the thread once for all that it inlines.
+// The test is in the method itself so that each method has its own branch profile.
+//
+// All this lives in java.lang.Object, the one class that every class loader knows already. Any other
+// name would make the JVM call the program's loaders, and so change what is being counted.
+
+namespace hotline::jvm {
+
+inline constexpr std::string_view kObjectClass = "java/lang/Object";
+inline constexpr std::string_view kThreadClass = "java/lang/Thread";
+
+struct AddedMember {
+  const char* name;
+  const char* descriptor;
+};
+
+// Public and synthetic, as none of the two classes' own members are.
+inline constexpr uint16_t kAddedFlags = 0x1001;
+inline constexpr AddedMember kOwner{"hotline$owner", "Ljava/lang/Object;"};
+inline constexpr AddedMember kOwnersCounters{"hotline$ownersCounters", "[Ljava/lang/Object;"};
+// Native: makes the array that lookUp() did not find. Under this name the JVM finds a function for it, which
+// the agent swaps for its own. RegisterNatives would print a warning on the program's standard output.
+inline constexpr AddedMember kAllocate{"getClass", "(Ljava/lang/Thread;I)[J"};
+// Of Thread: its arrays, in pages of 2^kPageBits methods.
+inline constexpr AddedMember kThreadCounters{"hotline$counters", "[[[J"};
+inline constexpr int kPageBits = 6;
+
+// Just under one megabyte. Methods with higher ids go through lookUp() in the main thread too.
+inline constexpr uint32_t kOwnersCapacity = (1 << 18) - 8;
+inline constexpr uint32_t kMostCounters = INT16_MAX;
+// lookUp() is longer than this, so that only the optimising compiler inlines it, and only where it is hot.
+inline constexpr int kMostBytesInlinedAnywhere = 120;
+
+// The constants that a class's rewritten methods share.
+struct Support {
+  explicit Support(AddedConstants& constants);
+
+  uint16_t owner, owners_counters, self, look_up, look_up_afresh, adopt_owner;
+  uint16_t long_array, throwable, stack_map_table;
+};
+
+struct AddedMembers {
+  std::vector<Output> fields;
+  std::vector<Output> methods;
+};
+
+// Empty but for Object and Thread.
+AddedMembers members_to_add(std::string_view class_name, AddedConstants& constants);
+
+}  // namespace hotline::jvm

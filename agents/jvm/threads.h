@@ -1,0 +1,72 @@
+#pragma once
+
+#include <list>
+#include <unordered_map>
+
+#include "jvm/counter_arrays.h"
+#include "jvm/rewrite/rewrite.h"
+
+namespace hotline::jvm {
+
+struct ThreadName {
+  uint32_t tid = 0;
+  std::string name;
+  auto operator<=>(const ThreadName&) const = default;
+};
+
+// What one thread did in one method.
+struct Activity {
+  std::vector<int64_t> counters;
+  std::vector<LiveFrame> frames;
+};
+
+struct Harvest {
+  std::vector<ThreadName> threads;
+  // By method id, then by index into `threads`.
+  std::unordered_map<uint32_t, std::map<uint32_t, Activity>> methods;
+};
+
+// Takes each thread's counters out of the Java heap when it ends, or when the JVM does.
+class Threads {
+ public:
+  Threads(jvmtiEnv* jvmti, Classes& classes, const CounterArrays& arrays)
+      : jvmti_(jvmti), classes_(classes), arrays_(arrays) {}
+
+  // These run on the thread itself.
+  void on_main_thread(JNIEnv* jni, jthread thread);
+  jlongArray allocate(JNIEnv* jni, jthread thread, uint32_t id);
+  void on_thread_end(JNIEnv* jni);
+
+  void on_virtual_thread_class(JNIEnv* jni, jclass type) { virtual_class_ = keep_forever(jni, type); }
+
+  // Stops the other threads meanwhile, so that their counters and their frames agree.
+  Harvest finish(JNIEnv* jni);
+
+ private:
+  struct Live {
+    jthread thread;
+    uint32_t tid;  // 0 for a virtual thread.
+    bool is_owner = false;
+  };
+
+  void start(JNIEnv* jni, jthread thread);
+  void retire(JNIEnv* jni, std::list<Live>::iterator live);
+  void retire_ended_virtual_threads(JNIEnv* jni);
+  uint32_t row_of(JNIEnv* jni, const Live& live);
+  void collect(JNIEnv* jni, const Live& live, MethodIds* ids_of_frames);
+  void collect_frames(const Live& live, uint32_t row, MethodIds& ids);
+
+  jvmtiEnv* jvmti_;
+  Classes& classes_;
+  const CounterArrays& arrays_;
+  std::atomic<jclass> virtual_class_ = nullptr;
+
+  std::mutex mutex_;
+  bool finished_ = false;  // Then all below belongs to finish().
+  std::list<Live> live_;
+  size_t next_sweep_ = 0;
+  std::map<ThreadName, uint32_t> rows_;
+  Harvest harvest_;
+};
+
+}  // namespace hotline::jvm

@@ -1,0 +1,1 @@
+hotline_library(count count_results record report PkgConfig::re2)

@@ -1,0 +1,140 @@
+#include "count/agents.h"
+
+#include <absl/strings/str_split.h>
+#include <fcntl.h>
+#include <re2/re2.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <fstream>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/unique_fd.h"
+#include "count/results/wire.h"
+
+namespace hotline::count {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Whatever would end a path in JAVA_TOOL_OPTIONS, -agentpath, PHP_INI_SCAN_DIR or an ini file.
+bool is_awkward(const std::string& path) { return path.find_first_of("\"'=:$\\\n") != std::string::npos; }
+
+fs::path find_libraries() {
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+  std::error_code ignored;
+  for (const fs::path& libraries : {folder / "lib/hotline", folder.parent_path() / "lib/hotline"}) {
+    if (fs::is_directory(libraries, ignored)) return libraries;
+  }
+  fail(
+      "cannot find the counting agents in {}/lib/hotline or one level up; keep that folder with the program, "
+      "where you may read it",
+      folder.string());
+}
+
+bool anyone_can_read(const fs::path& libraries) {
+  const auto allows = [](const fs::path& path, fs::perms wanted) {
+    return (fs::status(path).permissions() & wanted) == wanted;
+  };
+  for (fs::path folder = libraries; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (!allows(folder, fs::perms::others_exec)) return false;
+  }
+  return std::ranges::all_of(fs::directory_iterator(libraries), [&](const fs::path& library) {
+    return allows(library, fs::perms::others_read);
+  });
+}
+
+// A script of the same name may do anything with an option, so only a binary gets one.
+bool is_binary(const Launch& launch) {
+  const std::string& program = launch.arguments.front();
+  const auto path = launch.environment.find("PATH");
+  std::vector<std::string> candidates{program};
+  if (program.find('/') == std::string::npos && path != launch.environment.end()) {
+    candidates = absl::StrSplit(path->second, ':');
+    for (std::string& folder : candidates) folder = fs::path(folder) / program;
+  }
+  const auto found = std::ranges::find_if(
+      candidates, [](const std::string& each) { return access(each.c_str(), X_OK) == 0; });
+  std::string magic(4, 0);
+  return found != candidates.end() && fs::is_regular_file(*found) &&
+         std::ifstream(*found).read(magic.data(), magic.size()) && magic == "\177ELF";
+}
+
+void append_to(std::string& list, char separator, const std::string& item) {
+  list += list.empty() ? item : separator + item;
+}
+
+}  // namespace
+
+Agents::TemporaryFolder::TemporaryFolder() {
+  const char* parent = std::getenv("TMPDIR");
+  path = fs::absolute(parent != nullptr && parent[0] != 0 ? parent : "/tmp") / "hotline-count-XXXXXX";
+  if (is_awkward(path)) fail("the JVM and PHP cannot be told the path {}; set TMPDIR to a plainer one", path);
+  if (mkdtemp(path.data()) == nullptr)
+    fail_errno("cannot create {} (set TMPDIR to use another folder)", path);
+}
+
+Agents::TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
+Agents::Agents(const std::optional<User>& user)
+    : libraries_(find_libraries()), results_(folder_.path + "/results/") {
+  // Only root's command can become another user. The others use the libraries in place, where a JVM that
+  // starts after we have ended still finds them.
+  if (is_awkward(libraries_) || (geteuid() == 0 && !anyone_can_read(libraries_))) copy_libraries();
+  const std::string ini = folder_.path + "/hotline.ini";
+  const UniqueFd file(open(ini.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  write_all(file.get(), fmt::format("zend_extension=\"{}\"\n", php_extension()), ini);
+  if (fchmod(file.get(), 0644) != 0 || mkdir(results_.c_str(), 0700) != 0 ||
+      (user && chown(results_.c_str(), user->uid, user->gid) != 0) ||
+      chmod(folder_.path.c_str(), 0755) != 0) {
+    fail_errno("cannot create {}", results_);
+  }
+}
+
+void Agents::copy_libraries() {
+  struct statvfs mount {};
+  if (statvfs(folder_.path.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0) {
+    fail("cannot load the agents from {}, which is mounted noexec; set TMPDIR to another folder",
+         folder_.path);
+  }
+  for (const fs::path& library : fs::directory_iterator(libraries_)) {
+    const fs::path copy = folder_.path / library.filename();
+    fs::copy_file(library, copy);
+    fs::permissions(copy, fs::perms::others_read | fs::perms::group_read, fs::perm_options::add);
+  }
+  libraries_ = folder_.path;
+}
+
+void Agents::add_to(Launch& launch) const {
+  const std::string program = is_binary(launch) ? std::string(base_name(launch.arguments.front())) : "";
+  const auto pass = [&](std::string option) {
+    launch.arguments.insert(launch.arguments.begin() + 1, std::move(option));
+  };
+
+  if (can_count_java()) {
+    const std::string option = fmt::format("-agentpath:{}={}", jvm_agent(), results_);
+    // The agent sets the variable for the JVM's children, once the JVM has passed the point of announcing it.
+    if (program == "java") {
+      pass(option);
+    } else if (RE2::FullMatch(program, "jar|jarsigner|javac|javadoc|javap|jdeps|jlink|jmod|jshell|keytool")) {
+      pass("-J" + option);
+    } else {
+      append_to(launch.environment["JAVA_TOOL_OPTIONS"], ' ',
+                option.find(' ') == option.npos ? option : '"' + option + '"');
+    }
+  }
+
+  launch.environment[kFolderVariable] = results_;
+  // An empty element stands for PHP's own folder, and an empty list for none.
+  const auto [folders, was_unset] = launch.environment.try_emplace("PHP_INI_SCAN_DIR", ":" + folder_.path);
+  if (!was_unset) append_to(folders->second, ':', folder_.path);
+  // With -n it reads no folder.
+  if (RE2::FullMatch(program, R"(php(-cgi|-fpm)?[0-9.]*)")) pass("-dzend_extension=" + php_extension());
+}
+
+}  // namespace hotline::count

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "base/user.h"
+#include "unwind/runtime.h"
+
+namespace hotline::count {
+
+// The agents, and a temporary folder for their results, which goes when this does.
+class Agents {
+ public:
+  // `user` is who the command runs as, if not us.
+  explicit Agents(const std::optional<User>& user);
+
+  // Makes the command load them, and any Java or PHP that it starts.
+  void add_to(Launch& launch) const;
+  const std::string& results_folder() const { return results_; }
+  bool can_count_java() const { return std::filesystem::exists(jvm_agent()); }
+
+ private:
+  struct TemporaryFolder {
+    TemporaryFolder();
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder();
+    std::string path;
+  };
+
+  std::string jvm_agent() const { return libraries_ / "libhotline-jvm.so"; }
+  std::string php_extension() const { return libraries_ / "libhotline-php.so"; }
+  void copy_libraries();
+
+  TemporaryFolder folder_;
+  std::filesystem::path libraries_;
+  std::string results_;
+};
+
+}  // namespace hotline::count

@@ -1,0 +1,1 @@
+hotline_library(count_results format_common java php_opcodes)

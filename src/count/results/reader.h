@@ -1,0 +1,22 @@
+#pragma once
+
+#include "count/results/count_builder.h"
+#include "formats/common/format.h"
+
+namespace hotline {
+
+// What the JVM's agent writes when it is used alone.
+extern const Format kCountsFormat;
+
+namespace count {
+
+struct AgentResults {
+  std::vector<uint32_t> pids;
+  bool whole = true;  // If not, a JVM has yet to exit, or never will.
+};
+
+// Adds an agent's records, and PHP's tables, to `counts`. At damage it throws, and what came before stays.
+AgentResults read_results(Bytes records, const std::vector<Bytes>& tables, CountBuilder& counts);
+
+}  // namespace count
+}  // namespace hotline

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <protozero/pbf_builder.hpp>
+#include <string_view>
+
+// What an agent writes: kMagic, then the fields of one protobuf message, so that it can be appended to.
+// Agents only count. Names are worked out by the reader, outside the program.
+
+namespace hotline::count {
+
+inline constexpr std::string_view kMagic = "\x89Hotline counts 1\n";
+inline constexpr std::string_view kResultsSuffix = ".counts";
+// Tells PHP the folder for its results, with the final slash.
+inline constexpr const char* kFolderVariable = "HOTLINE_COUNT_FOLDER";
+
+enum class Record : protozero::pbf_tag_type {
+  process = 1,
+  thread,      // They are numbered from 0.
+  java_class,  // Its methods are functions, numbered in order.
+  function,
+  counts,
+  note,
+  uncounted,
+  counts_follow,  // A JVM writes the rest when it exits,
+  end,            // and this last.
+};
+
+enum class ProcessField : protozero::pbf_tag_type { pid = 1, name, program };
+enum class ThreadField : protozero::pbf_tag_type { tid = 1, name };
+enum class ClassField : protozero::pbf_tag_type { first_function = 1, bytes };
+enum class CountsField : protozero::pbf_tag_type { thread = 1, function, calls, instructions };
+enum class UncountedField : protozero::pbf_tag_type { reason = 1, name };
+
+// PHP counts straight into a table for each process, a file named RESULTS.XXXXXX, which survives any death.
+// A function's instructions have the slots from `first_slot` on. Its calls are a sum of their counts:
+// a term n adds that of instruction n - 1, and -n subtracts it.
+enum class FunctionField : protozero::pbf_tag_type {
+  first_slot = 1,
+  name,
+  file,
+  start_line,
+  instruction,
+  call_terms
+};
+enum class InstructionField : protozero::pbf_tag_type { line = 1, opcode, operands };
+
+// The start of such a table. Slots are 64-bit words, counted from the start of the file.
+struct TableHeader {
+  uint32_t pid = 0;
+  uint32_t cut_short = 0;  // The process went on counting elsewhere, for lack of space.
+  char program[248] = {};
+};
+inline constexpr uint32_t kFirstSlot = sizeof(TableHeader) / sizeof(uint64_t);
+
+inline std::string first_records(const std::string& program) {
+  std::string bytes(kMagic);
+  {
+    protozero::pbf_builder<Record> out(bytes);
+    protozero::pbf_builder<ProcessField> record(out, Record::process);
+    record.add_uint32(ProcessField::pid, getpid());
+    record.add_string(ProcessField::name, program_invocation_short_name);
+    record.add_string(ProcessField::program, program);
+  }
+  return bytes;
+}
+
+inline void add_uncounted(protozero::pbf_builder<Record>& out, std::string_view reason,
+                          std::string_view name) {
+  protozero::pbf_builder<UncountedField> record(out, Record::uncounted);
+  record.add_string(UncountedField::reason, reason.data(), reason.size());
+  record.add_string(UncountedField::name, name.data(), name.size());
+}
+
+inline std::string total_line(uint64_t instructions, size_t methods) {
+  return fmt::format("{} bytecode instructions in {} methods executed.\n", instructions, methods);
+}
+
+}  // namespace hotline::count

@@ -1,0 +1,2 @@
+hotline_tests(count jvm_rewrite_checked count_results profile)
+target_compile_definitions(count_tests PRIVATE JVMTI_INCLUDE_DIR="${JVMTI_INCLUDE_DIR}")

@@ -1,0 +1,102 @@
+#include <gmock/gmock.h>
+
+#include "count/counted.h"
+#include "support/paths.h"
+#include "support/stacks.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+class Php : public ::testing::TestWithParam<std::tuple<std::string, bool>> {
+ protected:
+  void SetUp() override {
+    if (php_.empty()) GTEST_SKIP() << std::get<0>(GetParam()) << " is missing; see ./dev runtimes";
+  }
+
+  bool has_opcache() const { return std::get<1>(GetParam()); }
+
+  Arguments command(const std::string& what) const {
+    Arguments command{php_};
+    if (has_opcache()) {
+      if (run({php_, "-m"}).out.find("OPcache") == std::string::npos)
+        command.emplace_back("-dzend_extension=opcache");
+      command.insert(command.end(),
+                     {"-dopcache.enable_cli=1", "-dopcache.file_update_protection=0", "-dopcache.jit=tracing",
+                      "-dopcache.jit_buffer_size=16M", "-dopcache.protect_memory=1"});
+    }
+    command.insert(command.end(), {source_path("tests/count/programs/traps.php"), what});
+    return command;
+  }
+
+  const std::string php_ = runtime_program(std::get<0>(GetParam()), "php");
+  const Scratch scratch_;
+};
+
+int64_t runs_anywhere(const Counted& counts, const std::string& opcode) {
+  int64_t sum = 0;
+  for (const Sample& sample : counts.profile.samples) {
+    const Frame& frame = counts.profile[counts.profile[sample.stack].location].frames.front();
+    if (counts.profile[frame.opcode] == opcode) sum += sample.weight;
+  }
+  return sum;
+}
+
+TEST_P(Php, CountsEveryKindOfCode) {
+  const Counted counts(scratch_, command("features"));
+  ASSERT_EQ(counts.result.status, 0) << counts.result.out << counts.result.err;
+  // ZEND_RECV is skipped without a type; then ZEND_RECV_INIT, ZEND_MUL and ZEND_RETURN.
+  EXPECT_EQ(counts.self("App\\multiply"), 3 * 1000);
+  EXPECT_EQ(counts.runs("App\\typed", "ZEND_RECV"), 1000);
+  EXPECT_EQ(counts.runs("App\\divide", "ZEND_MOD"), 1000);
+  EXPECT_EQ(counts.runs("App\\divide", "ZEND_BW_XOR"), 750);
+  EXPECT_EQ(counts.runs("App\\Greets::greet", "ZEND_BW_OR"), 1000);
+  EXPECT_EQ(counts.runs("App\\Base::inherited", "ZEND_BW_AND"), 1000);
+  EXPECT_EQ(counts.runs("App\\numbers", "ZEND_YIELD"), 70);
+  EXPECT_EQ(counts.runs("included.php", "ZEND_BW_NOT"), 10);
+  EXPECT_EQ(runs_anywhere(counts, "ZEND_SR"), 1000);  // The closure.
+  EXPECT_EQ(runs_anywhere(counts, "ZEND_POW"), 10);   // The evaluated code.
+  for (const char* name : {"App\\multiply", "App\\typed", "App\\divide"})
+    EXPECT_EQ(counts.calls(name), 1000) << name;
+  for (const char* name : {"App\\countDown", "App\\spin", "App\\numbers"})
+    EXPECT_EQ(counts.calls(name), 10) << name;
+  EXPECT_THAT(counts.notes(),
+              HasSubstr(has_opcache() ? "with opcache, at optimization_level 0x" : "without opcache"));
+  EXPECT_THAT(counts.notes(), ::testing::Not(HasSubstr("Not counted")));
+
+  const int line = line_of("tests/count/programs/traps.php", "MULTIPLY");
+  EXPECT_EQ(Stacks(scratch_.path("profile.hotline"), {"--by", "line"})
+                .count("traps.php:" + std::to_string(line) + "\\)"),
+            2000);
+  EXPECT_EQ(Counted(scratch_, command("features")).instructions(""), counts.instructions(""));
+}
+
+TEST_P(Php, EachForkHasItsOwnCounts) {
+  if (run({php_, "-m"}).out.find("pcntl") == std::string::npos) GTEST_SKIP() << "this PHP cannot fork";
+  const Counted counts(scratch_, command("forks"));
+  EXPECT_EQ(counts.result.status, 0) << counts.result.err;
+  EXPECT_EQ(counts.calls("App\\multiply"), 21);
+  EXPECT_EQ(counts.runs("included.php", "ZEND_BW_NOT"), 2);
+  EXPECT_EQ(counts.profile.processes.size(), 1 + 2);
+}
+
+TEST_P(Php, TheProgramSeesNoDifference) {
+  const Counted counts(scratch_, command("lookAround"));
+  EXPECT_EQ(counts.result.out, run(command("lookAround")).out);
+  EXPECT_EQ(counts.result.status, 5);
+  EXPECT_THAT(counts.result.err, ::testing::StartsWith("hotline: "));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Php,
+                         ::testing::Combine(::testing::Values("debian", "php-7.4", "php-8.0", "php-8.1",
+                                                              "php-8.5"),
+                                            ::testing::Bool()),
+                         [](const auto& info) {
+                           std::string name = std::get<0>(info.param);
+                           std::erase_if(name, [](char each) { return std::isalnum(each) == 0; });
+                           return name + (std::get<1>(info.param) ? "_opcache" : "");
+                         });
+
+}  // namespace
+}  // namespace hotline::testing
