@@ -4,7 +4,6 @@ import typescript from "typescript-eslint";
 export default typescript.config(js.configs.recommended, typescript.configs.recommended, {
   rules: {
     eqeqeq: "error",
-    "max-len": ["error", 110],
     // Names come from profiles that nobody vouches for, and must never be parsed as markup.
     "no-restricted-properties": [
       "error",

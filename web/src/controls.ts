@@ -8,8 +8,14 @@ const RESET: Partial<State> = { zoom: "", search: "", from: 0, to: Infinity, thr
 
 /** The keys that make sense for a profile: opcodes and handlers only if it has some. */
 export function keysOf({ data, columns }: Profile): Key[] {
-  const has = (labels: Int32Array) => labels.some((label) => label !== 0 && !data.labels[label].startsWith("["));
-  const offered = { function: true, line: true, opcode: has(columns.siteOpcode), handler: has(columns.siteHandler) };
+  const has = (labels: Int32Array) =>
+    labels.some((label) => label !== 0 && !data.labels[label].startsWith("["));
+  const offered = {
+    function: true,
+    line: true,
+    opcode: has(columns.siteOpcode),
+    handler: has(columns.siteHandler),
+  };
   return KEYS.filter((key) => offered[key]);
 }
 
@@ -26,7 +32,11 @@ export class Controls {
   private readonly keys: Key[];
 
   /** A comparison is of whole profiles, and has no `lanes`. */
-  constructor(profile: Profile, lanes: Lane[] | undefined, private readonly update: Update) {
+  constructor(
+    profile: Profile,
+    lanes: Lane[] | undefined,
+    private readonly update: Update,
+  ) {
     const { seconds, slices, threads, wall } = profile.data;
     this.slices = slices;
     this.secondsInSlice = seconds / slices;
@@ -36,7 +46,10 @@ export class Controls {
     this.threadState.hidden = !wall;
     this.thread.hidden = !lanes || lanes.length < 2;
     for (const { thread } of lanes ?? []) this.thread.add(new Option(threads[thread], String(thread)));
-    fill(byId("keys"), this.keys.map((by) => button("", () => update({ by, sort: "" }), `${by}s`)));
+    fill(
+      byId("keys"),
+      this.keys.map((by) => button("", () => update({ by, sort: "" }), `${by}s`)),
+    );
 
     this.search.oninput = () => update({ search: this.search.value }, "replace");
     this.thread.onchange = () => update({ thread: Number(this.thread.value) });
@@ -54,7 +67,8 @@ export class Controls {
 
   show(state: State, key: Key): void {
     this.state = state;
-    const time = (slice: number) => String(Number((Math.min(slice, this.slices) * this.secondsInSlice).toFixed(3)));
+    const time = (slice: number) =>
+      String(Number((Math.min(slice, this.slices) * this.secondsInSlice).toFixed(3)));
     if (this.search.value !== state.search) this.search.value = state.search;
     this.thread.value = String(state.thread);
     this.threadState.value = state.state;
@@ -64,7 +78,9 @@ export class Controls {
     byId("older").setAttribute("aria-pressed", String(state.older));
     const isReset = Object.entries(RESET).every(([name, value]) => state[name as keyof State] === value);
     byId<HTMLButtonElement>("reset").disabled = isReset;
-    [...byId("keys").children].forEach((tab, i) => tab.setAttribute("aria-pressed", String(this.keys[i] === key)));
+    [...byId("keys").children].forEach((tab, i) =>
+      tab.setAttribute("aria-pressed", String(this.keys[i] === key)),
+    );
   }
 
   private sliceIn(field: HTMLInputElement): number | undefined {

@@ -25,7 +25,7 @@ export interface ProfileData {
   /** Opcodes, handlers and modules. */
   labels: string[];
   listings?: ListingData[];
-  columns: Record<ColumnName, number>;
+  columns: Record<ColumnName, { size: number; least: number; width: number }>;
   packed: string;
 }
 
@@ -45,10 +45,11 @@ type NarrowColumn =
   | "frameRise" // How many levels above the previous frame its parent is.
   | "frameSite"
   | "frameFold" // How far back its flame node is; 0 for a new one.
+  | "leafStep" // From one frame in which samples fell to the next.
   | "nodeFlags"
   | `site${"Function" | "File" | "Kind" | "Inlined" | "Bytecode" | "Opcode" | "Handler"}`
   | `function${"File" | "Module" | "Runtime"}`
-  // A cell is (thread * 2 + waiting) * slices + slice. Its entries are its frames, with their weights.
+  // A cell is (thread * 2 + waiting) * slices + slice. Its entries are its leaves, with their weights.
   | "cellSize"
   | "entryStep";
 type ColumnName = WideColumn | NarrowColumn;
@@ -67,27 +68,21 @@ async function inflate(base64: string): Promise<Uint8Array> {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-/** Fills `values` with zigzag varints from `at` on, and gives the position after them. */
-function readVarints(bytes: Uint8Array, at: number, values: Int32Array | Float64Array): number {
-  for (let i = 0; i < values.length; i++) {
-    const first = bytes[at++];
-    let value = (first & 127) >> 1;
-    for (let byte = first, scale = 64; byte > 127; scale *= 128) {
-      byte = bytes[at++];
-      value += (byte & 127) * scale;
-    }
-    values[i] = first & 1 ? -value - 1 : value;
-  }
-  return at;
+/** Adds to each value its byte of one plane. */
+function addPlane(values: Int32Array | Float64Array, plane: Uint8Array, scale: number): void {
+  for (let i = 0; i < values.length; i++) values[i] += plane[i] * scale;
 }
 
 export async function unpack(data: ProfileData): Promise<Columns> {
   const bytes = await inflate(data.packed);
   const columns: Record<string, Int32Array | Float64Array> = {};
   let at = 0;
-  for (const [name, size] of Object.entries(data.columns)) {
-    columns[name] = WIDE.includes(name as WideColumn) ? new Float64Array(size) : new Int32Array(size);
-    at = readVarints(bytes, at, columns[name]);
+  for (const [name, { size, least, width }] of Object.entries(data.columns)) {
+    columns[name] = (WIDE.includes(name as WideColumn) ? new Float64Array(size) : new Int32Array(size)).fill(
+      least,
+    );
+    for (let byte = 0; byte < width; byte++, at += size)
+      addPlane(columns[name], bytes.subarray(at), 256 ** byte);
   }
   return columns as Columns;
 }

@@ -100,7 +100,8 @@ export class Flame {
     const context = freshContext(this.canvas, width, height);
     const letterWidth = context.measureText("parse_tokenList").width / 15;
     for (const row of this.rows.slice(Math.max(firstRow - 1, 0), lastRow)) {
-      for (const placed of row) this.drawBox(context, placed, placed.box.depth * ROW - scrollTop, letterWidth);
+      for (const placed of row)
+        this.drawBox(context, placed, placed.box.depth * ROW - scrollTop, letterWidth);
     }
   }
 
@@ -132,7 +133,8 @@ export class Flame {
     }
     const mark = box.recursive ? "↻ " : "";
     const letters = Math.floor((width - 9) / letterWidth) - mark.length;
-    if (letters >= 3) context.fillText(mark + shortName(this.nameOf(box), letters), x + 6, y + ROW / 2, width - 8);
+    if (letters >= 3)
+      context.fillText(mark + shortName(this.nameOf(box), letters), x + 6, y + ROW / 2, width - 8);
   }
 
   private nameOf(box: Box): string {

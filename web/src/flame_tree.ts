@@ -15,7 +15,11 @@ export class Box {
   readonly weights: number[] = [];
   private made?: { heaviestFirst: Box[]; byFunction: Map<number, Box>; total: number };
 
-  constructor(private readonly tree: FlameTree, readonly parent: Box | undefined, readonly fn: number) {
+  constructor(
+    private readonly tree: FlameTree,
+    readonly parent: Box | undefined,
+    readonly fn: number,
+  ) {
     this.depth = parent ? parent.depth + 1 : 0;
   }
 
@@ -52,7 +56,10 @@ export class FlameTree {
   private readonly costs: Costs;
 
   /** An inverted tree runs from where the samples fell to the callers. */
-  constructor(readonly selection: Selection, readonly inverted: boolean) {
+  constructor(
+    readonly selection: Selection,
+    readonly inverted: boolean,
+  ) {
     const { frameNode, nodeParent } = selection.profile;
     const frameSelf = selection.frames.self;
     const self = new Float64Array(nodeParent.length);
@@ -96,7 +103,9 @@ export class FlameTree {
     } else if (parent === this.root) {
       for (let node = 1; node < self.length; node++) add(node, self[node], self[node]);
     } else {
-      parent.nodes.forEach((node, i) => nodeParent[node] !== 0 && add(nodeParent[node], parent.weights[i], 0));
+      parent.nodes.forEach(
+        (node, i) => nodeParent[node] !== 0 && add(nodeParent[node], parent.weights[i], 0),
+      );
     }
     return children;
   }

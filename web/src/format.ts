@@ -10,7 +10,9 @@ export function percent(part: number, whole: number): string {
 
 export function count(value: number): string {
   // Intl would take longer to start than the graph takes to draw.
-  return Math.round(value).toString().replace(/\B(?=(\d{3})+$)/g, ",");
+  return Math.round(value)
+    .toString()
+    .replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 export function signed(value: number): string {
@@ -18,7 +20,8 @@ export function signed(value: number): string {
 }
 
 export function describeChange({ before, after, noise }: Change): string {
-  const relative = before === 0 ? "new" : `${after < before ? "−" : "+"}${percent(Math.abs(after - before), before)}`;
+  const relative =
+    before === 0 ? "new" : `${after < before ? "−" : "+"}${percent(Math.abs(after - before), before)}`;
   return `${count(before)} → ${count(after)} (${relative})${noise ? ", within sampling noise" : ""}`;
 }
 
@@ -43,5 +46,7 @@ export function shortName(name: string, length: number): string {
   }
   if (name.length <= length) return name;
   const head = Math.ceil((length - 1) / 2);
-  return length < 12 ? `${name.slice(0, length - 1)}…` : `${name.slice(0, head)}…${name.slice(head + 1 - length)}`;
+  return length < 12
+    ? `${name.slice(0, length - 1)}…`
+    : `${name.slice(0, head)}…${name.slice(head + 1 - length)}`;
 }

@@ -43,28 +43,33 @@ export class FunctionCosts {
   /** By file, and then by line. */
   readonly lines = new Map<number, Map<number, LineCosts>>();
 
-  constructor(private readonly selection: Selection, fn: number) {
+  constructor(
+    private readonly selection: Selection,
+    fn: number,
+  ) {
     const { frameSite, frameParent, columns } = selection.profile;
     const { siteFunction, siteInlined } = columns;
     const total = selection.frames.total;
+    const isOwn = new Uint8Array(siteFunction.length).map((_, site) => Number(siteFunction[site] === fn));
     const whole = new Ledger<number>(selection);
     const lines = new Ledger<LineCosts>(selection);
     [this.callers, this.callees, this.bytecodes, this.kinds] = [0, 1, 2, 3].map(() => new Ledger(selection));
     for (let frame = 1; frame < frameSite.length; frame++) {
-      if (total[frame] === 0) continue;
       const site = frameSite[frame];
       const parentSite = frameSite[frameParent[frame]];
-      if (siteFunction[site] === fn) {
+      if ((isOwn[site] | isOwn[parentSite]) === 0 || total[frame] === 0) continue;
+      if (isOwn[site]) {
         whole.add(0, frame);
         lines.add(this.lineOf(site), frame);
         this.bytecodes.add(columns.siteBytecode[site], frame);
         this.kinds.add(columns.siteKind[site], frame);
         if (parentSite !== 0) this.callers.add(siteFunction[parentSite], frame);
       }
-      if (siteFunction[parentSite] === fn) {
+      if (isOwn[parentSite]) {
         this.callees.add(siteFunction[site], frame);
-        this.lineOf(parentSite).callees.add(siteFunction[site], frame);
-        if (siteInlined[site]) this.lineOf(parentSite).inlined.add(siteFunction[site]);
+        const line = this.lineOf(parentSite);
+        line.callees.add(siteFunction[site], frame);
+        if (siteInlined[site]) line.inlined.add(siteFunction[site]);
       }
     }
     this.cost = whole.get(0);

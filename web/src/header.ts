@@ -15,8 +15,13 @@ function caveats(data: ProfileData, side: string): HTMLElement[] {
 export function showHeader({ title, profile, base }: PageData): void {
   document.title = `${title} · Hotline`;
   fill(byId("title"), [title]);
-  fill(byId("facts"), [[...profile.facts, ...(base ? [`before: ${base.profile.facts[0]}`] : [])].join(" · ")]);
-  fill(byId("caveats"), [...caveats(profile, base ? "after: " : ""), ...(base ? caveats(base.profile, "before: ") : [])]);
+  fill(byId("facts"), [
+    [...profile.facts, ...(base ? [`before: ${base.profile.facts[0]}`] : [])].join(" · "),
+  ]);
+  fill(byId("caveats"), [
+    ...caveats(profile, base ? "after: " : ""),
+    ...(base ? caveats(base.profile, "before: ") : []),
+  ]);
 }
 
 export function showLegend(profile: Profile, palette: Palette, compared: boolean): void {
@@ -25,7 +30,9 @@ export function showLegend(profile: Profile, palette: Palette, compared: boolean
     swatch.style.backgroundColor = colour;
     return element("span", "", swatch, text);
   };
-  const runtimes = [...new Set(profile.data.functions.map((_, fn) => runtimeOf(profile, fn)))].filter(Boolean).sort();
+  const runtimes = [...new Set(profile.data.functions.map((_, fn) => runtimeOf(profile, fn)))]
+    .filter(Boolean)
+    .sort();
   const colours = compared
     ? [
         entry(palette.ofChange({ before: 1, after: 9, noise: false }), "more"),

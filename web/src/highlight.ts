@@ -10,7 +10,10 @@ const KEYWORDS =
 const STRING = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/.source;
 const NUMBER = /\b\d[\w.]*/.source;
 const scanner = (comment: RegExp) =>
-  new RegExp(`(${comment.source})|(${STRING})|(${NUMBER})|(?<![$\\w])(?:${KEYWORDS.replaceAll(" ", "|")})\\b`, "g");
+  new RegExp(
+    `(${comment.source})|(${STRING})|(${NUMBER})|(?<![$\\w])(?:${KEYWORDS.replaceAll(" ", "|")})\\b`,
+    "g",
+  );
 const SLASHES = scanner(/\/\/.*|\/\*.*?(?:\*\/|$)|^\s*\*(?:[ /].*|$)/);
 const PERCENT = scanner(/%.*/);
 const HASH = scanner(/#(?!\{).*/);

@@ -18,7 +18,8 @@ import { lanesOf, Timeline } from "./timeline";
 function remembered() {
   const last = new Map<string, { inputs: unknown[]; value: unknown }>();
   return <Value>(name: string, inputs: unknown[], compute: () => Value): Value => {
-    if (!last.get(name)?.inputs.every((input, i) => input === inputs[i])) last.set(name, { inputs, value: compute() });
+    if (!last.get(name)?.inputs.every((input, i) => input === inputs[i]))
+      last.set(name, { inputs, value: compute() });
     return last.get(name)!.value as Value;
   };
 }
@@ -36,8 +37,10 @@ function matcher(search: string): (text: string) => boolean {
 
 function hottestFunction(selection: Selection): number {
   const { self } = selection.functions();
-  const withSource = selection.profile.data.listings?.filter((listing) => listing.lines).map(({ fn }) => fn) ?? [];
-  const hottest = (functions: number[]) => functions.reduce((best, fn) => (self[fn] > self[best] ? fn : best), 0);
+  const withSource =
+    selection.profile.data.listings?.filter((listing) => listing.lines).map(({ fn }) => fn) ?? [];
+  const hottest = (functions: number[]) =>
+    functions.reduce((best, fn) => (self[fn] > self[best] ? fn : best), 0);
   const overall = hottest([...self.keys()]);
   // One with source makes the better first sight, if it is nearly as hot.
   return self[hottest(withSource)] * 4 >= self[overall] ? hottest(withSource) : overall;
@@ -57,7 +60,11 @@ class App {
   private readonly controls: Controls;
   private readonly timeline?: Timeline;
 
-  constructor(private readonly page: PageData, private readonly profile: Profile, private readonly base?: Profile) {
+  constructor(
+    private readonly page: PageData,
+    private readonly profile: Profile,
+    private readonly base?: Profile,
+  ) {
     const lanes = base ? undefined : lanesOf(profile);
     this.controls = new Controls(profile, lanes, this.update);
     if (lanes?.length && profile.data.seconds > 0) this.timeline = new Timeline(profile, lanes, this.update);
@@ -113,16 +120,28 @@ class App {
     const tree = remember("tree", [selection, state.invert], () => new FlameTree(selection, state.invert));
     const matches = remember("matches", [data, state.search], () => {
       const test = matcher(state.search);
-      return state.search ? Uint8Array.from(data.functions, (name, fn) => Number(fn !== 0 && test(name))) : undefined;
+      return state.search
+        ? Uint8Array.from(data.functions, (name, fn) => Number(fn !== 0 && test(name)))
+        : undefined;
     });
     const zoom = tree.find(state.zoom.split(".").filter(Boolean).map(Number));
-    remember("flame", [zoom, matches, palette], () => this.flame.show({ tree, zoom, palette, matches, comparison }));
+    remember("flame", [zoom, matches, palette], () =>
+      this.flame.show({ tree, zoom, palette, matches, comparison }),
+    );
     remember("status", [selection, matches], () => {
-      const matched = matches && selection.tally(columns.siteFunction.map((fn) => matches[fn]), 2).total[1];
+      const matched =
+        matches &&
+        selection.tally(
+          columns.siteFunction.map((fn) => matches[fn]),
+          2,
+        ).total[1];
       const amount = comparison
         ? describeChange(comparison.change(selection.total, comparison.other.total))
         : `${count(selection.total)} ${data.unit}`;
-      fill(byId("status"), [amount, matched !== undefined && element("mark", "", `${percent(matched, selection.total)} match`)]);
+      fill(byId("status"), [
+        amount,
+        matched !== undefined && element("mark", "", `${percent(matched, selection.total)} match`),
+      ]);
     });
   }
 
@@ -131,7 +150,9 @@ class App {
     const fn = chosen > 0 && chosen < data.functions.length ? chosen : hottestFunction(selection);
     const about = this.page.aboutSource;
     const hasSome = data.listings?.some((listing) => listing.lines) || selection.profile === this.base;
-    const whyNoSource = hasSome ? "The page holds no source for this function." : `${about[0].toUpperCase()}${about.slice(1)}.`;
+    const whyNoSource = hasSome
+      ? "The page holds no source for this function."
+      : `${about[0].toUpperCase()}${about.slice(1)}.`;
     byId("detail").classList.toggle("empty", fn === 0);
     const marked = this.remember("source", [selection, fn, line, instructions], () =>
       fn === 0 ? 0 : this.source.show({ selection, fn, line, instructions, whyNoSource }),
@@ -148,4 +169,6 @@ async function start(): Promise<void> {
   document.body.removeAttribute("aria-busy");
 }
 
-start().catch((error) => byId("caveats").append(element("li", "warning", `This page cannot be shown: ${error}`)));
+start().catch((error) =>
+  byId("caveats").append(element("li", "warning", `This page cannot be shown: ${error}`)),
+);

@@ -50,7 +50,10 @@ export class Profile {
   readonly nodeFirstChild: Int32Array;
   readonly nodeNextSibling: Int32Array;
 
-  constructor(readonly data: ProfileData, readonly columns: Columns) {
+  constructor(
+    readonly data: ProfileData,
+    readonly columns: Columns,
+  ) {
     const { frameRise, frameSite, frameFold, siteFunction } = columns;
     const frames = frameSite.length + 1;
     const nodes = columns.nodeFlags.length;
@@ -101,18 +104,24 @@ export class Selection {
   readonly total: number;
   private functionCosts?: Costs;
 
-  constructor(readonly profile: Profile, scope: Scope) {
-    const { entryStep, entryWeight } = profile.columns;
-    const self = new Float64Array(profile.frameSite.length);
+  constructor(
+    readonly profile: Profile,
+    scope: Scope,
+  ) {
+    const { entryStep, entryWeight, leafStep } = profile.columns;
+    const leaves = new Float64Array(leafStep.length);
     profile.forEachCell((cell, first, end) => {
       if (cell.slice < scope.from || cell.slice >= scope.to) return;
       if (scope.thread >= 0 && cell.thread !== scope.thread) return;
       if (scope.state !== "" && cell.waiting !== (scope.state === "waiting")) return;
-      for (let entry = first, frame = 0; entry < end; entry++) {
-        frame += entryStep[entry];
-        self[frame] += entryWeight[entry];
+      for (let entry = first, leaf = 0; entry < end; entry++) {
+        leaf += entryStep[entry];
+        leaves[leaf] += entryWeight[entry];
       }
     });
+    const self = new Float64Array(profile.frameSite.length);
+    for (let leaf = 0, frame = 0; leaf < leaves.length; leaf++)
+      self[(frame += leafStep[leaf])] = leaves[leaf];
     this.frames = sumUpwards(self, profile.frameParent);
     this.total = this.frames.total[0];
   }

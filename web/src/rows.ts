@@ -2,7 +2,7 @@ import { Change, Comparison } from "./comparison";
 import { Cost, Costs, Selection } from "./profile";
 
 export const KEYS = ["function", "line", "opcode", "handler"] as const;
-export type Key = typeof KEYS[number];
+export type Key = (typeof KEYS)[number];
 
 export interface Row extends Cost {
   name: string;
@@ -20,7 +20,8 @@ type Label = Pick<Row, "name"> & Partial<Row>;
 function rowsOf(costs: Costs, label: (row: number) => Label): Row[] {
   const rows: Row[] = [];
   costs.total.forEach((total, row) => {
-    if (total !== 0) rows.push({ place: "", fn: 0, line: 0, calls: 0, self: costs.self[row], total, ...label(row) });
+    if (total !== 0)
+      rows.push({ place: "", fn: 0, line: 0, calls: 0, self: costs.self[row], total, ...label(row) });
   });
   return rows;
 }
@@ -70,10 +71,14 @@ function lineRows(selection: Selection): Row[] {
 /** A click on an instruction opens the line where it costs most. */
 function instructionRows(selection: Selection, labelOfSite: Int32Array): Row[] {
   const { data, columns } = selection.profile;
-  const sites = selection.tally(labelOfSite.map((label, site) => label && site), labelOfSite.length);
+  const sites = selection.tally(
+    labelOfSite.map((label, site) => label && site),
+    labelOfSite.length,
+  );
   const hottest = new Int32Array(data.labels.length);
   labelOfSite.forEach((label, site) => {
-    if (label && (hottest[label] === 0 || sites.self[site] > sites.self[hottest[label]])) hottest[label] = site;
+    if (label && (hottest[label] === 0 || sites.self[site] > sites.self[hottest[label]]))
+      hottest[label] = site;
   });
   return rowsOf(selection.tally(labelOfSite, data.labels.length), (label) => ({
     name: data.labels[label] || "[native code]",

@@ -27,7 +27,10 @@ function hottestLine(costs: FunctionCosts, file: number): number {
 }
 
 function withoutMargin(lines: [number, string][]): Map<number, string> {
-  const margin = lines.reduce((least, [, text]) => (text ? Math.min(least, text.search(/\S/)) : least), Infinity);
+  const margin = lines.reduce(
+    (least, [, text]) => (text ? Math.min(least, text.search(/\S/)) : least),
+    Infinity,
+  );
   return new Map(lines.map(([number, text]) => [number, text.slice(margin)]));
 }
 
@@ -50,7 +53,10 @@ export class SourcePane {
     const files = [...this.costs.lines.keys()];
     files.sort((a, b) => Number(b === columns.functionFile[fn]) - Number(a === columns.functionFile[fn]));
     const listingOf = (file: number) => listings.find((listing) => listing.file === file);
-    fill(byId("source-body"), files.flatMap((file) => this.fileRows(file, listingOf(file))));
+    fill(
+      byId("source-body"),
+      files.flatMap((file) => this.fileRows(file, listingOf(file))),
+    );
     this.scrollToMark(isSame);
     return this.scene.line;
   }
@@ -59,7 +65,8 @@ export class SourcePane {
     const pane = byId("source");
     const top = pane.querySelector<HTMLElement>(".chosen")?.offsetTop ?? 0;
     const inSight = top > pane.scrollTop + 20 && top < pane.scrollTop + pane.clientHeight - 20;
-    if (!onlyIfHidden || !inSight) pane.scrollTop = top < pane.clientHeight * 0.7 ? 0 : top - pane.clientHeight / 2;
+    if (!onlyIfHidden || !inSight)
+      pane.scrollTop = top < pane.clientHeight * 0.7 ? 0 : top - pane.clientHeight / 2;
   }
 
   private showHead(listings: ListingData[]): void {
@@ -90,7 +97,8 @@ export class SourcePane {
     } else if (cost.total === 0) {
       notice = "This function has no samples in what is selected.";
     } else if (!listings.some((listing) => listing.lines)) {
-      notice = profile.columns.functionFile[fn] === 0 ? "The profile has no lines for this function." : whyNoSource;
+      notice =
+        profile.columns.functionFile[fn] === 0 ? "The profile has no lines for this function." : whyNoSource;
     }
     fill(byId("source-notice"), [notice]);
   }
@@ -142,9 +150,11 @@ export class SourcePane {
       const content = number === 0 ? [element("span", "faint", "[no line]")] : highlight(text, path);
       const className = isOwn && number === marked ? "line chosen" : "line";
       const row = this.row(className, line?.cost ?? NO_COST, number === 0 ? "" : String(number), ...content);
-      if (isOwn && line) row.onclick = () => getSelection()?.isCollapsed && this.update({ fn, line: number }, "replace");
+      if (isOwn && line)
+        row.onclick = () => getSelection()?.isCollapsed && this.update({ fn, line: number }, "replace");
       rows.push(row);
-      if (line) rows.push(...this.rowsBeneath(number, line, " ".repeat(Math.max(text.search(/\S/), 0) + 2), listing));
+      if (line)
+        rows.push(...this.rowsBeneath(number, line, " ".repeat(Math.max(text.search(/\S/), 0) + 2), listing));
     });
     return rows;
   }
@@ -156,7 +166,9 @@ export class SourcePane {
       const content = `${indent}${String(index).padStart(3)}: ${text}`;
       rows.push(this.row("instruction", this.costs.bytecodes.get(index), "", content));
     }
-    const callees = line.callees.heaviestFirst().filter(([, cost]) => cost.total * 25 >= this.costs.cost.total);
+    const callees = line.callees
+      .heaviestFirst()
+      .filter(([, cost]) => cost.total * 25 >= this.costs.cost.total);
     const links = callees
       .slice(0, MOST_CALLEES_OF_A_LINE)
       .map(([fn, cost]) => this.link(fn, cost, 44, line.inlined.has(fn) ? " inlined" : ""));

@@ -16,7 +16,10 @@ const ORDERS = new Map<string, Order>([
   ["change", (a, b) => Math.abs(delta(b)) - Math.abs(delta(a))],
   ["calls", (a, b) => b.calls - a.calls],
   ["name", (a, b) => alphabetical(a.name, b.name)],
-  ["where", (a, b) => alphabetical(a.place.replace(/:\d+$/, ""), b.place.replace(/:\d+$/, "")) || a.line - b.line],
+  [
+    "where",
+    (a, b) => alphabetical(a.place.replace(/:\d+$/, ""), b.place.replace(/:\d+$/, "")) || a.line - b.line,
+  ],
 ]);
 
 export interface TableScene {
@@ -62,7 +65,10 @@ export class Table {
     if (rows.some((row) => row.calls !== 0)) this.columns.push("calls");
     this.columns.push("name");
     if (key === "function" || key === "line") this.columns.push("where");
-    fill(byId("rows-head"), this.columns.map((column) => this.heading(column, sort)));
+    fill(
+      byId("rows-head"),
+      this.columns.map((column) => this.heading(column, sort)),
+    );
     fill(this.body, []);
     this.pane.scrollTop = 0;
     this.addRows();
@@ -72,7 +78,9 @@ export class Table {
   /** Marks the rows of what the source pane shows. */
   mark({ fn, line }: Pick<State, "fn" | "line">): void {
     this.chosen = { fn, line };
-    [...this.body.children].forEach((tr, i) => tr.classList.toggle("chosen", this.isChosen(this.scene.rows[i])));
+    [...this.body.children].forEach((tr, i) =>
+      tr.classList.toggle("chosen", this.isChosen(this.scene.rows[i])),
+    );
   }
 
   private isChosen(row: Row): boolean {
@@ -88,14 +96,19 @@ export class Table {
     };
     const heading = element("th", column, button("", resort, title));
     const rises = ["name", "where"].includes(column) !== sort.startsWith("-");
-    if (sort.replace("-", "") === column) heading.setAttribute("aria-sort", rises ? "ascending" : "descending");
+    if (sort.replace("-", "") === column)
+      heading.setAttribute("aria-sort", rises ? "ascending" : "descending");
     return heading;
   }
 
   private addRows(): void {
     const shown = this.body.childElementCount;
     for (const row of this.scene.rows.slice(shown, shown + ROWS_AT_A_TIME)) {
-      const tr = element("tr", this.isChosen(row) ? "chosen" : "", ...this.columns.map((each) => this.cell(row, each)));
+      const tr = element(
+        "tr",
+        this.isChosen(row) ? "chosen" : "",
+        ...this.columns.map((each) => this.cell(row, each)),
+      );
       const isInstruction = this.scene.key === "opcode" || this.scene.key === "handler";
       const change = { fn: row.fn, line: row.line, ...(isInstruction && { instructions: true }) };
       tr.tabIndex = this.body.childElementCount === 0 ? 0 : -1;

@@ -56,7 +56,11 @@ export class Timeline {
   private scope!: Scope;
   private dragStart?: number;
 
-  constructor(private readonly profile: Profile, private readonly lanes: Lane[], private readonly update: Update) {
+  constructor(
+    private readonly profile: Profile,
+    private readonly lanes: Lane[],
+    private readonly update: Update,
+  ) {
     this.pane.hidden = false;
     this.pane.style.height = `${AXIS + Math.min(lanes.length, 4) * LANE + 4}px`;
     this.canvas.onpointerdown = (event) => this.down(event);
@@ -168,7 +172,9 @@ export class Timeline {
         sumOf(lane.waiting, bar * size, size),
       ]),
     );
-    const most = Math.max(...bars.map((lane) => Math.max(...lane.map(([running, waiting]) => running + waiting))));
+    const most = Math.max(
+      ...bars.map((lane) => Math.max(...lane.map(([running, waiting]) => running + waiting))),
+    );
     const [text, runningColour, waitingColour] = ["--text", "--running", "--waiting"].map(cssValue);
     this.lanes.forEach((lane, index) => {
       const bottom = AXIS + (index + 1) * LANE - 2;
@@ -178,7 +184,9 @@ export class Timeline {
       bars[index].forEach((weights, bar) => {
         const x = Math.round(this.xOf(bar * size));
         const width = Math.round(this.xOf((bar + 1) * size)) - x;
-        const [running, waiting] = weights.map((weight) => weight && Math.max(1, (weight / most) * (LANE - 4)));
+        const [running, waiting] = weights.map(
+          (weight) => weight && Math.max(1, (weight / most) * (LANE - 4)),
+        );
         context.fillStyle = runningColour;
         context.fillRect(x, bottom - running, width, running);
         context.fillStyle = waitingColour;

@@ -92,7 +92,11 @@ const CASES: Record<string, (browser: Browser) => Promise<ViewPage>> = {
 
   async "paints growth red, shrinking blue and noise grey"(browser) {
     const before = write("old.folded", "m;grew 1000\nm;steady 1500\nm;shrank 2000\nm;gone 300\n");
-    const view = await open(browser, [write("new.folded", "m;grew 2000\nm;steady 1520\nm;shrank 1000\n"), "--base", before]);
+    const view = await open(browser, [
+      write("new.folded", "m;grew 2000\nm;steady 1520\nm;shrank 1000\n"),
+      "--base",
+      before,
+    ]);
     const redness = async (across: number) => view.colourAt(2, across).then(([red, , blue]) => red - blue);
     assert.ok((await redness(0.2)) > 50);
     assert.ok(Math.abs(await redness(0.6)) < 15);
@@ -132,7 +136,9 @@ const CASES: Record<string, (browser: Browser) => Promise<ViewPage>> = {
 
   async "draws stacks 65,000 deep"(browser) {
     const irregular = Array.from({ length: 65000 }, (_, depth) => `f${depth}`).join(";");
-    const view = await open(browser, [write("deep.folded", `${"map;fun;".repeat(32500)}leaf 3\n${irregular} 1\n`)]);
+    const view = await open(browser, [
+      write("deep.folded", `${"map;fun;".repeat(32500)}leaf 3\n${irregular} 1\n`),
+    ]);
     assert.equal(await view.pointAt(3, 0.1), "leaf");
     await view.page.click("#invert");
     assert.equal(await view.pointAt(2, 0.9), "f64998");

@@ -56,7 +56,10 @@ test("native", () =>
     assert.match(await view.text("#callers"), /^digest/);
     await expectLine(view, "scramble", /HOT/);
     await view.page.getByRole("button", { name: "lines" }).click();
-    await view.page.locator("#rows-body tr", { hasText: /main\s*hashing\.c/ }).first().click();
+    await view.page
+      .locator("#rows-body tr", { hasText: /main\s*hashing\.c/ })
+      .first()
+      .click();
     assert.match(await view.text("#source .chosen"), /while \(clock/);
   }));
 

@@ -60,7 +60,10 @@ export class ViewPage {
   colourAt(depth: number, across: number): Promise<number[]> {
     return this.page.locator("#flame-canvas").evaluate(
       (canvas: HTMLCanvasElement, [y, part]) => [
-        ...canvas.getContext("2d")!.getImageData(canvas.width * part, y, 1, 1).data.slice(0, 3),
+        ...canvas
+          .getContext("2d")!
+          .getImageData(canvas.width * part, y, 1, 1)
+          .data.slice(0, 3),
       ],
       [depth * ROW + 1, across],
     );

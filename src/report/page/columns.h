@@ -2,32 +2,18 @@
 
 #include <map>
 #include <string>
+#include <vector>
+
+#include "report/json.h"
 
 namespace hotline {
 
-// Named lists of integers, packed for the page, where web/src/data.ts unpacks them.
-class Columns {
- public:
-  class Column {
-   public:
-    void add(int64_t value);
-    size_t size() const { return size_; }
+// Named lists of integers, which web/src/data.ts unpacks.
+using Column = std::vector<int64_t>;
+using Columns = std::map<std::string, Column>;
 
-   private:
-    friend class Columns;
-    std::string bytes_;
-    size_t size_ = 0;
-  };
-
-  Column& operator[](const std::string& name) { return columns_[name]; }
-
-  // Each column's length, in the order in which they are packed.
-  std::map<std::string, size_t> sizes() const;
-  // Zigzag varints, in a zlib stream, in Base64.
-  std::string pack() const;
-
- private:
-  std::map<std::string, Column> columns_;
-};
+// Sets "columns" and "packed" of `json`. Each value is stored as its distance from the column's least, with
+// all the lowest bytes first, then all the next, which compresses far better than whole values in a row.
+void pack_columns(const Columns& columns, Json& json);
 
 }  // namespace hotline

@@ -45,8 +45,7 @@ class PageEncoder {
     add_samples(add_frames());
     add_functions();
     add_header();
-    page_.json["columns"] = columns_.sizes();
-    page_.json["packed"] = columns_.pack();
+    pack_columns(columns_, page_.json);
     page_.functions = std::move(functions_.values);
     page_.files = std::move(files_.values);
     return std::move(page_);
@@ -78,17 +77,21 @@ class PageEncoder {
     return {number, function, frame.inlined};
   }
 
-  // Writes the tree of frames depth first, and gives the innermost frame of each stack. Frame 0 is the root.
+  // Writes the tree of frames depth first, and gives for each sampled stack the number of its leaf: the
+  // frame where it ends. Frame 0 is the root, and is leaf 0.
   std::vector<uint32_t> add_frames() {
     struct Path {
       uint32_t depth = 0;
       CallTree::NodeId node = 0;
     };
-    Columns::Column& rises = columns_["frameRise"];
-    Columns::Column& sites = columns_["frameSite"];
-    Columns::Column& folds = columns_["frameFold"];
+    Column& rises = columns_["frameRise"];
+    Column& sites = columns_["frameSite"];
+    Column& folds = columns_["frameFold"];
     std::vector<std::vector<Site>> sites_at(profile_.locations.size());
-    std::vector<uint32_t> frame_of(profile_.stacks.size());
+    Column& leaf_steps = columns_["leafStep"] = {0};
+    const std::vector<Cost> costs = stack_costs(profile_);
+    std::vector<uint32_t> leaf_of(profile_.stacks.size());
+    size_t last_leaf = 0;
     std::vector<Path> open{Path{}};
     uint32_t last_depth = 0;
     CallTree tree;
@@ -98,65 +101,67 @@ class PageEncoder {
       for (size_t i = here.empty() ? frames.size() : 0; i-- > 0;) here.push_back(site_of(frames[i]));
       Path path = open.back();
       for (const Site& site : here) {
-        rises.add(last_depth - path.depth);
+        rises.push_back(last_depth - path.depth);
         last_depth = ++path.depth;
-        sites.add(site.number);
+        sites.push_back(site.number);
         const size_t node_count = tree.nodes().size();
         path.node = tree.descend(path.node, site.function, site.inlined);
-        folds.add(static_cast<int64_t>(node_count - path.node));
+        folds.push_back(static_cast<int64_t>(node_count - path.node));
       }
       open.push_back(path);
-      frame_of[index_of(id)] = sites.size();
+      if (costs[index_of(id)].self == 0) return;
+      leaf_of[index_of(id)] = leaf_steps.size();
+      leaf_steps.push_back(static_cast<int64_t>(sites.size() - std::exchange(last_leaf, sites.size())));
     };
-    walk_stacks(profile_, stack_costs(profile_), enter, [&](StackId) { open.pop_back(); });
+    walk_stacks(profile_, costs, enter, [&](StackId) { open.pop_back(); });
 
-    Columns::Column& flags = columns_["nodeFlags"];
+    Column& flags = columns_["nodeFlags"];
     for (const CallTree::Node& node : tree.nodes())
-      flags.add((node.inlined ? 1 : 0) | (node.recursive ? 2 : 0));
+      flags.push_back((node.inlined ? 1 : 0) | (node.recursive ? 2 : 0));
     size_t field = 0;
     for (const char* name : {"siteFunction", "siteFile", "siteLine", "siteKind", "siteInlined",
                              "siteBytecode", "siteOpcode", "siteHandler"}) {
-      Columns::Column& column = columns_[name];
-      for (const auto& fields : sites_.values) column.add(fields[field]);
+      Column& column = columns_[name];
+      for (const auto& fields : sites_.values) column.push_back(fields[field]);
       ++field;
     }
-    return frame_of;
+    return leaf_of;
   }
 
   uint32_t slice_of(Nanoseconds time) const {
     return static_cast<uint32_t>(__int128{std::min(time, span_)} * kSlices / (__int128{span_} + 1));
   }
 
-  // A cell holds the samples of one thread in one state and slice, summed by frame.
-  void add_samples(const std::vector<uint32_t>& frame_of) {
+  // A cell holds the samples of one thread in one state and slice, summed by leaf.
+  void add_samples(const std::vector<uint32_t>& leaf_of) {
     std::vector<std::tuple<uint64_t, uint32_t, int64_t>> entries;
     entries.reserve(profile_.samples.size());
     for (const Sample& sample : profile_.samples) {
       const uint64_t lane = uint64_t{threads_(sample.thread)} * 2 + (sample.state == ThreadState::waiting);
-      entries.emplace_back(lane * kSlices + slice_of(sample.time), frame_of[index_of(sample.stack)],
+      entries.emplace_back(lane * kSlices + slice_of(sample.time), leaf_of[index_of(sample.stack)],
                            sample.weight);
     }
     std::sort(entries.begin(), entries.end());
-    Columns::Column& cell_steps = columns_["cellStep"];
-    Columns::Column& cell_sizes = columns_["cellSize"];
-    Columns::Column& frame_steps = columns_["entryStep"];
-    Columns::Column& weights = columns_["entryWeight"];
+    Column& cell_steps = columns_["cellStep"];
+    Column& cell_sizes = columns_["cellSize"];
+    Column& entry_steps = columns_["entryStep"];
+    Column& weights = columns_["entryWeight"];
     uint64_t last_cell = 0;
     for (auto entry = entries.begin(); entry != entries.end();) {
       const uint64_t cell = std::get<0>(*entry);
       const size_t first = weights.size();
-      for (uint32_t last_frame = 0; entry != entries.end() && std::get<0>(*entry) == cell;) {
-        const uint32_t frame = std::get<1>(*entry);
+      for (uint32_t last_leaf = 0; entry != entries.end() && std::get<0>(*entry) == cell;) {
+        const uint32_t leaf = std::get<1>(*entry);
         int64_t weight = 0;
-        for (; entry != entries.end() && std::get<0>(*entry) == cell && std::get<1>(*entry) == frame;
+        for (; entry != entries.end() && std::get<0>(*entry) == cell && std::get<1>(*entry) == leaf;
              ++entry) {
           weight += std::get<2>(*entry);
         }
-        frame_steps.add(frame - std::exchange(last_frame, frame));
-        weights.add(weight);
+        entry_steps.push_back(leaf - std::exchange(last_leaf, leaf));
+        weights.push_back(weight);
       }
-      cell_steps.add(static_cast<int64_t>(cell - std::exchange(last_cell, cell)));
-      cell_sizes.add(static_cast<int64_t>(weights.size() - first));
+      cell_steps.push_back(static_cast<int64_t>(cell - std::exchange(last_cell, cell)));
+      cell_sizes.push_back(static_cast<int64_t>(weights.size() - first));
     }
   }
 
@@ -166,12 +171,12 @@ class PageEncoder {
     for (const FunctionId id : functions_.values) {
       const Function& function = profile_[id];
       names.push_back(id == FunctionId::none ? "[no stack]" : printable(profile_[function.name]));
-      columns_["functionFile"].add(files_(function.file));
-      columns_["functionLine"].add(function.start_line);
-      columns_["functionModule"].add(
+      columns_["functionFile"].push_back(files_(function.file));
+      columns_["functionLine"].push_back(function.start_line);
+      columns_["functionModule"].push_back(
           labels_(std::string(base_name(profile_[profile_[function.module].path]))));
-      columns_["functionRuntime"].add(static_cast<int>(function.runtime));
-      columns_["functionCalls"].add(static_cast<int64_t>(calls[index_of(id)]));
+      columns_["functionRuntime"].push_back(static_cast<int>(function.runtime));
+      columns_["functionCalls"].push_back(static_cast<int64_t>(calls[index_of(id)]));
     }
     for (const StringId file : files_.values)
       page_.json["files"].push_back(printable(place_label(profile_[file], 0)));

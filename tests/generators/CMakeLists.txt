@@ -1,0 +1,3 @@
+add_executable(large_profile large_profile.cpp)
+set_target_properties(large_profile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(large_profile PRIVATE profile)
