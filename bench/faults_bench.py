@@ -33,15 +33,23 @@ def recorded_seconds(recording: Path) -> float | None:
     return max(map(float, times), default=0.0) if dump.returncode == 0 else None
 
 
-def run_with_fault(recorder: list[str | Path], split: Path, fault: str, dice: random.Random) -> tuple[bool, float | None]:
+def run_with_fault(
+    recorder: list[str | Path], split: Path, fault: str, dice: random.Random
+) -> tuple[bool, float | None]:
     """Whether the target came to no harm, and the seconds lost from the recording's end."""
     # Most runs are short, to be many; some are long enough to have a second to lose.
     moment = dice.uniform(0, 2.5 if dice.random() < 0.1 else 0.25)
     room = dice.randrange(20, 3000) if fault == "disk full" else resource.RLIM_INFINITY
-    script = f"trap 'exec {split} 60 2' USR1; echo; while :; do :; done" if fault == "exec" else f"exec {split} 60 2"
-    with running([*AS_ORDINARY_USER, "sh", "-c", script], wait_for_line=True) as target, \
-            subprocess.Popen([*recorder, "-p", str(target.pid)], stderr=subprocess.PIPE,
-                             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))) as process:
+    script = (
+        f"trap 'exec {split} 60 2' USR1; echo; while :; do :; done"
+        if fault == "exec"
+        else f"exec {split} 60 2"
+    )
+    with running([*AS_ORDINARY_USER, "sh", "-c", script], wait_for_line=True) as target, subprocess.Popen(
+        [*recorder, "-p", str(target.pid)],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    ) as process:
         assert process.stderr and b"recording with" in process.stderr.readline()
         start = time.monotonic()
         time.sleep(moment)
@@ -54,7 +62,9 @@ def run_with_fault(recorder: list[str | Path], split: Path, fault: str, dice: ra
             process.send_signal(signal.SIGKILL if fault == "recorder killed" else signal.SIGINT)
         ran = time.monotonic() - start
         process.communicate(timeout=20)
-        unharmed = target.wait(20) == -signal.SIGKILL if fault == "target killed" else is_making_progress(target.pid)
+        unharmed = (
+            target.wait(20) == -signal.SIGKILL if fault == "target killed" else is_making_progress(target.pid)
+        )
     seconds = recorded_seconds(Path(recorder[-1]))
     return unharmed, None if seconds is None else 0 if fault == "disk full" else ran - seconds
 
@@ -63,7 +73,12 @@ def faults(scratch: Path, split: Path) -> None:
     dice = random.Random(1)
     for name, recorder in recorders(scratch).items():
         outcomes = [run_with_fault(recorder, split, FAULTS[run % len(FAULTS)], dice) for run in range(RUNS)]
-        figure(f"targets harmed or left stopped in {RUNS} faults, {name}", sum(not ok for ok, _ in outcomes), "", at_most=0)
+        figure(
+            f"targets harmed or left stopped in {RUNS} faults, {name}",
+            sum(not ok for ok, _ in outcomes),
+            "",
+            at_most=0,
+        )
         figure("files that cannot be read", sum(lost is None for _, lost in outcomes), "", at_most=0)
         figure("most lost from a recording's end", max(lost or 0 for _, lost in outcomes), "s", at_most=1)
 
@@ -75,9 +90,18 @@ def overload(scratch: Path, split: Path) -> None:
             report = report_of(scratch / f"{name}.hotline")
             dump = output_of([HOTLINE, "dump", scratch / f"{name}.hotline"])
             implied = float(re.findall(r"cpu_time=([\d.]+)", dump)[-1]) * rate
-            figure(f"64 threads at {rate} Hz, unaccounted for, {name}",
-                   abs(100 * (report["total"] + report["lost"]) / implied - 100), "%", at_most=2)
-            figure("lost", 100 * report["lost"] / implied, "%", at_most=1 if (name, rate) == ("bpf", 999) else None)
+            figure(
+                f"64 threads at {rate} Hz, unaccounted for, {name}",
+                abs(100 * (report["total"] + report["lost"]) / implied - 100),
+                "%",
+                at_most=2,
+            )
+            figure(
+                "lost",
+                100 * report["lost"] / implied,
+                "%",
+                at_most=1 if (name, rate) == ("bpf", 999) else None,
+            )
 
 
 def idle_threads(scratch: Path) -> None:
@@ -86,13 +110,19 @@ def idle_threads(scratch: Path) -> None:
     for name in ways.keys() & {"bpf", "perf"}:
         costs = []
         for threads in "0", "1000":
-            with running([*AS_ORDINARY_USER, sleeper, "60", "10000", threads], wait_for_line=True) as target, \
-                    running([*ways[name], "--wall", "-p", str(target.pid)]) as recorder:
+            with running(
+                [*AS_ORDINARY_USER, sleeper, "60", "10000", threads], wait_for_line=True
+            ) as target, running([*ways[name], "--wall", "-p", str(target.pid)]) as recorder:
                 time.sleep(1.5)
                 before = cpu_seconds(recorder.pid)
                 time.sleep(3)
                 costs.append(100 * (cpu_seconds(recorder.pid) - before) / 3)
-        figure(f"--wall: 1,000 idle threads add, {name}", costs[1] - costs[0], "% CPU", beside=f"to {costs[0]:.2g}% without")
+        figure(
+            f"--wall: 1,000 idle threads add, {name}",
+            costs[1] - costs[0],
+            "% CPU",
+            beside=f"to {costs[0]:.2g}% without",
+        )
 
 
 def run(scratch: Path) -> None:

@@ -9,7 +9,9 @@ from recording import PERF_RECORD, recorders, report_of
 
 PYTHON = "/usr/bin/python3"
 WORD_COUNT = (ROOT / "examples/word_count.py").read_text()
-FIXED_WORK = "import argparse\ntext = open(argparse.__file__).read()\nfor _ in range(70): compile(text, '', 'exec')"
+FIXED_WORK = (
+    "import argparse\ntext = open(argparse.__file__).read()\nfor _ in range(70): compile(text, '', 'exec')"
+)
 # The workload's last words are its own CPU time, so that the rest is the profiler's.
 OWN_CPU = "\nprint(__import__('time').process_time())"
 
@@ -26,38 +28,76 @@ def against_perf(scratch: Path, what: str, command: list[str | Path]) -> None:
     theirs = profiler_cpu(peer("perf"), *PERF_RECORD, "-F", "999", "--call-graph", "dwarf", "-o", data)
     theirs += measure(["perf", "script", "-i", data, "--inline", "-F", "ip,sym,srcline"]).cpu_seconds
     ratio(f"CPU to record and report by line, {what}", ours, theirs, "s", "perf", at_most=0.1)
-    ratio("size of the file", recording.stat().st_size / 1e6, data.stat().st_size / 1e6, "MB", "perf", at_most=0.01)
+    ratio(
+        "size of the file",
+        recording.stat().st_size / 1e6,
+        data.stat().st_size / 1e6,
+        "MB",
+        "perf",
+        at_most=0.01,
+    )
 
 
 def completeness(scratch: Path) -> None:
     for name, recorder in recorders(scratch).items():
-        output_of([*recorder, "--", PYTHON, "-c", "import os\nchild = os.fork()\n" + WORD_COUNT + "if child: os.wait()"])
+        output_of(
+            [
+                *recorder,
+                "--",
+                PYTHON,
+                "-c",
+                "import os\nchild = os.fork()\n" + WORD_COUNT + "if child: os.wait()",
+            ]
+        )
         report = report_of(scratch / f"{name}.hotline")
-        figure(f"complete stacks of CPython on two busy cores, {name}", 100 * report["complete"] / report["total"], "%",
-               at_least=99.9, beside=f"{report['total']} samples, {report['lost']} lost")
+        figure(
+            f"complete stacks of CPython on two busy cores, {name}",
+            100 * report["complete"] / report["total"],
+            "%",
+            at_least=99.9,
+            beside=f"{report['total']} samples, {report['lost']} lost",
+        )
 
 
 def start_and_end(scratch: Path) -> None:
     record = [HOTLINE, "record", "-o", scratch / "profile.hotline", "--"]
-    ours, theirs = side_by_side([*record, "true"], [peer("perf"), "record", "--no-bpf-event", "-o",
-                                                    scratch / "perf.data", "--", "true"], runs=21)
+    ours, theirs = side_by_side(
+        [*record, "true"],
+        [peer("perf"), "record", "--no-bpf-event", "-o", scratch / "perf.data", "--", "true"],
+        runs=21,
+    )
     ratio("record -- true", 1e3 * ours.seconds, 1e3 * theirs.seconds, "ms", "perf", at_most=0.5)
     figure("the same", 1e3 * ours.seconds, "ms", at_most=100)
 
-    ten_seconds = WORD_COUNT.replace("< 3", "< 10") + "print(time.monotonic(), flush=True)\n__import__('os')._exit(0)"
+    ten_seconds = (
+        WORD_COUNT.replace("< 3", "< 10") + "print(time.monotonic(), flush=True)\n__import__('os')._exit(0)"
+    )
     done = subprocess.run([*record, PYTHON, "-c", ten_seconds], check=True, capture_output=True, text=True)
-    figure("from CPython's exit to the answer, after 10 s", time.monotonic() - float(done.stdout.split()[-1]), "s",
-           at_most=0.3)
+    figure(
+        "from CPython's exit to the answer, after 10 s",
+        time.monotonic() - float(done.stdout.split()[-1]),
+        "s",
+        at_most=0.3,
+    )
 
 
 def slowdown(scratch: Path) -> None:
-    timed = [PYTHON, "-c", f"import time\nstart = time.monotonic()\n{FIXED_WORK}\nprint(time.monotonic() - start)"]
+    timed = [
+        PYTHON,
+        "-c",
+        f"import time\nstart = time.monotonic()\n{FIXED_WORK}\nprint(time.monotonic() - start)",
+    ]
     ways = recorders(scratch)
     commands = [timed, *([*recorder, "--", *timed] for recorder in ways.values())]
     # Noise only ever adds time, so the fastest run of each is the fairest.
     alone, *recorded = map(min, zip(*([float(output_of(command)) for command in commands] for _ in range(7))))
     for name, seconds in zip(ways, recorded):
-        figure(f"slowdown of CPython at 999 Hz, {name}", 100 * (seconds / alone - 1), "%", at_most=1 if name == "bpf" else 3)
+        figure(
+            f"slowdown of CPython at 999 Hz, {name}",
+            100 * (seconds / alone - 1),
+            "%",
+            at_most=1 if name == "bpf" else 3,
+        )
 
 
 def run(scratch: Path) -> None:
@@ -67,7 +107,10 @@ def run(scratch: Path) -> None:
     against_perf(scratch, "CPython", [PYTHON, "-c", WORD_COUNT + OWN_CPU])
     # A large C++ program with debug information: Hotline itself, naming the addresses of CPython.
     addresses = scratch / "addresses"
-    addresses.write_text("".join(f"{address:x}\n" for address in range(0x420000, 0x6a0000, 4)))
-    script = (f"import os\nfor _ in range(3): os.system('{HOTLINE} symbolize -e {PYTHON} <{addresses} >/dev/null')\n"
-              "print(sum(os.times()[:4]))")
+    addresses.write_text("".join(f"{address:x}\n" for address in range(0x420000, 0x6A0000, 4)))
+    script = (
+        "import os\nfor _ in range(3): "
+        f"os.system('{HOTLINE} symbolize -e {PYTHON} <{addresses} >/dev/null')\n"
+        "print(sum(os.times()[:4]))"
+    )
     against_perf(scratch, "C++", [PYTHON, "-c", script])

@@ -9,10 +9,14 @@ from recording import AS_ORDINARY_USER, PERF_RECORD, compiled, recorders, runnin
 
 def gaps(*commands: Command, runs: int = 3) -> list[tuple[float, float]]:
     """For each command, the median pause in microseconds and the percentage of time lost."""
-    rounds = [[[float(word) for word in output_of(command).split()[-2:]] for command in commands]
-              for _ in range(runs)]
-    return [(statistics.median(run[0] for run in same), statistics.median(run[1] for run in same))
-            for same in zip(*rounds)]
+    rounds = [
+        [[float(word) for word in output_of(command).split()[-2:]] for command in commands]
+        for _ in range(runs)
+    ]
+    return [
+        (statistics.median(run[0] for run in same), statistics.median(run[1] for run in same))
+        for same in zip(*rounds)
+    ]
 
 
 def run(scratch: Path) -> None:
@@ -23,19 +27,43 @@ def run(scratch: Path) -> None:
 
     for stack in [], ["changing"]:
         at_5_khz = ["-F", "5000", "--", loop, "0.6", *stack]
-        floor, theirs, *ours = gaps(*([*recorder, *at_5_khz] for recorder in [perf, perf_dwarf, *ways.values()]))
-        ratio(f"pause, {'changing' if stack else 'fixed'} stack: perf's DWARF mode", theirs[0], floor[0], "µs", "bare timer")
+        floor, theirs, *ours = gaps(
+            *([*recorder, *at_5_khz] for recorder in [perf, perf_dwarf, *ways.values()])
+        )
+        ratio(
+            f"pause, {'changing' if stack else 'fixed'} stack: perf's DWARF mode",
+            theirs[0],
+            floor[0],
+            "µs",
+            "bare timer",
+        )
         for name, (pause, _) in zip(ways, ours):
-            ratio(f"the same, {name}", pause, floor[0], "µs", "bare timer", at_most=1.8 if name == "bpf" else None)
+            ratio(
+                f"the same, {name}",
+                pause,
+                floor[0],
+                "µs",
+                "bare timer",
+                at_most=1.8 if name == "bpf" else None,
+            )
 
     alone, *recorded = gaps([loop, "1"], *([*recorder, "--", loop, "1"] for recorder in ways.values()))
     for name, (_, lost) in zip(ways, recorded):
-        figure(f"time taken from the target at 999 Hz, {name}", lost - alone[1], "%", at_most=1 if name == "bpf" else 3)
+        figure(
+            f"time taken from the target at 999 Hz, {name}",
+            lost - alone[1],
+            "%",
+            at_most=1 if name == "bpf" else 3,
+        )
 
     with running([*AS_ORDINARY_USER, loop, "600", "changing"], wait_for_line=True) as target:
         attach = ["-F", "999", "-p", str(target.pid)]
         theirs_cpu = warm_microseconds_a_sample([*perf_dwarf, *attach], target.pid)
         for name, recorder in ways.items():
-            figure(f"recorder CPU a sample, unwinding included, {name}",
-                   warm_microseconds_a_sample([*recorder, *attach], target.pid), "µs",
-                   at_most=20 if name == "bpf" else None, beside=f"perf record, without unwinding, {theirs_cpu:.3g} µs")
+            figure(
+                f"recorder CPU a sample, unwinding included, {name}",
+                warm_microseconds_a_sample([*recorder, *attach], target.pid),
+                "µs",
+                at_most=20 if name == "bpf" else None,
+                beside=f"perf record, without unwinding, {theirs_cpu:.3g} µs",
+            )

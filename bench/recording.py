@@ -27,12 +27,17 @@ def recorders(scratch: Path) -> dict[str, list[str | Path]]:
     """`hotline record` for each back end, as the user who would get it; each writes scratch/NAME.hotline."""
     # An ordinary user may be unable to reach the checkout.
     record: list[str | Path] = [shutil.copy(HOTLINE, scratch), "record"]
-    ways = {"bpf": record + ["--capture", "bpf"],
-            "perf": [*AS_ORDINARY_USER, *record, "--capture", "perf"],
-            "ptrace": [*AS_ORDINARY_USER, *record, "--capture", "ptrace"],
-            "ptrace-timer": [*AS_ORDINARY_USER, compiled(scratch, "bench/programs/without_perf.c"), *record]}
-    return {name: command + ["-o", scratch / f"{name}.hotline"]
-            for name, command in ways.items() if IS_ROOT or name != "bpf"}
+    ways = {
+        "bpf": record + ["--capture", "bpf"],
+        "perf": [*AS_ORDINARY_USER, *record, "--capture", "perf"],
+        "ptrace": [*AS_ORDINARY_USER, *record, "--capture", "ptrace"],
+        "ptrace-timer": [*AS_ORDINARY_USER, compiled(scratch, "bench/programs/without_perf.c"), *record],
+    }
+    return {
+        name: command + ["-o", scratch / f"{name}.hotline"]
+        for name, command in ways.items()
+        if IS_ROOT or name != "bpf"
+    }
 
 
 @contextmanager
@@ -51,8 +56,11 @@ def cpu_seconds(pid: int) -> float:
     return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
-def warm_microseconds_a_sample(recorder: Command, target: int, rate: int = 999, by_clock: bool = False) -> float:
+def warm_microseconds_a_sample(
+    recorder: Command, target: int, rate: int = 999, by_clock: bool = False
+) -> float:
     """A recorder's own CPU time, once warm. Most take samples by the target's CPU time; some by the clock."""
+
     def readings(pid: int) -> tuple[float, float]:
         return cpu_seconds(pid), time.monotonic() if by_clock else cpu_seconds(target)
 

@@ -18,11 +18,29 @@ def run(scratch: Path) -> None:
         costs = []
         for scale in 1, 10:
             # bash's `times` gives the workload's own CPU time, to the millisecond.
-            record = measure([HOTLINE, "record", "-F", "10000", "-o", recording, "--", "bash", "-c",
-                              f"({workload(scale)}) >/dev/null; times"], stdout=used)
+            record = measure(
+                [
+                    HOTLINE,
+                    "record",
+                    "-F",
+                    "10000",
+                    "-o",
+                    recording,
+                    "--",
+                    "bash",
+                    "-c",
+                    f"({workload(scale)}) >/dev/null; times",
+                ],
+                stdout=used,
+            )
             workload_seconds = sum(float(word.split("m")[1][:-1]) for word in used.read_text().split())
             report = measure([HOTLINE, "report", recording, "--by", "line"])
             costs.append((record.cpu_seconds - workload_seconds + report.cpu_seconds, record.peak_mb))
         (small, small_mb), (large, large_mb) = costs
-        figure(f"CPU to record and report ten times the {what}", large / small, "x", at_most=12,
-               beside=f"{small:.3f} s, then {large:.3f} s; {small_mb:.0f} MB, then {large_mb:.0f} MB")
+        figure(
+            f"CPU to record and report ten times the {what}",
+            large / small,
+            "x",
+            at_most=12,
+            beside=f"{small:.3f} s, then {large:.3f} s; {small_mb:.0f} MB, then {large_mb:.0f} MB",
+        )

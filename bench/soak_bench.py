@@ -25,11 +25,27 @@ def run(scratch: Path) -> None:
     output_of([peer("javac"), "-d", scratch, programs / "Churn.java", programs / "Work.java"])
     child = compiled(scratch, "tests/record/programs/lifetimes.c")
     # The shell starts a short process for each line that it is sent.
-    script = (f"java -XX:ReservedCodeCacheSize=8m -Xmx64m -XX:+UseSerialGC -cp {scratch} Churn {1000 * SECONDS + 60_000} & "
-              f"while read -r _; do {child} child; done; kill $!")
-    with subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0) as service, \
-            running([HOTLINE, "record", "-o", scratch / "soak.hotline", "--rotate", f"{max(SECONDS // 20, 1)}s",
-                     "--keep", "3", "-p", str(service.pid)]) as recorder:
+    script = (
+        f"java -XX:ReservedCodeCacheSize=8m -Xmx64m -XX:+UseSerialGC -cp {scratch} "
+        f"Churn {1000 * SECONDS + 60_000} & "
+        f"while read -r _; do {child} child; done; kill $!"
+    )
+    with subprocess.Popen(
+        ["sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, bufsize=0
+    ) as service, running(
+        [
+            HOTLINE,
+            "record",
+            "-o",
+            scratch / "soak.hotline",
+            "--rotate",
+            f"{max(SECONDS // 20, 1)}s",
+            "--keep",
+            "3",
+            "-p",
+            str(service.pid),
+        ]
+    ) as recorder:
         assert service.stdin
         readings = []
         start = time.monotonic()
@@ -45,8 +61,18 @@ def run(scratch: Path) -> None:
     quarter = len(readings) // 4
     early, late = slice(quarter, 2 * quarter), slice(3 * quarter, None)
     figure(f"the recorder's peak memory in {SECONDS / 60:g} minutes", max(megabytes), "MB", at_most=150)
-    figure("growth from the second quarter to the last", 100 * (max(megabytes[late]) / max(megabytes[early]) - 1), "%",
-           at_most=2, beside=f"{max(megabytes[early]):.1f} MB, then {max(megabytes[late]):.1f} MB")
-    figure("descriptors gained meanwhile", statistics.median(descriptors[late]) - statistics.median(descriptors[early]), "",
-           at_most=0, beside=f"{max(descriptors)} at most")
+    figure(
+        "growth from the second quarter to the last",
+        100 * (max(megabytes[late]) / max(megabytes[early]) - 1),
+        "%",
+        at_most=2,
+        beside=f"{max(megabytes[early]):.1f} MB, then {max(megabytes[late]):.1f} MB",
+    )
+    figure(
+        "descriptors gained meanwhile",
+        statistics.median(descriptors[late]) - statistics.median(descriptors[early]),
+        "",
+        at_most=0,
+        beside=f"{max(descriptors)} at most",
+    )
     figure("files kept", len(list(scratch.glob("soak.*.hotline"))), "", at_most=3)

@@ -44,7 +44,7 @@ std::vector<uint32_t> Session::living_processes() {
 }
 
 Nanoseconds Session::drain_interval() const {
-  return waiting_ ? WaitingTime::kTick : pipeline_.in_a_hurry() ? kHurriedDrain : capture_.drain_interval();
+  return pipeline_.in_a_hurry() ? kHurriedDrain : waiting_ ? waiting_->tick() : capture_.drain_interval();
 }
 
 void Session::drain() {

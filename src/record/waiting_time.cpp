@@ -4,8 +4,13 @@ namespace hotline {
 
 using To = SwitchEvent::To;
 
+constexpr Nanoseconds kTick = 2 * kMillisecond;
+constexpr Nanoseconds kIdleTick = 10 * kMillisecond;
+
 WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period)
     : pipeline_(pipeline), reader_(std::move(reader)), period_(period) {}
+
+Nanoseconds WaitingTime::tick() const { return clock_now() - last_switch_ > kSecond ? kIdleTick : kTick; }
 
 void WaitingTime::on_event(Nanoseconds time, const Event& event) {
   if (const auto* change = std::get_if<SwitchEvent>(&event)) return on_switch(time, *change);
@@ -29,6 +34,7 @@ void WaitingTime::on_snapshot(const Snapshot& snapshot) {
 }
 
 void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
+  last_switch_ = time;
   auto found = waiters_.find(event.tid);
   if (found == waiters_.end()) {
     // A thread switches out once more after its exit event.
@@ -75,7 +81,7 @@ void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time) {
   }
 }
 
-void WaitingTime::charge(Waiter& waiter, Stack stack, Nanoseconds length, Nanoseconds time) {
+void WaitingTime::charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time) {
   const Nanoseconds owed = waiter.remainder + length;
   waiter.remainder = owed % period_;
   if (owed < period_) return;

@@ -13,8 +13,6 @@ namespace hotline {
 // charged to where the thread is next seen running.
 class WaitingTime final : public EventSink {
  public:
-  static constexpr Nanoseconds kTick = 2 * kMillisecond;
-
   WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period);
 
   void on_event(Nanoseconds time, const Event& event) override;
@@ -22,6 +20,8 @@ class WaitingTime final : public EventSink {
 
   // Takes in the pipeline's threads that have given no switch event, as sleepers do not.
   void adopt_threads(Nanoseconds now);
+  // How soon to drain again.
+  Nanoseconds tick() const;
   // After each drain.
   void read_sleepers();
   // Adds what is owed for the time before `drained_until`.
@@ -55,11 +55,12 @@ class WaitingTime final : public EventSink {
   void on_switch(Nanoseconds time, const SwitchEvent& event);
   void charge_state(Waiter& waiter, Nanoseconds until, bool state_ends);
   void charge_leftovers(Waiter& waiter, Nanoseconds time);
-  void charge(Waiter& waiter, Stack stack, Nanoseconds length, Nanoseconds time);
+  void charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time);
 
   Pipeline& pipeline_;
   SleeperReader reader_;
   Nanoseconds period_;
+  Nanoseconds last_switch_ = 0;
   absl::flat_hash_map<uint32_t, Waiter> waiters_;
   std::vector<uint32_t> to_read_;
   const Site waiting_for_cpu_{named_frame("[waiting for a CPU]", FrameKind::activity)};

@@ -89,7 +89,7 @@ void TimerTrigger::tick(Tracees& threads) {
         owed < (1 - kAdvance) * period || ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr) != 0) {
       continue;
     }
-    const int64_t due = std::max<int64_t>(owed / period - kAdvance, 1);
+    const int64_t due = owed / period > kAdvance ? owed / period : 1;
     thread.interrupt_weight = std::min(due, kHeaviestSample);
     thread.accounted_time += due * period;
     missed_ += due - thread.interrupt_weight;
@@ -99,6 +99,14 @@ void TimerTrigger::tick(Tracees& threads) {
   // A lone target runs into its stop at once. Sleeping for that would set and cancel a timer, which in a
   // virtual machine costs the target more than the copy does.
   if (runnable_.size() == 1 && is_waiting(threads)) sched_yield();
+}
+
+void TimerTrigger::write_off(Tracee& thread) {
+  if (thread.overflow || !thread.sampled) return;
+  const int64_t due =
+      static_cast<int64_t>(thread.run_time - thread.accounted_time) / static_cast<int64_t>(period_);
+  if (due > kAdvance) missed_ += due;
+  thread.accounted_time = thread.run_time;
 }
 
 bool TimerTrigger::is_waiting(const Tracees& threads) const {

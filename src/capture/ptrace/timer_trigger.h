@@ -33,6 +33,8 @@ class TimerTrigger {
   // Moves to where the next tick is needed. Call it before sleeping.
   void take_position(const Tracees& threads);
 
+  // For a thread that will get no more samples.
+  void write_off(Tracee& thread);
   // Samples that a thread's run time called for, but that came too late to stand for it.
   uint64_t take_missed() { return std::exchange(missed_, 0); }
 

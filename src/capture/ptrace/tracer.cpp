@@ -76,7 +76,8 @@ Tracee& Tracer::add_tracee(uint32_t pid, uint32_t tid) {
 void Tracer::remove_tracee(uint32_t tid) {
   const auto entry = threads_.extract(tid);
   if (!entry) return;
-  const Tracee& thread = entry.mapped();
+  Tracee& thread = entry.mapped();
+  timer_.write_off(thread);
   run_time_offset_ += thread.run_time;
   if (--threads_by_process_[thread.pid] != 0) return;
   threads_by_process_.erase(thread.pid);
@@ -128,6 +129,7 @@ void Tracer::scan() {
 // Detaching would take a stop of each thread, which wakes sleepers. Ending our thread takes none; it is
 // only that no interrupt or signal of ours may be left on its way.
 void Tracer::let_go() {
+  for (auto& [tid, thread] : threads_) timer_.write_off(thread);
   scan();
   for (auto& [tid, thread] : threads_) {
     thread.overflow = {};
