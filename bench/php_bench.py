@@ -11,8 +11,9 @@ import threading
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager
+from functools import partial
 from pathlib import Path
 
 from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer, ratio
@@ -26,6 +27,7 @@ PHP = [*PHP_CPU, "php8.2", "-n", *EXTENSIONS]
 OPCACHE = ["-dzend_extension=opcache", "-dopcache.enable_cli=1"]
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 USERS = {"root": [], "ordinary user": NOBODY} if os.geteuid() == 0 else {"ordinary user": []}
+WIKI_PAGES = ["Main_Page", "Special:RecentChanges", "Special:SpecialPages", "Main_Page&action=history"]
 
 Stacks = list[tuple[list[str], int]]
 
@@ -50,11 +52,12 @@ def report(*options: str) -> dict:
 
 
 def folded() -> Stacks:
-    lines = (line.rsplit(" ", 1) for line in output_of([HOTLINE, "export", "--format", "folded"]).splitlines())
+    text = output_of([HOTLINE, "export", "--format", "folded"])
+    lines = (line.rsplit(" ", 1) for line in text.splitlines())
     return [(stack.split(";"), int(count)) for stack, count in lines]
 
 
-def percent_of(stacks: Stacks, wanted) -> float:
+def percent_of(stacks: Stacks, wanted: Callable[[list[str]], bool]) -> float:
     return 100 * sum(count for frames, count in stacks if wanted(frames)) / sum(count for _, count in stacks)
 
 
@@ -64,65 +67,83 @@ def is_impossible(frames: list[str], callees: dict[str, list[str]]) -> bool:
     return any(callee not in callees.get(caller, []) for caller, callee in zip(path, path[1:]))
 
 
+def phpspy(pid: int) -> Command:
+    return [peer("phpspy", "PHPSPY"), "-H999", "-cq", "-b65536", "-ospy.txt", f"-p{pid}"]
+
+
 def phpspy_stacks(text: str) -> Stacks:
     traces = (re.findall(r"^\d+ (\S+) ", trace, re.M) for trace in text.split("\n\n"))
-    return [(["calls.php" if name == "<main>" else name for name in reversed(trace)], 1) for trace in traces if trace]
+    return [([name.replace("<main>", "calls.php") for name in trace[::-1]], 1) for trace in traces if trace]
 
 
-def right_answers() -> None:
-    hot_line = next(i for i, line in enumerate(Path("hot_line.php").open(), 1) if "// hot" in line)
-    callees = {line.split()[0]: line.split()[1:] for line in Path("calls.txt").open()}
-    with running([*PHP, "calls.php", "60"]) as php:
-        php.stdout.readline()
-        spied = subprocess.run([*RECORDER_CPU, peer("phpspy", "PHPSPY"), "-H999", "-i2000", "-cq", f"-p{php.pid}"],
-                               capture_output=True, text=True, errors="replace").stdout
-    theirs = percent_of(phpspy_stacks(spied), lambda frames: is_impossible(frames, callees))
+def self_percent(key: str, wanted: Callable[[dict], bool]) -> float:
+    table = report("--by", key)
+    return 100 * sum(row["self"] for row in table["rows"] if wanted(row)) / table["total"]
+
+
+def hot_line() -> None:
+    line = next(number for number, text in enumerate(Path("hot_line.php").open(), 1) if "// hot" in text)
     for name, user in USERS.items():
         record(user, "--", *PHP, "hot_line.php", "2")
-        lines, handlers = report("--by", "line"), report("--by", "handler")
-        on_line = sum(row["self"] for row in lines["rows"] if (row["name"], row.get("line")) == ("arithmetic", hot_line))
-        named = sum(row["self"] for row in handlers["rows"] if row["name"].startswith("ZEND_"))
-        figure(f"arithmetic loop, on its hot line, {name}", 100 * on_line / lines["total"], "%", at_least=85)
-        figure(f"arithmetic loop, under a named handler, {name}", 100 * named / lines["total"], "%", at_least=90)
+        on_line = self_percent("line", lambda row: (row["name"], row.get("line")) == ("arithmetic", line))
+        named = self_percent("handler", lambda row: row["name"].startswith("ZEND_"))
+        figure(f"arithmetic loop, on its hot line, {name}", on_line, "%", at_least=85)
+        figure(f"arithmetic loop, under a named handler, {name}", named, "%", at_least=90)
+
+
+def impossible_stacks() -> None:
+    callees = {line.split()[0]: line.split()[1:] for line in Path("calls.txt").open()}
+    impossible = partial(is_impossible, callees=callees)
+    with running([*PHP, "calls.php", "60"]) as php:
+        php.stdout.readline()
+        subprocess.run([*RECORDER_CPU, *phpspy(php.pid), "-i2000"], capture_output=True)
+    theirs = percent_of(phpspy_stacks(Path("spy.txt").read_text(errors="replace")), impossible)
+    for name, user in USERS.items():
         record(user, "-F", "4999", "--", *PHP, "calls.php", "2")
         stacks = [each for each in folded() if re.search(r"\.php|PHP", ";".join(each[0]))]
-        figure(f"impossible stacks, {name}", percent_of(stacks, lambda frames: is_impossible(frames, callees)), "%",
-               at_most=0.2, beside=f"phpspy {theirs:.3g} %")
+        figure(f"impossible stacks, {name}", percent_of(stacks, impossible), "%", at_most=0.2,
+               beside=f"phpspy {theirs:.3g} %")
 
 
 def show_completeness(what: str) -> None:
     """A stack counts only if it reaches its root and every PHP frame in it has a name."""
-    whole = percent_of(folded(), lambda frames: not re.search(r"\[truncated|\[unknown: (PHP|generators)", ";".join(frames)))
-    rows = [row for row in report("--by", "line")["rows"] if row.get("file", "").endswith((".php", "eval()'d code"))]
+    broken = re.compile(r"\[truncated|\[unknown: (PHP|generators)")
+    whole = percent_of(folded(), lambda frames: not any(map(broken.match, frames)))
+    rows = [row for row in report("--by", "line")["rows"] if ".php" in row.get("file", "")]
     with_line = sum(row["self"] for row in rows if row.get("line")) / sum(row["self"] for row in rows)
-    figure(f"complete stacks, {what}", whole, "%", at_least=99.5, beside=f"{with_line:.1%} of PHP's time has a line")
+    figure(f"complete stacks, {what}", whole, "%", at_least=99.5,
+           beside=f"{with_line:.1%} of the time in PHP code has a line")
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def microseconds_a_sample(command: Command, sampled_clock: Callable[[], float]) -> float:
+    with running([*RECORDER_CPU, *command]) as recorder:
+        time.sleep(2)
+        cpu, sampled = cpu_seconds(recorder.pid), sampled_clock()
+        time.sleep(2)
+        return 1e6 * (cpu_seconds(recorder.pid) - cpu) / (999 * (sampled_clock() - sampled))
 
 
 def recorder_cost(what: str, pid: int) -> None:
-    """The CPU time for each sample once warm. phpspy samples by the clock, and Hotline by the target's CPU."""
-    costs = []
-    for command, by_clock in ((["./hotline", "record", "--capture", "bpf", "-p", str(pid)], False),
-                              ([peer("phpspy", "PHPSPY"), "-H999", "-cq", "-b65536", "-ospy.txt", f"-p{pid}"], True)):
-        with running([*RECORDER_CPU, *command]) as recorder:
-            time.sleep(1.5)
-            before = cpu_seconds(recorder.pid), time.monotonic() if by_clock else cpu_seconds(pid)
-            time.sleep(2)
-            after = cpu_seconds(recorder.pid), time.monotonic() if by_clock else cpu_seconds(pid)
-        costs.append(1e6 * (after[0] - before[0]) / (999 * (after[1] - before[1])))
-    ratio(f"recorder CPU for each sample, {what}", *costs, "µs", "phpspy", at_most=0.5)
+    """phpspy samples by the wall clock, and Hotline by the target's CPU time."""
+    ours = microseconds_a_sample(["./hotline", "record", "--capture", "bpf", "-p", str(pid)],
+                                 partial(cpu_seconds, pid))
+    theirs = microseconds_a_sample(phpspy(pid), time.monotonic)
+    ratio(f"recorder CPU for each sample, {what}", ours, theirs, "µs", "phpspy", at_most=0.5)
 
 
 def pauses() -> None:
-    floor = float(output_of([*RECORDER_CPU, peer("perf"), "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "-F", "5000",
-                             "--", *PHP, "pause.php"]))
+    timer = [peer("perf"), "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "-F", "5000"]
+    floor = float(output_of([*RECORDER_CPU, *timer, "--", *PHP, "pause.php"]))
     for name, user in USERS.items():
         pause = float(record(user, "-F", "5000", "--", *PHP, "pause.php"))
         figure(f"slowdown at 999 Hz under 60 frames, {name}", pause * 999 / 1e4, "%",
-               at_most=1 if name == "root" else 3, beside=f"a pause of {pause:.3g} µs; the bare timer {floor:.3g} µs")
+               at_most=1 if name == "root" else 3,
+               beside=f"a pause of {pause:.3g} µs; the bare timer {floor:.3g} µs")
 
 
 def install_wiki(scratch: Path, php_options: list[str]) -> Path:
@@ -130,12 +151,11 @@ def install_wiki(scratch: Path, php_options: list[str]) -> Path:
     if not wiki.exists():
         raise Skip("MediaWiki is not unpacked; scripts/unpack.sh test bench does that")
     os.environ["MW_CONFIG_FILE"] = str(scratch / "LocalSettings.php")
-    output_of(["php8.2", *php_options, wiki / "maintenance/install.php", "--dbtype=sqlite", f"--dbpath={scratch}/data",
-               f"--confpath={scratch}", "--server=http://127.0.0.1", "--scriptpath=", "--skins=Vector",
-               f"--pass={os.urandom(16).hex()}", "Bench", "Admin"])
+    output_of(["php8.2", *php_options, wiki / "maintenance/install.php", "--dbtype=sqlite",
+               f"--dbpath={scratch}/data", f"--confpath={scratch}", "--server=http://127.0.0.1",
+               "--scriptpath=", "--skins=Vector", f"--pass={os.urandom(16).hex()}", "Bench", "Admin"])
     with open(os.environ["MW_CONFIG_FILE"], "a") as settings:
         settings.write("$wgParserCacheType = CACHE_NONE; $wgJobRunRate = 0; $wgPingback = false;\n")
-    output_of(["chmod", "-R", "a+rwX", scratch / "data"])
     return wiki
 
 
@@ -149,7 +169,8 @@ def busy_wiki(scratch: Path, wiki: Path, user: Command, php_options: list[str]) 
     (folder / "fpm.conf").write_text(f"[global]\nerror_log={folder}/log\n[www]\nlisten={folder}/socket\n"
                                      "pm=static\npm.max_children=1\nclear_env=no\nlisten.mode=0666\n")
     parameters = {"REQUEST_METHOD": "GET", "REQUEST_URI": "$request_uri", "QUERY_STRING": "$query_string",
-                  "SCRIPT_NAME": "/index.php", "SCRIPT_FILENAME": wiki / "index.php", "REMOTE_ADDR": "127.0.0.1"}
+                  "SCRIPT_NAME": "/index.php", "SCRIPT_FILENAME": wiki / "index.php",
+                  "REMOTE_ADDR": "127.0.0.1"}
     (folder / "nginx.conf").write_text(
         "daemon off; master_process off; pid pid; events {} http { access_log off; "
         + "".join(f"{kind}_temp_path temp; " for kind in ("client_body", "fastcgi", "proxy", "scgi", "uwsgi"))
@@ -159,7 +180,7 @@ def busy_wiki(scratch: Path, wiki: Path, user: Command, php_options: list[str]) 
     stop = threading.Event()
 
     def browse() -> None:
-        for page in ("Main_Page", "Special:RecentChanges", "Special:SpecialPages", "Main_Page&action=history"):
+        for page in WIKI_PAGES:
             opener.open(f"http://127.0.0.1:{port}/index.php?title={page}").read()
 
     def keep_browsing() -> None:
@@ -167,10 +188,10 @@ def busy_wiki(scratch: Path, wiki: Path, user: Command, php_options: list[str]) 
             browse()
 
     with ExitStack() as servers:
-        master = servers.enter_context(running([*user, *PHP_CPU, UNPACKED / "php8.2-fpm/usr/sbin/php-fpm8.2", "-FR",
-                                                "-y", folder / "fpm.conf", *php_options]))
-        servers.enter_context(running([*user, UNPACKED / "nginx/usr/sbin/nginx", "-e", "stderr", "-p", folder,
-                                       "-c", "nginx.conf"]))
+        fpm = [UNPACKED / "php8.2-fpm/usr/sbin/php-fpm8.2", "-FR", "-y", folder / "fpm.conf"]
+        nginx = [UNPACKED / "nginx/usr/sbin/nginx", "-e", "stderr", "-p", folder, "-c", "nginx.conf"]
+        master = servers.enter_context(running([*user, *PHP_CPU, *fpm, *php_options]))
+        servers.enter_context(running([*user, *nginx]))
         for attempts_left in reversed(range(100)):
             try:
                 browse()
@@ -187,8 +208,8 @@ def busy_wiki(scratch: Path, wiki: Path, user: Command, php_options: list[str]) 
 
 
 def wiki_figures(scratch: Path) -> None:
-    options = ["-n", *EXTENSIONS, *(f"-dextension={name}" for name in
-                                    ("pdo", "pdo_sqlite", "intl", "xml", "dom", "xmlreader", "fileinfo", "posix"))]
+    extensions = ("pdo", "pdo_sqlite", "intl", "xml", "dom", "xmlreader", "fileinfo", "posix")
+    options = ["-n", *EXTENSIONS, *(f"-dextension={name}" for name in extensions)]
     wiki = install_wiki(scratch, options)
     for name, user in USERS.items():
         for cache, cache_options in (("opcache", OPCACHE), ("no opcache", [])):
@@ -207,7 +228,8 @@ def run(scratch: Path) -> None:
     shutil.copy(HOTLINE, scratch / "hotline")  # Where an ordinary user can run it.
     scratch.chmod(0o777)
     with chdir(scratch):
-        right_answers()
+        hot_line()
+        impossible_stacks()
         for name, user in USERS.items():
             for program, script in (("PHP-Parser", "parser.php"), ("Twig", "twig.php")):
                 record(user, "--", *PHP, script, "2")

@@ -196,6 +196,20 @@ TEST(PhpRecording, NamesAScriptThatIsGoneBeforeItsSamplesAreRead) {
   EXPECT_EQ(stacks.count("not copied in time"), 0) << stacks;
 }
 
+TEST(PhpRecording, SaysSoWhereAStackIsTooDeep) {
+  const PhpScratch scratch;
+  scratch.write("deep.php", R"(<?php require 'clock.php';
+    function down($depth) {
+      if ($depth) down($depth - 1);
+      else while (cpu_seconds() < 0.5) for ($i = 0; $i < 1e5; $i++);
+    }
+    down(50000);)");
+  record_php(scratch, kDebianPhp, {"deep.php"}, {.record_options = {"-F", "199"}});
+  const Stacks stacks(scratch.profile());
+  EXPECT_GT(stacks.count(R"(^\[truncated: PHP stack too deep to copy\];(\[unknown[^;]*;)?down;down;)"), 20);
+  EXPECT_EQ(stacks.count("^down"), 0);
+}
+
 TEST(PhpRecording, RealCodeHasCompleteStacks) {
   const PhpScratch scratch;
   record_php(scratch, kDebianPhp, {"parser.php", "1.5"}, {.php_options = {"-d", "extension=tokenizer"}});

@@ -84,9 +84,14 @@ bool CallStack::push_builtins_above(Address running, Address current) {
 void CallStack::follow(Address address, Position position) {
   for (size_t count = 0; address != 0; ++count) {
     const auto frame = frame_at(address);
-    if (!frame || count + frames_.size() > 2 * kMaxPhpFrames || unnamed_count_ > kMaxUnnamedFrames) {
-      truncation_ = count > 1 && (frame || frames_.size() > 100) ? "PHP stack too deep to copy"
-                                                                 : "PHP frame not readable";
+    // Past the end of the recipe, a frame may still be in the copy of the VM's stack, but its names are not.
+    const bool past_recipe = walk_->snapshot().recipe_cut || count >= kMaxRecipeFrames;
+    if (count + frames_.size() > 2 * kMaxPhpFrames || (past_recipe && (!frame || unnamed_count_ != 0))) {
+      truncation_ = "PHP stack too deep to copy";
+      return;
+    }
+    if (!frame || unnamed_count_ > kMaxUnnamedFrames) {
+      truncation_ = "PHP frames not readable";
       return;
     }
     if (frame->function == 0) {

@@ -12,7 +12,6 @@ using Test = Recipe::Test;
 using Steps = std::function<void()>;
 
 constexpr uint32_t kVmStackBytes = 32 << 10;
-constexpr uint32_t kMaxRecipeFrames = 3000;
 constexpr uint32_t kMaxDelegators = 500;
 constexpr uint32_t kUsualStringBytes = 160;
 constexpr uint32_t kLongStringBytes = 1200;
@@ -29,6 +28,7 @@ class FrameRecipe {
 
   Recipe write() {
     recipe_.limit_foreign_stack(kFiberStackBytes);
+    if (vm_.sapi != Vm::Sapi::command_line) copy_request(recipe_, vm_);
     const Value globals = recipe_.constant(vm_.executor_global(0));
     recipe_.copy(globals, layout_.vm_stack_top, layout_.in_request + 1 - layout_.vm_stack_top);
     const Value current = recipe_.load(globals, layout_.current_frame);
@@ -36,7 +36,6 @@ class FrameRecipe {
       copy_vm_stack(globals);
       copy_frames(current);
     });
-    if (vm_.sapi != Vm::Sapi::command_line) copy_request(recipe_, vm_);
     return recipe_;
   }
 

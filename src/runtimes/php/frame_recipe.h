@@ -5,6 +5,7 @@
 
 namespace hotline::php {
 
+inline constexpr uint32_t kMaxRecipeFrames = 3000;
 // How many oplines are copied before one that is wanted: the register may have moved on by that many.
 inline constexpr uint32_t kOplinesBehind = 2;
 
