@@ -137,7 +137,7 @@ def recorder_cost(what: str, pid: int) -> None:
 
 
 def pauses() -> None:
-    timer = [peer("perf"), "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "-F", "5000"]
+    timer = [peer("perf"), "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "-F", "5000", "-o", "timer"]
     floor = float(output_of([*RECORDER_CPU, *timer, "--", *PHP, "pause.php"]))
     for name, user in USERS.items():
         pause = float(record(user, "-F", "5000", "--", *PHP, "pause.php"))
