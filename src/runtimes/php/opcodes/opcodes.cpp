@@ -43,7 +43,8 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> part
   return std::any_of(parts.begin(), parts.end(), [&](auto part) { return text.find(part) != text.npos; });
 }
 
-bool constant_is_a_name(std::string_view opcode, bool is_op1) {
+bool constant_is_a_name(std::string_view opcode, uint8_t type, bool is_op1) {
+  if (type != kConstant) return false;
   return has_any(opcode,
                  {"_STATIC_PROP", "_STATIC_METHOD", "_CLASS", "ZEND_NEW", "_CATCH", "_DECLARE_FUNCTION"}) ||
          (!is_op1 && has_any(opcode, {"FCALL", "_METHOD_CALL", "_PROP_OBJ", "FETCH_OBJ", "ASSIGN_OBJ",
@@ -134,12 +135,12 @@ std::string operands_text(const OperandContext& context, const Opline& opline, u
     if (!part.empty()) text.append(text.empty() ? "" : ", ").append(part);
   };
   if (name == "ZEND_CATCH" && (opline.extended_value & kLastCatch) != 0) jumps = 0;
-  append((jumps & kJumpIn1) != 0
-             ? jump_text(index, opline.op1)
-             : operand_text(context, index, opline.op1_type, opline.op1, constant_is_a_name(name, true)));
-  append((jumps & kJumpIn2) != 0
-             ? jump_text(index, opline.op2)
-             : operand_text(context, index, opline.op2_type, opline.op2, constant_is_a_name(name, false)));
+  append((jumps & kJumpIn1) != 0 ? jump_text(index, opline.op1)
+                                 : operand_text(context, index, opline.op1_type, opline.op1,
+                                                constant_is_a_name(name, opline.op1_type, true)));
+  append((jumps & kJumpIn2) != 0 ? jump_text(index, opline.op2)
+                                 : operand_text(context, index, opline.op2_type, opline.op2,
+                                                constant_is_a_name(name, opline.op2_type, false)));
   if ((jumps & kJumpInExtended) != 0) append(jump_text(index, opline.extended_value));
   const std::string result = operand_text(context, index, opline.result_type, opline.result, false);
   if (!result.empty()) text.append(text.empty() ? "=> " : " => ").append(result);
