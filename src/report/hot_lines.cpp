@@ -73,7 +73,7 @@ std::string render_hot_lines(const Profile& profile, SourceFinder& sources, cons
     if (hot.callee != 0) {
       const std::string callee =
           hot.callee == kInKernel ? "[kernel]" : printable(grouping.rows[hot.callee].name);
-      name.suffix = " → " + shorten(callee, terminal.columns / 3, Cut::middle);
+      name.suffix = " → " + shorten(callee, terminal.columns / 4, Cut::middle);
     }
     return RowText{{share_cell(hot.weight, total), {place_of(row, profile, terminal)}, name},
                    source_text(row, sources)};

@@ -26,11 +26,16 @@ Outline outline_for(const Profile& profile, const ReportOptions& options, int64_
   return caller_outline(profile, key, functions, least_of(heaviest));
 }
 
-// A tree that is deeper than the terminal is wide starts again at the left, and says how deep it is.
-std::string indentation(uint32_t depth, const Terminal& terminal) {
-  const size_t levels = std::clamp<size_t>(terminal.columns / 7, 4, 32);
-  std::string text = depth < levels ? "" : fmt::format("+{} ", depth - depth % levels);
-  for (size_t level = 0; level < depth % levels; ++level) text += terminal.colour ? "│ " : "  ";
+// A deep tree gets one column for each level. If even that is too wide, it starts again at the left, and
+// says how deep it is.
+std::string indentation(uint32_t depth, uint32_t deepest, const Terminal& terminal) {
+  const size_t room = std::min<size_t>(terminal.columns * 2 / 5, 120);
+  const bool is_deep = deepest * size_t{2} >= room;
+  std::string text = depth < room ? "" : fmt::format("+{} ", depth - depth % room);
+  for (size_t level = 0; level < depth % room; ++level) {
+    text += terminal.colour && (!is_deep || level % 2 == 0) ? "│" : " ";
+    if (!is_deep) text += ' ';
+  }
   return text;
 }
 
@@ -42,10 +47,12 @@ std::string render_outline(const Outline& outline, const Profile& profile, const
                    {"waiting", number},
                    {options.callers ? "function, and beneath it its callers" : "function", name},
                    {"line", path}});
+  uint32_t deepest = 0;
+  for (const Outline::Entry& entry : outline.entries) deepest = std::max(deepest, entry.depth);
   for (const Outline::Entry& entry : outline.entries) {
     const Row& row = outline.rows[entry.row];
     TextTable::Cell label = entry.stands_for != 0 ? more_cell(entry.stands_for) : TextTable::Cell{row.name};
-    label.prefix = indentation(entry.depth, terminal);
+    label.prefix = indentation(entry.depth, deepest, terminal);
     label.suffix =
         fmt::format("{}{}", entry.inlined ? " (inlined)" : "", entry.recursive ? " (recursive)" : "");
     table.add({share_cell(entry.cost.total, total),

@@ -103,7 +103,7 @@ std::string shorten(std::string_view text, size_t width, Cut cut) {
   }
   if (display_width(shorter) <= width) return shorter;
   if (width == 0) return {};
-  const size_t head = cut == Cut::start ? 0 : cut == Cut::end ? width - 1 : (width - 1) / 2;
+  const size_t head = cut == Cut::start ? 0 : cut == Cut::end ? width - 1 : (width - 1) * 2 / 5;
   return fmt::format("{}{}{}", first_columns(shorter, head), kEllipsis,
                      last_columns(shorter, width - 1 - head));
 }

@@ -183,8 +183,7 @@ TEST(Report, SurvivesStacks65000Deep) {
   const std::string file = made.add(recursive + ";leaf", 3).add(irregular, 1).save();
   EXPECT_EQ(column_of(json_output_of({"report", file}), "total")["map"], 3);
   const std::string tree = output_of({"report", file, "--tree"});
-  EXPECT_THAT(tree,
-              AllOf(HasSubstr("    fun (recursive)\n 75.0%  75.0%        leaf\n"), HasSubstr("f64999")));
+  EXPECT_THAT(tree, AllOf(HasSubstr("  fun (recursive)\n 75.0%  75.0%     leaf\n"), HasSubstr("f64999")));
   EXPECT_THAT(output_of({"report", file, "--callers", "f64999"}), HasSubstr("f64998"));
 }
 

@@ -35,7 +35,7 @@ export function shareCell(part: number, whole: number, most: number, kind: "self
 
 /** Without template arguments, parameters and then leading scopes, as far as is needed to fit `length`. */
 export function shortName(name: string, length: number): string {
-  for (const inner of [/<[^<>]*>/g, /\([^()]*\)(?: const)?/g]) {
+  for (const inner of [/(?<=\w)<[^<>]*>/g, /\([^()]*\)(?: const)?/g]) {
     for (let level = 0; level < 8 && name.length > length; level++) name = name.replace(inner, "");
   }
   while (name.length > length && name[0] !== "[") {

@@ -1,5 +1,5 @@
 import { button, byId, element, fill } from "./dom";
-import { count, describeChange, shareCell, signed } from "./format";
+import { count, describeChange, shareCell, shortName, signed } from "./format";
 import { Palette } from "./palette";
 import { Selection } from "./profile";
 import { Key, Row } from "./rows";
@@ -36,6 +36,8 @@ export class Table {
   private scene!: TableScene;
   private columns: string[] = [];
   private most = 0;
+  /** About how many fit the column of names. */
+  private letters = 0;
   private chosen = { fn: -1, line: 0 };
 
   constructor(private readonly update: Update) {
@@ -68,6 +70,10 @@ export class Table {
     fill(
       byId("rows-head"),
       this.columns.map((column) => this.heading(column, sort)),
+    );
+    this.letters = Math.max(
+      24,
+      Math.floor((byId("rows-head").querySelector(".name")!.clientWidth - 32) / 6.8),
     );
     fill(this.body, []);
     this.pane.scrollTop = 0;
@@ -131,7 +137,7 @@ export class Table {
     }
     const dot = row.fn !== 0 && (key === "function" || key === "line") && element("i", "swatch");
     if (dot) dot.style.background = palette.ofFunction(selection.profile, row.fn);
-    const cell = element("td", "name", dot, row.name);
+    const cell = element("td", "name", dot, shortName(row.name, this.letters));
     cell.title = row.name;
     return cell;
   }

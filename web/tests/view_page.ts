@@ -77,6 +77,8 @@ export class ViewPage {
   }
 
   async names(): Promise<string[]> {
-    return (await this.text("#rows-body .name")).split("\n");
+    return this.page
+      .locator("#rows-body .name")
+      .evaluateAll((cells: HTMLElement[]) => cells.map((cell) => cell.title));
   }
 }
