@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
+from unittest import mock
 
 from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer
 
@@ -54,11 +55,16 @@ def report(*options: str) -> dict:
 
 
 def show_completeness(what: str) -> None:
+    """The VM has no line table, and so no file, for its preloaded modules such as erlang and prim_inet."""
+    def percent_with_line(rows: list[dict]) -> float:
+        return 100 * sum(row["self"] for row in rows if "line" in row) / sum(row["self"] for row in rows)
+
     lines = report("--by", "line")
     in_modules = [row for row in lines["rows"] if ERLANG_FUNCTION.search(row["name"])]
-    with_line = sum(row["self"] for row in in_modules if "line" in row) / sum(row["self"] for row in in_modules)
+    with_table = percent_with_line([row for row in in_modules if "file" in row])
     figure(f"complete stacks, {what}", 100 * lines["complete"] / lines["total"], "%", at_least=99)
-    figure(f"module code with a line, {what}", 100 * with_line, "%", at_least=99)
+    figure(f"module code with a line, {what}", percent_with_line(in_modules), "%", at_least=99,
+           beside=f"{with_table:.4g} % where the VM has lines")
 
 
 def show_agreement(what: str, pid: int) -> None:
@@ -72,7 +78,7 @@ def show_agreement(what: str, pid: int) -> None:
         return {name: 100 * count / counts.total() for name, count in counts.items()}
 
     perf = peer("perf")
-    with subprocess.Popen([perf, "record", "-q", "-N", "-e", "cpu-clock", "-F", "4001", "-p", str(pid), "sleep", "3"]):
+    with subprocess.Popen([perf, "record", "-qNo", "perf.data", "-e", "cpu-clock", "-F", "4001", "-p", str(pid), "sleep", "3"]):
         record([], "-F", "3989", "-d", "3", "-p", str(pid))
     ours = shares([(row["name"], row["self"]) for row in report()["rows"]])
     table = output_of([perf, "report", "--stdio", "-q", "-F", "sample,sym"])
@@ -148,7 +154,7 @@ def rabbitmq() -> None:
 def crowd() -> None:
     """From starting the command to the first sample that has its process, and so its whole stack."""
     for release, prefix in RELEASES.items():
-        with running([*USERS["ordinary user"], *workload(prefix, "crowd", "-")]) as pid:
+        with running([*USERS["ordinary user"], *workload(prefix, "crowd")]) as pid:
             for name, user in USERS.items():
                 started = time.time()
                 record(user, "-d", "0.6", "-p", str(pid))
@@ -162,17 +168,19 @@ def crowd() -> None:
 
 
 def slowdown() -> None:
+    command = workload(DEBIAN, "pause", flags=["+S", "1"])
+    floor = float(output_of([peer("perf"), "record", "-qNo", "perf.data", "-e", "cpu-clock", "-F", "5000", "--", *command]))
     for name, user in USERS.items():
-        pause = float(record(user, "-F", "5000", "--", *workload(DEBIAN, "pause", "-", flags=["+S", "1"])))
+        pause = float(record(user, "-F", "5000", "--", *command))
         figure(f"slowdown at 999 Hz under 60 frames, {name}", pause * 999 / 1e4, "%",
-               at_most=1 if name == "root" else 3, beside=f"a pause of {pause:.3g} µs")
+               at_most=1 if name == "root" else 3, beside=f"a pause of {pause:.3g} µs; the bare timer {floor:.3g} µs")
 
 
 def run(scratch: Path) -> None:
     if not DEBIAN.exists():
         raise Skip("Erlang is not unpacked; scripts/unpack.sh test bench does that")
     shutil.copy(HOTLINE, scratch / "hotline")  # Where an ordinary user can run it.
-    with chdir(scratch):
+    with chdir(scratch), mock.patch.dict(os.environ, HOME=str(scratch)):
         output_of([DEBIAN / "bin/erlc", ROOT / "bench/erlang/workloads.erl"])
         compiler()
         crowd()

@@ -1,6 +1,6 @@
 %% The workloads of erlang_bench.py.
 -module(workloads).
--export([compiler/1, crowd/1, pause/1, publish/1]).
+-export([compiler/1, crowd/0, pause/0, publish/1]).
 
 %% Compiles the modules of stdlib that are not huge, until so many seconds of CPU time are used.
 compiler([Seconds]) ->
@@ -16,7 +16,7 @@ compiler([Seconds]) ->
     halt().
 
 %% Loads 2,000 modules and starts 100,000 processes, which then take turns to call those modules.
-crowd(_) ->
+crowd() ->
     Modules = list_to_tuple([load_generated(N) || N <- lists:seq(1, 2000)]),
     Workers = [proc_lib:spawn(fun() -> serve(element(N rem 2000 + 1, Modules)) end) || N <- lists:seq(1, 100000)],
     io:format("ready~n"),
@@ -52,7 +52,7 @@ template() ->
     end.
 
 %% Reads the clock under 60 frames, and prints the median of the gaps that are longer than 1 µs.
-pause(_) ->
+pause() ->
     Gaps = lists:sort(descend(60)),
     io:format("~f~n", [lists:nth(length(Gaps) div 2, Gaps) / 1000]),
     halt().

@@ -160,7 +160,6 @@ bool CodeIndex::read_code(Tenancy& tenancy, const std::shared_ptr<CodeBlock>& pr
   // A purge empties the range before it frees the code.
   const auto range = memory_.read<ModuleRange>(state_.ranges + tenancy.slot * sizeof(ModuleRange));
   if (range != ModuleRange{tenancy.start, tenancy.end} || read_state() != state_) return false;
-  has_news_ = true;
   if (!parts) {
     tenancy.is_unreadable = true;
   } else if (previous && previous->parts().bytes == parts->bytes && previous->parts().files == parts->files) {

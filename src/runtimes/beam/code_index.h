@@ -26,7 +26,7 @@ class CodeIndex {
 
   // Looks at the VM, and forgets what was purged a while ago; so never call it during a walk.
   void poll();
-  // Whether code was loaded, purged or first sampled since this was last asked.
+  // Whether code was loaded or purged since this was last asked.
   bool take_news() { return std::exchange(has_news_, false); }
 
   Moment moment(Nanoseconds time, std::optional<uint64_t> epoch);

@@ -56,7 +56,6 @@ const Site* KnownNames::builtin(const Mfa& function) {
   const std::string* module = vm_.atoms.text(function.module, live_);
   const std::string* name = vm_.atoms.text(function.function, live_);
   if (module == nullptr || name == nullptr) return nullptr;
-  has_news_ = true;
   SiteFrame frame = named_frame(function_name(*module, *name, function.arity), FrameKind::builtin,
                                 RuntimeKind::erlang, atom_name(*module));
   return &builtins_.try_emplace(key, std::move(frame)).first->second;
@@ -108,7 +107,6 @@ std::string_view KnownNames::task(const ProcessView& process, const SnapshotMemo
   if (tasks_.size() >= kMaxTasks) tasks_.clear();
 
   if (const std::string* name = is_registered ? vm_.atoms.text(key, live_) : nullptr) {
-    has_news_ = true;
     return tasks_[key] = atom_name(*name);
   }
   if (!is_pid(process.pid())) return {};

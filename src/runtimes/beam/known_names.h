@@ -16,9 +16,6 @@ class KnownNames {
   const Site* builtin(const Mfa& function);
   const Site* builtin_of_export(Address export_entry);
 
-  // Whether anything was looked up that will be needed again, since this was last asked.
-  bool take_news() { return std::exchange(has_news_, false); }
-
  private:
   const std::string* name_of(const Mfa& function);
   std::optional<Mfa> read_proc_lib_call(const ProcessView& process);
@@ -30,7 +27,6 @@ class KnownNames {
   absl::flat_hash_map<Term, std::string> tasks_;  // By pid or registered name.
   absl::node_hash_map<MfaKey, Site> builtins_;
   absl::flat_hash_map<Address, const Site*> exports_;
-  bool has_news_ = false;
 };
 
 }  // namespace hotline::beam

@@ -19,8 +19,7 @@ void Node::poll() {
   }
   if (!started_) return;
   started_->code.index().poll();
-  const bool new_code = started_->code.index().take_news();
-  if (started_->names.take_news() || new_code) host_.hurry();
+  if (started_->code.index().take_news()) host_.hurry();
 }
 
 void Node::discover() {
