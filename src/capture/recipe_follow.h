@@ -64,9 +64,12 @@ FOLLOW_INLINE void follow_begin_copy(struct follow_state* s, __u64 from, __u64 s
 FOLLOW_INLINE void follow_begin(struct follow_state* s, void* context, __u64 main_stack_top, __u64 fs_base,
                                 __u64 foreign_stack_bytes) {
   const __u64 sp = s->header.registers[WIRE_SP];
+  const __u64 given_top = s->thread_values[RECIPE_STACK_TOP_VALUE];
   __u64 live = fs_base - sp;
-  if (live > FOLLOW_FARTHEST_TOP ||
-      (live > FOLLOW_LONGEST_READ && !follow_same_mapping(context, sp, fs_base))) {
+  if (given_top != 0) {
+    live = given_top - sp <= FOLLOW_MAX_STACK ? given_top - sp : ~0ULL;
+  } else if (live > FOLLOW_FARTHEST_TOP ||
+             (live > FOLLOW_LONGEST_READ && !follow_same_mapping(context, sp, fs_base))) {
     live = main_stack_top + 8 - sp;
   }
   const int is_own = live <= FOLLOW_FARTHEST_TOP;

@@ -8,7 +8,9 @@
 enum {
   RECIPE_MAX_STEPS = 256,
   RECIPE_SLOTS = 64,
-  RECIPE_THREAD_VALUES = 2,
+  RECIPE_THREAD_VALUES = 4,
+  // Unless it is zero, this one says where the copy of the thread's own stack may end.
+  RECIPE_STACK_TOP_VALUE = 3,
   RECIPE_MAX_STEPS_RUN = 16384,
   RECIPE_MAX_BYTES = 256 << 10,
 };

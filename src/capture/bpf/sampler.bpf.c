@@ -89,6 +89,7 @@ static __always_inline void copy_user_side(struct follow_state* state, struct ta
   store_user_registers(&state->header, task);
   struct turn_context context = {state, recipe_of(task, state->header.pid)};
   __u64 foreign_stack_bytes = settings.default_foreign_stack_bytes;
+  state->thread_values[RECIPE_STACK_TOP_VALUE] = 0;
   if (context.recipe) {
     foreign_stack_bytes = context.recipe->foreign_stack_bytes;
     const __u64* values = bpf_map_lookup_elem(&thread_values, &state->header.tid);
