@@ -12,7 +12,8 @@ INSTANTIATE_TEST_SUITE_P(Otp, EachRelease, ::testing::Range(25, 30), ::testing::
 void OtpTest::use_release(int release) {
   const bool is_debian = release == kDebianOtp;
   prefix_ = runtime_path(is_debian ? "erlang-base" : "erlang-" + std::to_string(release));
-  if (prefix_.empty()) GTEST_SKIP() << "Erlang/OTP " << release << " is missing; see ./dev test and ./dev runtimes";
+  if (prefix_.empty())
+    GTEST_SKIP() << "Erlang/OTP " << release << " is missing; see ./dev test and ./dev runtimes";
   if (is_debian) prefix_ += "/usr";
   erl_ = program("erl");
   options_.environment["PATH"] = prefix_ + "/bin:/usr/bin:/bin";
@@ -21,9 +22,8 @@ void OtpTest::use_release(int release) {
 void OtpTest::prepare(const std::string& file) const {
   scratch_.copy(source_path("tests/beam/programs/" + file));
   if (!file.ends_with(".erl")) return;
-  const Result result =
-      run({program("erlc"), file},
-          {.directory = scratch_.path(), .environment = {{"ERL_FLAGS", "+S 1 +sbwt none"}}});
+  const Result result = run({program("erlc"), file}, {.directory = scratch_.path(),
+                                                      .environment = {{"ERL_FLAGS", "+S 1 +sbwt none"}}});
   if (result.status != 0) fail("cannot compile {}: {}{}", file, result.out, result.err);
 }
 

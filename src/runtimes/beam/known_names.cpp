@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtimes/beam/names.h"
+#include "runtimes/beam/page_cache.h"
 
 namespace hotline::beam {
 namespace {
@@ -75,27 +76,32 @@ const std::string* KnownNames::name_of(const Mfa& function) {
   return site != nullptr ? &site->frames()[0].function->name : nullptr;
 }
 
-// What proc_lib:translate_initial_call/1 gives. It is set as the process starts, but its heap moves,
+// What proc_lib:translate_initial_call/1 gives. It is set as the process starts, but the heap moves,
 // so it counts only if the same process still has the same heap afterwards.
-std::optional<Mfa> KnownNames::read_proc_lib_call(const ProcessView& process) {
+std::optional<Mfa> KnownNames::read_proc_lib_call(const ProcessView& sampled) {
+  constexpr int kAttempts = 4;
   std::vector<uint8_t> bytes(vm_.process.size());
-  const auto read_again = [&]() -> std::optional<ProcessView> {
-    if (!live_.read_into(process.address(), bytes)) return std::nullopt;
-    const ProcessView now(process.address(), vm_.process, bytes);
-    return now.pid() == process.pid() ? std::optional(now) : std::nullopt;
-  };
-  const auto before = read_again();
-  if (!before) return std::nullopt;
-  const Address heap = before->stack_end();
-  std::optional<Tuple<3>> call;
-  search_dictionary(before->dictionary(), live_, [&](const Tuple<2>& pair) {
-    if (!vm_.atoms.is(pair.elements[0], "$initial_call", live_)) return false;
-    call = read_tuple<3>(pair.elements[1], live_);
-    return true;
-  });
-  const auto after = call && is_small(call->elements[2]) ? read_again() : std::nullopt;
-  if (!call || !after || after->stack_end() != heap) return std::nullopt;
-  return Mfa{call->elements[0], call->elements[1], static_cast<uint8_t>(small_value(call->elements[2]))};
+  Address dictionary = sampled.dictionary();
+  Address heap = sampled.stack_end();
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const PageCache pages(live_);
+    std::optional<Tuple<3>> call;
+    search_dictionary(dictionary, pages, [&](const Tuple<2>& pair) {
+      if (!vm_.atoms.is(pair.elements[0], "$initial_call", live_)) return false;
+      call = read_tuple<3>(pair.elements[1], pages);
+      return true;
+    });
+    const ProcessView now(sampled.address(), vm_.process, bytes);
+    if (!live_.read_into(sampled.address(), bytes) || now.pid() != sampled.pid()) break;
+    const bool held_still = now.dictionary() == dictionary && now.stack_end() == heap;
+    if (held_still && call && is_small(call->elements[2])) {
+      return Mfa{call->elements[0], call->elements[1], static_cast<uint8_t>(small_value(call->elements[2]))};
+    }
+    if (held_still && !now.is_collecting_garbage()) break;
+    dictionary = now.dictionary();
+    heap = now.stack_end();
+  }
+  return std::nullopt;
 }
 
 std::string_view KnownNames::task(const ProcessView& process, const SnapshotMemory& snapshot) {
@@ -112,9 +118,7 @@ std::string_view KnownNames::task(const ProcessView& process, const SnapshotMemo
   if (!is_pid(process.pid())) return {};
   const std::string* call = name_of(process.initial_call());
   if (call != nullptr && call->starts_with("proc_lib:init_p/")) {
-    constexpr int kAttempts = 4;
-    std::optional<Mfa> translated;
-    for (int i = 0; i < kAttempts && !translated; ++i) translated = read_proc_lib_call(process);
+    const auto translated = read_proc_lib_call(process);
     if (const std::string* name = translated ? name_of(*translated) : nullptr) call = name;
   }
   const std::string pid = pid_name(process.pid(), vm_.release, vm_.process_table_size);

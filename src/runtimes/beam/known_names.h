@@ -18,7 +18,7 @@ class KnownNames {
 
  private:
   const std::string* name_of(const Mfa& function);
-  std::optional<Mfa> read_proc_lib_call(const ProcessView& process);
+  std::optional<Mfa> read_proc_lib_call(const ProcessView& sampled);
 
   using MfaKey = std::tuple<Term, Term, uint8_t>;
 

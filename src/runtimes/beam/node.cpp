@@ -61,8 +61,10 @@ void Node::find_scheduler_threads() {
         std::ranges::any_of(schedulers_, [&](const auto& known) { return known.second.record == record; })) {
       continue;
     }
-    schedulers_[tid] = {id.kind, *record};
-    host_.set_thread_values(tid, {*record});
+    if (const auto values = thread_values(*started_->vm, *record, live_)) {
+      schedulers_[tid] = {id.kind, *record};
+      host_.set_thread_values(tid, *values);
+    }
   }
 }
 

@@ -38,6 +38,7 @@ void lower_to_saved_stack_pointer(Recipe& recipe, Value start, Value heap_top, V
     });
   };
   recipe.assign(start, recipe.add(start, -kMargin));
+  recipe.copy(c_stack_top, -8 - 8 * kWords, 8 + 8 * kWords);  // One read instead of many.
   consider(recipe.from_register(kFrameRegister));
   for (int word = 0; word < kWords; ++word) consider(recipe.load(c_stack_top, -16 - 8 * word));
 }
@@ -94,6 +95,17 @@ Recipe sample_recipe(const Vm& vm) {
     copy_process(recipe, vm, process, c_stack_top);
   });
   return recipe;
+}
+
+std::optional<Recipe::ThreadValues> thread_values(const Vm& vm, Address address, const Memory& memory) {
+  const auto record = memory.read<SchedulerRecord>(address);
+  if (!record || record->c_stack_top == 0) return std::nullopt;
+  Recipe::ThreadValues values{address};
+  if (record->kind == SchedulerKind::normal) {
+    // That leaves out 16 KB of Erlang registers, with their untouched pages.
+    values[RECIPE_STACK_TOP_VALUE] = record->c_stack_top + vm.light_bif.export_above_c_stack + 8;
+  }
+  return values;
 }
 
 }  // namespace hotline::beam

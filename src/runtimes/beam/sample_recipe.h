@@ -9,7 +9,8 @@ namespace hotline::beam {
 inline constexpr uint32_t kOutermostStackBytes = 16 << 10;
 
 // Copies the epoch, the scheduler's record, and its current process with that one's stack.
-// A scheduler thread's first value must be the address of its record.
 Recipe sample_recipe(const Vm& vm);
+// For the thread of the scheduler whose record is at `address`. Nothing until it has started its loop.
+std::optional<Recipe::ThreadValues> thread_values(const Vm& vm, Address address, const Memory& memory);
 
 }  // namespace hotline::beam
