@@ -19,7 +19,8 @@ def write_stacks(path: Path, count: int) -> None:
             stack = [0]
             for depth in range(dice.randrange(10, 40)):
                 stack.append(callees[stack[-1]][dice.randrange(4) if dice.random() < depth / 60 else 0])
-            print(";".join(f"example.com/pkg{f % 97}.Function{f}" for f in stack), dice.randrange(1, 9), file=file)
+            names = (f"example.com/pkg{function % 97}.Function{function}" for function in stack)
+            print(";".join(names), dice.randrange(1, 9), file=file)
 
 
 def compare_pprof(what: str, path: Path, pprof: str) -> None:
@@ -35,8 +36,8 @@ def compare_size(scratch: Path) -> None:
     twice = "import runpy, sys\nfor path in [sys.argv.pop()] * 2: runpy.run_path(path, run_name='__main__')"
     workload: Command = ["--", "/usr/bin/python3", "-c", twice, ROOT / "examples" / "word_count.py"]
     output_of([HOTLINE, "record", "-F", "15000", "-o", ours, *workload])
-    output_of([peer("perf"), "record", "-e", "cpu-clock", "-F", "15000", "--call-graph", "dwarf", "-o", perf_data,
-               *workload])
+    output_of([peer("perf"), "record", "-e", "cpu-clock", "-F", "15000", "--call-graph", "dwarf",
+               "-o", perf_data, *workload])
     output_of([samply, "import", "--save-only", "-o", theirs, perf_data])
     our_samples = json.loads(output_of([HOTLINE, "report", ours, "--json"]))["total"]
     their_samples = sum(thread["samples"]["length"] for thread in json.load(gzip.open(theirs))["threads"])
@@ -48,9 +49,10 @@ def run(scratch: Path) -> None:
     # The tool itself, so that the go command's own start is not held against it.
     pprof = output_of([peer("go", "GO"), "tool", "-n", "pprof"]).strip()
     for count in (1000, 200_000):
-        write_stacks(scratch / "stacks.txt", count)
-        output_of([HOTLINE, "export", scratch / "stacks.txt", "--format", "pprof", "-o", scratch / "cpu.pb.gz"])
-        compare_pprof(f"pprof file of {count} stacks", scratch / "cpu.pb.gz", pprof)
+        stacks, profile = scratch / "stacks.txt", scratch / "cpu.pb.gz"
+        write_stacks(stacks, count)
+        output_of([HOTLINE, "export", stacks, "--format", "pprof", "-o", profile])
+        compare_pprof(f"pprof file of {count} stacks", profile, pprof)
     if LARGE_PPROF.exists():
         compare_pprof("pprof's own large.cpu", LARGE_PPROF, pprof)
     compare_size(scratch)

@@ -102,6 +102,7 @@ TEST(Recording, VeryRegularSamplesAreNotTakenForABomb) {
 TEST(Recording, AJitteredSampleTakesUnderFiveBytes) {
   ProfileBuilder builder;
   std::vector<StackId> stacks;
+  stacks.reserve(200);
   for (int i = 0; i < 200; ++i) {
     stacks.push_back(
         builder.stack({}, builder.location({named_frame(std::to_string(i), FrameKind::native)})));

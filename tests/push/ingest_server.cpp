@@ -116,7 +116,8 @@ void IngestServer::serve() {
       continue;
     }
     std::string body;
-    for (const auto& [name, value] : request->headers) body += status == 200 ? "" : name + "=" + value + " ";
+    for (const auto& [name, value] : request->headers)
+      body += status == 200 ? "" : fmt::format("{}={} ", name, value);
     const std::string reply = fmt::format(
         "HTTP/1.1 {} X\r\nLocation: {}/elsewhere\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{}",
         status, url(), body.size(), body);

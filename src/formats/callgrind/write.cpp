@@ -18,7 +18,7 @@ struct Position {
   FunctionId function;
   StringId file;
   uint32_t line;
-  auto operator<=>(const Position&) const = default;
+  auto operator<=>(const Position&) const = default;  // NOLINT(modernize-use-nullptr): misfires.
 };
 
 struct LineCosts {

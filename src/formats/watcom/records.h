@@ -16,7 +16,7 @@ namespace hotline::watcom {
 struct FarAddress {
   uint16_t segment = 0;
   uint32_t offset = 0;
-  auto operator<=>(const FarAddress&) const = default;
+  auto operator<=>(const FarAddress&) const = default;  // NOLINT(modernize-use-nullptr): misfires.
 };
 
 std::string to_text(FarAddress address);  // "001b:00401234"
