@@ -28,8 +28,8 @@ export class Ledger<Key> {
 export interface LineCosts {
   cost: Cost;
   callees: Ledger<number>;
-  /** Those of `callees` that were inlined here. */
-  inlined: Set<number>;
+  /** The same, as far as they were inlined: a JIT may do so in one tier and not in another. */
+  inlined: Ledger<number>;
 }
 
 /** Where the time of one function goes, and where it comes from. */
@@ -69,7 +69,7 @@ export class FunctionCosts {
         this.callees.add(siteFunction[site], frame);
         const line = this.lineOf(parentSite);
         line.callees.add(siteFunction[site], frame);
-        if (siteInlined[site]) line.inlined.add(siteFunction[site]);
+        if (siteInlined[site]) line.inlined.add(siteFunction[site], frame);
       }
     }
     this.cost = whole.get(0);
@@ -82,7 +82,11 @@ export class FunctionCosts {
     if (!file) this.lines.set(siteFile[site], (file = new Map()));
     let line = file.get(siteLine[site]);
     if (!line) {
-      line = { cost: { self: 0, total: 0 }, callees: new Ledger(this.selection), inlined: new Set() };
+      line = {
+        cost: { self: 0, total: 0 },
+        callees: new Ledger(this.selection),
+        inlined: new Ledger(this.selection),
+      };
       file.set(siteLine[site], line);
     }
     return line;

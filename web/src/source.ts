@@ -26,6 +26,10 @@ function hottestLine(costs: FunctionCosts, file: number): number {
   return lines[0]?.[0] ?? 0;
 }
 
+function inlining(inlined: Cost, all: Cost): string {
+  return inlined.total === 0 ? "" : inlined.total < all.total ? " partly inlined" : " inlined";
+}
+
 function withoutMargin(lines: [number, string][]): Map<number, string> {
   const margin = lines.reduce(
     (least, [, text]) => (text ? Math.min(least, text.search(/\S/)) : least),
@@ -171,7 +175,7 @@ export class SourcePane {
       .filter(([, cost]) => cost.total * 25 >= this.costs.cost.total);
     const links = callees
       .slice(0, MOST_CALLEES_OF_A_LINE)
-      .map(([fn, cost]) => this.link(fn, cost, 44, line.inlined.has(fn) ? " inlined" : ""));
+      .map(([fn, cost]) => this.link(fn, cost, 44, inlining(line.inlined.get(fn), cost)));
     if (links.length > 0) rows.push(this.row("calls", NO_COST, "", `${indent}↳ `, ...links));
     return rows;
   }

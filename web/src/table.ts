@@ -71,10 +71,7 @@ export class Table {
       byId("rows-head"),
       this.columns.map((column) => this.heading(column, sort)),
     );
-    this.letters = Math.max(
-      24,
-      Math.floor((byId("rows-head").querySelector(".name")!.clientWidth - 32) / 6.8),
-    );
+    this.letters = Math.max(24, Math.floor((byId("rows-head").querySelector(".name")!.clientWidth - 32) / 7));
     fill(this.body, []);
     this.pane.scrollTop = 0;
     this.addRows();
