@@ -16,6 +16,10 @@ option(HOTLINE_FUZZ "Add the libFuzzer targets (needs clang)")
 option(HOTLINE_TESTS "Add the tests" ON)
 
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # It takes each source of a unity build for a header.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
 add_link_options(LINKER:--as-needed)
 
 include(GNUInstallDirs)
