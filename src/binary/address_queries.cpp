@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -21,7 +22,7 @@ constexpr const char* kQuerySeparators = " \t\r\n";
 using Query = std::optional<uint64_t>;  // Nothing for a word that is no address.
 
 Query parse_query(std::string_view word) {
-  if (word.starts_with("\xef\xbb\xbf")) word.remove_prefix(3);
+  if (word.starts_with(kByteOrderMark)) word.remove_prefix(kByteOrderMark.size());
   if (word.starts_with("0x") || word.starts_with("0X")) word.remove_prefix(2);
   uint64_t address = 0;
   const auto [end, error] = std::from_chars(word.begin(), word.end(), address, 16);
@@ -94,6 +95,14 @@ bool answer_standard_input(const AddressNamer& name) {
     if (count < 0) fail_errno("cannot read standard input");
     pending.resize(kept + count);
     ended = count == 0;
+    if (pending.starts_with("\xff\xfe") || pending.starts_with("\xfe\xff")) {
+      // UTF-16 is a saved file, so nobody waits for its answers one by one.
+      const auto rest = read_to_end(STDIN_FILENO, MappedFile::kMaxPipeSize);
+      if (!rest) fail_errno("cannot read standard input");
+      std::string storage;
+      pending = std::string(decoded_text(as_bytes(pending + *rest), storage));
+      ended = true;
+    }
     const size_t whole = ended ? pending.size() : pending.find_last_of(kQuerySeparators) + 1;
     if (pending.size() - whole > kQueryBlockSize) throw Error(not_an_address(pending.substr(whole)));
     std::vector<Query> queries;

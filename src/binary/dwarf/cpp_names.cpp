@@ -9,6 +9,8 @@
 namespace hotline::dwarf {
 namespace {
 
+constexpr size_t kLongestSpelling = 1 << 16;
+
 // A type that this file does not describe in full, or that takes too many steps to spell.
 struct Unspellable {};
 
@@ -24,6 +26,8 @@ std::string with_demangler_words(std::string_view name) {
 
 class Speller {
  public:
+  explicit Speller(Spellings& known) : known_(known) {}
+
   std::string function(const Declaration& declared) {
     if (auto name = demangle(declared.linkage_name); is_mangled(declared.linkage_name) && !is_mangled(name)) {
       return name;
@@ -49,6 +53,14 @@ class Speller {
 
   std::string qualified(const Die& die) {
     take_step();
+    const Spellings::key_type key(die.unit, die.offset);
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    std::string name = qualify(die);
+    if (name.size() > kLongestSpelling) throw Unspellable{};
+    return known_[key] = std::move(name);
+  }
+
+  std::string qualify(const Die& die) {
     const Declaration declared(die);
     if (die.tag() == DW_TAG_subprogram) return function(declared);
     std::string name = with_demangler_words(declared.name);
@@ -161,14 +173,15 @@ class Speller {
     return "(" + absl::StrJoin(types, ", ") + ")" + qualifiers;
   }
 
+  Spellings& known_;
   int steps_left_ = 512;
 };
 
 }  // namespace
 
-std::string spell_cpp_function(const Declaration& function) {
+std::string spell_cpp_function(const Declaration& function, Spellings& known) {
   try {
-    return Speller().function(function);
+    return Speller(known).function(function);
   } catch (const Unspellable&) {
     return std::string(function.name);
   }

@@ -88,8 +88,8 @@ DebugInfo::UnitIndex* DebugInfo::open_unit(uint64_t address, std::vector<UnitInd
   if (const auto [known, is_new] = units_.try_emplace(*offset); !is_new) return known->second.get();
   Unit& unit = file_.unit_at(*offset);
   Unit* split = unit.split_id() ? split_files_.complete(unit) : nullptr;
-  auto index =
-      std::make_unique<UnitIndex>(UnitIndex{.entries = split ? split : &unit, .lines = &lines_of(unit)});
+  auto index = std::make_unique<UnitIndex>(
+      UnitIndex{.entries = split ? split : &unit, .lines = std::make_unique<LineTable>(unit)});
   unindexed.push_back(index.get());
   return (units_[*offset] = std::move(index)).get();
 }
@@ -117,11 +117,10 @@ void DebugInfo::index_units(const std::vector<UnitIndex*>& units) const {
   for (auto& helper : helpers) helper.get();
 }
 
-LineTable& DebugInfo::lines_of(const Unit& unit) {
-  const Unit* owner = unit.file().skeleton() ? unit.file().skeleton() : &unit;
-  std::unique_ptr<LineTable>& table = line_tables_[owner];
-  if (!table) table = std::make_unique<LineTable>(*owner);
-  return *table;
+LineTable& DebugInfo::files_of(const Unit& unit) {
+  const auto [offset, directory] = unit.root().values(DW_AT_stmt_list, DW_AT_comp_dir);
+  const std::tuple key(&unit.file(), offset ? offset.number : UINT64_MAX, unit.text(directory));
+  return file_lists_.try_emplace(key, unit).first->second;
 }
 
 SiteFrames DebugInfo::frames_at(UnitIndex& unit, uint64_t address) {
@@ -174,7 +173,10 @@ DebugInfo::Function DebugInfo::describe(const UnitIndex& unit, Value origin, con
   if (declared.file_unit == nullptr && declared.name.starts_with("operator()")) {
     if (const Die scope = declared.last.enclosing_scope()) declared = Declaration(scope);
   }
-  if (declared.file_unit != nullptr) function.file = lines_of(*declared.file_unit).path(declared.file);
+  if (declared.file_unit != nullptr) {
+    LineTable& files = declared.file_unit == unit.entries ? *unit.lines : files_of(*declared.file_unit);
+    function.file = files.path(declared.file);
+  }
   // With link-time optimisation, -ffile-prefix-map may reach the declarations' unit but not the code's.
   if (!function.file.empty() && !function.file.starts_with('/')) {
     function.file = unit.lines->completed_path(function.file);
@@ -183,7 +185,7 @@ DebugInfo::Function DebugInfo::describe(const UnitIndex& unit, Value origin, con
   return std::make_shared<const SiteFunction>(std::move(function));
 }
 
-std::string DebugInfo::name_of(const UnitIndex& unit, Value origin, const Declaration& declared) const {
+std::string DebugInfo::name_of(const UnitIndex& unit, Value origin, const Declaration& declared) {
   if (is_mangled(declared.linkage_name) || declared.name.empty()) {
     std::string name = demangle(declared.linkage_name);
     if (!is_mangled(name) || declared.name.empty()) return name;
@@ -196,7 +198,8 @@ std::string DebugInfo::name_of(const UnitIndex& unit, Value origin, const Declar
     const std::string_view stem = declared.name.substr(0, declared.name.find('<'));
     if (!is_mangled(symbol) && symbol.find(stem) != std::string::npos) return symbol;
   }
-  return declared.last.unit->describes_types() ? spell_cpp_function(declared) : std::string(declared.name);
+  return declared.last.unit->describes_types() ? spell_cpp_function(declared, spellings_)
+                                               : std::string(declared.name);
 }
 
 }  // namespace hotline::dwarf

@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "binary/dwarf/declaration.h"
+#include "binary/dwarf/cpp_names.h"
 #include "binary/dwarf/function_index.h"
 #include "binary/dwarf/line_table.h"
 #include "binary/dwarf/split_files.h"
@@ -32,7 +32,7 @@ class DebugInfo {
 
   struct UnitIndex {
     Unit* entries = nullptr;  // The split unit, if there is one.
-    LineTable* lines = nullptr;
+    std::unique_ptr<LineTable> lines;
     FunctionIndex instances;
     std::vector<Function> functions;  // Of each instance, once asked for.
     std::string damage;
@@ -40,11 +40,11 @@ class DebugInfo {
 
   UnitIndex* open_unit(uint64_t address, std::vector<UnitIndex*>& unindexed);
   void index_units(const std::vector<UnitIndex*>& units) const;
-  LineTable& lines_of(const Unit& unit);
+  LineTable& files_of(const Unit& unit);
   SiteFrames frames_at(UnitIndex& unit, uint64_t address);
   const Function& function_of(UnitIndex& unit, uint32_t instance);
   Function describe(const UnitIndex& unit, Value origin, const Die& die);
-  std::string name_of(const UnitIndex& unit, Value origin, const Declaration& declared) const;
+  std::string name_of(const UnitIndex& unit, Value origin, const Declaration& declared);
 
   uint64_t code_start_;
   SymbolNamer symbol_name_;
@@ -53,7 +53,9 @@ class DebugInfo {
   UnitMap unit_map_;
   SplitFiles split_files_;
   absl::flat_hash_map<uint64_t, std::unique_ptr<UnitIndex>> units_;
-  absl::flat_hash_map<const Unit*, std::unique_ptr<LineTable>> line_tables_;
+  // By file, offset and build directory: dwz makes thousands of small units that share a few.
+  std::map<std::tuple<const File*, uint64_t, std::string_view>, LineTable> file_lists_;
+  Spellings spellings_;
   absl::flat_hash_map<std::pair<const Unit*, uint64_t>, Function> functions_;
   std::string damage_;
 };

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <optional>
 
+#include "base/encoding.h"
 #include "base/error.h"
 
 namespace hotline::jitmap {
@@ -32,7 +33,7 @@ void PerfMap::append(Bytes bytes, Window written) {
 }
 
 void PerfMap::add_line(std::string_view line, Window written) {
-  if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   if (line.ends_with('\r')) line.remove_suffix(1);
   const auto start = take_hexadecimal(line);
   const auto size = start ? take_hexadecimal(line) : std::nullopt;
