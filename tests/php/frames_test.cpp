@@ -84,7 +84,7 @@ TEST_P(PhpFrames, OnlyStacksThatCanExist) {
 
 TEST_P(PhpFrames, EveryKindOfFrame) {
   const Php& php = GetParam();
-  record_php(scratch_, php, {"features.php"});
+  EXPECT_THAT(record_php(scratch_, php, {"features.php"}).err, Not(HasSubstr("generated code")));
   const Stacks stacks(scratch_.profile());
   std::vector<std::string> expected = {
       R"(^features.php;App\\Kernel::handle;(App\\Kernel::\{closure\}|\{closure:App\\Kernel::handle\(\):\d+\});App\\spin$)",

@@ -64,8 +64,7 @@ class FrameRecipe {
     });
     if (trusts_named_functions_) return follow_skipping_plain_calls(first);
     if (!trusts_opcache_) {
-      recipe_.when(running, Test::equal, first,
-                   [&] { copy_oplines(recipe_.from_register(kOplineRegister)); });
+      recipe_.when(running, Test::equal, first, [&] { copy_running_oplines(); });
     }
     follow_all(first);
   }
@@ -147,7 +146,7 @@ class FrameRecipe {
       recipe_.when(builtin_type_, Test::below, type, [&] {
         unless_in_opcache(oplines, [&] {
           copy_string(file);
-          copy_oplines(opline);
+          recipe_.copy(opline, 0, sizeof(Opline));
         });
       });
     });
@@ -165,8 +164,9 @@ class FrameRecipe {
     recipe_.when(lasting, Test::equal, Recipe::kZero, then);
   }
 
-  void copy_oplines(Value last) {
-    recipe_.copy(last, -int64_t{kOplinesBehind * sizeof(Opline)}, (kOplinesBehind + 1) * sizeof(Opline));
+  void copy_running_oplines() {
+    const int64_t behind = kOplinesBehind * sizeof(Opline);
+    recipe_.copy(recipe_.from_register(kOplineRegister), -behind, behind + sizeof(Opline));
   }
 
   void copy_string(Value string) {

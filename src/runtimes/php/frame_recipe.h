@@ -6,7 +6,7 @@
 namespace hotline::php {
 
 inline constexpr uint32_t kMaxRecipeFrames = 3000;
-// How many oplines are copied before one that is wanted: the register may have moved on by that many.
+// How far the opline register may have moved on while a handler still runs.
 inline constexpr uint32_t kOplinesBehind = 2;
 
 enum class Detail {

@@ -66,11 +66,7 @@ void Interleaver::take_native_frames(Walk& walk) {
 
 void Interleaver::merge(Walk& walk, std::span<const StackFrame> php_frames) {
   take_native_frames(walk);
-  // PCRE compiles patterns to code that has no names, and is as much a part of preg_match as its own.
-  if (!php_frames.empty() && php_frames[0].runs_regex && !native_.empty() && native_[0].mapping != nullptr &&
-      !native_[0].mapping->image) {
-    native_[0].vm_frame = true;
-  }
+  if (!php_frames.empty() && php_frames[0].runs_regex) claim_compiled_regex(walk);
   const auto fiber = std::ranges::find(php_frames, StackRole::fiber_bottom, &StackFrame::role);
   whole_ = walk.truncation().empty() && fiber == php_frames.end();
   // An execute_ex may be starting or ending, with no frames yet or any more, so pair them from the root.
@@ -101,6 +97,15 @@ void Interleaver::merge(Walk& walk, std::span<const StackFrame> php_frames) {
   }
   emit_native(walk, native_.size(), Gap::outermost);
   emit_truncation(walk);
+}
+
+// PCRE compiles patterns to code that has no names, and is as much a part of preg_match as its own.
+void Interleaver::claim_compiled_regex(Walk& walk) {
+  for (WalkedFrame& frame : native_) {
+    if (is_own(frame)) return;
+    if (frame.mapping == nullptr || frame.mapping->image) continue;
+    frame = {.location = walk.frame_for(compiled_regex_).location, .vm_frame = true};
+  }
 }
 
 // Where the native frames end that lie within a run of PHP frames.

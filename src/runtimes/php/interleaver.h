@@ -22,6 +22,7 @@ class Interleaver {
   enum class Gap { under_opcode, under_builtin, outermost };
 
   void take_native_frames(Walk& walk);
+  void claim_compiled_regex(Walk& walk);
   bool is_own(const WalkedFrame& frame) const;
   uint64_t code_of(size_t index) const;
   size_t end_of_gap(ptrdiff_t run) const;
@@ -32,6 +33,7 @@ class Interleaver {
   const Vm& vm_;
   const Image& image_;
   const bool has_symbols_;
+  const Site compiled_regex_{named_frame("[compiled regular expression]", FrameKind::jit, RuntimeKind::php)};
   std::vector<Site> activities_;
   absl::flat_hash_map<const Handlers::Handler*, Site> handler_sites_;
   absl::flat_hash_map<std::string, Site> truncation_sites_;
