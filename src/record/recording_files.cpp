@@ -1,6 +1,6 @@
 #include "record/recording_files.h"
 
-#include <absl/time/clock.h>
+#include <absl/time/time.h>
 
 #include <filesystem>
 
@@ -10,8 +10,9 @@
 namespace hotline {
 namespace {
 
-std::string with_time_stamp(std::filesystem::path path) {
-  const std::string stamp = absl::FormatTime("%Y%m%dT%H%M%SZ", absl::Now(), absl::UTCTimeZone());
+std::string with_time_stamp(std::filesystem::path path, uint64_t second) {
+  const std::string stamp = absl::FormatTime(
+      "%Y%m%dT%H%M%SZ", absl::FromUnixSeconds(static_cast<int64_t>(second)), absl::UTCTimeZone());
   return path.replace_filename(path.stem().string() + "." + stamp + path.extension().string());
 }
 
@@ -19,11 +20,13 @@ std::string with_time_stamp(std::filesystem::path path) {
 
 RecordingFiles::RecordingFiles(Options options, Listener on_finished)
     : options_(std::move(options)), on_finished_(std::move(on_finished)) {
-  open_next();
+  open_next(clock_now(CLOCK_REALTIME));
 }
 
-void RecordingFiles::open_next() {
-  file_.emplace(options_.rotating ? with_time_stamp(options_.path) : options_.path);
+void RecordingFiles::open_next(Nanoseconds start) {
+  // No two files get one name, even if the clock is set back.
+  last_stamp_ = std::max(start / kSecond, last_stamp_ + 1);
+  file_.emplace(options_.rotating ? with_time_stamp(options_.path, last_stamp_) : options_.path);
   writer_.emplace([this](std::string_view bytes) { write(bytes); });
 }
 
@@ -50,7 +53,7 @@ void RecordingFiles::write(std::string_view bytes) {
 
 void RecordingFiles::before_write(Profile& profile) {
   if (!writer_) {
-    open_next();
+    open_next(profile.header.start);
     start();
   }
   for (const Sample& sample : profile.samples)

@@ -29,7 +29,7 @@ class RecordingFiles final : public ProfileConsumer {
  private:
   using SampleKey = std::tuple<StackId, ThreadId, StringId, ThreadState>;
 
-  void open_next();
+  void open_next(Nanoseconds start);
   void before_write(Profile& profile);
   void write(std::string_view bytes);
 
@@ -38,6 +38,7 @@ class RecordingFiles final : public ProfileConsumer {
   std::optional<OutputFile> file_;
   std::optional<RecordingWriter> writer_;
   std::deque<std::string> written_;
+  uint64_t last_stamp_ = 0;
   absl::flat_hash_map<SampleKey, int64_t> weights_;
   absl::flat_hash_map<StringId, uint64_t> losses_;
 };
