@@ -104,6 +104,21 @@ UnwindRule plt_rule(const ElfFile& elf, ElfAddress address) {
   return {};
 }
 
+// The C library's _init and _fini have no tables either: [endbr64]; sub rsp, 8; ...; add rsp, 8; ret
+UnwindRule init_rule(const ElfFile& elf, ElfAddress address) {
+  for (const std::string_view name : {".init", ".fini"}) {
+    const ElfSection* code = elf.section(name);
+    if (code == nullptr || address - code->address >= code->bytes.size()) continue;
+    const uint64_t offset = address - code->address;
+    const size_t frame_made_at = as_text(code->bytes).substr(0, 8).find("\x48\x83\xec\x08");
+    if (frame_made_at == std::string_view::npos) return {};
+    const bool has_frame = offset > frame_made_at && offset + 1 < code->bytes.size();
+    return {
+        .kind = UnwindRule::Kind::simple, .cfa_register = kStackPointerColumn, .offset = has_frame ? 16 : 8};
+  }
+  return {};
+}
+
 // One file's .debug_frame. libdw would first decompress every other debug section, which can take seconds,
 // so it is given an ELF file that has only this one.
 class DebugFrames {
@@ -185,7 +200,8 @@ UnwindRule UnwindTable::rule(ElfAddress address) {
         (offset < kLoaderStartSize && elf.find_export("_rtld_global"))) {
       return {.kind = UnwindRule::Kind::root};
     }
-    return plt_rule(elf, address);
+    const UnwindRule in_plt = plt_rule(elf, address);
+    return in_plt.kind != UnwindRule::Kind::none ? in_plt : init_rule(elf, address);
   }
 
   GeneralUnwindRule general;

@@ -12,6 +12,7 @@ constexpr uint8_t kDirectCall = 0xe8;
 constexpr uint8_t kReturn = 0xc3;
 constexpr std::string_view kPushRbp = "\x55";
 constexpr std::string_view kMoveRspToRbp = "\x48\x89\xe5";
+constexpr std::string_view kFunctionEntry = "\xf3\x0f\x1e\xfa";  // endbr64
 constexpr uint64_t kLongestLeaf = 16 << 10;
 
 // The file's bytes for [address, address + size); empty for generated code.
@@ -52,7 +53,7 @@ bool called_frameless(const Walk& walk, Address return_address) {
 std::optional<uint64_t> words_to_return_address(const Walk& walk) {
   const std::string_view next = as_text(code_at(walk, walk.pc(), 4));
   if (next.starts_with(kMoveRspToRbp)) return 1;
-  if (next.starts_with(static_cast<char>(kReturn)) ||
+  if (next == kFunctionEntry || next.starts_with(static_cast<char>(kReturn)) ||
       (next.starts_with(kPushRbp) && next.ends_with(kMoveRspToRbp)))
     return 0;
   const auto top = walk.memory().word(walk.sp());
