@@ -10,18 +10,18 @@
 namespace hotline {
 namespace {
 
-// Drops perf's samples of the processes that the tracer has taken over.
-class UnlessTraced final : public EventSink {
+template <typename Wanted>
+class SampleFilter final : public EventSink {
  public:
-  UnlessTraced(const PtraceSampler* tracer, EventSink& sink) : tracer_(tracer), sink_(sink) {}
+  SampleFilter(EventSink& sink, Wanted wanted) : sink_(sink), wanted_(wanted) {}
   void on_event(Nanoseconds time, const Event& event) override { sink_.on_event(time, event); }
   void on_snapshot(const Snapshot& snapshot) override {
-    if (tracer_ == nullptr || !tracer_->samples(snapshot.pid)) sink_.on_snapshot(snapshot);
+    if (wanted_(snapshot)) sink_.on_snapshot(snapshot);
   }
 
  private:
-  const PtraceSampler* tracer_;
   EventSink& sink_;
+  Wanted wanted_;
 };
 
 }  // namespace
@@ -108,9 +108,13 @@ void Capture::drain(EventSink& sink) {
   pending_.clear();
   for (Source* source : sources()) source->collect(until, pending_);
   std::ranges::stable_sort(pending_, {}, &PendingRecord::time);
-  UnlessTraced filtered(ptrace_.get(), sink);
-  for (const PendingRecord& record : pending_)
-    record.source->deliver(record, record.source == perf_.get() ? filtered : sink);
+  for (const PendingRecord& record : pending_) {
+    const bool may_be_taken_over = ptrace_ && record.source == perf_.get();
+    SampleFilter filter(sink, [&](const Snapshot& snapshot) {
+      return snapshot.time >= first_sample_time_ && !(may_be_taken_over && ptrace_->samples(snapshot.pid));
+    });
+    record.source->deliver(record, filter);
+  }
   for (Source* source : sources()) source->release(sink);
   for (std::string& note : std::exchange(notes_, {})) sink.on_event(until, NoteEvent{std::move(note)});
 }

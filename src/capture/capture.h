@@ -42,6 +42,7 @@ class Capture final : public RecipeFollower {
   Nanoseconds drain_interval() const;
   std::vector<int> wake_descriptors() const;
 
+  void skip_samples_before(Nanoseconds time) { first_sample_time_ = time; }
   void drain(EventSink& sink);
   // Ends sampling and lets the targets go. Drain once more afterwards.
   void stop();
@@ -68,6 +69,7 @@ class Capture final : public RecipeFollower {
   RecipeBook recipes_;
   std::vector<std::string> notes_;
   std::vector<PendingRecord> pending_;
+  Nanoseconds first_sample_time_ = 0;
   bool stopped_ = false;
 };
 

@@ -16,22 +16,34 @@ Session::Session(const CaptureOptions& options, const Subject& subject, NamingTh
     : naming_(naming),
       capture_(options, subject),
       header_{.event = options.event.name,
-              .capture = capture_.name(),
               .period = options.event.is_clock() ? options.event.period : 0,
-              .start = clock_now(CLOCK_REALTIME),
               .wall = options.switches},
-      pipeline_(all_runtimes(), {.live = true, .follower = &capture_, .start_time = start_}) {
+      pipeline_(all_runtimes(), {.live = true, .follower = &capture_}) {
   if (!options.event.is_clock()) {
-    pipeline_.on_event(start_, NoteEvent{fmt::format("each sample stands for {} {}, not for time",
-                                                     options.event.period, options.event.name)});
+    pipeline_.on_event(0, NoteEvent{fmt::format("each sample stands for {} {}, not for time",
+                                                options.event.period, options.event.name)});
   }
   for (const uint32_t pid : subject.cgroup.empty() ? subject.pids : list_cgroup_processes(subject.cgroup)) {
     pipeline_.processes().get(pid);
   }
   if (options.switches) {
     waiting_.emplace(pipeline_, SleeperReader(capture_.recipes(), capture_.uses_bpf()), options.event.period);
-    waiting_->adopt_threads(start_);
   }
+  // What was sampled while we were finding the VMs has none of their frames, so the recording begins now.
+  capture_.skip_samples_before(UINT64_MAX);
+  drain();
+  begin_profile(clock_now());
+  capture_.skip_samples_before(start_);
+  earlier_cpu_time_ = capture_.cpu_time();
+  if (waiting_) waiting_->adopt_threads(start_);
+}
+
+void Session::begin_profile(Nanoseconds start) {
+  start_ = drained_until_ = start;
+  header_.capture = capture_.name();
+  header_.start = clock_now(CLOCK_REALTIME) - (clock_now() - start_);
+  pipeline_.restart(start_);
+  if (waiting_) waiting_->forget_stacks();
 }
 
 std::vector<uint32_t> Session::living_processes() {
@@ -83,10 +95,7 @@ void Session::deliver(bool ends_profile) {
 
 void Session::rotate() {
   deliver(true);
-  start_ = drained_until_;
-  header_.start = clock_now(CLOCK_REALTIME) - (clock_now() - start_);
-  pipeline_.restart(start_);
-  if (waiting_) waiting_->forget_stacks();
+  begin_profile(drained_until_);
 }
 
 void Session::finish() {

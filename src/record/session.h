@@ -25,15 +25,16 @@ class Session {
   void finish();
 
  private:
+  void begin_profile(Nanoseconds start);
   void deliver(bool ends_profile);
 
   NamingThread& naming_;
   Capture capture_;
   Header header_;
-  Nanoseconds start_ = clock_now();
+  Nanoseconds start_ = 0;
   Pipeline pipeline_;
   std::optional<WaitingTime> waiting_;
-  Nanoseconds drained_until_ = start_;
+  Nanoseconds drained_until_ = 0;
   Nanoseconds next_poll_ = 0;
   Nanoseconds earlier_cpu_time_ = 0;
   uint64_t delivered_samples_ = 0;
