@@ -25,7 +25,8 @@ def compare_page(recording: Path) -> None:
     figure("  its size", page.stat().st_size / 1e6, "MB", at_most=10)
     output_of([HOTLINE, "export", recording, "--format", "folded", "-o", folded])
     peer("chromium", "CHROMIUM")
-    times = json.loads(output_of([ROOT / "tests/web/run.sh", ROOT / "web/tests/view_timing.ts", page, folded]))
+    timer = [ROOT / "tests/web/run.sh", ROOT / "web/tests/view_timing.ts"]
+    times = json.loads(output_of([*timer, page, folded]))
     ratio("  opening it, until drawn", times["draw"], times["speedscope"], "ms", "speedscope", at_most=0.5)
     figure(f"  the slowest of {len(times['zooms'])} zooms", max(times["zooms"]), "ms", at_most=100)
 

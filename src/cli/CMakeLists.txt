@@ -14,5 +14,6 @@ target_link_libraries(hotline PRIVATE
   record
   report
   top
+  view
 )
 install(TARGETS hotline)

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/filter_options.h"
-#include "report/page/browser.h"
-#include "report/page/page.h"
+#include "view/browser.h"
+#include "view/page.h"
 
 namespace hotline {
 namespace {

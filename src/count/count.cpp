@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/error.h"
+#include "base/origin.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "count/agents.h"
@@ -114,6 +115,7 @@ int count_command(const CountOptions& options) {
 
   print_summary(profile, stderr);
   RecordingWriter([&](std::string_view bytes) { output.write(bytes); }).finish(profile);
+  mark_recorded_here(output.fd());
   output.publish(OutputFile::Earlier::keep_as_old);
   std::fputs(total.c_str(), stderr);
   return status;

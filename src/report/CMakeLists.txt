@@ -1,13 +1,2 @@
-hotline_library(report base profile process binary PkgConfig::re2 PkgConfig::icu-uc PkgConfig::libdeflate
-                PkgConfig::minizip nlohmann_json::nlohmann_json)
-
-find_program(ESBUILD esbuild REQUIRED)
-set(web ${PROJECT_SOURCE_DIR}/web/src)
-set(script ${CMAKE_CURRENT_BINARY_DIR}/page.js)
-file(GLOB typescript CONFIGURE_DEPENDS ${web}/*.ts)
-add_custom_command(OUTPUT ${script} DEPENDS ${typescript}
-                   COMMAND ${ESBUILD} ${web}/main.ts --bundle --minify --target=es2020 --log-level=warning
-                           --outfile=${script})
-hotline_embed(report page_html ${web}/page.html)
-hotline_embed(report page_style ${web}/page.css)
-hotline_embed(report page_script ${script})
+hotline_library(report base profile process binary PkgConfig::re2 PkgConfig::icu-uc PkgConfig::minizip
+                nlohmann_json::nlohmann_json)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/error.h"
 #include "profile/recording.h"
@@ -12,6 +13,19 @@
 
 namespace hotline {
 namespace {
+
+// Says whose each is, unless it is true of both.
+std::vector<std::string> from_either_side(const std::vector<std::string>& before,
+                                          const std::vector<std::string>& after) {
+  const std::set<std::string> old_ones(before.begin(), before.end());
+  const std::set<std::string> new_ones(after.begin(), after.end());
+  std::vector<std::string> all;
+  for (const std::string& each : before) all.push_back(new_ones.contains(each) ? each : "old: " + each);
+  for (const std::string& each : after) {
+    if (!old_ones.contains(each)) all.push_back("new: " + each);
+  }
+  return all;
+}
 
 class Difference {
  public:
@@ -130,12 +144,9 @@ class Difference {
   }
 
   Overview both_overviews() const {
-    Overview both{.facts = {total_text()}};
-    for (const auto& [side, overview] : {std::pair("old", &before_), std::pair("new", &after_)}) {
-      for (const std::string& each : overview->warnings)
-        both.warnings.push_back(fmt::format("{}: {}", side, each));
-      for (const std::string& each : overview->notes) both.notes.push_back(fmt::format("{}: {}", side, each));
-    }
+    Overview both{.facts = {total_text()},
+                  .warnings = from_either_side(before_.warnings, after_.warnings),
+                  .notes = from_either_side(before_.notes, after_.notes)};
     if (scale_ != 1) {
       both.notes.push_back(
           fmt::format("the rates differ, so the old samples are multiplied by {:.4g}", scale_));

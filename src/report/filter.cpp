@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "base/error.h"
@@ -168,7 +169,8 @@ void check_weights(const Profile& profile) {
 }
 
 void check_answerable(const Profile& profile, const Filter& filter) {
-  if (filter.from && filter.to && *filter.from >= *filter.to) fail_usage("--from must be less than --to");
+  if (!(filter.from.value_or(-INFINITY) < filter.to.value_or(INFINITY)))
+    fail_usage("--from must be less than --to");
   const bool has_times = profile.samples.empty() || std::ranges::any_of(profile.samples, &Sample::time);
   if ((filter.from || filter.to) && !has_times) {
     fail("this profile does not say when its samples were taken; leave out --from and --to");
@@ -179,6 +181,16 @@ void check_answerable(const Profile& profile, const Filter& filter) {
 }
 
 }  // namespace
+
+int64_t weight_before(const Header& header, const Sample& sample, double time) {
+  const auto middle = static_cast<double>(sample.time);
+  if (sample.state != ThreadState::waiting || sample.weight <= 1 || header.period == 0) {
+    return middle < time ? sample.weight : 0;
+  }
+  const auto weight = static_cast<double>(sample.weight);
+  const double periods = (time - middle) / static_cast<double>(header.period) + weight / 2;
+  return periods >= weight ? sample.weight : std::llround(std::max(periods, 0.0));
+}
 
 Selection select_samples(Profile profile, const Filter& filter) {
   check_weights(profile);
@@ -194,13 +206,22 @@ Selection select_samples(Profile profile, const Filter& filter) {
   };
 
   Selection selection;
-  selection.filtered = 0 < std::erase_if(profile.samples, [&](const Sample& sample) {
-                         selection.whole_total += sample.weight;
-                         if (sample.state == ThreadState::running) selection.whole_running += sample.weight;
-                         return !stacks[index_of(sample.stack)] || !threads[index_of(sample.thread)] ||
-                                !tasks[index_of(sample.task)] || outside_range(sample) ||
-                                (filter.state && sample.state != *filter.state);
-                       });
+  auto kept = profile.samples.begin();
+  for (Sample sample : profile.samples) {
+    const int64_t whole = sample.weight;
+    selection.whole_total += whole;
+    if (sample.state == ThreadState::running) selection.whole_running += whole;
+    if (filter.from || filter.to) {
+      sample.weight = weight_before(profile.header, sample, filter.to.value_or(INFINITY) * kSecond) -
+                      weight_before(profile.header, sample, filter.from.value_or(-INFINITY) * kSecond);
+    }
+    const bool passes = stacks[index_of(sample.stack)] && threads[index_of(sample.thread)] &&
+                        tasks[index_of(sample.task)] && (sample.weight != 0 || whole == 0) &&
+                        sample.state == filter.state.value_or(sample.state);
+    if (passes) *kept++ = sample;
+    if (!passes || sample.weight != whole) selection.filtered = true;
+  }
+  profile.samples.erase(kept, profile.samples.end());
   std::erase_if(profile.losses, outside_range);
   std::erase_if(profile.marks, [&](const Mark& mark) {
     return outside_range(mark) || (mark.thread != ThreadId::none && !threads[index_of(mark.thread)]);

@@ -33,6 +33,9 @@ struct Selection {
   int64_t whole_running = 0;       // The part of it that was on a CPU.
 };
 
+// The part of a sample's weight that lies before `time`. A long wait is one heavy sample in the middle of it.
+int64_t weight_before(const Header& header, const Sample& sample, double time);
+
 // Throws a UsageError for a bad pattern, and an Error for a filter that the profile has no data for.
 Selection select_samples(Profile profile, const Filter& filter);
 

@@ -241,6 +241,16 @@ TEST(Filter, ChoosesThreadsProcessesTasksAndTimes) {
   EXPECT_EQ(run_hotline({"report", file, "--from", "3", "--to", "2"}).status, 2);
 }
 
+TEST(Filter, TakesThePartOfALongWaitThatIsInRange) {
+  MadeProfile made;
+  made.profile().header = {.period = kMillisecond, .wall = true};
+  const std::string file =
+      made.add("sleep", 2000, {.time = 2 * kSecond, .state = ThreadState::waiting}).save();
+  EXPECT_EQ(self_where(file, {"--to", "1.5"}), (Column{{"sleep", 500}}));
+  EXPECT_EQ(self_where(file, {"--from", "1.9", "--to", "2.1"}), (Column{{"sleep", 200}}));
+  EXPECT_EQ(self_where(file, {"--from", "3"}), Column{});
+}
+
 TEST(Filter, HidesVmFramesUnlessAskedOrAlone) {
   MadeProfile made;
   const std::string file = made.add("main|vm;script|php;handler|vm", 3).add("main|vm;startup|vm", 1).save();

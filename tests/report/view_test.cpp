@@ -43,6 +43,16 @@ TEST(View, EmbedsSampledFunctionsOfOnesOwnRecordingOnly) {
   EXPECT_THAT(view(scratch, {"copy.hotline", "--source", source_path("tests/report")}), has_source);
 }
 
+TEST(View, EmbedsTheSourceOfOnesOwnCount) {
+  if (find_program("php").empty()) GTEST_SKIP() << "php is not installed";
+  const Scratch scratch;
+  output_of({"count", "--", "php", source_path("tests/report/programs/hashing.php"), "0"},
+            {.directory = scratch.path()});
+  EXPECT_THAT(view(scratch, {}),
+              AllOf(HasSubstr("// HOT"), HasSubstr("ZEND_MOD T"), Not(HasSubstr("UNSAMPLED"))));
+  EXPECT_THAT(view(scratch, {"--no-source"}), Not(HasSubstr("ZEND_MOD T")));
+}
+
 TEST(View, KeepsAStrangersProfileToSourceFilesInsideTheAllowedFolder) {
   MadeProfile made;
   const Scratch& scratch = made.scratch;

@@ -1,4 +1,4 @@
-// What src/report/page writes into the page.
+// What src/view writes into the page.
 
 export interface PageData {
   title: string;

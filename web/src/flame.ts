@@ -47,11 +47,25 @@ export class Flame {
 
   show(scene: FlameScene): void {
     const moved = scene.zoom !== this.scene?.zoom;
+    if (!this.scene) this.giveUpUnusedRoom(scene.tree);
     this.scene = scene;
     if (moved) this.focused = scene.zoom;
     this.point(undefined);
     this.draw();
     if (moved) this.reveal(scene.zoom, 4);
+  }
+
+  /** Shallow stacks, such as those of an exact count, leave the room to the table and the source. */
+  private giveUpUnusedRoom(tree: FlameTree): void {
+    const parents = tree.selection.profile.nodeParent;
+    const depths = new Int32Array(parents.length);
+    let deepest = 1;
+    for (let node = 1; node < parents.length; node++) {
+      deepest = Math.max(deepest, (depths[node] = depths[parents[node]] + 1));
+      if ((deepest + 1) * ROW > innerHeight / 3) return;
+    }
+    byId("graph").style.height =
+      `${byId("graph").offsetHeight - this.pane.clientHeight + (deepest + 1) * ROW}px`;
   }
 
   private resized(): void {

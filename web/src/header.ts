@@ -1,15 +1,15 @@
 // The parts of the page that only tell: the title, the warnings and the legend.
 
-import { PageData, ProfileData } from "./data";
+import { PageData } from "./data";
 import { byId, element, fill } from "./dom";
 import { Palette, RUNTIMES, runtimeOf } from "./palette";
 import { Profile } from "./profile";
 
-function caveats(data: ProfileData, side: string): HTMLElement[] {
-  return [
-    ...data.warnings.map((text) => element("li", "warning", side + text)),
-    ...data.notes.map((text) => element("li", "note", side + text)),
-  ];
+/** In a comparison each says whose it is, unless it is true of both. */
+function caveats(kind: "warning" | "note", after: string[], before = after): HTMLElement[] {
+  const side = (text: string) =>
+    !before.includes(text) ? "after: " : !after.includes(text) ? "before: " : "";
+  return [...new Set([...after, ...before])].map((text) => element("li", kind, side(text) + text));
 }
 
 export function showHeader({ title, profile, base }: PageData): void {
@@ -19,8 +19,8 @@ export function showHeader({ title, profile, base }: PageData): void {
     [...profile.facts, ...(base ? [`before: ${base.profile.facts[0]}`] : [])].join(" · "),
   ]);
   fill(byId("caveats"), [
-    ...caveats(profile, base ? "after: " : ""),
-    ...(base ? caveats(base.profile, "before: ") : []),
+    ...caveats("warning", profile.warnings, base?.profile.warnings),
+    ...caveats("note", profile.notes, base?.profile.notes),
   ]);
 }
 

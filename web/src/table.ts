@@ -64,7 +64,7 @@ export class Table {
     this.most = rows.reduce((most, row) => Math.max(most, row.self), 0);
     this.columns = ["self", "total"];
     if (compared) this.columns.push("change");
-    if (rows.some((row) => row.calls !== 0)) this.columns.push("calls");
+    else if (rows.some((row) => row.calls !== 0)) this.columns.push("calls");
     this.columns.push("name");
     if (key === "function" || key === "line") this.columns.push("where");
     fill(

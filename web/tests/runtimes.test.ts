@@ -88,6 +88,23 @@ test("Erlang", needs("erlc"), () =>
   }),
 );
 
+test("a long wait is spread over the time that it took", async () => {
+  const folder = scratch();
+  hotline(["record", "--wall", "--", "sleep", "1"], folder);
+  hotline(["view", "-o", "page.html"], folder);
+  const { total } = JSON.parse(hotline(["report", "--json"], folder));
+  const browser = await launchBrowser();
+  try {
+    const whole = await ViewPage.open(browser, join(folder, "page.html"));
+    assert.equal((await whole.text("#status")).replace(",", ""), `${total} samples`);
+    const middle = await ViewPage.open(browser, join(folder, "page.html"), "from=500&to=510");
+    const part = parseInt(await middle.text("#status"));
+    assert.ok(part > 0 && part < total / 10, `${part} of ${total}`);
+  } finally {
+    await browser.close();
+  }
+});
+
 const ONE_THEN_ANOTHER = ["sh", "-c", "./hashing 400; cp hashing second; ./second 400"];
 
 test("a range of the timeline, or a thread, filters everything", () =>

@@ -1,4 +1,4 @@
-#include "report/page/browser.h"
+#include "view/browser.h"
 
 #include <fcntl.h>
 #include <spawn.h>

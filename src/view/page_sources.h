@@ -1,7 +1,7 @@
 #pragma once
 
-#include "report/page/page_profile.h"
 #include "report/source/source_finder.h"
+#include "view/page_profile.h"
 
 namespace hotline {
 

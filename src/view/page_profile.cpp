@@ -1,4 +1,4 @@
-#include "report/page/page_profile.h"
+#include "view/page_profile.h"
 
 #include <algorithm>
 
@@ -6,13 +6,14 @@
 #include "report/call_tree.h"
 #include "report/labels.h"
 #include "report/overview.h"
-#include "report/page/columns.h"
+#include "view/columns.h"
 
 namespace hotline {
 namespace {
 
 // Time is cut into this many slices, which is about as fine as a mouse can choose.
 constexpr uint32_t kSlices = 1000;
+constexpr size_t kMostWaitPieces = 4'000'000;
 constexpr size_t kMostMarks = 2000;
 
 // Numbers things as they are first seen. The default value is always number 0.
@@ -132,14 +133,33 @@ class PageEncoder {
     return static_cast<uint32_t>(__int128{std::min(time, span_)} * kSlices / (__int128{span_} + 1));
   }
 
+  template <typename Add>
+  void spread_over_slices(const Sample& sample, const Add& add) const {
+    const auto before = [&](uint32_t slice) -> int64_t {
+      if (slice == 0 || slice == kSlices) return slice == 0 ? 0 : sample.weight;
+      return weight_before(profile_.header, sample, (static_cast<double>(span_) + 1) * slice / kSlices);
+    };
+    uint32_t slice = slice_of(sample.time);
+    while (before(slice) != 0) --slice;
+    for (; before(slice) != sample.weight; ++slice) add(slice, before(slice + 1) - before(slice));
+  }
+
   // A cell holds the samples of one thread in one state and slice, summed by leaf.
   void add_samples(const std::vector<uint32_t>& leaf_of) {
     std::vector<std::tuple<uint64_t, uint32_t, int64_t>> entries;
     entries.reserve(profile_.samples.size());
     for (const Sample& sample : profile_.samples) {
       const uint64_t lane = uint64_t{threads_(sample.thread)} * 2 + (sample.state == ThreadState::waiting);
-      entries.emplace_back(lane * kSlices + slice_of(sample.time), leaf_of[index_of(sample.stack)],
-                           sample.weight);
+      const auto add = [&](uint32_t slice, int64_t weight) {
+        if (weight != 0)
+          entries.emplace_back(lane * kSlices + slice, leaf_of[index_of(sample.stack)], weight);
+      };
+      if (sample.state == ThreadState::waiting &&
+          entries.size() < profile_.samples.size() + kMostWaitPieces) {
+        spread_over_slices(sample, add);
+      } else {
+        add(slice_of(sample.time), sample.weight);
+      }
     }
     std::sort(entries.begin(), entries.end());
     Column& cell_steps = columns_["cellStep"];

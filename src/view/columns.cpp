@@ -1,4 +1,4 @@
-#include "report/page/columns.h"
+#include "view/columns.h"
 
 #include <absl/strings/escaping.h>
 #include <libdeflate.h>

@@ -1,4 +1,4 @@
-#include "report/page/page.h"
+#include "view/page.h"
 
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
@@ -9,7 +9,7 @@
 #include "base/origin.h"
 #include "base/text.h"
 #include "report/comparison.h"
-#include "report/page/page_sources.h"
+#include "view/page_sources.h"
 
 HOTLINE_EMBEDDED(page_html)
 HOTLINE_EMBEDDED(page_style)

@@ -1,4 +1,4 @@
-#include "report/page/page_sources.h"
+#include "view/page_sources.h"
 
 #include <algorithm>
 
