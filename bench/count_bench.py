@@ -1,19 +1,20 @@
 """What `hotline count` costs: CPU time against the plain run, with start-up and the writing of the result."""
 
 import os
+import re
 import zipfile
 from pathlib import Path
 
 from harness import HOTLINE, ROOT, Command, Skip, output_of, peer, ratio, side_by_side
 
 PROGRAMS = ROOT / "bench" / "programs"
-JACOCO = Path("/usr/share/java/org.jacoco.agent.rt.jar")
+JACOCO = Path("/usr/share/java/org.jacoco.agent.jar")
 RUNS = int(os.environ.get("HOTLINE_BENCH_RUNS", "1"))
 
 
-def compare(what: str, command: Command, scratch: Path, at_most: float | None, runs: int = RUNS) -> float:
+def compare(what: str, command: Command, scratch: Path, at_most: float | None) -> float:
     counted = [HOTLINE, "count", "-o", scratch / "count.hotline", "--", *command]
-    plain, ours = side_by_side(command, counted, runs=runs)
+    plain, ours = side_by_side(command, counted, runs=RUNS)
     ratio(what, ours.cpu_seconds, plain.cpu_seconds, "s", "plain", at_most)
     return plain.cpu_seconds
 
@@ -23,7 +24,8 @@ def numeric(scratch: Path) -> None:
     java = [peer("java"), "-cp", scratch, "Numeric"]
     for kernel in ["matrix", "sieve", "collatz", "fibonacci", "bodies", "sorting"]:
         compare(f"Java, {kernel}", [*java, kernel], scratch, 1.7)
-    compare("Java, bodies, outside the main thread", [*java, "bodies", "worker"], scratch, 1.7)
+    for kernel in ["bodies", "fibonacci"]:
+        compare(f"Java, {kernel}, outside the main thread", [*java, kernel, "worker"], scratch, 1.7)
 
 
 def javac(scratch: Path) -> None:
@@ -31,16 +33,15 @@ def javac(scratch: Path) -> None:
     if not archive.exists():
         raise Skip(f"{archive} is missing; install the JDK's sources")
     with zipfile.ZipFile(archive) as sources:
-        names = [name for name in sources.namelist() if name.startswith("java.base/java/util/") and name.endswith(".java")]
+        names = [name for name in sources.namelist() if re.fullmatch(r"java.base/java/util/.*\.java", name)]
         sources.extractall(scratch, names)
     options = ["-nowarn", "-d", scratch / "classes", f"--patch-module=java.base={scratch}/java.base",
                *(scratch / name for name in names)]
     plain = compare(f"javac, the {len(names)} files of java.util", [peer("javac"), *options], scratch, 2.2)
     if JACOCO.exists():
-        libraries = [f"/usr/share/java/{name}.jar" for name in ["org.jacoco.core", "asm-all", "args4j"]]
-        agent = [f"-J-javaagent:{JACOCO}=output=none,includes=com.sun.tools.*", "-J-cp", "-J" + ":".join(libraries),
-                 "-J--add-modules=ALL-SYSTEM"]
-        [theirs] = side_by_side([peer("javac"), *agent, *options], runs=RUNS)
+        with zipfile.ZipFile(JACOCO) as package:
+            agent = package.extract("jacocoagent.jar", scratch)
+        [theirs] = side_by_side([peer("javac"), f"-J-javaagent:{agent}=output=none", *options], runs=RUNS)
         ratio("  JaCoCo: yes or no, for the compiler's classes only", theirs.cpu_seconds, plain, "s", "plain")
 
 

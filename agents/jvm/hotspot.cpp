@@ -19,15 +19,13 @@ struct Limit {
   size_t size = sizeof(uint32_t);  // Some are wider, but no default needs the upper half.
 };
 
-// A prologue and one counter take 38 bytes, and longer methods about double.
+// A prologue and one counter take 38 bytes. Wider limits than these, or any for C1, cost javac more in
+// compiling than they save it.
 constexpr Limit kLimits[] = {
     {"DontCompileHugeMethods", 0, sizeof(bool)},
     {"MaxTrivialSize", 48},
-    {"C1MaxTrivialSize", 48},
     {"MaxInlineSize", kMostBytesInlinedAnywhere},
-    {"C1MaxInlineSize", 100},
-    {"C1InlineStackLimit", 15},
-    {"FreqInlineSize", 750},
+    {"FreqInlineSize", 450},
 };
 
 template <typename T>

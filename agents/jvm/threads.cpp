@@ -14,7 +14,7 @@ constexpr size_t kThreadsBetweenSweeps = 256;
 
 void Threads::on_main_thread(JNIEnv* jni, jthread thread) {
   const std::lock_guard lock(mutex_);
-  live_.push_back({keep_forever(jni, thread), static_cast<uint32_t>(gettid()), true});
+  live_.push_front({keep_forever(jni, thread), static_cast<uint32_t>(gettid()), true});
 }
 
 jlongArray Threads::allocate(JNIEnv* jni, jthread thread, uint32_t id) {

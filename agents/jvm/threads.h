@@ -63,7 +63,7 @@ class Threads {
 
   std::mutex mutex_;
   bool finished_ = false;  // Then all below belongs to finish().
-  std::list<Live> live_;
+  std::list<Live> live_;   // The owner first.
   size_t next_sweep_ = 0;
   std::map<ThreadName, uint32_t> rows_;
   Harvest harvest_;

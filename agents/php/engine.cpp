@@ -168,6 +168,8 @@ void note_settings() {
                                 ? fmt::format("with opcache, at optimization_level {}, and without its JIT",
                                               setting("opcache.optimization_level"))
                                 : "without opcache"));
+  if (PHP_VERSION_ID >= 80500)
+    results->note("Closures in constant expressions, if there are any, are left out.");
   if (cached && is_on("opcache.preload"))
     results->note("Not counted: what ran while opcache was preloading.");
 }

@@ -39,7 +39,7 @@ inline constexpr int kPageBits = 6;
 inline constexpr uint32_t kOwnersCapacity = (1 << 18) - 8;
 inline constexpr uint32_t kMostCounters = INT16_MAX;
 // lookUp() is longer than this, so that only the optimising compiler inlines it, and only where it is hot.
-inline constexpr int kMostBytesInlinedAnywhere = 120;
+inline constexpr int kMostBytesInlinedAnywhere = 70;
 
 // The constants that a class's rewritten methods share.
 struct Support {
