@@ -89,6 +89,7 @@ void on_class_prepare(jvmtiEnv* jvmti, JNIEnv* jni, jthread, jclass type) {
 void on_vm_init(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
   if (!agent->counting)
     return agent->classes.leave_out("another agent counts, or this JVM is not HotSpot", "everything");
+  agent->arrays->make_spare(jni);
   agent->threads->on_main_thread(jni, thread);
   if (!agent->hotspot.can_turn_off_intrinsics()) {
     agent->classes.leave_out("this JVM's intrinsics cannot be turned off", "their calls from compiled code");

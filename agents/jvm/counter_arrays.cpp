@@ -33,23 +33,38 @@ void read_element(JNIEnv* jni, jobjectArray array, jsize index, uint32_t id,
 
 }  // namespace
 
-CounterArrays::CounterArrays(JNIEnv* jni) {
-  jclass object = jni->FindClass(kObjectClass.data());
-  owners_ = keep_forever(jni, jni->NewObjectArray(kOwnersCapacity, object, nullptr));
-  spare_ = keep_forever(jni, jni->NewLongArray(kMostCounters));
-  counters_class_ = keep_forever(jni, jni->GetObjectClass(spare_));
-  page_class_ = keep_forever(jni, jni->GetObjectClass(jni->NewObjectArray(0, counters_class_, nullptr)));
-  jni->SetStaticObjectField(
-      object, jni->GetStaticFieldID(object, kOwnersCounters.name, kOwnersCounters.descriptor), owners_);
+CounterArrays::CounterArrays(JNIEnv* jni)
+    : object_class_(keep_forever(jni, jni->FindClass(kObjectClass.data()))),
+      counters_class_(keep_forever(jni, jni->GetObjectClass(jni->NewLongArray(0)))),
+      page_class_(keep_forever(jni, jni->GetObjectClass(jni->NewObjectArray(0, counters_class_, nullptr)))) {}
+
+void CounterArrays::make_spare(JNIEnv* jni) {
+  spare_ = keep_forever(jni, or_null(jni, jni->NewLongArray(kMostCounters)));
+}
+
+jobjectArray CounterArrays::owners_table(JNIEnv* jni, size_t number) const {
+  if (owners_[number] != nullptr) return owners_[number];
+  const OwnersTable& table = kOwnersTables[number];
+  const std::lock_guard lock(new_table_mutex_);
+  if (owners_[number] == nullptr) {
+    jobjectArray array =
+        or_null(jni, jni->NewObjectArray(table.end_id - table.first_id, object_class_, nullptr));
+    jni->SetStaticObjectField(
+        object_class_, jni->GetStaticFieldID(object_class_, table.field.name, table.field.descriptor), array);
+    owners_[number] = keep_forever(jni, array);
+  }
+  return owners_[number];
 }
 
 bool CounterArrays::add_for_owner(JNIEnv* jni, const CountedClass& counted) const {
   for (uint32_t index = 0; index < counted.counters.size() && counted.first_id + index < kOwnersCapacity;
        ++index) {
     if (counted.counters[index] == 0) continue;
+    const uint32_t id = counted.first_id + index;
+    jobjectArray table = owners_table(jni, owners_table_of(id));
     jlongArray counters = or_null(jni, jni->NewLongArray(counted.counters[index]));
-    if (counters == nullptr) return false;
-    jni->SetObjectArrayElement(owners_, counted.first_id + index, counters);
+    if (table == nullptr || counters == nullptr) return false;
+    jni->SetObjectArrayElement(table, id - kOwnersTables[owners_table_of(id)].first_id, counters);
     jni->DeleteLocalRef(counters);
   }
   return true;
@@ -101,7 +116,11 @@ jlongArray CounterArrays::add(JNIEnv* jni, jthread thread, uint32_t id, uint32_t
 void CounterArrays::read_owners(JNIEnv* jni, const Classes& classes, const Visit& visit) const {
   for (const CountedClass* counted : classes.all()) {
     const uint32_t end = std::min<uint32_t>(counted->first_id + counted->counters.size(), kOwnersCapacity);
-    for (uint32_t id = counted->first_id; id < end; ++id) read_element(jni, owners_, id, id, visit);
+    for (uint32_t id = counted->first_id; id < end; ++id) {
+      const size_t number = owners_table_of(id);
+      if (owners_[number] != nullptr)
+        read_element(jni, owners_[number], id - kOwnersTables[number].first_id, id, visit);
+    }
   }
 }
 

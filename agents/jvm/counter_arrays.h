@@ -21,7 +21,8 @@ class CounterArrays {
   bool has_started(JNIEnv* jni, jthread thread) const { return pages_of(jni, thread) != nullptr; }
   // Null if the heap is full.
   jlongArray add(JNIEnv* jni, jthread thread, uint32_t id, uint32_t counters) const;
-  // Large enough for any method, and never read.
+  // Large enough for any method, and never read. Make it once the JVM has started.
+  void make_spare(JNIEnv* jni);
   jlongArray spare() const { return spare_; }
 
   // Each visits the arrays that are not all zero.
@@ -30,14 +31,18 @@ class CounterArrays {
   void drop(JNIEnv* jni, jthread thread) const { jni->SetObjectField(thread, field(jni), nullptr); }
 
  private:
+  // Null if the heap is full.
+  jobjectArray owners_table(JNIEnv* jni, size_t number) const;
   jfieldID field(JNIEnv* jni) const;
   jobjectArray pages_of(JNIEnv* jni, jthread thread) const;
   jobjectArray pages_up_to(JNIEnv* jni, jthread thread, jsize page) const;
 
-  jobjectArray owners_;
-  jlongArray spare_;
+  jclass object_class_;
   jclass counters_class_;
   jclass page_class_;
+  std::atomic<jlongArray> spare_ = nullptr;
+  mutable std::mutex new_table_mutex_;
+  mutable std::atomic<jobjectArray> owners_[2] = {};
   mutable std::atomic<jfieldID> field_ = nullptr;
 };
 

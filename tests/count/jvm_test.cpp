@@ -114,6 +114,7 @@ TEST_P(Jdk, EveryClassOfTheJdkVerifies) {
                        {java_, "-Xverify:all", "-XX:TieredStopAtLevel=1", "-cp", ".:" + tools, "LinkAll"});
   ASSERT_EQ(counts.result.status, 0) << counts.result.err;
   EXPECT_GT(std::stoi(counts.result.out), 7000);
+  EXPECT_EQ(counts.self("LinkAll$Late.same"), 2);
   for (const std::string& note : counts.profile.notes) {
     EXPECT_THAT(
         note, ContainsRegex("^Not counted .(hidden|the JVM|it runs before|with counters it would pass 64)"));

@@ -86,9 +86,8 @@ class Emitter {
 
   uint32_t length_of(uint32_t block) const { return plan_.instructions_of(block).size(); }
 
-  void push_id() {
-    const uint32_t id = options_.method_id;
-    id <= INT16_MAX ? code_.push(id) : code_.op(kLdcW, constants_.integer(id));
+  void push(uint32_t value) {
+    value <= INT16_MAX ? code_.push(value) : code_.op(kLdcW, constants_.integer(value));
   }
 
   void prologue() {
@@ -109,15 +108,16 @@ class Emitter {
 
   void find_counters() {
     const auto look_up = [&] {
-      push_id();
+      push(options_.method_id);
       code_.op(kInvokestatic, support_.look_up);
     };
     if (options_.method_id >= kOwnersCapacity) return look_up();
     const Label other = code_.new_label();
     const Label found = code_.new_label();
     code_.op(kInvokestatic, support_.self).op(kGetstatic, support_.owner).branch(kIfAcmpne, other);
-    code_.op(kGetstatic, support_.owners_counters);
-    push_id();
+    const size_t table = owners_table_of(options_.method_id);
+    code_.op(kGetstatic, support_.owners_tables[table]);
+    push(options_.method_id - kOwnersTables[table].first_id);
     code_.op(kAaload).op(kCheckcast, support_.long_array).branch(kGoto, found).bind(other);
     frame(FrameSpot::kInitial);
     look_up();
@@ -149,7 +149,7 @@ class Emitter {
   template <typename Index, typename Amount>
   void add(Index index, Amount amount) {
     if (plan_.moves_threads) {
-      push_id();
+      push(options_.method_id);
       code_.op(kInvokestatic, support_.look_up_afresh);
     } else {
       code_.local(kAload, local(kCountersLocal));

@@ -34,7 +34,8 @@ class MemberWriter {
 
   AddedMembers for_object() {
     return {
-        {member(kStatic, kOwner, "Stable"), member(kStatic, kOwnersCounters, "Stable")},
+        {member(kStatic, kOwner, "Stable"), member(kStatic, kOwnersTables[0].field, "Stable"),
+         member(kStatic, kOwnersTables[1].field, "Stable")},
         {member(kStatic, kSelf, "ForceInline", self()),
          member(kStatic, kAdoptOwner, "DontInline", adopt_owner()), member(kStatic, kLookUp, "", look_up()),
          member(kStatic, kLookUpAfresh, "DontInline", look_up_afresh()),
@@ -143,7 +144,8 @@ class MemberWriter {
 
 Support::Support(AddedConstants& constants)
     : owner(object_field(constants, kOwner)),
-      owners_counters(object_field(constants, kOwnersCounters)),
+      owners_tables{object_field(constants, kOwnersTables[0].field),
+                    object_field(constants, kOwnersTables[1].field)},
       self(object_method(constants, kSelf)),
       look_up(object_method(constants, kLookUp)),
       look_up_afresh(object_method(constants, kLookUpAfresh)),

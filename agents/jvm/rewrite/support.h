@@ -27,7 +27,6 @@ struct AddedMember {
 // Public and synthetic, as none of the two classes' own members are.
 inline constexpr uint16_t kAddedFlags = 0x1001;
 inline constexpr AddedMember kOwner{"hotline$owner", "Ljava/lang/Object;"};
-inline constexpr AddedMember kOwnersCounters{"hotline$ownersCounters", "[Ljava/lang/Object;"};
 // Native: makes the array that lookUp() did not find. Under this name the JVM finds a function for it, which
 // the agent swaps for its own. RegisterNatives would print a warning on the program's standard output.
 inline constexpr AddedMember kAllocate{"getClass", "(Ljava/lang/Thread;I)[J"};
@@ -35,8 +34,19 @@ inline constexpr AddedMember kAllocate{"getClass", "(Ljava/lang/Thread;I)[J"};
 inline constexpr AddedMember kThreadCounters{"hotline$counters", "[[[J"};
 inline constexpr int kPageBits = 6;
 
-// Just under one megabyte. Methods with higher ids go through lookUp() in the main thread too.
-inline constexpr uint32_t kOwnersCapacity = (1 << 18) - 8;
+// The owner's arrays, by id. The first table is small, since the JVM cannot collect garbage while it starts.
+// Methods beyond the last go through lookUp() in the main thread too.
+struct OwnersTable {
+  AddedMember field;
+  uint32_t first_id;
+  uint32_t end_id;
+};
+inline constexpr OwnersTable kOwnersTables[] = {
+    {{"hotline$ownersCounters", "[Ljava/lang/Object;"}, 0, 1 << 15},
+    {{"hotline$ownersLaterCounters", "[Ljava/lang/Object;"}, 1 << 15, 1 << 18}};
+inline constexpr uint32_t kOwnersCapacity = kOwnersTables[1].end_id;
+constexpr size_t owners_table_of(uint32_t id) { return id < kOwnersTables[0].end_id ? 0 : 1; }
+
 inline constexpr uint32_t kMostCounters = INT16_MAX;
 // lookUp() is longer than this, so that only the optimising compiler inlines it, and only where it is hot.
 inline constexpr int kMostBytesInlinedAnywhere = 70;
@@ -45,7 +55,7 @@ inline constexpr int kMostBytesInlinedAnywhere = 70;
 struct Support {
   explicit Support(AddedConstants& constants);
 
-  uint16_t owner, owners_counters, self, look_up, look_up_afresh, adopt_owner;
+  uint16_t owner, owners_tables[2], self, look_up, look_up_afresh, adopt_owner;
   uint16_t long_array, throwable, stack_map_table;
 };
 

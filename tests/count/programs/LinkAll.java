@@ -18,6 +18,13 @@ public class LinkAll {
     return roots;
   }
 
+  // Loads after all the rest, so that its method has a high id.
+  static class Late {
+    static int same(int value) {
+      return value;
+    }
+  }
+
   public static void main(String[] arguments) throws Exception {
     int linked = 0;
     for (Path root : roots()) {
@@ -29,6 +36,6 @@ public class LinkAll {
         linked++;
       }
     }
-    System.out.println(linked);
+    System.out.println(Late.same(linked));
   }
 }
