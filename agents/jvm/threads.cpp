@@ -75,7 +75,7 @@ uint32_t Threads::row_of(JNIEnv* jni, const Live& live) {
     jvmti_->GetThreadInfo(live.thread, &info);
     name = {live.tid, take_text(jvmti_, info.name)};
   }
-  const auto [row, is_new] = rows_.try_emplace(name, harvest_.threads.size());
+  const auto [row, is_new] = rows_.try_emplace({name.tid, name.name}, harvest_.threads.size());
   if (is_new) harvest_.threads.push_back(name);
   return row->second;
 }

@@ -11,7 +11,6 @@ namespace hotline::jvm {
 struct ThreadName {
   uint32_t tid = 0;
   std::string name;
-  auto operator<=>(const ThreadName&) const = default;
 };
 
 // What one thread did in one method.
@@ -65,7 +64,7 @@ class Threads {
   bool finished_ = false;  // Then all below belongs to finish().
   std::list<Live> live_;   // The owner first.
   size_t next_sweep_ = 0;
-  std::map<ThreadName, uint32_t> rows_;
+  std::map<std::pair<uint32_t, std::string>, uint32_t> rows_;
   Harvest harvest_;
 };
 

@@ -191,7 +191,7 @@ int on_request() {
 void turn_off(std::string_view name) {
   zend_ini_entry* entry = find_setting(name);
   if (entry == nullptr || entry->on_modify == nullptr) return;
-  entry->on_modify(entry, ZSTR_CHAR('0'), entry->mh_arg1, entry->mh_arg2, entry->mh_arg3,
+  entry->on_modify(entry, ZSTR_CHAR(uint8_t{'0'}), entry->mh_arg1, entry->mh_arg2, entry->mh_arg3,
                    ZEND_INI_STAGE_STARTUP);
 }
 

@@ -6,7 +6,7 @@ public class Numeric {
     for (int i = 0; i < n; i++) {
       for (int j = 0; j < n; j++) b[j][i] = a[i][j] = (i ^ j) % 7;
     }
-    for (int round = 0; round < 260; round++) multiply(a, b, c, n);
+    for (int round = 0; round < 320; round++) multiply(a, b, c, n);
     return (long) c[7][9];
   }
 
@@ -23,7 +23,7 @@ public class Numeric {
 
   static long sieve() {
     long primes = 0;
-    for (int round = 0; round < 650; round++) {
+    for (int round = 0; round < 900; round++) {
       boolean[] composite = new boolean[1000000];
       for (int i = 2; i < composite.length; i++) {
         if (composite[i]) continue;
@@ -36,7 +36,7 @@ public class Numeric {
 
   static long collatz() {
     long steps = 0;
-    for (int start = 1; start < 9000000; start++) {
+    for (int start = 1; start < 11000000; start++) {
       for (long n = start; n != 1; steps++) n = (n & 1) == 0 ? n >> 1 : 3 * n + 1;
     }
     return steps;
@@ -66,7 +66,7 @@ public class Numeric {
       body.x = body.mass = i + 1;
       body.y = i * i % 5;
     }
-    for (int step = 0; step < 2200000; step++) {
+    for (int step = 0; step < 2500000; step++) {
       for (Body body : all) {
         for (Body other : all) body.attract(other);
       }
@@ -87,7 +87,7 @@ public class Numeric {
   static long sorting() {
     int[] values = new int[200000];
     long sum = 0;
-    for (int round = 0, state = 1; round < 150; round++) {
+    for (int round = 0, state = 1; round < 175; round++) {
       for (int i = 0; i < values.length; i++) values[i] = state = mix(state + i);
       java.util.Arrays.sort(values);
       sum += Math.max(values[round], values[round + 1]);
@@ -100,7 +100,7 @@ public class Numeric {
       case "matrix": return matrix();
       case "sieve": return sieve();
       case "collatz": return collatz();
-      case "fibonacci": return fibonacci(44) + fibonacci(40);
+      case "fibonacci": return fibonacci(44) + fibonacci(42);
       case "bodies": return bodies();
       case "sorting": return sorting();
       default: throw new IllegalArgumentException(kernel);

@@ -18,7 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (rewritten.methods[index].counters == 0) continue;
     const Bytes code = result.code(result.methods()[index]).value().instructions;
     const jvm::LiveFrame frame{static_cast<uint32_t>(size % code.size()), static_cast<uint32_t>(code.size())};
-    jvm::Instructions{code};
+    const jvm::Instructions well_formed(code);
     jvm::MethodSolver(file, index, 40000 + index)
         .counts(std::vector<int64_t>(rewritten.methods[index].counters, 1), {&frame, 1});
     try {

@@ -163,9 +163,9 @@ INSTANTIATE_TEST_SUITE_P(, Jdk,
                          [](const auto& info) { return info.param.substr(info.param.find('-') + 1); });
 
 std::map<std::string, int64_t> single_step(const Scratch& scratch) {
-  const std::string agent = scratch.compile(
-      "tests/count/programs/single_step.cpp", "single_step.so",
-      {"-O0", "-shared", "-fPIC", "-I" JVMTI_INCLUDE_DIR, "-I" JVMTI_INCLUDE_DIR "/linux"}, "g++");
+  const std::string include = "-I" JVMTI_INCLUDE_DIR;
+  const std::string agent = scratch.compile("tests/count/programs/single_step.cpp", "single_step.so",
+                                            {"-O0", "-shared", "-fPIC", include, include + "/linux"}, "g++");
   std::istringstream lines(
       run({"java", "-XX:-RewriteFrequentPairs", "-agentpath:" + agent, "Main"}, {.directory = scratch.path()})
           .err);
