@@ -33,7 +33,7 @@ def run(scratch: Path) -> None:
     ours, = side_by_side(report, runs=3)
     figure("peak memory", ours.peak_mb, "MB", at_most=300)
 
-    # perf's default looks up inlined functions as we do, but takes minutes.
+    # perf at its quickest: it neither looks up inlined functions, as we do, nor builds a call graph.
     theirs = measure([perf, "report", "--stdio", "--no-inline", "-g", "none", "--sort", "sym", "-i", data])
     figure("speed beside perf report --no-inline", theirs.seconds / ours.seconds, "x", at_least=10,
            beside=f"{ours.seconds:.2f} s; perf {theirs.seconds:.2f} s")

@@ -100,7 +100,7 @@ bool answer_standard_input(const AddressNamer& name) {
       const auto rest = read_to_end(STDIN_FILENO, MappedFile::kMaxPipeSize);
       if (!rest) fail_errno("cannot read standard input");
       std::string storage;
-      pending = std::string(decoded_text(as_bytes(pending + *rest), storage));
+      pending = std::string(decoded_text(as_bytes(pending.append(*rest)), storage));
       ended = true;
     }
     const size_t whole = ended ? pending.size() : pending.find_last_of(kQuerySeparators) + 1;

@@ -78,6 +78,7 @@ TEST(Demangle, NameThatExplodesStaysMangled) {
 TEST(RangeMap, AgreesWithASearchOfAllRanges) {
   EXPECT_TRUE(rc::check([](const std::vector<std::pair<uint8_t, uint8_t>>& bounds) {
     std::vector<RangeMap::Range> ranges;
+    ranges.reserve(bounds.size());
     for (const auto& [start, end] : bounds)
       ranges.push_back({start, end, static_cast<uint32_t>(ranges.size())});
     const RangeMap map(ranges);
