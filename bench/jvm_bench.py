@@ -32,11 +32,12 @@ def javac_on_java_util(release: int, scratch: Path) -> list[str] | None:
         return None
     sources = scratch / f"src{release}"
     with zipfile.ZipFile(archive) as zipped:
-        names = [name for name in zipped.namelist() if re.fullmatch(r"(java\.base/)?java/util/.*\.java", name)]
+        names = list(filter(re.compile(r"(java\.base/)?java/util/.*\.java").fullmatch, zipped.namelist()))
         zipped.extractall(sources, names)
     (sources / "list").write_text("\n".join(str(sources / name) for name in names))
     patch = [] if release == 8 else ["--patch-module", f"java.base={sources}/java.base"]
-    return [str(home / "bin/javac"), "-nowarn", "-XDignore.symbol.file", *patch, "-d", str(scratch), f"@{sources}/list"]
+    return [str(home / "bin/javac"), "-nowarn", "-XDignore.symbol.file", *patch,
+            "-d", str(scratch), f"@{sources}/list"]
 
 
 def with_agent(javac: list[str], options: str) -> list[str]:
@@ -50,13 +51,18 @@ def record(recording: Path, command: Command, *options: str) -> dict[str, int]:
     return json.loads(output_of([HOTLINE, "report", recording, "--json"]))
 
 
+def complete_share(report: dict[str, int]) -> float:
+    return 100 * report["complete"] / report["total"]
+
+
 def parse_folded(text: str) -> Stacks:
     return [(line.rpartition(" ")[0].split(";"), int(line.rpartition(" ")[2])) for line in text.splitlines()]
 
 
 def java_methods(frames: list[str]) -> list[str]:
     """Spelled so that both profilers agree: no parameters, and nothing of a lambda's address."""
-    names = (re.sub(r"\$\$Lambda.*(?=\.\w+$)", "$$Lambda", frame.split("(")[0].replace("/", ".")) for frame in frames)
+    names = (re.sub(r"\$\$Lambda.*(?=\.\w+$)", "$$Lambda", frame.split("(")[0].replace("/", "."))
+             for frame in frames)
     return [name for name in names if re.match(r"(java|jdk|com|sun)\.", name)]
 
 
@@ -78,7 +84,7 @@ def completeness(scratch: Path) -> None:
             print(f"  skipped: no JDK {release} with src.zip")
             continue
         report = record(scratch / f"javac{release}.hotline", javac, "--capture", "perf")
-        figure(f"javac {release} on java.util: complete stacks, perf", 100 * report["complete"] / report["total"], "%",
+        figure(f"javac {release} on java.util: complete stacks, perf", complete_share(report), "%",
                at_least=99.5, beside=f"{report['total']} samples")
 
 
@@ -91,15 +97,17 @@ def beside_async_profiler(scratch: Path) -> None:
     report = record(both, with_agent(javac, f"interval=1ms,collapsed,file={scratch}/peer.folded"))
     theirs = parse_folded((scratch / "peer.folded").read_text())
     ours = parse_folded(output_of([HOTLINE, "export", both, "--format", "folded"]))
-    broken = sum(count for frames, count in theirs if re.match(r"\[?(break_|unknown|not_walkable)", frames[0]))
-    figure(f"the same, both profilers in one run: complete, {BACK_END}", 100 * report["complete"] / report["total"], "%",
-           at_least=99.5, beside=f"async-profiler {100 - 100 * broken / sum(count for _, count in theirs):.4g} %")
+    broken = sum(count for frames, count in theirs if re.match(r"\[?(break_|unknown|not_walk)", frames[0]))
+    their_share = 100 - 100 * broken / sum(count for _, count in theirs)
+    figure(f"the same, both profilers in one run: complete, {BACK_END}", complete_share(report), "%",
+           at_least=99.5, beside=f"async-profiler {their_share:.4g} %")
     for inclusive, what in (False, "self"), (True, "total"):
         mine, other = top_methods(ours, inclusive), top_methods(theirs, inclusive)
         top = [method for method, _ in other.most_common(20)]
         shared = len(set(top) & {method for method, _ in mine.most_common(20)})
+        widest = max(abs(mine[each] - other[each]) for each in top)
         figure(f"top 20 methods by {what} that are async-profiler's too", shared, "of 20",
-               beside=f"its 20 differ by at most {max(abs(mine[each] - other[each]) for each in top):.2f} points")
+               beside=f"its 20 differ by at most {widest:.2f} points")
 
 
 def file_size(scratch: Path) -> None:
@@ -135,8 +143,10 @@ def recorder_cpu(scratch: Path) -> None:
     with warm_process(deep_loop(scratch, 600)) as pid:
         costs = []
         for seconds in "1.5", "7.5":
-            cost = measure([HOTLINE, "record", "-o", recording, "--capture", BACK_END, "-p", str(pid), "-d", seconds])
-            costs.append((cost.cpu_seconds, json.loads(output_of([HOTLINE, "report", recording, "--json"]))["total"]))
+            options = ["--capture", BACK_END, "-p", str(pid), "-d", seconds]
+            cost = measure([HOTLINE, "record", "-o", recording, *options])
+            report = json.loads(output_of([HOTLINE, "report", recording, "--json"]))
+            costs.append((cost.cpu_seconds, report["total"]))
     figure(f"recorder CPU a sample, 60 frames, warm, {BACK_END}",
            1e6 * (costs[1][0] - costs[0][0]) / (costs[1][1] - costs[0][1]), "µs", at_most=20)
 
@@ -151,8 +161,9 @@ def pause(scratch: Path) -> None:
         floor = median_gap(["perf", "record", "--no-bpf-event", "-e", "cpu-clock", "-F", "5000", "-o",
                             scratch / "perf.data", "--", *loop])
         ratio(f"pause a sample, 60 frames, {BACK_END}", ours, floor, "µs", "bare timer", at_most=1.8)
-    agent = f"{peer('libasyncProfiler.so', 'ASYNC_PROFILER')}=start,event=cpu,interval=200us,file={scratch}/pause.jfr"
-    ratio("the same", ours, median_gap(deep_loop(scratch, 2, f"-agentpath:{agent}")), "µs", "async-profiler")
+    agent = peer("libasyncProfiler.so", "ASYNC_PROFILER")
+    option = f"-agentpath:{agent}=start,event=cpu,interval=200us,file={scratch}/pause.jfr"
+    ratio("the same", ours, median_gap(deep_loop(scratch, 2, option)), "µs", "async-profiler")
 
 
 def run(scratch: Path) -> None:

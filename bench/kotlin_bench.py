@@ -16,9 +16,11 @@ def run(scratch: Path) -> None:
     figure("kotlinc: complete stacks", 100 * report["complete"] / report["total"], "%", at_least=99.5)
 
     measure([*record, peer("java"), "-jar", jar])
-    report = json.loads(output_of([HOTLINE, "report", recording, "--json", "--by", "line", "--focus", "ShapesKt"]))
+    by_line = ["--json", "--by", "line", "--focus", "ShapesKt"]
+    report = json.loads(output_of([HOTLINE, "report", recording, *by_line]))
+    lines = SOURCE.read_text().splitlines()
     for marker, share in ("the inline call", 75), ("the coroutine", 25):
-        line = next(number for number, text in enumerate(SOURCE.read_text().splitlines(), 1) if marker in text)
-        found = sum(row["self"] for row in report["rows"] if (row.get("file"), row.get("line")) == (SOURCE.name, line))
-        figure(f"the line of {marker}: distance from {share}%", abs(100 * found / report["total"] - share), "points",
-               at_most=6)
+        place = SOURCE.name, next(number for number, text in enumerate(lines, 1) if marker in text)
+        found = sum(row["self"] for row in report["rows"] if (row.get("file"), row.get("line")) == place)
+        distance = abs(100 * found / report["total"] - share)
+        figure(f"the line of {marker}: distance from {share}%", distance, "points", at_most=6)

@@ -11,12 +11,13 @@ using ::testing::Not;
 
 constexpr double kPoints = 6;
 
-void expect_known_lines(const Stacks& by_line) {
-  const Stacks loop = by_line.matching(R"(Splits\.lines .*:\d+\)$)");
+void expect_known_lines(const Stacks& by_line, const std::string& method) {
+  const Stacks loop = by_line.matching(R"(Splits\.)" + method + R"( [^;]*$)");
   ASSERT_GT(loop.total(), 500) << by_line;
-  EXPECT_NEAR(loop.share(at_line("Splits", "30%")), 30, kPoints) << loop;
-  EXPECT_NEAR(loop.share(at_line("Splits", "10%")), 10, kPoints) << loop;
-  EXPECT_NEAR(loop.share(at_line("Splits", "60%")), 60, kPoints) << loop;
+  for (const int share : {30, 10, 60}) {
+    const std::string marker = method + ": " + std::to_string(share) + "%";
+    EXPECT_NEAR(loop.share(at_line("Splits", marker)), share, kPoints) << loop;
+  }
 }
 
 // The share of samples in `function` whose innermost frame is of each kind.
@@ -40,13 +41,13 @@ TEST_P(EachJdk, SplitsTimeBetweenInlinedMethodsAndBetweenLines) {
   EXPECT_NEAR(loop.share(R"(methods;Splits\.three;Splits\.step)"), 75, kPoints) << loop;
   EXPECT_NEAR(loop.share(R"(methods;Splits\.one;Splits\.step)"), 25, kPoints) << loop;
   EXPECT_GT(kinds_in(profile(), "Splits.step", true)[FrameKind::c2], 90);
-  expect_known_lines(stacks({"--by", "line"}));
+  expect_known_lines(stacks({"--by", "line"}), "lines");
 }
 
 TEST_P(EachJdk, SplitsTimeBetweenInterpretedLines) {
-  record(java("Splits", {"lines=700"}, {"-Xint"}), {"-F", "2500"});
-  expect_known_lines(stacks({"--by", "line"}));
-  EXPECT_EQ(kinds_in(profile(), "Splits.lines", false)[FrameKind::interpreted], 100);
+  record(java("Splits", {"loops=700"}, {"-Xint"}), {"-F", "2500"});
+  expect_known_lines(stacks({"--by", "line"}), "loops");
+  EXPECT_EQ(kinds_in(profile(), "Splits.loops", false)[FrameKind::interpreted], 100);
 }
 
 // The experiment that settles which debug record a sample belongs to. The timer interrupts after the

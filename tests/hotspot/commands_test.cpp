@@ -85,7 +85,7 @@ TEST_F(JdkTest, NamesAMissingFieldOnceAndKeepsNativeFrames) {
   command.front() = home + "/bin/java";
   const Result result = record(command);
   EXPECT_THAT(result.err, HasSubstr("its structure tables lack nmethod::_orig_pc_offset"));
-  EXPECT_EQ(profile().notes.size(), 1);
+  EXPECT_THAT(profile().notes, ::testing::Contains(HasSubstr("no Java frames")).Times(1));
   EXPECT_GT(stacks().count("CompileBroker::"), 0) << stacks();
   EXPECT_EQ(stacks().count("Splits"), 0);
 }

@@ -25,10 +25,18 @@ public class Splits {
 
   static long lines(long x) {
     for (int i = 0; i < 20_000; i++) {
-      x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; // 30%
-      x = (x ^ x >>> 29) * K; // 10%
-      x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; // 60%
+      x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; // lines: 30%
+      x = (x ^ x >>> 29) * K; // lines: 10%
+      x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; x = (x ^ x >>> 29) * K; // lines: 60%
     }
+    return x;
+  }
+
+  /** For the interpreter, where a loop's own counting and branching take time too. */
+  static long loops(long x) {
+    for (int i = 0; i < 3_000; i++) x = (x ^ x >>> 29) * K; // loops: 30%
+    for (int i = 0; i < 1_000; i++) x = (x ^ x >>> 29) * K; // loops: 10%
+    for (int i = 0; i < 6_000; i++) x = (x ^ x >>> 29) * K; // loops: 60%
     return x;
   }
 
@@ -57,6 +65,7 @@ public class Splits {
   static Runnable round(String loop) {
     if (loop.equals("methods")) return () -> Work.sink = methods(Work.sink | 1);
     if (loop.equals("lines")) return () -> Work.sink = lines(Work.sink | 1);
+    if (loop.equals("loops")) return () -> Work.sink = loops(Work.sink | 1);
     return () -> Work.sink = (long) skid(start);
   }
 }
