@@ -198,7 +198,9 @@ std::vector<SiteInstruction> disassemble(Bytes code, std::span<const LineEntry> 
   std::vector<SiteInstruction> body;
   auto from = sorted.begin();
   auto to = sorted.begin();
-  for (size_t index = 0; const size_t length = instruction_length(code, index); index += length) {
+  for (size_t index = 0, length = 0; index < code.size(); index += length) {
+    length = instruction_length(code, index);
+    if (length == 0) break;
     // Only the rows that this instruction passes, and the one before them, can give its line.
     while (to != sorted.end() && to->start <= index) ++to;
     body.push_back({.index = static_cast<int32_t>(index),

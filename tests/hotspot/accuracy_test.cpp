@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <csignal>
 #include <map>
 
@@ -75,7 +77,7 @@ void expect_no_lent_names(const Stacks& all) {
   for (const std::string colour : {"Red", "Green", "Blue"}) {
     for (const std::string other : {"Red", "Green", "Blue"}) {
       if (other == colour) continue;
-      const Stacks impossible = work.matching(colour + ".*" + other);
+      const Stacks impossible = work.matching(fmt::format("{}.*{}", colour, other));
       EXPECT_EQ(impossible.total(), 0) << impossible;
     }
   }

@@ -107,7 +107,7 @@ TEST_P(EachJdk, NamesAShortRunOfJavacAndKeepsItsBytecodeAsTheClassFileHasIt) {
   const auto theirs = listed_instructions(run(javap).out);
   ASSERT_GT(ours.size(), 2000);
   for (const auto& [place, instruction] : ours) {
-    const std::string opcode = read[instruction->opcode];
+    const std::string& opcode = read[instruction->opcode];
     const std::string& operands = read[instruction->operands];
     const bool has_member = RE2::PartialMatch(opcode, "^(get|put|invoke)");
     const std::string member = has_member ? operands.substr(operands.rfind('.') + 1) : "";

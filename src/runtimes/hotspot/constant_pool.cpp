@@ -20,7 +20,7 @@ enum ConstantTag : uint8_t {
   kMethodRef = 10,
   kInterfaceMethodRef = 11,
   kDynamic = 17,
-  kInvokeDynamic = 18,
+  kCallSite = 18,
   kUnresolvedClass = 100,
   kUnresolvedClassInError = 103,
 };
@@ -123,7 +123,7 @@ std::string ConstantPool::describe(uint16_t index) {
     case kInterfaceMethodRef:
       return class_at(low_index(value)) + "." + member_at(high_index(value));
     case kDynamic:
-    case kInvokeDynamic:
+    case kCallSite:
       return member_at(high_index(value));
     default:
       return fmt::format("#{}", index);

@@ -91,9 +91,10 @@ bool MethodReader::is_overloaded(Address const_method, const ConstantPool& pool)
   const Address list = vm_.memory.get(pool.holder(), layout.klass.methods);
   require(vm_.memory.value<uint32_t>(list) <= UINT16_MAX);
   const auto methods = vm_.memory.array<Address>(list);
-  const auto namesakes = std::ranges::equal_range(
-      methods, name_in(const_method), {}, [&](Address method) { return name_in(const_part(method)); });
-  return std::ranges::count_if(namesakes, is_declared) > 1;
+  const auto name_of = [&](Address method) { return name_in(const_part(method)); };
+  const Address name = name_in(const_method);
+  return std::count_if(std::ranges::lower_bound(methods, name, {}, name_of),
+                       std::ranges::upper_bound(methods, name, {}, name_of), is_declared) > 1;
 }
 
 // A ConstMethod's tables are found from its end: a pointer for each kind of annotation, a signature's

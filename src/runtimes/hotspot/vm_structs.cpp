@@ -18,9 +18,9 @@ class PublishedTable {
     const uint64_t stride = exported("EntryArrayStride");
     const uint64_t type_name = column("TypeName");
     Address row = exported("s");
-    for (int count = 0; const Address name = memory_.word(row + type_name); row += stride) {
+    for (int count = 0; memory_.word(row + type_name) != 0; row += stride) {
       require(++count < kMostRows);
-      visit(row, memory_.text(name));
+      visit(row, memory_.text(memory_.word(row + type_name)));
     }
   }
 
