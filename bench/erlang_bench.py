@@ -30,7 +30,7 @@ ERLANG_FUNCTION = re.compile(r":.*/\d+$")
 def running(command: Command, ready: str = "ready", **options) -> Iterator[int]:
     """Gives the id of a program once it has printed `ready`, and ends it and its children afterwards."""
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
-                          start_new_session=True, **options) as process:
+                          process_group=0, **options) as process:
         try:
             if ready and not any(ready in line for line in process.stdout or []):
                 raise SystemExit(f"{command} did not start")
@@ -52,6 +52,10 @@ def record(user: Command, *arguments: str | Path) -> str:
 
 def report(*options: str) -> dict:
     return json.loads(output_of([HOTLINE, "report", "--json", *options]))
+
+
+def perf_record(rate: str) -> Command:
+    return [peer("perf"), "record", "-qNo", "perf.data", "-e", "cpu-clock", "-F", rate]
 
 
 def show_completeness(what: str) -> None:
@@ -77,11 +81,10 @@ def show_agreement(what: str, pid: int) -> None:
                 counts[name] += count
         return {name: 100 * count / counts.total() for name, count in counts.items()}
 
-    perf = peer("perf")
-    with subprocess.Popen([perf, "record", "-qNo", "perf.data", "-e", "cpu-clock", "-F", "4001", "-p", str(pid), "sleep", "3"]):
+    with subprocess.Popen([*perf_record("4001"), "-p", str(pid), "sleep", "3"]):
         record([], "-F", "3989", "-d", "3", "-p", str(pid))
     ours = shares([(row["name"], row["self"]) for row in report()["rows"]])
-    table = output_of([perf, "report", "--stdio", "-q", "-F", "sample,sym"])
+    table = output_of([peer("perf"), "report", "--stdio", "-q", "-F", "sample,sym"])
     theirs = shares([(name.strip(), int(count)) for count, name in re.findall(r"(\d+)\s+\[\.\] (.*)", table)])
     worst = max(ours | theirs, key=lambda name: abs(ours.get(name, 0) - theirs.get(name, 0)))
     figure(f"widest gap to perf's shares, {what}", abs(ours.get(worst, 0) - theirs.get(worst, 0)), "points",
@@ -89,13 +92,15 @@ def show_agreement(what: str, pid: int) -> None:
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
 def show_recorder_cost(what: str, pid: int) -> None:
     if "root" not in USERS:
         return
-    with running(["./hotline", "record", "-o", "cost.hotline", "-p", str(pid)], "", stderr=subprocess.DEVNULL) as recorder:
+    command = ["./hotline", "record", "-o", "cost.hotline", "-p", str(pid)]
+    with running(command, "", stderr=subprocess.DEVNULL) as recorder:
         time.sleep(3)
         before = cpu_seconds(recorder), cpu_seconds(pid)
         time.sleep(2)
@@ -127,8 +132,9 @@ def busy_rabbitmq(user: Command, flags: list[str]) -> Iterator[int]:
     folder = Path(tempfile.mkdtemp(dir=".")).resolve()
     folder.chmod(0o777)
     environment = {
-        "PATH": f"{DEBIAN}/bin:/usr/sbin:/usr/bin", "HOME": folder, "LANG": "C.UTF-8", "ERL_LIBS": home / "plugins",
-        "ERL_FLAGS": "-start_epmd false", "RABBITMQ_NODENAME": "bench@localhost",
+        "PATH": f"{DEBIAN}/bin:/usr/sbin:/usr/bin", "HOME": folder, "LANG": "C.UTF-8",
+        "ERL_LIBS": home / "plugins", "ERL_FLAGS": "-start_epmd false",
+        "RABBITMQ_NODENAME": "bench@localhost",
         "RABBITMQ_CONFIG_FILE": folder / "none", "RABBITMQ_CONF_ENV_FILE": folder / "none",
         "RABBITMQ_ENABLED_PLUGINS_FILE": folder / "plugins", "RABBITMQ_MNESIA_BASE": folder,
         "RABBITMQ_LOG_BASE": folder, "RABBITMQ_ALLOW_INPUT": "1",  # The script then becomes the broker.
@@ -136,8 +142,9 @@ def busy_rabbitmq(user: Command, flags: list[str]) -> Iterator[int]:
     with running(["unshare", "--net", "sh", "-c", "ip link set lo up && echo ready && exec epmd"],
                  env=environment) as epmd:
         inside = ["nsenter", f"--net=/proc/{epmd}/ns/net"]
-        with running([*inside, *user, home / "sbin/rabbitmq-server"], "completed with", env=environment) as broker, \
-                running([*inside, *workload(DEBIAN, "publish", "5672", flags=["+sbwt", "none"])], env=environment):
+        server = [*inside, *user, home / "sbin/rabbitmq-server"]
+        client = [*inside, *workload(DEBIAN, "publish", "5672", flags=["+sbwt", "none"])]
+        with running(server, "completed with", env=environment) as broker, running(client, env=environment):
             yield broker
 
 
@@ -161,24 +168,26 @@ def crowd() -> None:
                 dump = output_of([HOTLINE, "dump", "profile.hotline"])
                 began = float(re.findall(r"^header .* start=([\d.]+)", dump, re.M)[0])
                 first = float(re.findall(r"^sample time=([\d.]+) .*task=", dump, re.M)[0])
-                figure(f"first sample among 100,000 processes, OTP {release}, {name}", began + first - started, "s",
-                       at_most=0.5)
+                figure(f"first sample among 100,000 processes, OTP {release}, {name}",
+                       began + first - started, "s", at_most=0.5)
             if release == min(RELEASES):
                 show_recorder_cost("100,000 processes", pid)
 
 
 def slowdown() -> None:
     command = workload(DEBIAN, "pause", flags=["+S", "1"])
-    floor = float(output_of([peer("perf"), "record", "-qNo", "perf.data", "-e", "cpu-clock", "-F", "5000", "--", *command]))
+    floor = float(output_of([*perf_record("5000"), "--", *command]))
     for name, user in USERS.items():
         pause = float(record(user, "-F", "5000", "--", *command))
         figure(f"slowdown at 999 Hz under 60 frames, {name}", pause * 999 / 1e4, "%",
-               at_most=1 if name == "root" else 3, beside=f"a pause of {pause:.3g} µs; the bare timer {floor:.3g} µs")
+               at_most=1 if name == "root" else 3,
+               beside=f"a pause of {pause:.3g} µs; the bare timer {floor:.3g} µs")
 
 
 def run(scratch: Path) -> None:
     if not DEBIAN.exists():
         raise Skip("Erlang is not unpacked; scripts/unpack.sh test bench does that")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no broker is left behind.
     shutil.copy(HOTLINE, scratch / "hotline")  # Where an ordinary user can run it.
     with chdir(scratch), mock.patch.dict(os.environ, HOME=str(scratch)):
         output_of([DEBIAN / "bin/erlc", ROOT / "bench/erlang/workloads.erl"])
