@@ -20,6 +20,7 @@ std::vector<std::string> from_either_side(const std::vector<std::string>& before
   const std::set<std::string> old_ones(before.begin(), before.end());
   const std::set<std::string> new_ones(after.begin(), after.end());
   std::vector<std::string> all;
+  all.reserve(before.size() + after.size());
   for (const std::string& each : before) all.push_back(new_ones.contains(each) ? each : "old: " + each);
   for (const std::string& each : after) {
     if (!old_ones.contains(each)) all.push_back("new: " + each);

@@ -10,7 +10,7 @@
 namespace hotline {
 namespace {
 
-std::string with_id(std::string name, uint32_t id, std::string_view noun) {
+std::string with_id(const std::string& name, uint32_t id, std::string_view noun) {
   if (id == 0) return name.empty() ? fmt::format("[no {}]", noun) : name;
   return fmt::format("{} ({})", name.empty() ? noun : name, id);
 }
@@ -25,7 +25,7 @@ std::string process_label(const Profile& profile, ProcessId id) {
   std::string name = profile[profile[id].name];
   const std::string_view program = base_name(profile[profile[id].program]);
   if (!program.empty() && program != name) name += fmt::format("{}{}", name.empty() ? "" : " ", program);
-  return with_id(std::move(name), profile[id].pid, "process");
+  return with_id(name, profile[id].pid, "process");
 }
 
 std::string_view runtime_label(RuntimeKind runtime) {

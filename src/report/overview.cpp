@@ -25,6 +25,10 @@ std::string list_reasons(const Reasons& reasons) {
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
+std::string amount(auto count, std::string_view unit) {
+  return fmt::format("{} {}", count, count == 1 && unit == "samples" ? "sample" : unit);
+}
+
 std::string seconds_text(double nanoseconds) {
   if (nanoseconds < kSecond) return fmt::format("{:.0f} ms", nanoseconds / kMillisecond);
   return fmt::format("{:.2f} s", nanoseconds / kSecond);
@@ -60,8 +64,7 @@ Reasons incomplete_stacks(const Profile& profile) {
 std::string headline(const Selection& selection, int64_t total) {
   const Profile& profile = selection.profile;
   const Header& header = profile.header;
-  std::string text =
-      fmt::format("{} {}", total, total == 1 && header.unit == "samples" ? "sample" : header.unit);
+  std::string text = amount(total, header.unit);
   if (!header.event.empty() && header.event != header.unit) text += " of " + header.event;
   if (profile.duration > 0) text += " in " + seconds_text(static_cast<double>(profile.duration));
   if (selection.filtered) {
@@ -108,9 +111,9 @@ Overview overview_of(const Selection& selection) {
   for (const auto& reason : incomplete) cut += reason.second;
   overview.complete = total - static_cast<int64_t>(cut);
   if (cut != 0) {
-    overview.warnings.push_back(fmt::format("incomplete stacks in {} {} ({}): {}", cut, profile.header.unit,
-                                            percent(total - overview.complete, total),
-                                            list_reasons(incomplete)));
+    overview.warnings.push_back(
+        fmt::format("incomplete stacks in {} ({}): {}", amount(cut, profile.header.unit),
+                    percent(total - overview.complete, total), list_reasons(incomplete)));
   }
 
   Reasons losses;
@@ -119,7 +122,8 @@ Overview overview_of(const Selection& selection) {
     losses[loss.reason == StringId::none ? "no reason was recorded" : profile[loss.reason]] += loss.count;
   }
   if (overview.lost != 0) {
-    overview.warnings.push_back(fmt::format("{} samples lost: {}", overview.lost, list_reasons(losses)));
+    overview.warnings.push_back(
+        fmt::format("{} lost: {}", amount(overview.lost, "samples"), list_reasons(losses)));
   }
 
   compare_with_cpu_time(selection, overview);

@@ -121,7 +121,8 @@ TEST(Annotate, FlagsASourceThatIsNewerThanTheRecording) {
 
 TEST(Annotate, ReadsSourcesAsEditorsSaveThem) {
   using namespace std::string_literals;
-  for (const std::string& text : {"\xef\xbb\xbf\xc3\xa9();\r\n"s, "\xff\xfe\xe9\0(\0)\0;\0\r\0\n\0"s}) {
+  for (const std::string& text :
+       {"é();\rg();\r"s, "\xef\xbb\xbf\xc3\xa9();\r\n"s, "\xff\xfe\xe9\0(\0)\0;\0\r\0\n\0"s}) {
     MadeProfile made;
     made.add("f@" + made.scratch.write("a.c", text) + ":1", 1);
     EXPECT_EQ(line_with(output_of({"annotate", "f", made.save()}), "();"), "100.0% 100.0% 1 1 é();");
@@ -138,7 +139,7 @@ TEST(Annotate, ReadsOnlyRegularSourceFilesOfBoundedSize) {
     made.add("f@" + made.scratch.path(name) + ":1", 1);
   made.add("f@" + made.scratch.write("short.c", "f()") + ":4294967295", 1);
   EXPECT_THAT(output_of({"annotate", "f", made.save()}) + output_of({"report", made.save()}),
-              AllOf(Not(HasSubstr("SECRET")), HasSubstr("cannot find")));
+              AllOf(Not(HasSubstr("SECRET")), HasSubstr("cannot find"), HasSubstr("short.c is too short")));
 }
 
 TEST(Annotate, ShowsMachineCodeOnlyOfTheRecordedBuild) {

@@ -71,8 +71,8 @@ export class Table {
       byId("rows-head"),
       this.columns.map((column) => this.heading(column, sort)),
     );
-    this.letters = Math.max(24, Math.floor((byId("rows-head").querySelector(".name")!.clientWidth - 32) / 7));
     fill(this.body, []);
+    this.letters = Math.max(24, Math.floor((byId("rows-head").querySelector(".name")!.clientWidth - 32) / 7));
     this.pane.scrollTop = 0;
     this.addRows();
     byId("rows-empty").hidden = rows.length > 0;

@@ -103,6 +103,9 @@ class Listing {
     std::set<uint32_t> lines = sampled;
     if (file != nullptr) {
       lines.merge(lines_to_show(*file, path, sampled));
+      if (*sampled.rbegin() > file->line_count()) {
+        warnings_.insert(file->path() + " is too short to be the file that was recorded");
+      }
     } else if (path == StringId::none) {
       warnings_.insert(
           "the profile has no lines for it; for native code, build with -g or install its debug package");

@@ -25,6 +25,7 @@ SourceFile::SourceFile(std::string path, std::string_view bytes, Nanoseconds mod
     : path_(std::move(path)), modified_(modified) {
   std::string converted;
   text_ = decoded_text(as_bytes(bytes), converted);
+  if (text_.find('\n') == std::string::npos) std::ranges::replace(text_, '\r', '\n');
   if (!text_.empty() && text_.back() != '\n') text_ += '\n';
   for (size_t end = text_.find('\n'); end != std::string::npos; end = text_.find('\n', end + 1)) {
     starts_.push_back(end + 1);
