@@ -193,7 +193,13 @@ std::shared_ptr<LateNames> ObservedProcess::late_names() {
 std::vector<CodeRange> ObservedProcess::code_map() {
   std::vector<CodeRange> all;
   for_each_runtime([&](RuntimeProcess& runtime) {
-    const std::vector<CodeRange> ranges = runtime.code_map();
+    // As in symbolize(), the first to know an address names it; a VM's own perf map would repeat it.
+    std::ranges::stable_sort(all, {}, &CodeRange::start);
+    std::vector<CodeRange> ranges = runtime.code_map();
+    std::erase_if(ranges, [&](const CodeRange& range) {
+      const auto after = std::ranges::upper_bound(all, range.start, {}, &CodeRange::start);
+      return after != all.begin() && range.start - after[-1].start < after[-1].size;
+    });
     all.insert(all.end(), ranges.begin(), ranges.end());
     return false;
   });
