@@ -35,8 +35,13 @@ def javac(scratch: Path) -> None:
     with zipfile.ZipFile(archive) as sources:
         names = [name for name in sources.namelist() if re.fullmatch(r"java.base/java/util/.*\.java", name)]
         sources.extractall(scratch, names)
-    options = ["-nowarn", "-d", scratch / "classes", f"--patch-module=java.base={scratch}/java.base",
-               *(scratch / name for name in names)]
+    options = [
+        "-nowarn",
+        "-d",
+        scratch / "classes",
+        f"--patch-module=java.base={scratch}/java.base",
+        *(scratch / name for name in names),
+    ]
     plain = compare(f"javac, the {len(names)} files of java.util", [peer("javac"), *options], scratch, 2.2)
     if JACOCO.exists():
         with zipfile.ZipFile(JACOCO) as package:

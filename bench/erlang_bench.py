@@ -1,6 +1,5 @@
 """Erlang: how complete the answer is on real programs, whether perf agrees, and what it costs."""
 
-import json
 import os
 import re
 import shutil
@@ -15,43 +14,31 @@ from pathlib import Path
 from unittest import mock
 
 from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer
+from recording import (
+    RUNTIMES,
+    USERS,
+    record_here,
+    report_of,
+    running,
+    show_slowdown,
+    warm_microseconds_a_sample,
+)
 
-RUNTIMES = Path(os.environ.get("HOTLINE_RUNTIMES", "/var/tmp/hotline-runtimes"))
 DEBIAN = RUNTIMES / "erlang-base/usr"
 PREFIXES = {25: DEBIAN} | {release: RUNTIMES / f"erlang-{release}" for release in range(26, 30)}
 RELEASES = {release: prefix for release, prefix in PREFIXES.items() if prefix.exists()}
-NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-USERS = {"root": [], "ordinary user": NOBODY} if os.geteuid() == 0 else {"ordinary user": []}
 PERF_FLAGS = ["+JPperf", "true"]
 ERLANG_FUNCTION = re.compile(r":.*/\d+$")
 
 
 @contextmanager
-def running(command: Command, ready: str = "ready", **options) -> Iterator[int]:
-    """Gives the id of a program once it has printed `ready`, and ends it and its children afterwards."""
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
-                          process_group=0, **options) as process:
-        try:
-            if ready and not any(ready in line for line in process.stdout or []):
-                raise SystemExit(f"{command} did not start")
-            yield process.pid
-        finally:
-            os.killpg(process.pid, signal.SIGKILL)
-            for leftover in (f"/tmp/perf-{process.pid}.map", f"/tmp/jit-{process.pid}.dump"):
-                Path(leftover).unlink(missing_ok=True)
+def node(command: Command) -> Iterator[int]:
+    with running(command, "ready") as process:
+        yield process.pid
 
 
 def workload(prefix: Path, *arguments: str, flags: Command = ()) -> Command:
     return [prefix / "bin/erl", *flags, "-noshell", "-run", "workloads", *arguments]
-
-
-def record(user: Command, *arguments: str | Path) -> str:
-    Path("profile.hotline").unlink(missing_ok=True)
-    return output_of([*user, "./hotline", "record", *arguments])
-
-
-def report(*options: str) -> dict:
-    return json.loads(output_of([HOTLINE, "report", "--json", *options]))
 
 
 def perf_record(rate: str) -> Command:
@@ -60,19 +47,26 @@ def perf_record(rate: str) -> Command:
 
 def show_completeness(what: str) -> None:
     """The VM has no line table, and so no file, for its preloaded modules such as erlang and prim_inet."""
+
     def percent_with_line(rows: list[dict]) -> float:
         return 100 * sum(row["self"] for row in rows if "line" in row) / sum(row["self"] for row in rows)
 
-    lines = report("--by", "line")
+    lines = report_of("--by", "line")
     in_modules = [row for row in lines["rows"] if ERLANG_FUNCTION.search(row["name"])]
     with_table = percent_with_line([row for row in in_modules if "file" in row])
     figure(f"complete stacks, {what}", 100 * lines["complete"] / lines["total"], "%", at_least=99)
-    figure(f"module code with a line, {what}", percent_with_line(in_modules), "%", at_least=99,
-           beside=f"{with_table:.4g} % where the VM has lines")
+    figure(
+        f"module code with a line, {what}",
+        percent_with_line(in_modules),
+        "%",
+        at_least=99,
+        beside=f"{with_table:.4g} % where the VM has lines",
+    )
 
 
 def show_agreement(what: str, pid: int) -> None:
     """Both sample the same seconds. Shares are of the samples in Erlang functions and shared fragments."""
+
     def shares(rows: list[tuple[str, int]]) -> dict[str, float]:
         counts: Counter[str] = Counter()
         for name, count in rows:
@@ -82,41 +76,38 @@ def show_agreement(what: str, pid: int) -> None:
         return {name: 100 * count / counts.total() for name, count in counts.items()}
 
     with subprocess.Popen([*perf_record("4001"), "-p", str(pid), "sleep", "3"]):
-        record([], "-F", "3989", "-d", "3", "-p", str(pid))
-    ours = shares([(row["name"], row["self"]) for row in report()["rows"]])
+        record_here([], "-F", "3989", "-d", "3", "-p", str(pid))
+    ours = shares([(row["name"], row["self"]) for row in report_of()["rows"]])
     table = output_of([peer("perf"), "report", "--stdio", "-q", "-F", "sample,sym"])
     theirs = shares([(name.strip(), int(count)) for count, name in re.findall(r"(\d+)\s+\[\.\] (.*)", table)])
     worst = max(ours | theirs, key=lambda name: abs(ours.get(name, 0) - theirs.get(name, 0)))
-    figure(f"widest gap to perf's shares, {what}", abs(ours.get(worst, 0) - theirs.get(worst, 0)), "points",
-           at_most=3, beside=f"{worst}: {ours.get(worst, 0):.3g} %; perf {theirs.get(worst, 0):.3g} %")
-
-
-def cpu_seconds(pid: int) -> float:
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+    figure(
+        f"widest gap to perf's shares, {what}",
+        abs(ours.get(worst, 0) - theirs.get(worst, 0)),
+        "points",
+        at_most=3,
+        beside=f"{worst}: {ours.get(worst, 0):.3g} %; perf {theirs.get(worst, 0):.3g} %",
+    )
 
 
 def show_recorder_cost(what: str, pid: int) -> None:
     if "root" not in USERS:
         return
     command = ["./hotline", "record", "-o", "cost.hotline", "-p", str(pid)]
-    with running(command, "", stderr=subprocess.DEVNULL) as recorder:
-        time.sleep(3)
-        before = cpu_seconds(recorder), cpu_seconds(pid)
-        time.sleep(2)
-        cost = (cpu_seconds(recorder) - before[0]) / (999 * (cpu_seconds(pid) - before[1]))
-    figure(f"recorder CPU for each sample, {what}", 1e6 * cost, "µs", at_most=20)
+    figure(
+        f"recorder CPU for each sample, {what}", warm_microseconds_a_sample(command, pid), "µs", at_most=20
+    )
 
 
 def compiler() -> None:
     for release, prefix in RELEASES.items():
         for name, user in USERS.items():
-            record(user, "--", *workload(prefix, "compiler", "2"))
+            record_here(user, "--", *workload(prefix, "compiler", "2"))
             show_completeness(f"compiler, OTP {release}, {name}")
     for release in (min(RELEASES), max(RELEASES)):
-        with running(workload(RELEASES[release], "compiler", "60", flags=PERF_FLAGS)) as pid:
+        with node(workload(RELEASES[release], "compiler", "60", flags=PERF_FLAGS)) as pid:
             show_agreement(f"compiler, OTP {release}", pid)
-    with running(workload(DEBIAN, "compiler", "60")) as pid:
+    with node(workload(DEBIAN, "compiler", "60")) as pid:
         show_recorder_cost("compiler", pid)
 
 
@@ -132,26 +123,38 @@ def busy_rabbitmq(user: Command, flags: list[str]) -> Iterator[int]:
     folder = Path(tempfile.mkdtemp(dir=".")).resolve()
     folder.chmod(0o777)
     environment = {
-        "PATH": f"{DEBIAN}/bin:/usr/sbin:/usr/bin", "HOME": folder, "LANG": "C.UTF-8",
-        "ERL_LIBS": home / "plugins", "ERL_FLAGS": "-start_epmd false",
+        "PATH": f"{DEBIAN}/bin:/usr/sbin:/usr/bin",
+        "HOME": folder,
+        "LANG": "C.UTF-8",
+        "ERL_LIBS": home / "plugins",
+        "ERL_FLAGS": "-start_epmd false",
         "RABBITMQ_NODENAME": "bench@localhost",
-        "RABBITMQ_CONFIG_FILE": folder / "none", "RABBITMQ_CONF_ENV_FILE": folder / "none",
-        "RABBITMQ_ENABLED_PLUGINS_FILE": folder / "plugins", "RABBITMQ_MNESIA_BASE": folder,
-        "RABBITMQ_LOG_BASE": folder, "RABBITMQ_ALLOW_INPUT": "1",  # The script then becomes the broker.
-        "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": " ".join(["-noinput", *flags])}
-    with running(["unshare", "--net", "sh", "-c", "ip link set lo up && echo ready && exec epmd"],
-                 env=environment) as epmd:
-        inside = ["nsenter", f"--net=/proc/{epmd}/ns/net"]
+        "RABBITMQ_CONFIG_FILE": folder / "none",
+        "RABBITMQ_CONF_ENV_FILE": folder / "none",
+        "RABBITMQ_ENABLED_PLUGINS_FILE": folder / "plugins",
+        "RABBITMQ_MNESIA_BASE": folder,
+        "RABBITMQ_LOG_BASE": folder,
+        "RABBITMQ_ALLOW_INPUT": "1",  # The script then becomes the broker.
+        "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": " ".join(["-noinput", *flags]),
+    }
+    with running(
+        ["unshare", "--net", "sh", "-c", "ip link set lo up && echo ready && exec epmd"],
+        "ready",
+        env=environment,
+    ) as epmd:
+        inside = ["nsenter", f"--net=/proc/{epmd.pid}/ns/net"]
         server = [*inside, *user, home / "sbin/rabbitmq-server"]
         client = [*inside, *workload(DEBIAN, "publish", "5672", flags=["+sbwt", "none"])]
-        with running(server, "completed with", env=environment) as broker, running(client, env=environment):
-            yield broker
+        with running(server, "completed with", env=environment) as broker, running(
+            client, "ready", env=environment
+        ):
+            yield broker.pid
 
 
 def rabbitmq() -> None:
     with busy_rabbitmq(USERS["ordinary user"], []) as pid:
         for name, user in USERS.items():
-            record(user, "-d", "4", "-p", str(pid))
+            record_here(user, "-d", "4", "-p", str(pid))
             show_completeness(f"RabbitMQ, {name}")
         show_recorder_cost("RabbitMQ", pid)
     with busy_rabbitmq([], PERF_FLAGS) as pid:
@@ -161,15 +164,19 @@ def rabbitmq() -> None:
 def crowd() -> None:
     """From starting the command to the first sample that has its process, and so its whole stack."""
     for release, prefix in RELEASES.items():
-        with running([*USERS["ordinary user"], *workload(prefix, "crowd")]) as pid:
+        with node([*USERS["ordinary user"], *workload(prefix, "crowd")]) as pid:
             for name, user in USERS.items():
                 started = time.time()
-                record(user, "-d", "0.6", "-p", str(pid))
+                record_here(user, "-d", "0.6", "-p", str(pid))
                 dump = output_of([HOTLINE, "dump", "profile.hotline"])
                 began = float(re.findall(r"^header .* start=([\d.]+)", dump, re.M)[0])
                 first = float(re.findall(r"^sample time=([\d.]+) .*task=", dump, re.M)[0])
-                figure(f"first sample among 100,000 processes, OTP {release}, {name}",
-                       began + first - started, "s", at_most=0.5)
+                figure(
+                    f"first sample among 100,000 processes, OTP {release}, {name}",
+                    began + first - started,
+                    "s",
+                    at_most=0.5,
+                )
             if release == min(RELEASES):
                 show_recorder_cost("100,000 processes", pid)
 
@@ -178,10 +185,8 @@ def slowdown() -> None:
     command = workload(DEBIAN, "pause", flags=["+S", "1"])
     floor = float(output_of([*perf_record("5000"), "--", *command]))
     for name, user in USERS.items():
-        pause = float(record(user, "-F", "5000", "--", *command))
-        figure(f"slowdown at 999 Hz under 60 frames, {name}", pause * 999 / 1e4, "%",
-               at_most=1 if name == "root" else 3,
-               beside=f"a pause of {pause:.3g} µs; the bare timer {floor:.3g} µs")
+        pause = float(record_here(user, "-F", "5000", "--", *command))
+        show_slowdown(name, pause, floor)
 
 
 def run(scratch: Path) -> None:

@@ -41,11 +41,11 @@ def run_with_fault(
     moment = dice.uniform(0, 2.5 if dice.random() < 0.1 else 0.25)
     room = dice.randrange(20, 3000) if fault == "disk full" else resource.RLIM_INFINITY
     script = (
-        f"trap 'exec {split} 60 2' USR1; echo; while :; do :; done"
+        f"trap 'exec {split} 60 2' USR1; echo started; while :; do :; done"
         if fault == "exec"
         else f"exec {split} 60 2"
     )
-    with running([*AS_ORDINARY_USER, "sh", "-c", script], wait_for_line=True) as target, subprocess.Popen(
+    with running([*AS_ORDINARY_USER, "sh", "-c", script], ready="started") as target, subprocess.Popen(
         [*recorder, "-p", str(target.pid)],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
@@ -111,7 +111,7 @@ def idle_threads(scratch: Path) -> None:
         costs = []
         for threads in "0", "1000":
             with running(
-                [*AS_ORDINARY_USER, sleeper, "60", "10000", threads], wait_for_line=True
+                [*AS_ORDINARY_USER, sleeper, "60", "10000", threads], ready="started"
             ) as target, running([*ways[name], "--wall", "-p", str(target.pid)]) as recorder:
                 time.sleep(1.5)
                 before = cpu_seconds(recorder.pid)

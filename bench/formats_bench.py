@@ -36,13 +36,32 @@ def compare_size(scratch: Path) -> None:
     twice = "import runpy, sys\nfor path in [sys.argv.pop()] * 2: runpy.run_path(path, run_name='__main__')"
     workload: Command = ["--", "/usr/bin/python3", "-c", twice, ROOT / "examples" / "word_count.py"]
     output_of([HOTLINE, "record", "-F", "15000", "-o", ours, *workload])
-    output_of([peer("perf"), "record", "-e", "cpu-clock", "-F", "15000", "--call-graph", "dwarf",
-               "-o", perf_data, *workload])
+    output_of(
+        [
+            peer("perf"),
+            "record",
+            "-e",
+            "cpu-clock",
+            "-F",
+            "15000",
+            "--call-graph",
+            "dwarf",
+            "-o",
+            perf_data,
+            *workload,
+        ]
+    )
     output_of([samply, "import", "--save-only", "-o", theirs, perf_data])
     our_samples = json.loads(output_of([HOTLINE, "report", ours, "--json"]))["total"]
     their_samples = sum(thread["samples"]["length"] for thread in json.load(gzip.open(theirs))["threads"])
-    ratio(f"bytes for each of {our_samples} samples of CPython", ours.stat().st_size / our_samples,
-          theirs.stat().st_size / their_samples, "B", "samply", at_most=0.5)
+    ratio(
+        f"bytes for each of {our_samples} samples of CPython",
+        ours.stat().st_size / our_samples,
+        theirs.stat().st_size / their_samples,
+        "B",
+        "samply",
+        at_most=0.5,
+    )
 
 
 def run(scratch: Path) -> None:

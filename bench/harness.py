@@ -38,8 +38,9 @@ def peer(name: str, variable: str = "") -> str:
 
 def measure(command: Command, stdin: Path | None = None, stdout: Path | None = None) -> Cost:
     """Runs a command once. Its cost includes the children that it waited for."""
-    with open(stdin or os.devnull) as source, open(stdout or os.devnull, "w") as sink, \
-            tempfile.TemporaryFile("w+") as errors, tempfile.NamedTemporaryFile("r") as peak:
+    with open(stdin or os.devnull) as source, open(stdout or os.devnull, "w") as sink, tempfile.TemporaryFile(
+        "w+"
+    ) as errors, tempfile.NamedTemporaryFile("r") as peak:
         start = time.perf_counter()
         # Our own memory would count towards a direct child's peak.
         timed = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *command]
@@ -56,17 +57,28 @@ def measure(command: Command, stdin: Path | None = None, stdout: Path | None = N
 def side_by_side(*commands: Command, runs: int = 5, stdin: Path | None = None) -> list[Cost]:
     """The median cost of each command. They take turns, so that noise falls on all alike."""
     rounds = [[measure(command, stdin) for command in commands] for _ in range(runs)]
-    return [Cost(statistics.median(cost.seconds for cost in costs),
-                 statistics.median(cost.cpu_seconds for cost in costs),
-                 statistics.median(cost.peak_mb for cost in costs)) for costs in zip(*rounds)]
+    return [
+        Cost(
+            statistics.median(cost.seconds for cost in costs),
+            statistics.median(cost.cpu_seconds for cost in costs),
+            statistics.median(cost.peak_mb for cost in costs),
+        )
+        for costs in zip(*rounds)
+    ]
 
 
 def output_of(command: Command) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def figure(what: str, value: float, unit: str, at_most: float | None = None,
-           at_least: float | None = None, beside: str = "") -> None:
+def figure(
+    what: str,
+    value: float,
+    unit: str,
+    at_most: float | None = None,
+    at_least: float | None = None,
+    beside: str = "",
+) -> None:
     verdict = ""
     if at_most is not None:
         verdict = f"target <= {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
@@ -75,7 +87,8 @@ def figure(what: str, value: float, unit: str, at_most: float | None = None,
     print(f"  {what:<58} {value:>9.4g} {unit:<7} {verdict:<24} {beside}".rstrip(), flush=True)
 
 
-def ratio(what: str, ours: float, theirs: float, unit: str, peer_name: str,
-          at_most: float | None = None) -> None:
+def ratio(
+    what: str, ours: float, theirs: float, unit: str, peer_name: str, at_most: float | None = None
+) -> None:
     """Prints our cost as a multiple of the peer's."""
     figure(what, ours / theirs, "x", at_most, beside=f"{ours:.4g} {unit}; {peer_name} {theirs:.4g} {unit}")

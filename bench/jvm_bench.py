@@ -1,19 +1,15 @@
 """The JVM beside async-profiler, whose libasyncProfiler.so is named by ASYNC_PROFILER."""
 
-import json
 import os
 import re
 import shutil
-import subprocess
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from harness import HOTLINE, ROOT, Command, Skip, figure, measure, output_of, peer, ratio
+from recording import RUNTIMES, report_of, running, warm_microseconds_a_sample
 
-RUNTIMES = Path(os.environ.get("HOTLINE_RUNTIMES", "/var/tmp/hotline-runtimes"))
 RELEASES = [int(each) for each in os.environ.get("JDK_RELEASES", "8 11 17 21 25").split()]
 BACK_END = "bpf" if os.geteuid() == 0 else "perf"
 
@@ -36,19 +32,31 @@ def javac_on_java_util(release: int, scratch: Path) -> list[str] | None:
         zipped.extractall(sources, names)
     (sources / "list").write_text("\n".join(str(sources / name) for name in names))
     patch = [] if release == 8 else ["--patch-module", f"java.base={sources}/java.base"]
-    return [str(home / "bin/javac"), "-nowarn", "-XDignore.symbol.file", *patch,
-            "-d", str(scratch), f"@{sources}/list"]
+    return [
+        str(home / "bin/javac"),
+        "-nowarn",
+        "-XDignore.symbol.file",
+        *patch,
+        "-d",
+        str(scratch),
+        f"@{sources}/list",
+    ]
 
 
 def with_agent(javac: list[str], options: str) -> list[str]:
     agent = peer("libasyncProfiler.so", "ASYNC_PROFILER")
-    return [javac[0], "-J-XX:+UnlockDiagnosticVMOptions", "-J-XX:+DebugNonSafepoints",
-            f"-J-agentpath:{agent}=start,event=cpu,{options}", *javac[1:]]
+    return [
+        javac[0],
+        "-J-XX:+UnlockDiagnosticVMOptions",
+        "-J-XX:+DebugNonSafepoints",
+        f"-J-agentpath:{agent}=start,event=cpu,{options}",
+        *javac[1:],
+    ]
 
 
 def record(recording: Path, command: Command, *options: str) -> dict[str, int]:
     measure([HOTLINE, "record", "-o", recording, *options, "--", *command])
-    return json.loads(output_of([HOTLINE, "report", recording, "--json"]))
+    return report_of(recording)
 
 
 def complete_share(report: dict[str, int]) -> float:
@@ -61,8 +69,10 @@ def parse_folded(text: str) -> Stacks:
 
 def java_methods(frames: list[str]) -> list[str]:
     """Spelled so that both profilers agree: no parameters, and nothing of a lambda's address."""
-    names = (re.sub(r"\$\$Lambda.*(?=\.\w+$)", "$$Lambda", frame.split("(")[0].replace("/", "."))
-             for frame in frames)
+    names = (
+        re.sub(r"\$\$Lambda.*(?=\.\w+$)", "$$Lambda", frame.split("(")[0].replace("/", "."))
+        for frame in frames
+    )
     return [name for name in names if re.match(r"(java|jdk|com|sun)\.", name)]
 
 
@@ -84,8 +94,13 @@ def completeness(scratch: Path) -> None:
             print(f"  skipped: no JDK {release} with src.zip")
             continue
         report = record(scratch / f"javac{release}.hotline", javac, "--capture", "perf")
-        figure(f"javac {release} on java.util: complete stacks, perf", complete_share(report), "%",
-               at_least=99.5, beside=f"{report['total']} samples")
+        figure(
+            f"javac {release} on java.util: complete stacks, perf",
+            complete_share(report),
+            "%",
+            at_least=99.5,
+            beside=f"{report['total']} samples",
+        )
 
 
 def beside_async_profiler(scratch: Path) -> None:
@@ -99,15 +114,24 @@ def beside_async_profiler(scratch: Path) -> None:
     ours = parse_folded(output_of([HOTLINE, "export", both, "--format", "folded"]))
     broken = sum(count for frames, count in theirs if re.match(r"\[?(break_|unknown|not_walk)", frames[0]))
     their_share = 100 - 100 * broken / sum(count for _, count in theirs)
-    figure(f"the same, both profilers in one run: complete, {BACK_END}", complete_share(report), "%",
-           at_least=99.5, beside=f"async-profiler {their_share:.4g} %")
+    figure(
+        f"the same, both profilers in one run: complete, {BACK_END}",
+        complete_share(report),
+        "%",
+        at_least=99.5,
+        beside=f"async-profiler {their_share:.4g} %",
+    )
     for inclusive, what in (False, "self"), (True, "total"):
         mine, other = top_methods(ours, inclusive), top_methods(theirs, inclusive)
         top = [method for method, _ in other.most_common(20)]
         shared = len(set(top) & {method for method, _ in mine.most_common(20)})
         widest = max(abs(mine[each] - other[each]) for each in top)
-        figure(f"top 20 methods by {what} that are async-profiler's too", shared, "of 20",
-               beside=f"its 20 differ by at most {widest:.2f} points")
+        figure(
+            f"top 20 methods by {what} that are async-profiler's too",
+            shared,
+            "of 20",
+            beside=f"its 20 differ by at most {widest:.2f} points",
+        )
 
 
 def file_size(scratch: Path) -> None:
@@ -118,37 +142,39 @@ def file_size(scratch: Path) -> None:
     measure(with_agent(javac, f"interval=150us,jfr,file={theirs}"))
     summary = output_of([Path(peer("java")).resolve().parent / "jfr", "summary", theirs])
     their_samples = int(re.findall(r"jdk\.ExecutionSample +(\d+)", summary)[0])
-    ratio(f"javac, {samples} samples: bytes a sample", ours.stat().st_size / samples,
-          theirs.stat().st_size / their_samples, "B", f"JFR, of {their_samples},", at_most=0.5)
+    ratio(
+        f"javac, {samples} samples: bytes a sample",
+        ours.stat().st_size / samples,
+        theirs.stat().st_size / their_samples,
+        "B",
+        f"JFR, of {their_samples},",
+        at_most=0.5,
+    )
 
 
 def deep_loop(scratch: Path, seconds: int, *options: str) -> list[str]:
-    return [peer("java"), "-cp", str(scratch), "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints",
-            "-XX:MaxRecursiveInlineLevel=0", *options, "Pause", str(seconds)]
-
-
-@contextmanager
-def warm_process(command: Command) -> Iterator[int]:
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout and process.stdout.readline()
-            yield process.pid
-        finally:
-            process.kill()
+    return [
+        peer("java"),
+        "-cp",
+        str(scratch),
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:+DebugNonSafepoints",
+        "-XX:MaxRecursiveInlineLevel=0",
+        *options,
+        "Pause",
+        str(seconds),
+    ]
 
 
 def recorder_cpu(scratch: Path) -> None:
-    """What a long recording costs beyond a short one, which leaves the start and the end out."""
-    recording = scratch / "deep.hotline"
-    with warm_process(deep_loop(scratch, 600)) as pid:
-        costs = []
-        for seconds in "1.5", "7.5":
-            options = ["--capture", BACK_END, "-p", str(pid), "-d", seconds]
-            cost = measure([HOTLINE, "record", "-o", recording, *options])
-            report = json.loads(output_of([HOTLINE, "report", recording, "--json"]))
-            costs.append((cost.cpu_seconds, report["total"]))
-    figure(f"recorder CPU a sample, 60 frames, warm, {BACK_END}",
-           1e6 * (costs[1][0] - costs[0][0]) / (costs[1][1] - costs[0][1]), "µs", at_most=20)
+    with running(deep_loop(scratch, 600), "warm") as jvm:
+        recorder = [HOTLINE, "record", "-o", scratch / "deep.hotline", "-p", str(jvm.pid)]
+        figure(
+            f"recorder CPU a sample, 60 frames, warm, {BACK_END}",
+            warm_microseconds_a_sample(recorder, jvm.pid),
+            "µs",
+            at_most=20,
+        )
 
 
 def pause(scratch: Path) -> None:
@@ -158,8 +184,21 @@ def pause(scratch: Path) -> None:
     loop = deep_loop(scratch, 2)
     ours = median_gap([HOTLINE, "record", "-o", scratch / "pause.hotline", "-F", "5000", "--", *loop])
     if shutil.which("perf"):
-        floor = median_gap(["perf", "record", "--no-bpf-event", "-e", "cpu-clock", "-F", "5000", "-o",
-                            scratch / "perf.data", "--", *loop])
+        floor = median_gap(
+            [
+                "perf",
+                "record",
+                "--no-bpf-event",
+                "-e",
+                "cpu-clock",
+                "-F",
+                "5000",
+                "-o",
+                scratch / "perf.data",
+                "--",
+                *loop,
+            ]
+        )
         ratio(f"pause a sample, 60 frames, {BACK_END}", ours, floor, "µs", "bare timer", at_most=1.8)
     agent = peer("libasyncProfiler.so", "ASYNC_PROFILER")
     option = f"-agentpath:{agent}=start,event=cpu,interval=200us,file={scratch}/pause.jfr"

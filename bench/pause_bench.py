@@ -56,7 +56,7 @@ def run(scratch: Path) -> None:
             at_most=1 if name == "bpf" else 3,
         )
 
-    with running([*AS_ORDINARY_USER, loop, "600", "changing"], wait_for_line=True) as target:
+    with running([*AS_ORDINARY_USER, loop, "600", "changing"], ready="started") as target:
         attach = ["-F", "999", "-p", str(target.pid)]
         theirs_cpu = warm_microseconds_a_sample([*perf_dwarf, *attach], target.pid)
         for name, recorder in ways.items():

@@ -1,10 +1,8 @@
 """PHP: how often the answer is right, on real code too, and what a sample costs beside phpspy ($PHPSPY)."""
 
-import json
 import os
 import re
 import shutil
-import signal
 import socket
 import subprocess
 import threading
@@ -17,38 +15,29 @@ from functools import partial
 from pathlib import Path
 
 from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer, ratio
+from recording import (
+    RUNTIMES,
+    USERS,
+    record_here,
+    report_of,
+    running,
+    show_slowdown,
+    warm_microseconds_a_sample,
+)
 
-UNPACKED = Path(os.environ.get("HOTLINE_RUNTIMES", "/var/tmp/hotline-runtimes"))
 CPUS = sorted(os.sched_getaffinity(0))
 RECORDER_CPU = ["taskset", "-c", str(CPUS[0])]
 PHP_CPU = ["taskset", "-c", str(CPUS[-1])]
 EXTENSIONS = [f"-dextension={name}" for name in ("tokenizer", "ctype", "mbstring", "iconv")]
 PHP = [*PHP_CPU, "php8.2", "-n", *EXTENSIONS]
 OPCACHE = ["-dzend_extension=opcache", "-dopcache.enable_cli=1"]
-NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-USERS = {"root": [], "ordinary user": NOBODY} if os.geteuid() == 0 else {"ordinary user": []}
 WIKI_PAGES = ["Main_Page", "Special:RecentChanges", "Special:SpecialPages", "Main_Page&action=history"]
 
 Stacks = list[tuple[list[str], int]]
 
 
-@contextmanager
-def running(command: Command, **options) -> Iterator[subprocess.Popen]:
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options)
-    try:
-        yield process
-    finally:
-        process.send_signal(signal.SIGINT)
-        process.communicate()
-
-
 def record(user: Command, *arguments: str) -> str:
-    Path("profile.hotline").unlink(missing_ok=True)
-    return output_of([*user, *RECORDER_CPU, "./hotline", "record", *arguments])
-
-
-def report(*options: str) -> dict:
-    return json.loads(output_of([HOTLINE, "report", "--json", *options]))
+    return record_here([*user, *RECORDER_CPU], *arguments)
 
 
 def folded() -> Stacks:
@@ -77,7 +66,7 @@ def phpspy_stacks(text: str) -> Stacks:
 
 
 def self_percent(key: str, wanted: Callable[[dict], bool]) -> float:
-    table = report("--by", key)
+    table = report_of("--by", key)
     return 100 * sum(row["self"] for row in table["rows"] if wanted(row)) / table["total"]
 
 
@@ -94,45 +83,42 @@ def hot_line() -> None:
 def impossible_stacks() -> None:
     callees = {line.split()[0]: line.split()[1:] for line in Path("calls.txt").open()}
     impossible = partial(is_impossible, callees=callees)
-    with running([*PHP, "calls.php", "60"]) as php:
-        php.stdout.readline()
+    with running([*PHP, "calls.php", "60"], "ready") as php:
         subprocess.run([*RECORDER_CPU, *phpspy(php.pid), "-i2000"], capture_output=True)
     theirs = percent_of(phpspy_stacks(Path("spy.txt").read_text(errors="replace")), impossible)
     for name, user in USERS.items():
         record(user, "-F", "4999", "--", *PHP, "calls.php", "2")
         stacks = [each for each in folded() if re.search(r"\.php|PHP", ";".join(each[0]))]
-        figure(f"impossible stacks, {name}", percent_of(stacks, impossible), "%", at_most=0.2,
-               beside=f"phpspy {theirs:.3g} %")
+        figure(
+            f"impossible stacks, {name}",
+            percent_of(stacks, impossible),
+            "%",
+            at_most=0.2,
+            beside=f"phpspy {theirs:.3g} %",
+        )
 
 
 def show_completeness(what: str) -> None:
     """A stack counts only if it reaches its root and every PHP frame in it has a name."""
     broken = re.compile(r"\[truncated|\[unknown: (PHP|generators)")
     whole = percent_of(folded(), lambda frames: not any(map(broken.match, frames)))
-    rows = [row for row in report("--by", "line")["rows"] if ".php" in row.get("file", "")]
+    rows = [row for row in report_of("--by", "line")["rows"] if ".php" in row.get("file", "")]
     with_line = sum(row["self"] for row in rows if row.get("line")) / sum(row["self"] for row in rows)
-    figure(f"complete stacks, {what}", whole, "%", at_least=99.5,
-           beside=f"{with_line:.1%} of the time in PHP code has a line")
-
-
-def cpu_seconds(pid: int) -> float:
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
-
-
-def microseconds_a_sample(command: Command, sampled_clock: Callable[[], float]) -> float:
-    with running([*RECORDER_CPU, *command]) as recorder:
-        time.sleep(2)
-        cpu, sampled = cpu_seconds(recorder.pid), sampled_clock()
-        time.sleep(2)
-        return 1e6 * (cpu_seconds(recorder.pid) - cpu) / (999 * (sampled_clock() - sampled))
+    figure(
+        f"complete stacks, {what}",
+        whole,
+        "%",
+        at_least=99.5,
+        beside=f"{with_line:.1%} of the time in PHP code has a line",
+    )
 
 
 def recorder_cost(what: str, pid: int) -> None:
     """phpspy samples by the wall clock, and Hotline by the target's CPU time."""
-    ours = microseconds_a_sample(["./hotline", "record", "--capture", "bpf", "-p", str(pid)],
-                                 partial(cpu_seconds, pid))
-    theirs = microseconds_a_sample(phpspy(pid), time.monotonic)
+    ours = warm_microseconds_a_sample(
+        [*RECORDER_CPU, "./hotline", "record", "--capture", "bpf", "-p", str(pid)], pid
+    )
+    theirs = warm_microseconds_a_sample([*RECORDER_CPU, *phpspy(pid)], pid, by_clock=True)
     ratio(f"recorder CPU for each sample, {what}", ours, theirs, "µs", "phpspy", at_most=0.5)
 
 
@@ -141,19 +127,30 @@ def pauses() -> None:
     floor = float(output_of([*RECORDER_CPU, *timer, "--", *PHP, "pause.php"]))
     for name, user in USERS.items():
         pause = float(record(user, "-F", "5000", "--", *PHP, "pause.php"))
-        figure(f"slowdown at 999 Hz under 60 frames, {name}", pause * 999 / 1e4, "%",
-               at_most=1 if name == "root" else 3,
-               beside=f"a pause of {pause:.3g} µs; the bare timer {floor:.3g} µs")
+        show_slowdown(name, pause, floor)
 
 
 def install_wiki(scratch: Path, php_options: list[str]) -> Path:
-    wiki = UNPACKED / "mediawiki/usr/share/mediawiki"
+    wiki = RUNTIMES / "mediawiki/usr/share/mediawiki"
     if not wiki.exists():
         raise Skip("MediaWiki is not unpacked; scripts/unpack.sh test bench does that")
     os.environ["MW_CONFIG_FILE"] = str(scratch / "LocalSettings.php")
-    output_of(["php8.2", *php_options, wiki / "maintenance/install.php", "--dbtype=sqlite",
-               f"--dbpath={scratch}/data", f"--confpath={scratch}", "--server=http://127.0.0.1",
-               "--scriptpath=", "--skins=Vector", f"--pass={os.urandom(16).hex()}", "Bench", "Admin"])
+    output_of(
+        [
+            "php8.2",
+            *php_options,
+            wiki / "maintenance/install.php",
+            "--dbtype=sqlite",
+            f"--dbpath={scratch}/data",
+            f"--confpath={scratch}",
+            "--server=http://127.0.0.1",
+            "--scriptpath=",
+            "--skins=Vector",
+            f"--pass={os.urandom(16).hex()}",
+            "Bench",
+            "Admin",
+        ]
+    )
     with open(os.environ["MW_CONFIG_FILE"], "a") as settings:
         settings.write("$wgParserCacheType = CACHE_NONE; $wgJobRunRate = 0; $wgPingback = false;\n")
     return wiki
@@ -166,16 +163,25 @@ def busy_wiki(scratch: Path, wiki: Path, user: Command, php_options: list[str]) 
         port = probe.getsockname()[1]
     folder = scratch / f"server-{port}"
     output_of([*user, "mkdir", folder])
-    (folder / "fpm.conf").write_text(f"[global]\nerror_log={folder}/log\n[www]\nlisten={folder}/socket\n"
-                                     "pm=static\npm.max_children=1\nclear_env=no\nlisten.mode=0666\n")
-    parameters = {"REQUEST_METHOD": "GET", "REQUEST_URI": "$request_uri", "QUERY_STRING": "$query_string",
-                  "SCRIPT_NAME": "/index.php", "SCRIPT_FILENAME": wiki / "index.php",
-                  "REMOTE_ADDR": "127.0.0.1"}
+    (folder / "fpm.conf").write_text(
+        f"[global]\nerror_log={folder}/log\n[www]\nlisten={folder}/socket\n"
+        "pm=static\npm.max_children=1\nclear_env=no\nlisten.mode=0666\n"
+    )
+    parameters = {
+        "REQUEST_METHOD": "GET",
+        "REQUEST_URI": "$request_uri",
+        "QUERY_STRING": "$query_string",
+        "SCRIPT_NAME": "/index.php",
+        "SCRIPT_FILENAME": wiki / "index.php",
+        "REMOTE_ADDR": "127.0.0.1",
+    }
     (folder / "nginx.conf").write_text(
         "daemon off; master_process off; pid pid; events {} http { access_log off; "
         + "".join(f"{kind}_temp_path temp; " for kind in ("client_body", "fastcgi", "proxy", "scgi", "uwsgi"))
         + f"server {{ listen 127.0.0.1:{port}; location / {{ fastcgi_pass unix:{folder}/socket; "
-        + "".join(f"fastcgi_param {name} {value}; " for name, value in parameters.items()) + "} } }")
+        + "".join(f"fastcgi_param {name} {value}; " for name, value in parameters.items())
+        + "} } }"
+    )
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     stop = threading.Event()
 
@@ -188,8 +194,8 @@ def busy_wiki(scratch: Path, wiki: Path, user: Command, php_options: list[str]) 
             browse()
 
     with ExitStack() as servers:
-        fpm = [UNPACKED / "php8.2-fpm/usr/sbin/php-fpm8.2", "-FR", "-y", folder / "fpm.conf"]
-        nginx = [UNPACKED / "nginx/usr/sbin/nginx", "-e", "stderr", "-p", folder, "-c", "nginx.conf"]
+        fpm = [RUNTIMES / "php8.2-fpm/usr/sbin/php-fpm8.2", "-FR", "-y", folder / "fpm.conf"]
+        nginx = [RUNTIMES / "nginx/usr/sbin/nginx", "-e", "stderr", "-p", folder, "-c", "nginx.conf"]
         master = servers.enter_context(running([*user, *PHP_CPU, *fpm, *php_options]))
         servers.enter_context(running([*user, *nginx]))
         for attempts_left in reversed(range(100)):
@@ -236,7 +242,6 @@ def run(scratch: Path) -> None:
                 show_completeness(f"{program}, {name}")
         pauses()
         if "root" in USERS:
-            with running([*PHP, "parser.php", "60"]) as php:
-                php.stdout.readline()
+            with running([*PHP, "parser.php", "60"], "ready") as php:
                 recorder_cost("PHP-Parser", php.pid)
         wiki_figures(scratch)

@@ -3,17 +3,20 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from harness import HOTLINE, ROOT, Command, output_of
+from harness import HOTLINE, ROOT, Command, figure, output_of
 
 IS_ROOT = os.geteuid() == 0
 AS_ORDINARY_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if IS_ROOT else []
+USERS = {"root": [], "ordinary user": AS_ORDINARY_USER} if IS_ROOT else {"ordinary user": []}
+RUNTIMES = Path(os.environ.get("HOTLINE_RUNTIMES", "/var/tmp/hotline-runtimes"))
 PERF_RECORD = ["record", "--quiet", "--no-bpf-event", "--no-buildid-cache", "-e", "cpu-clock"]
 
 
@@ -41,14 +44,35 @@ def recorders(scratch: Path) -> dict[str, list[str | Path]]:
 
 
 @contextmanager
-def running(command: Command, wait_for_line: bool = False) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+def running(command: Command, ready: str = "", **options: Any) -> Iterator[subprocess.Popen[str]]:
+    """Gives a program once it has printed `ready`, and ends it and its children afterwards."""
+    options = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0, **options) as process:
         try:
-            if wait_for_line and process.stdout:
-                process.stdout.readline()
+            if ready and not any(ready in line for line in process.stdout or []):
+                raise SystemExit(f"{command} did not start")
             yield process
         finally:
-            process.terminate()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            for leftover in (f"/tmp/perf-{process.pid}.map", f"/tmp/jit-{process.pid}.dump"):
+                Path(leftover).unlink(missing_ok=True)
+
+
+def record_here(user: Command, *arguments: str | Path) -> str:
+    """With the copy of Hotline in the current folder, which an ordinary user can reach."""
+    Path("profile.hotline").unlink(missing_ok=True)
+    return output_of([*user, "./hotline", "record", *arguments])
+
+
+def show_slowdown(user_name: str, pause: float, floor: float) -> None:
+    figure(
+        f"slowdown at 999 Hz under 60 frames, {user_name}",
+        pause * 999 / 1e4,
+        "%",
+        at_most=1 if user_name == "root" else 3,
+        beside=f"a pause of {pause:.3g} µs; the bare timer {floor:.3g} µs",
+    )
 
 
 def cpu_seconds(pid: int) -> float:
@@ -65,13 +89,13 @@ def warm_microseconds_a_sample(
         return cpu_seconds(pid), time.monotonic() if by_clock else cpu_seconds(target)
 
     with running(recorder) as process:
-        time.sleep(1.5)
+        time.sleep(3)
         before = readings(process.pid)
         time.sleep(3)
         after = readings(process.pid)
     return 1e6 * (after[0] - before[0]) / (rate * (after[1] - before[1]))
 
 
-def report_of(recording: Path, *options: str) -> dict[str, Any]:
-    report: dict[str, Any] = json.loads(output_of([HOTLINE, "report", recording, "--json", *options]))
+def report_of(*arguments: str | Path) -> dict[str, Any]:
+    report: dict[str, Any] = json.loads(output_of([HOTLINE, "report", "--json", *arguments]))
     return report

@@ -33,12 +33,15 @@ def write_addresses(program: Path, count: int, path: Path) -> None:
 
 def places(answers: Path) -> list[list[Place]]:
     """For each address, the file's name and the line of every frame."""
+
     def place(text: str) -> Place:
         path, line = text.split(":")[:2]
         return (os.path.basename(path), line) if line != "0" else ("", "")
 
-    return [[place(text) for text in answer.split("\n")[1::2]]
-            for answer in answers.read_text().strip().split("\n\n")]
+    return [
+        [place(text) for text in answer.split("\n")[1::2]]
+        for answer in answers.read_text().strip().split("\n\n")
+    ]
 
 
 def compare(title: str, program: Path, folder: Path, runs: int, has_targets: bool) -> Cost:
@@ -50,9 +53,13 @@ def compare(title: str, program: Path, folder: Path, runs: int, has_targets: boo
     us, them = measure(ours, addresses, folder / "ours"), measure(theirs, addresses, folder / "theirs")
     if runs > 1:
         us, them = side_by_side(ours, theirs, runs=runs, stdin=addresses)
-    figure("speed beside llvm-symbolizer-19", them.seconds / us.seconds, "x",
-           at_least=4 if has_targets else None,
-           beside=f"{us.seconds:.3f} s; llvm-symbolizer-19 {them.seconds:.3f} s")
+    figure(
+        "speed beside llvm-symbolizer-19",
+        them.seconds / us.seconds,
+        "x",
+        at_least=4 if has_targets else None,
+        beside=f"{us.seconds:.3f} s; llvm-symbolizer-19 {them.seconds:.3f} s",
+    )
     ratio("CPU time", us.cpu_seconds, them.cpu_seconds, "s", "llvm-symbolizer-19")
     ratio("peak memory", us.peak_mb, them.peak_mb, "MB", "llvm-symbolizer-19", 0.6 if has_targets else None)
     same = sum(a == b for a, b in zip(places(folder / "ours"), places(folder / "theirs"), strict=True))

@@ -13,8 +13,12 @@ def compare_report(recording: Path) -> None:
     exported = recording.with_suffix(".pb.gz")
     output_of([HOTLINE, "export", recording, "--format", "pprof", "-o", exported])
     pprof = output_of([peer("go", "GO"), "tool", "-n", "pprof"]).strip()
-    ours, same_file, theirs = side_by_side([HOTLINE, "report", recording], [HOTLINE, "report", exported],
-                                           [pprof, "-top", "-symbolize=none", exported], runs=1)
+    ours, same_file, theirs = side_by_side(
+        [HOTLINE, "report", recording],
+        [HOTLINE, "report", exported],
+        [pprof, "-top", "-symbolize=none", exported],
+        runs=1,
+    )
     ratio("  report of the recording", ours.seconds, theirs.seconds, "s", "pprof -top", at_most=0.5)
     ratio("  report of pprof's file", same_file.seconds, theirs.seconds, "s", "pprof -top", at_most=0.5)
 

@@ -44,20 +44,48 @@ FIELDS = {
 
 # What layout.h and opcodes.h take to be the same in every version.
 CONSTANTS = {
-    "sizeof(zend_op)": 32, "offsetof(zend_op, op1)": 8, "offsetof(zend_op, op2)": 12,
-    "offsetof(zend_op, result)": 16, "offsetof(zend_op, extended_value)": 20, "offsetof(zend_op, lineno)": 24,
-    "offsetof(zend_op, opcode)": 28, "IS_CONST": 1, "IS_TMP_VAR": 2, "IS_VAR": 4, "IS_CV": 8,
-    "ZEND_CALL_FRAME_SLOT": 5, "sizeof(zval)": 16, "offsetof(zval, u1.v.type)": 8,
-    "IS_NULL": 1, "IS_FALSE": 2, "IS_TRUE": 3, "IS_LONG": 4, "IS_DOUBLE": 5, "IS_STRING": 6, "IS_ARRAY": 7,
-    "offsetof(zend_execute_data, opline)": 0, "offsetof(zend_execute_data, func)": 24,
-    "offsetof(zend_execute_data, This)": 32, "offsetof(zend_execute_data, prev_execute_data)": 48,
-    "ZEND_CALL_CODE": 1 << 16, "ZEND_CALL_TOP": 1 << 17, "ZEND_CALL_CLOSURE": 1 << 22,
-    "ZEND_INTERNAL_FUNCTION": 1, "ZEND_USER_FUNCTION": 2, "ZEND_EVAL_CODE": 4,
-    "ZEND_ACC_CALL_VIA_TRAMPOLINE": 1 << 18, "offsetof(zend_function, common.fn_flags)": 4,
-    "offsetof(zend_function, common.function_name)": 8, "offsetof(zend_function, common.scope)": 16,
-    "offsetof(zend_class_entry, name)": 8, "offsetof(zend_string, gc.u.type_info)": 4, "GC_TYPE_MASK": 15,
-    "offsetof(zend_string, len)": 16, "offsetof(zend_string, val)": 24,
-    "offsetof(sapi_module_struct, name)": 0, "sizeof(((zend_executor_globals*)0)->exception_op)": 96,
+    "sizeof(zend_op)": 32,
+    "offsetof(zend_op, op1)": 8,
+    "offsetof(zend_op, op2)": 12,
+    "offsetof(zend_op, result)": 16,
+    "offsetof(zend_op, extended_value)": 20,
+    "offsetof(zend_op, lineno)": 24,
+    "offsetof(zend_op, opcode)": 28,
+    "IS_CONST": 1,
+    "IS_TMP_VAR": 2,
+    "IS_VAR": 4,
+    "IS_CV": 8,
+    "ZEND_CALL_FRAME_SLOT": 5,
+    "sizeof(zval)": 16,
+    "offsetof(zval, u1.v.type)": 8,
+    "IS_NULL": 1,
+    "IS_FALSE": 2,
+    "IS_TRUE": 3,
+    "IS_LONG": 4,
+    "IS_DOUBLE": 5,
+    "IS_STRING": 6,
+    "IS_ARRAY": 7,
+    "offsetof(zend_execute_data, opline)": 0,
+    "offsetof(zend_execute_data, func)": 24,
+    "offsetof(zend_execute_data, This)": 32,
+    "offsetof(zend_execute_data, prev_execute_data)": 48,
+    "ZEND_CALL_CODE": 1 << 16,
+    "ZEND_CALL_TOP": 1 << 17,
+    "ZEND_CALL_CLOSURE": 1 << 22,
+    "ZEND_INTERNAL_FUNCTION": 1,
+    "ZEND_USER_FUNCTION": 2,
+    "ZEND_EVAL_CODE": 4,
+    "ZEND_ACC_CALL_VIA_TRAMPOLINE": 1 << 18,
+    "offsetof(zend_function, common.fn_flags)": 4,
+    "offsetof(zend_function, common.function_name)": 8,
+    "offsetof(zend_function, common.scope)": 16,
+    "offsetof(zend_class_entry, name)": 8,
+    "offsetof(zend_string, gc.u.type_info)": 4,
+    "GC_TYPE_MASK": 15,
+    "offsetof(zend_string, len)": 16,
+    "offsetof(zend_string, val)": 24,
+    "offsetof(sapi_module_struct, name)": 0,
+    "sizeof(((zend_executor_globals*)0)->exception_op)": 96,
     "ZEND_VM_KIND_HYBRID": 4,
 }
 
@@ -73,8 +101,9 @@ def layout(folder: Path) -> list[str]:
     includes = [f"-I{folder / part}" for part in (".", "main", "Zend", "TSRM")]
     with tempfile.TemporaryDirectory() as scratch:
         probe = f"{scratch}/probe"
-        subprocess.run(["gcc", "-D_GNU_SOURCE", *includes, "-xc", "-", "-o", probe], input=source, text=True,
-                       check=True)
+        subprocess.run(
+            ["gcc", "-D_GNU_SOURCE", *includes, "-xc", "-", "-o", probe], input=source, text=True, check=True
+        )
         return subprocess.run([probe], check=True, capture_output=True, text=True).stdout.split()
 
 
@@ -99,8 +128,13 @@ def opcodes_table(folders: list[Path]) -> list[str]:
             for flag, operand in zip(("kJumpIn1", "kJumpIn2", "kJumpInExtended"), operands.split(",")):
                 if "JMP_ADDR" in operand:
                     jumps[int(number)].add(flag)
-    return [f"// {BANNER}", *(f'{{"{names.get(number, "")}", {" | ".join(sorted(jumps[number])) or 0}}},'
-                              for number in range(max(names) + 1))]
+    return [
+        f"// {BANNER}",
+        *(
+            f'{{"{names.get(number, "")}", {" | ".join(sorted(jumps[number])) or 0}}},'
+            for number in range(max(names) + 1)
+        ),
+    ]
 
 
 def handlers_table(folders: list[Path]) -> list[str]:
@@ -112,18 +146,23 @@ def handlers_table(folders: list[Path]) -> list[str]:
             slots[name].append(int(slot) + bool(plus))
         for name, (first, *others) in slots.items():
             rows[name, ",".join(str(slot - first) for slot in (first, *others))][column] = str(first)
-    return [f"# {BANNER}",
-            "# A handler, its slots counted from the first, and its first slot in each release.",
-            " ".join(["name", "slots", *map(release, folders)]),
-            *(" ".join([*key, *firsts]) for key, firsts in sorted(rows.items()))]
+    return [
+        f"# {BANNER}",
+        "# A handler, its slots counted from the first, and its first slot in each release.",
+        " ".join(["name", "slots", *map(release, folders)]),
+        *(" ".join([*key, *firsts]) for key, firsts in sorted(rows.items())),
+    ]
 
 
 def main() -> None:
     folders = sorted(map(Path, sys.argv[1:]), key=lambda folder: list(map(int, release(folder).split("."))))
     if not folders:
         sys.exit(__doc__)
-    for name, table in (("layouts.inc", layouts_table), ("opcodes/opcodes.inc", opcodes_table),
-                        ("handlers.txt", handlers_table)):
+    for name, table in (
+        ("layouts.inc", layouts_table),
+        ("opcodes/opcodes.inc", opcodes_table),
+        ("handlers.txt", handlers_table),
+    ):
         (OUTPUT / name).write_text("\n".join(table(folders)) + "\n")
 
 
