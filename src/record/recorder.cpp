@@ -114,6 +114,8 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
   status.show_progress({});
   naming.finish();
   if (!launcher_ || command_is_running()) return;
+  // Those that only wait for their parent's end, as an Erlang node's do, are not worth a word.
+  for (int waits = 0; waits < 10 && !session.living_processes().empty(); ++waits) usleep(5000);
   if (const std::vector<uint32_t> children = session.living_processes(); !children.empty()) {
     status.say_once(
         fmt::format("the command has ended, but children of it live on, no longer recorded: {}",

@@ -1,9 +1,9 @@
 #include "runtimes/runtimes.h"
 
-#include "runtimes/hotspot/hotspot.h"
-#include "runtimes/php/php.h"
 #include "runtimes/beam/beam.h"
+#include "runtimes/hotspot/hotspot.h"
 #include "runtimes/jitmap/jitmap.h"
+#include "runtimes/php/php.h"
 
 namespace hotline {
 

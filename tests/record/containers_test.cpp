@@ -91,14 +91,15 @@ TEST_P(Cgroups, WaitingTime) {
 TEST_F(Recording, FourRuntimesInOneCgroupEachWithLines) {
   const Cgroup cgroup;
   if (cgroup.path().empty()) GTEST_SKIP() << "needs root and a cgroup2 tree";
+  const std::string otp = runtime_path("erlang-base") + "/usr/bin/";
   const std::string programs = "tests/record/programs/";
   ASSERT_EQ(run({"javac", "-d", ".", source_path(programs + "Service.java")}, run_options()).status, 0);
-  ASSERT_EQ(run({"erlc", source_path(programs + "service.erl")}, run_options()).status, 0);
+  ASSERT_EQ(run({otp + "erlc", source_path(programs + "service.erl")}, run_options()).status, 0);
 
   // Two are there before the recording, and two come during it, one of them in a container.
   const RunOptions inside = cgroup.enter(run_options());
   const Child native({program("split"), "120"}, inside);
-  const Child erlang({"erl", "-noshell", "+S", "1", "-s", "service", "main"}, inside);
+  const Child erlang({otp + "erl", "-noshell", "+S", "1", "-s", "service", "main"}, inside);
   erlang.wait_for("started");
   Child recorder(record_command({"--cgroup", cgroup.path()}), run_options());
   recorder.wait_for("recording with");
