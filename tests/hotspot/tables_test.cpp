@@ -119,6 +119,19 @@ TEST_F(ReuseClockTest, WhatASampleRanNeedsNoCheckForTwoTicks) {
   EXPECT_TRUE(clock_.needs_check(lease));
 }
 
+TEST_F(ReuseClockTest, WhatLooksTheSameAfterTwoCollectionsMayHaveReturned) {
+  const std::vector<ReuseClock::Counter> collections{{.address = 0x1000, .size = 8, .ticks = 2}};
+  ReuseClock clock(memory_, collections, 600 * kSecond, collections);
+  clock.take_reading(clock_now());
+  clock.set_sample_time(clock_now());
+  const Lease lease = clock.grant();
+  for (const bool expected : {false, true}) {
+    ++counter_;
+    clock.take_reading(clock_now());
+    EXPECT_EQ(clock.may_have_returned(lease), expected);
+  }
+}
+
 TEST_F(ReuseClockTest, WhatIsFirstReadTwoTicksLateServesOnlyLaterSamples) {
   sample_then_tick(2);
   const Lease lease = clock_.grant();

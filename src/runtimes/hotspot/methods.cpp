@@ -48,7 +48,9 @@ Methods::Entry& Methods::read_entry(Address address) {
   MethodFacts facts = reader_.read(address);
   const auto known = entries_.find(address);
   if (known != entries_.end() && known->second.method->facts() == facts) {
-    clock_.renew(known->second.lease);
+    Lease& lease = known->second.lease;
+    if (clock_.may_have_returned(lease)) lease = clock_.grant();
+    clock_.renew(lease);
     return known->second;
   }
   std::vector<SiteInstruction> body = reader_.read_body(facts);

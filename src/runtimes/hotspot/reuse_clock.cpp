@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/reuse_clock.h"
 
+#include <algorithm>
+
 namespace hotline::hotspot {
 namespace {
 
@@ -41,9 +43,10 @@ constexpr Nanoseconds kLongestLease = 5 * kSecond;
 }  // namespace
 
 ReuseClock make_class_clock(const Vm& vm) {
-  if (const auto unloaded = unloaded_classes(vm)) return {vm.live, {*unloaded}, kLongestLease};
+  if (const auto unloaded = unloaded_classes(vm))
+    return {vm.live, {*unloaded}, kLongestLease, {collections(vm)}};
   const bool counts_marking = vm.layout.code_cycles && vm.layout.release >= 20;
-  return {vm.live, {counts_marking ? code_cycles(vm) : collections(vm)}, kLongestLease};
+  return {vm.live, {counts_marking ? code_cycles(vm) : collections(vm)}, kLongestLease, {collections(vm)}};
 }
 
 ReuseClock make_code_clock(const Vm& vm) {
@@ -54,12 +57,16 @@ ReuseClock make_code_clock(const Vm& vm) {
   return {vm.live, std::move(counters), vm.layout.code_cycles ? kLongestLease : 0};
 }
 
-ReuseClock::ReuseClock(const Memory& live, std::vector<Counter> counters, Nanoseconds longest_lease)
-    : live_(live), counters_(std::move(counters)), longest_lease_(longest_lease) {}
+ReuseClock::ReuseClock(const Memory& live, std::vector<Counter> counters, Nanoseconds longest_lease,
+                       std::vector<Counter> collections)
+    : live_(live),
+      counters_(std::move(counters)),
+      longest_lease_(longest_lease),
+      collections_(std::move(collections)) {}
 
-std::optional<uint64_t> ReuseClock::read_counters() const {
+std::optional<uint64_t> ReuseClock::read_sum(const std::vector<Counter>& counters) const {
   uint64_t sum = 0;
-  for (const Counter& counter : counters_) {
+  for (const Counter& counter : counters) {
     uint64_t value = 0;
     if (!live_.read_into(counter.address, {reinterpret_cast<uint8_t*>(&value), counter.size})) {
       return std::nullopt;
@@ -71,7 +78,8 @@ std::optional<uint64_t> ReuseClock::read_counters() const {
 
 void ReuseClock::take_reading(Nanoseconds now) {
   constexpr size_t kMostChanges = 1024;
-  const std::optional<uint64_t> tick = read_counters();
+  const uint64_t collections = read_sum(collections_).value_or(0);
+  const std::optional<uint64_t> tick = read_sum(counters_);
   if (!tick) {
     // The JVM has gone. If it was freeing things to the last, it went on doing so after our last look.
     if (is_alive_ && is_ticking()) latest_ += kTicksToReuse;
@@ -82,6 +90,7 @@ void ReuseClock::take_reading(Nanoseconds now) {
   reading_time_ = now;
   latest_ = *tick;
   if (changes_.empty() || changes_.back().tick != latest_) changes_.push_back({clock_now(), latest_});
+  changes_.back().last_collections = collections;
   // The oldest stays, as the bound for samples older than all the others.
   if (changes_.size() > kMostChanges) changes_.erase(changes_.begin() + 1);
 }
@@ -103,7 +112,7 @@ void ReuseClock::set_sample_time(Nanoseconds time) {
 }
 
 Lease ReuseClock::grant() const {
-  Lease lease{.found_tick = read_counters().value_or(latest_)};
+  Lease lease{.found_tick = read_sum(counters_).value_or(latest_)};
   lease.found_time = clock_now();
   renew(lease);
   return lease;
@@ -113,6 +122,14 @@ void ReuseClock::renew(Lease& lease) const {
   lease.checked_time = reading_time_;
   // Only the sample shows that it was running; otherwise it may be dead already, and not yet freed.
   if (was_there_at_sample(lease)) lease.expiry_tick = before_sample_ + kTicksToReuse;
+}
+
+bool ReuseClock::may_have_returned(const Lease& lease) const {
+  if (read_sum(counters_).value_or(latest_) < before_sample_ + kTicksToReuse) return false;
+  const auto last_sure = std::find_if(changes_.rbegin(), changes_.rend(),
+                                      [&](const Reading& each) { return each.tick < lease.expiry_tick; });
+  return last_sure == changes_.rend() ||
+         read_sum(collections_).value_or(UINT64_MAX) >= last_sure->last_collections + 2 * kTicksToReuse;
 }
 
 bool ReuseClock::is_abandoned(const Lease& lease) const {

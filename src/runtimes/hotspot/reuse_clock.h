@@ -29,7 +29,9 @@ class ReuseClock {
   };
 
   // A lease also ends after `longest_lease`, for what the counters miss.
-  ReuseClock(const Memory& live, std::vector<Counter> counters, Nanoseconds longest_lease);
+  // `collections` is for may_have_returned().
+  ReuseClock(const Memory& live, std::vector<Counter> counters, Nanoseconds longest_lease,
+             std::vector<Counter> collections = {});
 
   void take_reading(Nanoseconds now);
   // No later than the latest reading.
@@ -50,6 +52,9 @@ class ReuseClock {
   bool was_there_at_sample(const Lease& lease) const {
     return lease.found_time <= sample_time_ || lease.found_tick < before_sample_ + kTicksToReuse;
   }
+  // For what has been read again and looks the same: whether it could have been freed, replaced by what the
+  // sample ran, and loaded again in its old place. That takes two collections.
+  bool may_have_returned(const Lease& lease) const;
   // Whether the JVM has lately freed things.
   bool is_ticking() const;
   // Whether to drop it from a cache: long unused, and for all we know dead.
@@ -61,14 +66,16 @@ class ReuseClock {
   struct Reading {
     Nanoseconds time;
     uint64_t tick;
+    uint64_t last_collections;  // The most that were seen while the tick stood.
   };
 
-  std::optional<uint64_t> read_counters() const;
+  std::optional<uint64_t> read_sum(const std::vector<Counter>& counters) const;
   uint64_t tick_before(Nanoseconds time) const;
 
   const Memory& live_;
   std::vector<Counter> counters_;
   Nanoseconds longest_lease_;
+  std::vector<Counter> collections_;
   std::deque<Reading> changes_;  // The first reading of each recent value.
   Nanoseconds reading_time_ = 0;
   uint64_t latest_ = 0;
