@@ -54,6 +54,9 @@ Capture::~Capture() = default;
 void Capture::start(BackEnd back_end) {
   back_end_ = back_end;
   if (back_end == BackEnd::ptrace && !subject_.cgroup.empty()) fail("--cgroup needs --capture bpf or perf");
+  // A signal at each page fault would abort the fault, for ever.
+  if (back_end == BackEnd::ptrace && !options_.event.is_clock())
+    fail("-e {} needs --capture bpf or perf", options_.event.name);
   // The kernel runs programs on tracepoints with another context.
   if (back_end == BackEnd::bpf && options_.event.type == PERF_TYPE_TRACEPOINT)
     fail("tracepoints need --capture perf");
@@ -62,7 +65,7 @@ void Capture::start(BackEnd back_end) {
   try {
     permission = check_perf_permission(options_.event);
   } catch (const Error&) {
-    if (back_end != BackEnd::ptrace || !options_.event.is_clock() || options_.switches) throw;
+    if (back_end != BackEnd::ptrace || options_.switches) throw;
   }
   if (back_end == BackEnd::bpf) bpf_ = std::make_unique<BpfSampler>();
   if (permission) {
@@ -116,7 +119,7 @@ void Capture::drain(EventSink& sink) {
     record.source->deliver(record, filter);
   }
   for (Source* source : sources()) source->release(sink);
-  for (std::string& note : std::exchange(notes_, {})) sink.on_event(until, NoteEvent{std::move(note)});
+  for (NoteEvent& note : std::exchange(notes_, {})) sink.on_event(until, std::move(note));
 }
 
 void Capture::stop() {
@@ -135,15 +138,19 @@ RecipeFollower* Capture::follower() {
 
 void Capture::set_recipe(uint32_t pid, const Recipe& recipe) {
   recipes_.by_process.insert_or_assign(pid, recipe);
-  if (follower() == nullptr && options_.back_end == BackEnd::automatic && !stopped_) {
+  if (follower() == nullptr && options_.back_end == BackEnd::automatic && options_.event.is_clock() &&
+      !stopped_) {
     ptrace_ = std::make_unique<PtraceSampler>(TracerOptions{options_.event, true, false, subject_});
     for (const auto& [tid, values] : recipes_.values_by_thread) ptrace_->set_thread_values(pid, tid, values);
   }
   if (follower() != nullptr) {
     follower()->set_recipe(pid, recipe);
   } else if (!stopped_) {
-    notes_.emplace_back(
-        "--capture perf cannot copy the frames that a VM keeps on its heap; leave --capture out");
+    notes_.push_back(
+        {options_.event.is_clock()
+             ? "--capture perf cannot copy the frames that a VM keeps on its heap; leave --capture out"
+             : "with -e, only bpf can copy the frames that a VM keeps on its heap; run it with sudo",
+         pid});
   }
 }
 

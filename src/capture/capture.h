@@ -67,7 +67,7 @@ class Capture final : public RecipeFollower {
   std::unique_ptr<PerfEvents> perf_;
   std::unique_ptr<PtraceSampler> ptrace_;
   RecipeBook recipes_;
-  std::vector<std::string> notes_;
+  std::vector<NoteEvent> notes_;
   std::vector<PendingRecord> pending_;
   Nanoseconds first_sample_time_ = 0;
   bool stopped_ = false;

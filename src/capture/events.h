@@ -61,6 +61,7 @@ struct LossEvent {
 // Something that the recording and its reports must say.
 struct NoteEvent {
   std::string text;
+  uint32_t pid = 0;  // If it holds for as long as that process lives, and so for later rotated files too.
 };
 
 using Event = std::variant<MapEvent, ForkEvent, NameEvent, ExitEvent, SwitchEvent, LossEvent, NoteEvent>;

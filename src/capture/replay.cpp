@@ -18,7 +18,7 @@ auto fields(NameEvent& e) { return std::tie(e.pid, e.tid, e.name, e.exec); }
 auto fields(ExitEvent& e) { return std::tie(e.pid, e.tid); }
 auto fields(SwitchEvent& e) { return std::tie(e.pid, e.tid, e.to); }
 auto fields(LossEvent& e) { return std::tie(e.count, e.reason); }
-auto fields(NoteEvent& e) { return std::tie(e.text); }
+auto fields(NoteEvent& e) { return std::tie(e.text, e.pid); }
 
 template <typename T>
 void put(std::string& log, const T& value) {

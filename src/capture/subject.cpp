@@ -9,6 +9,15 @@
 
 namespace hotline {
 
+std::vector<uint32_t> Subject::list_processes() const {
+  if (!cgroup.empty()) return list_cgroup_processes(cgroup);
+  if (pids.empty()) return {};
+  std::vector<uint32_t> family = list_family(pids);
+  std::erase_if(family,
+                [](uint32_t pid) { return pid == static_cast<uint32_t>(getpid()) || !may_inspect(pid); });
+  return family;
+}
+
 bool gains_privileges(const std::string& program) {
   struct stat status {};
   return geteuid() != 0 && stat(program.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&

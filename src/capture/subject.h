@@ -7,8 +7,11 @@ namespace hotline {
 
 // What is recorded, with all threads and children. One of the three is set.
 struct Subject {
+  // Those of `pids` and their descendants, or of the cgroup, that run now and that we may observe.
+  std::vector<uint32_t> list_processes() const;
+
   uint32_t held_child = 0;     // Forked by us, and waiting for leave to exec.
-  std::vector<uint32_t> pids;  // Running already; their present descendants are listed too.
+  std::vector<uint32_t> pids;  // Running already.
   std::string cgroup;
   uint32_t own_child = 0;  // Ours to wait for, whether it is held or among `pids`.
 };

@@ -18,6 +18,8 @@ struct Image {
   std::string why_missing;                    // Then the reason.
   std::shared_ptr<const RootDirectory> root;  // Where its debug files may be.
 
+  uint32_t idle_trims = 0;  // For ImageCache.
+
   // Opens a file that the binary names, as its process would see it.
   auto file_opener() const {
     return [root = root](const std::string& name) { return root->map(name); };

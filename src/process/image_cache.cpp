@@ -14,7 +14,9 @@ namespace hotline {
 namespace {
 
 constexpr ptrdiff_t kMaxUnusedImages = 64;
-constexpr uint64_t kMaxImageInMemory = 256 << 20;
+// An open binary keeps its file system from being unmounted, and a deleted one keeps its disk space.
+constexpr uint32_t kMaxIdleTrims = 20;
+constexpr uint64_t kRoomForCopies = 256 << 20;
 constexpr std::string_view kDeletedSuffix = " (deleted)";
 
 // Shared anonymous memory has a path, but no file that anyone could open.
@@ -32,7 +34,7 @@ MappedFile own_vdso() {
 }
 
 // Rebuilds the loaded part of a deleted file: no sections, but its unwind tables and its build id.
-std::optional<MappedFile> copy_from_memory(const Target& target, const Mapping& mapping) {
+std::optional<MappedFile> copy_from_memory(const Target& target, const Mapping& mapping, uint64_t room) {
   const std::vector<MapsEntry> maps = read_maps(target.pid);
   const auto ours =
       std::find_if(maps.begin(), maps.end(), [&](auto& each) { return each.start == mapping.start; });
@@ -42,7 +44,7 @@ std::optional<MappedFile> copy_from_memory(const Target& target, const Mapping& 
     const uint64_t size = part.end - part.start;
     const uint64_t offset = raw(part.file_offset);
     if (part.path != ours->path || part.inode != ours->inode || !part.readable || part.writable ||
-        size > kMaxImageInMemory || offset > kMaxImageInMemory) {
+        size > room || offset > room - size) {
       continue;
     }
     bytes.resize(std::max<uint64_t>(bytes.size(), offset + size));
@@ -71,7 +73,8 @@ std::optional<MappedFile> perf_cache_copy(const RootDirectory& root, const std::
 // Tries each place where a mapping's file may be had, until one holds the right file.
 class ImageSearch {
  public:
-  ImageSearch(const Target& target, const Mapping& mapping, const FileIdentity& identity)
+  ImageSearch(const Target& target, const Mapping& mapping, const FileIdentity& identity,
+              uint64_t room_for_copy)
       : path_(mapping.path), identity_(identity) {
     if (path_ == "[vdso]") {
       const bool is_this_kernels = target.is_live || !identity.build_id.empty();
@@ -93,7 +96,7 @@ class ImageSearch {
         consider(map_proc_link(process + "exe")) || is_memory_file(path_)) {
       return;
     }
-    consider(copy_from_memory(target, mapping));
+    consider(copy_from_memory(target, mapping, room_for_copy));
   }
 
   std::shared_ptr<const ElfFile> elf;
@@ -153,7 +156,7 @@ std::shared_ptr<Image> ImageCache::find_or_open(const Target& target, const Mapp
   const auto known = images_.find(key);
   if (known != images_.end() && is_current(*known->second, target, identity)) return known->second;
 
-  ImageSearch search(target, mapping, identity);
+  ImageSearch search(target, mapping, identity, room_for_copies());
   if (search.is_generated_code || (!search.elf && is_memory_file(mapping.path))) return nullptr;
   if (known != images_.end() && !known->second->elf && !search.elf) return known->second;
   // One binary may be told of by inode at one time and by build id at another.
@@ -176,10 +179,21 @@ std::shared_ptr<Image> ImageCache::find_or_open(const Target& target, const Mapp
 }
 
 void ImageCache::trim() {
-  const auto is_unused = [](const auto& entry) { return entry.second.use_count() == 1; };
-  if (std::count_if(images_.begin(), images_.end(), is_unused) > kMaxUnusedImages) {
-    std::erase_if(images_, is_unused);
+  ptrdiff_t unused = 0;
+  for (const auto& [key, image] : images_) {
+    image->idle_trims = image.use_count() == 1 ? image->idle_trims + 1 : 0;
+    unused += image->idle_trims != 0;
   }
+  const uint32_t patience = unused > kMaxUnusedImages ? 0 : kMaxIdleTrims;
+  std::erase_if(images_, [&](const auto& entry) { return entry.second->idle_trims > patience; });
+}
+
+uint64_t ImageCache::room_for_copies() const {
+  uint64_t used = 0;
+  for (const auto& [key, image] : images_) {
+    if (image->elf && image->elf->file().status().st_ino == 0) used += image->elf->file().bytes().size();
+  }
+  return kRoomForCopies - std::min(used, kRoomForCopies);
 }
 
 }  // namespace hotline

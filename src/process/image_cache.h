@@ -18,7 +18,7 @@ class ImageCache {
  public:
   // Sets the mapping's image and bias, unless it holds generated code.
   void resolve(const Target& target, Mapping& mapping, const FileIdentity& identity);
-  // Closes binaries that no process maps any more, once there are many.
+  // Closes binaries that no process maps any more, after a while or once there are many.
   void trim();
 
  private:
@@ -26,6 +26,9 @@ class ImageCache {
 
   std::shared_ptr<Image> find_or_open(const Target& target, const Mapping& mapping,
                                       const FileIdentity& identity);
+
+  // What is left for deleted binaries that can be had only from their process's memory.
+  uint64_t room_for_copies() const;
 
   std::map<Key, std::shared_ptr<Image>> images_;
   uint32_t last_serial_ = 0;

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "base/files.h"
 
@@ -89,17 +90,20 @@ std::vector<uint32_t> list_living_threads(uint32_t pid) {
   return threads;
 }
 
-std::vector<uint32_t> list_descendants(uint32_t pid) {
+std::vector<uint32_t> list_family(std::vector<uint32_t> pids) {
   // /proc/PID/task/TID/children is a kernel option, so go by each process's parent.
   std::multimap<uint32_t, uint32_t> children;
   for (const uint32_t each : list_numbered_entries("/proc")) {
     if (const auto stat = ThreadStat::read(each)) children.emplace(stat->parent, each);
   }
-  std::vector<uint32_t> family{pid};
-  for (size_t next = 0; next < family.size(); ++next) {
-    while (auto child = children.extract(family[next])) family.push_back(child.mapped());
+  std::set<uint32_t> seen;
+  std::erase_if(pids, [&](uint32_t pid) { return !seen.insert(pid).second; });
+  for (size_t next = 0; next < pids.size(); ++next) {
+    while (auto child = children.extract(pids[next])) {
+      if (seen.insert(child.mapped()).second) pids.push_back(child.mapped());
+    }
   }
-  return {family.begin() + 1, family.end()};
+  return pids;
 }
 
 std::vector<uint32_t> list_cgroup_processes(const std::string& directory) {

@@ -29,8 +29,8 @@ std::vector<MapsEntry> read_maps(uint32_t pid);
 std::vector<uint32_t> list_threads(uint32_t pid);
 // Sorted, and without a main thread that has exited before the others.
 std::vector<uint32_t> list_living_threads(uint32_t pid);
-// All living descendants, parents first.
-std::vector<uint32_t> list_descendants(uint32_t pid);
+// `pids` and all their living descendants, each once, parents first.
+std::vector<uint32_t> list_family(std::vector<uint32_t> pids);
 // Those of a cgroup and of the cgroups below it.
 std::vector<uint32_t> list_cgroup_processes(const std::string& directory);
 std::string read_thread_name(uint32_t pid, uint32_t tid);

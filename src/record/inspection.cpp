@@ -30,7 +30,7 @@ Inspection::Inspection(uint32_t pid)
 }
 
 void Inspection::catch_up() {
-  pipeline_.processes().refresh(process());
+  pipeline_.processes().refresh(pid_);
   pipeline_.next_round();
   pipeline_.poll_all();
 }

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/user.h"
+#include "process/procfs.h"
 
 namespace hotline {
 namespace {
@@ -58,7 +59,7 @@ Launch make_launch(std::vector<std::string> arguments) {
 
 StopSignals::StopSignals() {
   sigset_t signals{};
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP}) {
     // Under nohup, a hang-up is not meant for us.
     struct sigaction inherited {};
     sigaction(number, nullptr, &inherited);
@@ -76,7 +77,9 @@ StopSignals::StopSignals() {
 std::optional<StopSignals::Received> StopSignals::take() {
   signalfd_siginfo info{};
   if (read(fd_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
-  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+  // The terminal signals the whole group, except that a hang-up goes to the session's leader alone.
+  const bool is_ours_alone = info.ssi_signo == SIGHUP && getsid(0) == getpid();
+  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && !is_ours_alone};
 }
 
 UniqueFd open_process(uint32_t pid) {
@@ -117,6 +120,16 @@ void Launcher::start() {
 
 void Launcher::forward(const StopSignals::Received& signal) const {
   if (!signal.from_terminal) kill(pid_, signal.number);
+  if (signal.number != SIGTSTP) return;
+  // We stop only once the command has. If it is traced, it needs us awake to get its signal and handle it.
+  constexpr int kChecks = 100;
+  constexpr int kChecksForJobStop = 3;  // A stop for a sample is over before the next check.
+  for (int check = 0, stopped = 0; check < kChecks; ++check) {
+    usleep(5000);
+    const auto stat = ThreadStat::read(pid_);
+    stopped = stat && (stat->state == 'T' || stat->state == 't') ? stopped + 1 : 0;
+    if (stopped == kChecksForJobStop) return void(raise(SIGSTOP));
+  }
 }
 
 int Launcher::wait(StopSignals& signals) {

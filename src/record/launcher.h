@@ -39,6 +39,7 @@ class Launcher {
   void start();
   // Readable once the command has ended.
   int exit_fd() const { return exit_fd_.get(); }
+  // For Ctrl-Z, also stops this process along with the command.
   void forward(const StopSignals::Received& signal) const;
   // Forwards signals until the command ends. Gives its exit status, or 128 + N after signal N.
   int wait(StopSignals& signals);

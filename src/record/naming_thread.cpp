@@ -5,7 +5,7 @@ namespace hotline {
 NamingThread::NamingThread(ProfileConsumer& consumer, std::function<void(const std::string&)> on_note)
     : consumer_(consumer), on_note_(std::move(on_note)) {}
 
-NamingThread::~NamingThread() { join(); }
+NamingThread::~NamingThread() { close(); }
 
 void NamingThread::deliver(Delivery delivery) {
   const std::lock_guard lock(mutex_);
@@ -13,21 +13,20 @@ void NamingThread::deliver(Delivery delivery) {
   arrived_.notify_one();
 }
 
-void NamingThread::join() {
-  {
-    const std::lock_guard lock(mutex_);
-    closed_ = true;
-  }
+void NamingThread::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
   arrived_.notify_one();
-  if (thread_.joinable()) thread_.join();
 }
 
-void NamingThread::finish() {
-  join();
-  if (failure_) std::rethrow_exception(failure_);
+bool NamingThread::finishes_within(Nanoseconds time) {
+  close();
+  if (outcome_.wait_for(std::chrono::nanoseconds(time)) != std::future_status::ready) return false;
+  outcome_.get();
+  return true;
 }
 
-void NamingThread::run() try {
+void NamingThread::run() {
   while (true) {
     std::unique_lock lock(mutex_);
     arrived_.wait(lock, [&] { return closed_ || !queue_.empty(); });
@@ -37,9 +36,6 @@ void NamingThread::run() try {
     lock.unlock();
     consume(delivery);
   }
-} catch (...) {
-  failure_ = std::current_exception();
-  failed_ = true;
 }
 
 void NamingThread::consume(Delivery& delivery) {

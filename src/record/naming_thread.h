@@ -1,9 +1,8 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <deque>
-#include <thread>
+#include <future>
 
 #include "capture/kernel_names.h"
 #include "unwind/namer.h"
@@ -37,27 +36,26 @@ class NamingThread {
   ~NamingThread();
 
   void deliver(Delivery delivery);
-  bool has_failed() const { return failed_; }
-  // Waits for all deliveries to be consumed, and throws what the consumer threw.
-  void finish();
+  // Before finishes_within(), that is only because the consumer threw.
+  bool has_ended() const { return outcome_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+  // Waits for all deliveries to be consumed, and throws what the consumer threw. None may follow.
+  bool finishes_within(Nanoseconds time);
 
  private:
   void run();
   void consume(Delivery& delivery);
-  void join();
+  void close();
 
   ProfileConsumer& consumer_;
   std::function<void(const std::string&)> on_note_;
   KernelNames kernel_;
   Namer namer_{[this](Address address) { return kernel_.name(address); }};
-  std::exception_ptr failure_;
-  std::atomic<bool> failed_ = false;
 
   std::mutex mutex_;
   std::condition_variable arrived_;
   std::deque<Delivery> queue_;
   bool closed_ = false;
-  std::thread thread_{[this] { run(); }};
+  std::future<void> outcome_ = std::async(std::launch::async, [this] { run(); });
 };
 
 }  // namespace hotline

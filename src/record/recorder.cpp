@@ -65,8 +65,6 @@ Recorder::Recorder(RecorderOptions options)
   raise_descriptor_limit();
   for (uint32_t& pid : options_.pids) exits_.push_back(open_process(pid = observable_process(pid)));
   if (launcher_) exits_.emplace_back(dup(launcher_->exit_fd()));
-  // Ctrl-Z on a tracer alone would freeze its tracees at their next signal.
-  if (!launcher_) std::signal(SIGTSTP, SIG_IGN);
 }
 
 void Recorder::request_stop() const { eventfd_write(stop_request_.get(), 1); }
@@ -81,15 +79,9 @@ Subject Recorder::find_subject() {
   Subject subject{.cgroup = options_.cgroup, .own_child = launcher_ ? launcher_->pid() : 0};
   if (launcher_ && !command_started_) {
     subject.held_child = launcher_->pid();
-    return subject;
+  } else {
+    subject.pids = launcher_ ? std::vector{launcher_->pid()} : options_.pids;
   }
-  for (const uint32_t root : launcher_ ? std::vector{launcher_->pid()} : options_.pids) {
-    subject.pids.push_back(root);
-    std::ranges::copy_if(list_descendants(root), std::back_inserter(subject.pids), may_inspect);
-  }
-  std::erase(subject.pids, static_cast<uint32_t>(getpid()));
-  std::ranges::sort(subject.pids);
-  subject.pids.erase(std::unique(subject.pids.begin(), subject.pids.end()), subject.pids.end());
   return subject;
 }
 
@@ -112,7 +104,7 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
   sample(session, naming, status);
   session.finish();
   status.show_progress({});
-  naming.finish();
+  wait_for_naming(naming, status);
   if (!launcher_ || command_is_running()) return;
   // Those that only wait for their parent's end, as an Erlang node's do, are not worth a word.
   for (int waits = 0; waits < 10 && !session.living_processes().empty(); ++waits) usleep(5000);
@@ -146,7 +138,7 @@ void Recorder::sample(Session& session, const NamingThread& naming, StatusLine& 
           fmt::format("hotline: {} s, {} samples", (now - start) / kSecond, session.sample_count()));
       next_progress = now + kProgressInterval;
     }
-  } while (!naming.has_failed() &&
+  } while (!naming.has_ended() &&
            sleep_until(std::min({clock_now() + session.drain_interval(), next_update, next_rotation}),
                        wake_descriptors));
 }
@@ -160,15 +152,33 @@ bool Recorder::sleep_until(Nanoseconds deadline, const std::vector<int>& wake_de
   ppoll(waits.data(), waits.size(), &timeout, nullptr);
 
   if (waits[0].revents != 0) return false;
-  if (const auto signal = waits[1].revents != 0 ? signals_.take() : std::nullopt) {
-    if (!launcher_) return false;
-    launcher_->forward(*signal);
-    end_ = std::min(end_, clock_now() + kWindDown);
-  }
+  if (waits[1].revents != 0 && take_stop_signal())
+    end_ = std::min(end_, clock_now() + (launcher_ ? kWindDown : 0));
   for (size_t i = exits_.size(); i-- > 0;) {
     if (waits[2 + i].revents != 0) exits_.erase(exits_.begin() + static_cast<ptrdiff_t>(i));
   }
   return clock_now() < end_ && (!exits_.empty() || !options_.cgroup.empty());
+}
+
+bool Recorder::take_stop_signal() {
+  const auto signal = signals_.take();
+  if (signal && launcher_) launcher_->forward(*signal);
+  // Ctrl-Z on an attached tracer would freeze its tracees at their next signal, so that does nothing.
+  return signal && signal->number != SIGTSTP;
+}
+
+// A download of debug information, or an output pipe that nobody reads, can take any time.
+void Recorder::wait_for_naming(NamingThread& naming, StatusLine& status) {
+  constexpr Nanoseconds kPatience = 3 * kSecond;
+  const Nanoseconds start = clock_now();
+  for (bool offered = false; !naming.finishes_within(100 * kMillisecond);) {
+    if (take_stop_signal() && offered) {
+      say("gave up; the recording lacks what was not yet written");
+      std::_Exit(EXIT_FAILURE);
+    }
+    offered = clock_now() - start > kPatience;
+    if (offered) status.say_once("still reading debug information, or writing the file; Ctrl-C gives up");
+  }
 }
 
 bool Recorder::command_is_running() const {

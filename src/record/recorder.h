@@ -44,6 +44,9 @@ class Recorder {
   void sample(Session& session, const NamingThread& naming, StatusLine& status);
   // False if the recording is to end.
   bool sleep_until(Nanoseconds deadline, const std::vector<int>& wake_descriptors);
+  // Passes a signal on to the command. True if it asks for the end.
+  bool take_stop_signal();
+  void wait_for_naming(NamingThread& naming, StatusLine& status);
   bool command_is_running() const;
 
   RecorderOptions options_;

@@ -14,16 +14,13 @@ constexpr Nanoseconds kPollInterval = 45 * kMillisecond;
 
 Session::Session(const CaptureOptions& options, const Subject& subject, NamingThread& naming)
     : naming_(naming),
+      event_(options.event),
       capture_(options, subject),
       header_{.event = options.event.name,
               .period = options.event.is_clock() ? options.event.period : 0,
               .wall = options.switches},
       pipeline_(all_runtimes(), {.live = true, .follower = &capture_}) {
-  if (!options.event.is_clock()) {
-    pipeline_.on_event(0, NoteEvent{fmt::format("each sample stands for {} {}, not for time",
-                                                options.event.period, options.event.name)});
-  }
-  for (const uint32_t pid : subject.cgroup.empty() ? subject.pids : list_cgroup_processes(subject.cgroup)) {
+  for (const uint32_t pid : subject.list_processes()) {
     pipeline_.processes().get(pid);
   }
   if (options.switches) {
@@ -44,6 +41,8 @@ void Session::begin_profile(Nanoseconds start) {
   header_.start = clock_now(CLOCK_REALTIME) - (clock_now() - start_);
   pipeline_.restart(start_);
   if (waiting_) waiting_->forget_stacks();
+  if (!event_.is_clock())
+    note(fmt::format("each sample stands for {} {}, not for time", event_.period, event_.name));
 }
 
 std::vector<uint32_t> Session::living_processes() {
@@ -67,15 +66,21 @@ void Session::drain() {
     pipeline_.poll_all();
     next_poll_ = drained_until_ + kPollInterval;
   }
+  const bool overflowed = capture_.take_overflowed();
+  missed_events_ |= overflowed;
+  if (waiting_ && overflowed) {
+    note("threads switched faster than Hotline could follow, so some waiting time is missing");
+    waiting_->start_afresh(drained_until_);
+  }
   if (waiting_) waiting_->read_sleepers();
 }
 
 void Session::deliver(bool ends_profile) {
-  const bool missed_events = capture_.take_overflowed();
+  const bool missed_events = std::exchange(missed_events_, false);
   for (const auto& [pid, process] : pipeline_.processes().all()) {
     // One that was moved out of the cgroup ends without our hearing of it.
     const bool ended_unseen = ends_profile && !process->has_exited() && !ThreadStat::read(pid);
-    if (missed_events || ended_unseen) pipeline_.processes().refresh(*process);
+    if (missed_events || ended_unseen) pipeline_.processes().refresh(pid);
   }
   if (waiting_) {
     waiting_->settle(drained_until_);

@@ -26,9 +26,11 @@ class Session {
 
  private:
   void begin_profile(Nanoseconds start);
+  void note(std::string text) { pipeline_.on_event(0, NoteEvent{std::move(text)}); }
   void deliver(bool ends_profile);
 
   NamingThread& naming_;
+  EventSpec event_;
   Capture capture_;
   Header header_;
   Nanoseconds start_ = 0;
@@ -38,6 +40,7 @@ class Session {
   Nanoseconds next_poll_ = 0;
   Nanoseconds earlier_cpu_time_ = 0;
   uint64_t delivered_samples_ = 0;
+  bool missed_events_ = false;
 };
 
 }  // namespace hotline

@@ -110,6 +110,11 @@ void WaitingTime::adopt_threads(Nanoseconds now) {
   }
 }
 
+void WaitingTime::start_afresh(Nanoseconds now) {
+  waiters_.clear();
+  adopt_threads(now);
+}
+
 void WaitingTime::read_sleepers() {
   reader_.forget_maps();
   std::ranges::sort(to_read_);

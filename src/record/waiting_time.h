@@ -20,6 +20,8 @@ class WaitingTime final : public EventSink {
 
   // Takes in the pipeline's threads that have given no switch event, as sleepers do not.
   void adopt_threads(Nanoseconds now);
+  // After switch events were lost, when no thread's state can be trusted.
+  void start_afresh(Nanoseconds now);
   // How soon to drain again.
   Nanoseconds tick() const;
   // After each drain.

@@ -1,6 +1,7 @@
 #include "top/top.h"
 
 #include <mutex>
+#include <thread>
 
 #include "base/error.h"
 #include "report/row_table.h"

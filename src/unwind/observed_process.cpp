@@ -72,7 +72,15 @@ ObservedProcess::ThreadEntry& ObservedProcess::thread(uint32_t tid) {
   return entry;
 }
 
-void ObservedProcess::forget_rows() {
+void ObservedProcess::note(std::string text) {
+  if (notes_.size() < kMaxNotes) notes_.insert(text);
+  shared_.note(std::move(text));
+}
+
+void ObservedProcess::begin_profile() {
+  for (const std::string& text : notes_) {
+    if (!has_exited()) shared_.note(text);
+  }
   id_ = ProcessId::none;
   absl::erase_if(threads_, [&](const auto& entry) { return !target_.thread_names.contains(entry.first); });
   for (auto& [tid, entry] : threads_) entry = {.full_name = std::move(entry.full_name)};

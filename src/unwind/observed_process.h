@@ -2,6 +2,8 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include <set>
+
 #include "capture/recipe_follower.h"
 #include "unwind/collector.h"
 #include "unwind/runtime.h"
@@ -43,7 +45,8 @@ class ObservedProcess final : public RuntimeHost {
   // Rows are made for the first sample, so that idle threads and processes take no room.
   ProcessId id();
   ThreadEntry& thread(uint32_t tid);
-  void forget_rows();
+  // Forgets the rows of the previous profile, and gives the new one this process's notes.
+  void begin_profile();
 
   // Offers a mapping to the runtimes that are not here yet.
   void offer(const Mapping& mapping);
@@ -59,7 +62,7 @@ class ObservedProcess final : public RuntimeHost {
   void set_recipe(const Recipe& recipe) override;
   void set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) override;
   void hurry() override;
-  void note(std::string text) override { shared_.note(std::move(text)); }
+  void note(std::string text) override;
   void name_thread(uint32_t tid, std::string name) override;
   void name_program(std::string name) override;
 
@@ -79,6 +82,7 @@ class ObservedProcess final : public RuntimeHost {
   Target target_;
   std::string name_;
   std::string program_;
+  std::set<std::string> notes_;
   ProcessId id_{};
   absl::node_hash_map<uint32_t, ThreadEntry> threads_;
   std::vector<bool> runtime_settled_;  // Attached or refused, in the order of the list.

@@ -25,7 +25,7 @@ void Pipeline::on_event(Nanoseconds time, const Event& event) {
         if constexpr (std::is_same_v<Kind, LossEvent>) {
           shared_.collector.batch().losses.push_back({since_start(time), each.count, each.reason});
         } else if constexpr (std::is_same_v<Kind, NoteEvent>) {
-          shared_.note(each.text);
+          each.pid != 0 ? processes_.get(each.pid).note(each.text) : shared_.note(each.text);
         } else if constexpr (!std::is_same_v<Kind, SwitchEvent>) {
           processes_.on(time, each);
         }
@@ -155,10 +155,10 @@ Batch Pipeline::take_batch() {
 void Pipeline::restart(Nanoseconds start_time) {
   start_time_ = start_time;
   shared_.collector.restart();
-  shared_.collector.batch().notes = shared_.notes;
+  shared_.notes.clear();
   held_ = {};
   native_.forget_locations();
-  for (const auto& [pid, process] : processes_.all()) process->forget_rows();
+  for (const auto& [pid, process] : processes_.all()) process->begin_profile();
 }
 
 }  // namespace hotline

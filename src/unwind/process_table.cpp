@@ -2,9 +2,34 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "process/procfs.h"
 
 namespace hotline {
+namespace {
+
+bool describes(const Mapping* known, const MapsEntry& entry, bool by_inode_too) {
+  if (known == nullptr || known->end < entry.end || !entry.path.starts_with(known->path) ||
+      entry.path.empty() != known->path.empty()) {
+    return false;
+  }
+  if (!known->image) return true;
+  const uint64_t inode = known->image->elf && by_inode_too ? known->image->elf->file().status().st_ino : 0;
+  return known->start - raw(known->file_offset) == entry.start - raw(entry.file_offset) &&
+         (inode == 0 || inode == entry.inode);
+}
+
+// The program is the lowest binary in a process, and only an exec takes it away.
+bool has_run_exec(const Target& target, const std::vector<MapsEntry>& maps) {
+  const auto& known = target.mappings.all();
+  const auto program = std::ranges::find_if(known, [](const Mapping& each) { return each.image != nullptr; });
+  return !maps.empty() && program != known.end() && std::ranges::none_of(maps, [&](const MapsEntry& entry) {
+    return program->contains(entry.start) && describes(&*program, entry, false);
+  });
+}
+
+}  // namespace
 
 ProcessTable::ProcessTable(Observatory& shared, bool live, UnloadListener on_unload)
     : shared_(shared), live_(live), on_unload_(std::move(on_unload)) {}
@@ -35,12 +60,16 @@ ObservedProcess& ProcessTable::start(uint32_t pid, Nanoseconds time, std::string
 ObservedProcess& ProcessTable::get(uint32_t pid) {
   if (const auto found = processes_.find(pid); found != processes_.end()) return *found->second;
   ObservedProcess& process = start(pid, 0, {}, current_root(pid, own_root_));
-  refresh(process);
+  refresh(pid);
   return process;
 }
 
-void ProcessTable::refresh(ObservedProcess& process) {
+void ProcessTable::refresh(uint32_t pid) {
   if (!live_) return;
+  const std::vector<MapsEntry> maps = read_maps(pid);
+  const Target& before = get(pid).target();
+  ObservedProcess& process =
+      has_run_exec(before, maps) ? start(pid, 0, {}, current_root(pid, before.root)) : get(pid);
   const Target& target = process.target();
   const std::vector<uint32_t> threads = list_living_threads(target.pid);
   for (const auto& [tid, name] : std::map(target.thread_names)) {
@@ -52,11 +81,9 @@ void ProcessTable::refresh(ObservedProcess& process) {
   if (!threads.empty() && !target.thread_names.contains(target.pid)) {
     process.mutable_target().root = current_root(threads.front(), target.root);
   }
-  for (const MapsEntry& entry : read_maps(target.pid)) {
-    const Mapping* known = target.mappings.find(entry.start);
-    const bool is_known = known != nullptr && known->end >= entry.end &&
-                          entry.path.starts_with(known->path) && entry.path.empty() == known->path.empty();
-    if (entry.executable && !is_known) on(0, to_map_event(target.pid, entry));
+  for (const MapsEntry& entry : maps) {
+    if (entry.executable && !describes(target.mappings.find(entry.start), entry, true))
+      on(0, to_map_event(pid, entry));
   }
 }
 

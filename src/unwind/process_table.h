@@ -25,7 +25,7 @@ class ProcessTable {
   void on(Nanoseconds time, const ExitEvent& event);
 
   // Reads a live process from /proc again, because events of it may have been lost.
-  void refresh(ObservedProcess& process);
+  void refresh(uint32_t pid);
   // Frees what has been dead since the previous sweep; its last samples may trail its exit.
   void sweep();
 

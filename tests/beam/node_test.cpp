@@ -116,7 +116,7 @@ TEST_F(Attached, FromOutsideItsNamespaces) {
   for (const std::string& word : callers(60'000, {"bif"})) command.push_back(word);
   Child container(command, options_);
   container.wait_for("ready");
-  expect_bif_workload(static_cast<int>(list_descendants(container.pid()).at(0)));
+  expect_bif_workload(static_cast<int>(list_family({static_cast<uint32_t>(container.pid())}).at(1)));
 }
 
 TEST_F(Attached, WaitingTimeIsThatOfTheSchedulers) {

@@ -191,6 +191,7 @@ TEST_F(Record, RefusalsNameTheCauseAndTheRemedy) {
   expect({"--keep", "3", "--", "true"}, user, 2, "goes with --rotate");
   expect({"-p", "4194303"}, user, 1, "there is no process 4194303");
   expect({"-o", "missing/file", "--", "echo"}, user, 1, "cannot create missing/file");
+  expect({"--capture", "ptrace", "-e", "page-faults", "--", "echo"}, user, 1, "needs --capture bpf or perf");
   expect({"--capture", "bpf", "--", "echo"}, user, 1, "BPF needs root.*sudo");
   expect({"--capture", "perf", "--", "echo"}, contained, 1, "perf events are denied.*--capture ptrace");
   if (is_root()) {

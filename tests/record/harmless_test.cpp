@@ -57,6 +57,19 @@ TEST_P(Harmless, AKilledRecorderHasWrittenAllButItsLastSecond) {
   EXPECT_EQ(kill(-group, SIGKILL), 0) << "the command should have lived on";
 }
 
+// As an editor does: its handler tidies up first, and then stops it.
+TEST_P(Harmless, CtrlZStopsTheJobAndItContinues) {
+  Child job(
+      record_command({"--", "sh", "-c",
+                      "trap 'kill -STOP $$; echo resumed; exit' TSTP; echo started; while :; do :; done"}),
+      run_options());
+  job.wait_for("started");
+  job.signal(SIGTSTP);
+  ASSERT_TRUE(eventually([&] { return process_state(job.pid()) == 'T'; }));
+  kill(-job.pid(), SIGCONT);
+  EXPECT_EQ(job.finish().out, "started\nresumed\n");
+}
+
 using Traced = RecordingEachWay;
 INSTANTIATE_TEST_SUITE_P(, Traced, ::testing::Values(kPtrace, kPtraceByTimer), way_name);
 

@@ -20,7 +20,8 @@ TEST_P(AwkwardStacks, SignalHandler) {
 
 TEST_P(AwkwardStacks, Vdso) {
   const Stacks stacks = record_mode("vdso");
-  EXPECT_GT(stacks.share("^_start;.*;main;in_vdso;seconds_on;.*clock_gettime;.*vdso"), 50) << stacks;
+  EXPECT_GT(stacks.share("^_start;.*;main;in_vdso;seconds_on;_*clock_gettime;[^;]*(clock_gettime|vdso)"), 50)
+      << stacks;
   EXPECT_GT(stacks.complete_share(), 99) << stacks;
 }
 

@@ -51,7 +51,7 @@ PerfEvents::PerfEvents(const Options& options, const Subject& subject)
     if (!directory) fail_errno("cannot open the cgroup {}", subject.cgroup);
     open_on(directory.get(), PERF_FLAG_PID_CGROUP);
   } else {
-    attach(subject.pids);
+    attach(subject);
   }
 }
 
@@ -100,14 +100,15 @@ bool PerfEvents::open_on(int pid_or_cgroup, unsigned long flags) {
   return true;
 }
 
-// Threads are born while we attach. One whose creator had our events has inherited them, and its fork
-// record tells us so; giving it events of its own as well would count it twice.
-void PerfEvents::attach(const std::vector<uint32_t>& pids) {
+// Threads and children are born while we attach. One whose creator had our events has inherited them, and its
+// fork record tells us so; giving it events of its own as well would count it twice.
+void PerfEvents::attach(const Subject& subject) {
   constexpr int kMaxPasses = 8;
   std::set<uint32_t> covered;
   for (int pass = 0; pass < kMaxPasses; ++pass) {
     std::vector<uint32_t> threads;
-    for (const uint32_t pid : pids) std::ranges::copy(list_threads(pid), std::back_inserter(threads));
+    for (const uint32_t pid : subject.list_processes())
+      std::ranges::copy(list_threads(pid), std::back_inserter(threads));
     for (PerfRing& ring : rings_) {
       ring.peek([&](Bytes record) {
         if (ByteReader(record).u32() == PERF_RECORD_FORK)

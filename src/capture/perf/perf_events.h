@@ -45,7 +45,7 @@ class PerfEvents final : public Source {
   void map_rings();
   // False if the thread is gone.
   bool open_on(int pid_or_cgroup, unsigned long flags = 0);
-  void attach(const std::vector<uint32_t>& pids);
+  void attach(const Subject& subject);
   Totals read_totals() const;
 
   Options options_;

@@ -39,7 +39,7 @@ void check_overflow_signals(Tracee& thread, const EventSpec& event) {
     return;
   }
   thread.count_at_last_check = count;
-  if (!event.is_clock() || !blocks_overflow_signal(thread)) return;
+  if (!blocks_overflow_signal(thread)) return;
   thread.overflow = {};
   thread.read_run_time();
   thread.last_active = clock_now();

@@ -5,6 +5,16 @@
 #include <future>
 
 namespace hotline {
+namespace {
+
+bool holds_exec(std::span<const TracerMailbox::Item> items, uint32_t pid) {
+  return std::ranges::any_of(items, [&](const TracerMailbox::Item& item) {
+    const auto* name = std::get_if<NameEvent>(std::get_if<Event>(&item.content));
+    return name != nullptr && name->exec && name->pid == pid;
+  });
+}
+
+}  // namespace
 
 PtraceSampler::PtraceSampler(TracerOptions options) : options_(std::move(options)) {
   std::promise<void> seized;
@@ -71,11 +81,13 @@ void PtraceSampler::deliver_sample(const TracerMailbox::Sample& sample, EventSin
   snapshot.weight = sample.weight;
   if (!options_.has_perf_events && maps_read_.insert(snapshot.pid).second) {
     std::vector<MapsEntry> maps = read_maps(snapshot.pid);
-    if (maps.empty()) {
-      const std::lock_guard lock(mailbox_.mutex);
-      maps = mailbox_.maps_at_exit[snapshot.pid];
-    }
-    maps_.update(snapshot.pid, std::move(maps), snapshot.time, sink);
+    std::unique_lock lock(mailbox_.mutex);
+    if (maps.empty()) maps = mailbox_.maps_at_exit[snapshot.pid];
+    // After an exec that is still to be delivered, these are another program's maps.
+    const bool are_stale = holds_exec(std::span(collected_).subspan(next_item_), snapshot.pid) ||
+                           holds_exec(mailbox_.items, snapshot.pid);
+    lock.unlock();
+    if (!are_stale) maps_.update(snapshot.pid, std::move(maps), snapshot.time, sink);
   }
   maps_.settle(snapshot.pid, snapshot.time, sink);
   sink.on_snapshot(snapshot);

@@ -23,7 +23,7 @@ struct Tracee {
   StackBounds stack;
   bool sampled = true;  // Not so before the command's exec.
   bool was_sampled = false;
-  bool job_stopped = false;
+  enum class Job { running, stopped, continued } job = Job::running;
 
   UniqueFd overflow;         // The perf event that signals it. Without one, the timer samples it.
   int overflow_number = -1;  // Outlives it, since a blocked signal can come much later.

@@ -39,7 +39,10 @@ Tracer::Tracer(const TracerOptions& options, TracerMailbox& mailbox)
     : options_(options), mailbox_(mailbox), timer_(options.event.period) {
   if (!options.whole_subject) return;
   if (options.subject.held_child != 0) seize_process(options.subject.held_child);
-  for (const uint32_t pid : options.subject.pids) seize_process(pid);
+  // Twice: a child that was forked just before its parent was seized is not in the first list.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const uint32_t pid : options.subject.list_processes()) seize_process(pid);
+  }
 }
 
 void Tracer::seize_process(uint32_t pid) {
@@ -56,8 +59,7 @@ void Tracer::seize_process(uint32_t pid) {
         fail_not_permitted(tid);
       }
       Tracee& thread = add_tracee(pid, tid);
-      if (options_.event.is_clock() && thread.overflow && blocks_overflow_signal(thread))
-        thread.overflow = {};
+      if (thread.overflow && blocks_overflow_signal(thread)) thread.overflow = {};
       found = true;
     }
   }
@@ -107,7 +109,7 @@ bool Tracer::serve_mailbox() {
     try {
       seize_process(pid);
     } catch (const Error& error) {
-      post(NoteEvent{std::string("a VM's own frames are missing: ") + error.what()});
+      post(NoteEvent{std::string("a VM's own frames are missing: ") + error.what(), pid});
     }
   }
   return true;
@@ -119,7 +121,7 @@ void Tracer::scan() {
     if (thread.overflow) check_overflow_signals(thread, options_.event);
     run_time += thread.run_time;
   }
-  if (options_.event.is_clock()) timer_.scan(threads_);
+  timer_.scan(threads_);
   if (const uint64_t missed = timer_.take_missed()) post(LossEvent{missed, "the tracer could not keep up"});
   next_scan_ = clock_now() + std::max(kScanInterval, kScanIntervalPerThread * threads_.size());
   const std::lock_guard lock(mailbox_.mutex);
@@ -180,10 +182,14 @@ void Tracer::on_stop(uint32_t tid, int signal, int event) {
   } else if (event != PTRACE_EVENT_STOP) {
     on_birth(tid, event_message(tid));
   } else if (is_job_stop(signal)) {
-    thread.job_stopped = true;
+    thread.job = Tracee::Job::stopped;
     ptrace(PTRACE_LISTEN, tid, nullptr, nullptr);
     return;
-  } else if (weight != 0) {
+  } else if (thread.job == Tracee::Job::stopped) {
+    thread.job = Tracee::Job::continued;
+  } else {
+    // Our interrupt, or a SIGCONT, which stops every traced thread for a moment.
+    thread.job = Tracee::Job::running;
     take_sample(thread, weight);
   }
   ptrace(PTRACE_CONT, tid, nullptr, passed_signal);
@@ -197,7 +203,8 @@ int Tracer::on_signal(Tracee& thread, int signal) {
     return 0;
   }
   // Untraced, a signal that is ignored would not have woken the thread. Stop and continue would have.
-  if (is_job_stop(signal) || std::exchange(thread.job_stopped, false)) return signal;
+  const bool was_continued = std::exchange(thread.job, Tracee::Job::running) == Tracee::Job::continued;
+  if (is_job_stop(signal) || (signal == SIGCONT && was_continued)) return signal;
   if (const auto stopped = StoppedThread::read(thread.tid)) stopped->restart_interrupted_call();
   return signal;
 }

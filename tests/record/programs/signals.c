@@ -1,6 +1,7 @@
 // Sends itself signals while it works, stops a child and continues it, and says what came of it.
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
@@ -13,6 +14,27 @@
 static volatile int received[NSIG];
 
 static void count(int number) { ++received[number]; }
+
+static volatile int failures;
+
+static void* wait_for_ever(void* unused) {
+  struct epoll_event event;
+  for (const int poller = epoll_create1(0);; ++failures) epoll_wait(poller, &event, 1, -1);
+  return unused;
+}
+
+// SIGCONT to a process that is not stopped wakes nobody.
+static void continue_while_running(void) {
+  pthread_t thread;
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  pthread_create(&thread, NULL, wait_for_ever, NULL);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  for (int i = 0; i < 5; ++i) usleep(10000), kill(getpid(), SIGCONT);
+  usleep(10000);
+  if (failures != 0) puts("SIGCONT failed a call");
+}
 
 int main(void) {
   const struct sigaction action = {.sa_handler = count};
@@ -46,5 +68,6 @@ int main(void) {
   if (waitpid(child, &status, WCONTINUED) == child && WIFCONTINUED(status)) puts("continued");
   kill(child, SIGTERM);
   if (waitpid(child, &status, 0) == child && WTERMSIG(status) == SIGTERM) puts("terminated");
+  continue_while_running();
   return 7;
 }
