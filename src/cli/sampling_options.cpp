@@ -14,12 +14,12 @@ void SamplingOptions::add_to(Command& command) {
 }
 
 CaptureOptions SamplingOptions::parse() const {
-  const CaptureOptions options{.back_end = back_end_ == "bpf"      ? BackEnd::bpf
-                                           : back_end_ == "perf"   ? BackEnd::perf
-                                           : back_end_ == "ptrace" ? BackEnd::ptrace
-                                                                   : BackEnd::automatic,
-                               .event = EventSpec::parse(event_, rate_, period_),
-                               .switches = wall_};
+  CaptureOptions options{.back_end = back_end_ == "bpf"      ? BackEnd::bpf
+                                     : back_end_ == "perf"   ? BackEnd::perf
+                                     : back_end_ == "ptrace" ? BackEnd::ptrace
+                                                             : BackEnd::automatic,
+                         .event = EventSpec::parse(event_, rate_, period_),
+                         .switches = wall_};
   if (wall_ && !options.event.is_clock())
     fail_usage("--wall measures time, so it cannot go with -e {}", event_);
   return options;
