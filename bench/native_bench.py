@@ -24,10 +24,11 @@ def against_perf(scratch: Path, what: str, command: list[str | Path]) -> None:
         return total - float(printed.read_text().split()[-1])
 
     ours = profiler_cpu(HOTLINE, "record", "-o", recording)
-    ours += measure([HOTLINE, "report", recording, "--by", "line"]).cpu_seconds
+    ours += measure([HOTLINE, "report", recording, "--by", "line"]).seconds
     theirs = profiler_cpu(peer("perf"), *PERF_RECORD, "-F", "999", "--call-graph", "dwarf", "-o", data)
-    theirs += measure(["perf", "script", "-i", data, "--inline", "-F", "ip,sym,srcline"]).cpu_seconds
-    ratio(f"CPU to record and report by line, {what}", ours, theirs, "s", "perf", at_most=0.1)
+    # By the clock: perf script does not wait for its addr2line processes, so their CPU time is not its own.
+    theirs += measure(["perf", "script", "-i", data, "--inline", "-F", "ip,sym,srcline"]).seconds
+    ratio(f"cost to record and report by line, {what}", ours, theirs, "s", "perf", at_most=0.1)
     ratio(
         "size of the file",
         recording.stat().st_size / 1e6,

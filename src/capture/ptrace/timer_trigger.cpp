@@ -128,8 +128,10 @@ void TimerTrigger::take_position(const Tracees& threads) {
   busy_cpus_ = std::max<size_t>(cpus.size(), 1);
   if (cpus.empty()) return;
   const auto next = cpus.upper_bound(sched_getcpu());
+  const int cpu = next != cpus.end() ? *next : *cpus.begin();
+  if (std::exchange(pinned_to_, cpu) == cpu) return;
   cpu_set_t destination{};
-  CPU_SET(next != cpus.end() ? *next : *cpus.begin(), &destination);
+  CPU_SET(cpu, &destination);
   sched_setaffinity(0, sizeof destination, &destination);
 }
 

@@ -46,6 +46,7 @@ class TimerTrigger {
   std::vector<uint32_t> watched_;
   std::vector<uint32_t> runnable_;
   size_t busy_cpus_ = 1;
+  int pinned_to_ = -1;
   bool positioned_ = true;
   uint64_t missed_ = 0;
   std::minstd_rand random_{std::random_device()()};
