@@ -158,8 +158,10 @@ TEST_F(OnDebian, CollectionsExceptionsAndNifsWithoutUnwindTables) {
 
 TEST_F(OnDebian, BusyWaitingIsNamedAndBelongsToNoProcess) {
   prepare("idle.escript");
-  record({}, {program("escript"), "idle.escript"});
-  const Stacks spinning = Stacks(profile()).matching("sched_yield");
+  // On a busy machine a yield gives the CPU away, and by its return the scheduler has been woken: so sample
+  // fast, and leave out the yields that switched.
+  record({"-F", "10000"}, {program("escript"), "idle.escript"});
+  const Stacks spinning = Stacks(profile(), {"--ignore", "__schedule|proc_lock"}).matching("sched_yield");
   EXPECT_GE(spinning.total(), 5);
   EXPECT_GE(spinning.share(R"(^\[scheduler busy-waiting\];)"), 60) << spinning;
   EXPECT_EQ(stacks_of(".").count("busy-waiting"), 0);

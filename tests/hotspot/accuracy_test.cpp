@@ -32,7 +32,7 @@ std::map<FrameKind, double> kinds_in(const Profile& profile, const std::string& 
     ++total;
     if (frame.inlined == inlined) ++shares[frame.kind];
   }
-  for (auto& [kind, share] : shares) share *= 100 / total;
+  for (auto& [kind, share] : shares) share = 100 * share / total;
   return shares;
 }
 

@@ -21,6 +21,7 @@ INSTANTIATE_TEST_SUITE_P(Jdk, EachJdk, ::testing::Values(8, 11, 17, 21, 25),
 std::string jdk_home(int release) {
   const std::string folder =
       release == 17 ? "/usr/lib/jvm/java-17-openjdk-amd64" : runtime_path(fmt::format("openjdk-{}", release));
+  if (folder.empty()) return {};
   std::error_code missing;
   return std::filesystem::canonical(folder + "/bin/javac", missing).parent_path().parent_path();
 }
