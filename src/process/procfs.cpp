@@ -72,9 +72,14 @@ std::vector<MapsEntry> read_maps(uint32_t pid) {
       if (text.empty()) text = read_proc(tid, "maps");
     }
   }
+  // The kernel spells these paths from our root, which a process in a chroot does not share.
+  std::error_code gone;
+  const std::string root =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/root", pid), gone).string() + "/";
   std::vector<MapsEntry> entries;
   for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
-    entries.push_back(parse_maps_line({line.data(), line.size()}));
+    std::string& path = entries.emplace_back(parse_maps_line({line.data(), line.size()})).path;
+    if (path.starts_with(root)) path.erase(0, root.size() - 1);
   }
   return entries;
 }

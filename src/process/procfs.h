@@ -24,7 +24,7 @@ struct MapsEntry {
 
 // Whether we may look at the mappings and files of a process that has the living thread `tid`.
 bool may_inspect(uint32_t tid);
-// Works after the main thread has exited, too.
+// With paths as the process itself would spell them. Works after the main thread has exited, too.
 std::vector<MapsEntry> read_maps(uint32_t pid);
 std::vector<uint32_t> list_threads(uint32_t pid);
 // Sorted, and without a main thread that has exited before the others.

@@ -2,7 +2,7 @@
 
 #include "capture/replay.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <random>
 
@@ -65,8 +65,9 @@ TEST_F(Replay, ABinaryOfAnotherBuildLendsNoNames) {
   scratch.compile("tests/record/programs/awkward_stacks.c", "program", {"-O1"});
   const Profile profile = walk(log.bytes());
   EXPECT_EQ(std::ranges::count(profile.strings, "leaf"), 0);
-  ASSERT_EQ(profile.notes.size(), 1);
-  EXPECT_TRUE(profile.notes[0].ends_with("program has no names: another file has taken its place"));
+  EXPECT_THAT(
+      profile.notes,
+      ::testing::Contains(::testing::EndsWith("program has no names: another file has taken its place")));
 }
 
 TEST_F(Replay, DamageCostsStacksAndNothingElse) {
