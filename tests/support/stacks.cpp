@@ -19,7 +19,9 @@ Stacks::Stacks(const std::string& profile, const Arguments& options) {
   std::istringstream text(result.out);
   for (std::string line; std::getline(text, line);) {
     const size_t space = line.rfind(' ');
-    lines_.emplace_back(line.substr(0, space), std::stoll(line.substr(space + 1)));
+    // Interrupts are the rest of the machine's doing, and a busy one puts them beneath any frame.
+    const size_t end = std::min({space, line.find(";asm_sysvec_"), line.find(";asm_common_interrupt")});
+    lines_.emplace_back(line.substr(0, end), std::stoll(line.substr(space + 1)));
   }
   std::stable_sort(lines_.begin(), lines_.end(), [](auto& a, auto& b) { return a.second > b.second; });
 }
