@@ -96,7 +96,7 @@ TEST_P(EachJdk, ReplacedCodeAndUnloadedClassesLendNoNames) {
 
 // The recorder is held up again and again, so that addresses are reused before it comes to read them.
 TEST_P(EachJdk, ALateRecorderLendsNoNames) {
-  Arguments command{"record", "-o", recording(), "-F", "400", "--"};
+  Arguments command{"record", "-o", recording(), "-F", "1200", "--"};
   for (const std::string& each : java("Churn", {"800"}, kCrampedJvm)) command.push_back(each);
   Child recorder(hotline_command(command));
   recorder.wait_for("running");

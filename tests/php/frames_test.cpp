@@ -33,6 +33,9 @@ void expect_hot_line(const PhpScratch& scratch) {
   EXPECT_GE(self_share(scratch.profile(), "opcode", "^ZEND_(ADD|MUL|MOD)$"), 0.6 * script_share);
 }
 
+// What samples say until ptrace has taken over from perf. They name no PHP frame, right or wrong.
+constexpr const char* kNotCopied = "PHP frames were not copied";
+
 // Samples whose PHP frames are no path through calls.php.
 int64_t count_impossible(const Stacks& stacks) {
   std::map<std::string, std::set<std::string>> callees;
@@ -46,6 +49,7 @@ int64_t count_impossible(const Stacks& stacks) {
   }
   int64_t impossible = 0;
   for (const auto& [stack, count] : stacks.lines()) {
+    if (stack.find(kNotCopied) != std::string::npos) continue;
     std::string caller = "-";
     bool possible = true;
     for (std::string frame : std::vector<std::string>(absl::StrSplit(stack, ';'))) {
@@ -63,6 +67,7 @@ void expect_possible_stacks(const PhpScratch& scratch) {
   const Stacks stacks = script_stacks(scratch);
   ASSERT_GT(stacks.total(), 1500) << stacks;
   EXPECT_LE(count_impossible(stacks), stacks.total() / 500) << stacks;
+  EXPECT_LT(stacks.share(kNotCopied), 3) << stacks;
   for (const char* leaf : {";a3", ";B::b3", ";c2", ";d2;d3", ";E::__get", ";f2"})
     EXPECT_GT(stacks.count(leaf), 0) << leaf;
 }

@@ -20,8 +20,10 @@ Stacks::Stacks(const std::string& profile, const Arguments& options) {
   for (std::string line; std::getline(text, line);) {
     const size_t space = line.rfind(' ');
     // Interrupts are the rest of the machine's doing, and a busy one puts them beneath any frame.
-    const size_t end = std::min({space, line.find(";asm_sysvec_"), line.find(";asm_common_interrupt")});
-    lines_.emplace_back(line.substr(0, end), std::stoll(line.substr(space + 1)));
+    static const RE2 interrupt(R"(;asm_(sysvec_|common_interrupt)[^;]*(;[^;\[]+)*)");
+    std::string stack = line.substr(0, space);
+    RE2::Replace(&stack, interrupt, "");
+    lines_.emplace_back(std::move(stack), std::stoll(line.substr(space + 1)));
   }
   std::stable_sort(lines_.begin(), lines_.end(), [](auto& a, auto& b) { return a.second > b.second; });
 }
