@@ -1,31 +1,17 @@
 #include "fixtures.h"
 
-#include <fstream>
 #include <sstream>
 
 #include "formats/folded/write.h"
 #include "profile/builder.h"
-#include "support/paths.h"
 
 namespace hotline::testing {
-
-std::string shared_data(const std::string& relative) { return source_path("../shared/data/" + relative); }
 
 std::vector<std::string> split(const std::string& text, char separator) {
   std::vector<std::string> parts;
   std::istringstream stream(text);
   for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
   return parts;
-}
-
-std::vector<std::vector<std::string>> shared_table(const std::string& relative, bool has_heading) {
-  std::vector<std::vector<std::string>> rows;
-  std::ifstream file(shared_data(relative));
-  for (std::string line; std::getline(file, line);) {
-    if (!std::exchange(has_heading, false)) rows.push_back(split(line, '\t'));
-  }
-  EXPECT_FALSE(rows.empty()) << relative;
-  return rows;
 }
 
 ReadResult open_bytes(const std::string& bytes, const OpenOptions& options) {

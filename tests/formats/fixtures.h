@@ -8,6 +8,7 @@
 #include "formats/open.h"
 #include "support/run.h"
 #include "support/scratch.h"
+#include "support/shared_data.h"
 
 namespace hotline::testing {
 
@@ -15,13 +16,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-std::string shared_data(const std::string& relative);
-#define SKIP_WITHOUT_SHARED_DATA() \
-  if (access(shared_data("").c_str(), F_OK) != 0) GTEST_SKIP() << "../shared/data is absent"
-
 std::vector<std::string> split(const std::string& text, char separator);
-// The rows of a file of tab-separated values, without its heading.
-std::vector<std::vector<std::string>> shared_table(const std::string& relative, bool has_heading = true);
 
 ReadResult open_bytes(const std::string& bytes, const OpenOptions& options = {});
 std::string folded_text(const Profile& profile, bool lines = false);

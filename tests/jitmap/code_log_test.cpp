@@ -1,13 +1,10 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include <fstream>
-#include <sstream>
-
 #include "base/files.h"
 #include "runtimes/jitmap/jitdump.h"
 #include "runtimes/jitmap/perf_map.h"
-#include "support/paths.h"
+#include "support/shared_data.h"
 
 namespace hotline::jitmap {
 namespace {
@@ -37,23 +34,15 @@ std::string name_at(CodeLog& log, Address address) {
 }
 
 TEST(PerfMap, PublicFilesGiveTheirExpectedEntries) {
-  const std::string folder = testing::source_path("../shared/data/perf-map/");
-  std::ifstream table(folder + "expected.tsv");
-  if (!table) GTEST_SKIP() << folder << " is absent";
-  std::string row;
-  std::getline(table, row);
-  int rows = 0;
-  for (; std::getline(table, row); ++rows) {
-    std::istringstream cells(row);
-    std::string file, lines, entries, address, name;
-    for (std::string* cell : {&file, &lines, &entries, &address, &name}) std::getline(cells, *cell, '\t');
+  SKIP_WITHOUT_SHARED_DATA();
+  for (const auto& row : testing::shared_table("perf-map/expected.tsv")) {
+    const auto& [file, entries, address, name] = std::tie(row.at(0), row.at(2), row.at(3), row.at(4));
     PerfMap map;
-    map.append(as_bytes(read_file(folder + file).value()), {});
+    map.append(as_bytes(read_file(testing::shared_data("perf-map/" + file)).value()), {});
     map.finish({});
     EXPECT_EQ(map.table().all().size(), std::stoul(entries));
     EXPECT_EQ(name_at(map, std::stoull(address, nullptr, 16)), name);
   }
-  EXPECT_GT(rows, 0);
 }
 
 TEST(PerfMap, ReadsWhatRuntimesAndEditorsWrite) {

@@ -1,11 +1,10 @@
 #include <gmock/gmock.h>
 
-#include <fstream>
 #include <sstream>
 
 #include "formats/open.h"
-#include "support/paths.h"
 #include "support/run.h"
+#include "support/shared_data.h"
 
 namespace hotline::testing {
 namespace {
@@ -27,24 +26,18 @@ std::pair<std::vector<std::string>, int64_t> read_dump(const std::string& path) 
 }
 
 TEST(PublicPerfData, GivesTheSamplesAndModulesThatPerfDoes) {
-  const std::string folder = source_path("../shared/data/perf-data/");
-  std::ifstream table(folder + "expected.tsv");
-  if (!table) GTEST_SKIP() << folder << " is absent";
-  std::string row;
-  std::getline(table, row);
-  int rows = 0;
-  for (; std::getline(table, row); ++rows) {
-    std::istringstream cells(row);
-    std::string file, mode, count, module, module_count;
-    for (std::string* cell : {&file, &mode, &count, &module, &module_count}) std::getline(cells, *cell, '\t');
+  SKIP_WITHOUT_SHARED_DATA();
+  for (const auto& row : shared_table("perf-data/expected.tsv")) {
+    const std::string file = shared_data("perf-data/" + row.at(0));
+    const auto& [count, module, module_count] = std::tie(row.at(2), row.at(3), row.at(4));
     SCOPED_TRACE(file);
-    const auto [events, dumped] = read_dump(folder + file);
+    const auto [events, dumped] = read_dump(file);
     EXPECT_EQ(dumped, std::stol(count));
 
     int64_t total = 0;
     std::map<std::string, int64_t> by_module;
     for (const std::string& event : std::set(events.begin(), events.end())) {
-      const auto [profile, damage] = open_profiles({folder + file}, {event});
+      const auto [profile, damage] = open_profiles({file}, {event});
       EXPECT_EQ(damage, "");
       for (const Sample& sample : profile.samples) {
         total += sample.weight;
@@ -55,7 +48,6 @@ TEST(PublicPerfData, GivesTheSamplesAndModulesThatPerfDoes) {
     if (module == "-") continue;
     EXPECT_EQ(by_module[module.substr(0, module.find(" (tie)"))], std::stol(module_count));
   }
-  EXPECT_GT(rows, 0);
 }
 
 }  // namespace
