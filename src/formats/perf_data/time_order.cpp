@@ -2,23 +2,17 @@
 
 #include <algorithm>
 
+#include "base/prefetch.h"
+
 namespace hotline::perf_data {
 namespace {
 
 // For a file that marks no rounds.
 constexpr size_t kMostWaitingBytes = 128 << 20;
+constexpr size_t kUsualStackDepth = 9 << 10;
 
 size_t memory_held_by(const TimedRecord& timed) {
   return sizeof timed + (timed.record.storage ? timed.record.bytes.size() : 0);
-}
-
-// Unwinding reads a stack a word at a time, and would wait for each cache line in turn.
-void prefetch(Bytes record) {
-  constexpr size_t kCacheLine = 64;
-  constexpr size_t kUsualDepth = 9 << 10;
-  for (size_t i = 0; i < std::min(record.size(), kUsualDepth); i += kCacheLine)
-    __builtin_prefetch(&record[i], 0, 2);
-  __builtin_prefetch(&record.back());
 }
 
 }  // namespace
@@ -41,7 +35,12 @@ void TimeOrder::deliver_until(Nanoseconds time) {
   waiting_.erase(waiting_.begin(), end);
   for (const TimedRecord& timed : due) waiting_bytes_ -= memory_held_by(timed);
   for (size_t i = 0; i < due.size(); ++i) {
-    if (i + 1 < due.size()) prefetch(due[i + 1].record.bytes);
+    // Unwinding reads a stack a word at a time, and would wait for each cache line in turn.
+    if (i + 1 < due.size()) {
+      const Bytes next = due[i + 1].record.bytes;
+      prefetch(next.first(std::min(next.size(), kUsualStackDepth)));
+      prefetch(next.last(1));
+    }
     deliver_(due[i]);
   }
 }
