@@ -9,13 +9,15 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/prefetch.h"
 #include "base/text.h"
 #include "binary/symbolizer.h"
 
 namespace hotline {
 namespace {
 
-constexpr size_t kQueryBlockSize = 1 << 16;
+constexpr size_t kQueryBlockSize = 1 << 18;
+constexpr size_t kAnswerBlockSize = 1 << 16;
 constexpr size_t kLongestQuotedQuery = 40;
 constexpr const char* kQuerySeparators = " \t\r\n";
 
@@ -68,42 +70,56 @@ void append_answer(std::string& out, const SiteFrames& frames) {
   out += '\n';
 }
 
-void answer_queries(const std::vector<Query>& queries, const AddressNamer& name) {
+// One for each query.
+std::vector<SiteFrames> answers_to(const std::vector<Query>& queries, const AddressNamer& name) {
   std::vector<uint64_t> addresses;
   for (const Query& query : queries) {
     if (query) addresses.push_back(*query);
   }
-  const std::vector<SiteFrames> answers = name(addresses);
-  const SiteFrames none;
+  std::vector<SiteFrames> named = name(addresses);
+  std::vector<SiteFrames> answers;
+  answers.reserve(queries.size());
+  auto next = named.begin();
+  for (const Query& query : queries) answers.push_back(query ? std::move(*next++) : SiteFrames{});
+  return answers;
+}
+
+void print_answers(std::vector<SiteFrames> answers) {
   std::string out;
-  auto answer = answers.begin();
-  for (const Query& query : queries) {
-    append_answer(out, query ? *answer++ : none);
-    if (out.size() < kQueryBlockSize && &query != &queries.back()) continue;
+  for (size_t i = 0; i < answers.size(); ++i) {
+    // Names lie all over memory, and those of C++ are long.
+    if (i + 1 < answers.size()) {
+      for (const SiteFrame& frame : answers[i + 1]) prefetch(as_bytes(frame.function->name));
+    }
+    append_answer(out, std::exchange(answers[i], {}));  // Freed while it is still in the cache.
+    if (out.size() < kAnswerBlockSize && i + 1 < answers.size()) continue;
     write_all(STDOUT_FILENO, out, "standard output");
     out.clear();
   }
 }
 
+// Appends what has come on standard input. False at its end.
+bool read_more_queries(std::string& pending) {
+  const size_t kept = pending.size();
+  pending.resize(kept + kQueryBlockSize);
+  const ssize_t count = TEMP_FAILURE_RETRY(read(STDIN_FILENO, &pending[kept], kQueryBlockSize));
+  if (count < 0) fail_errno("cannot read standard input");
+  pending.resize(kept + count);
+  if (!pending.starts_with("\xff\xfe") && !pending.starts_with("\xfe\xff")) return count > 0;
+  // UTF-16 is a saved file, so nobody waits for its answers one by one.
+  const auto rest = read_to_end(STDIN_FILENO, MappedFile::kMaxPipeSize);
+  if (!rest) fail_errno("cannot read standard input");
+  std::string storage;
+  pending = std::string(decoded_text(as_bytes(pending.append(*rest)), storage));
+  return false;
+}
+
 bool answer_standard_input(const AddressNamer& name) {
   bool all_addresses = true;
   std::string pending;
-  for (bool ended = false; !ended;) {
-    const size_t kept = pending.size();
-    pending.resize(kept + kQueryBlockSize);
-    const ssize_t count = TEMP_FAILURE_RETRY(read(STDIN_FILENO, &pending[kept], kQueryBlockSize));
-    if (count < 0) fail_errno("cannot read standard input");
-    pending.resize(kept + count);
-    ended = count == 0;
-    if (pending.starts_with("\xff\xfe") || pending.starts_with("\xfe\xff")) {
-      // UTF-16 is a saved file, so nobody waits for its answers one by one.
-      const auto rest = read_to_end(STDIN_FILENO, MappedFile::kMaxPipeSize);
-      if (!rest) fail_errno("cannot read standard input");
-      std::string storage;
-      pending = std::string(decoded_text(as_bytes(pending.append(*rest)), storage));
-      ended = true;
-    }
-    const size_t whole = ended ? pending.size() : pending.find_last_of(kQuerySeparators) + 1;
+  for (bool more = true; more;) {
+    more = read_more_queries(pending);
+    const size_t whole = more ? pending.find_last_of(kQuerySeparators) + 1 : pending.size();
     if (pending.size() - whole > kQueryBlockSize) throw Error(not_an_address(pending.substr(whole)));
     std::vector<Query> queries;
     for (const auto word : absl::StrSplit(absl::string_view(pending.data(), whole),
@@ -112,8 +128,8 @@ bool answer_standard_input(const AddressNamer& name) {
       queries.push_back(parse_query({word.data(), word.size()}));
       if (!queries.back() && std::exchange(all_addresses, false)) say(not_an_address(std::string(word)));
     }
-    answer_queries(queries, name);
     pending.erase(0, whole);
+    print_answers(answers_to(queries, name));
   }
   return all_addresses;
 }
@@ -126,7 +142,7 @@ bool answer_addresses(const std::vector<std::string>& addresses, const AddressNa
   for (const std::string& word : addresses) {
     if (!queries.emplace_back(parse_query(word))) throw UsageError(not_an_address(word));
   }
-  answer_queries(queries, name);
+  print_answers(answers_to(queries, name));
   return true;
 }
 

@@ -7,13 +7,23 @@ namespace {
 
 constexpr size_t kMostAttributes = 128;
 
+bool has_scoped_name(uint32_t tag) {
+  return tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_typedef || is_user_type(tag);
+}
+
 }  // namespace
+
+bool is_user_type(uint32_t tag) {
+  return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
+         tag == DW_TAG_enumeration_type;
+}
 
 Abbreviations::Abbreviations(ByteReader& reader, Encoding encoding) {
   std::vector<size_t> starts = {0};
   while (const uint64_t code = reader.at_end() ? 0 : read_uleb(reader)) {
     Abbreviation entry{
         .code = code, .tag = static_cast<uint32_t>(read_uleb(reader)), .has_children = reader.u8() != 0};
+    entry.has_scoped_name = has_scoped_name(entry.tag);
     for (size_t count = 0;; ++count) {
       AttributeSpec spec{static_cast<uint16_t>(read_uleb(reader)), static_cast<uint16_t>(read_uleb(reader))};
       if (spec.name == 0 && spec.form == 0) break;

@@ -6,6 +6,8 @@
 
 namespace hotline::dwarf {
 
+bool is_user_type(uint32_t tag);
+
 struct AttributeSpec {
   uint16_t name = 0;
   uint16_t form = 0;
@@ -19,6 +21,7 @@ struct Abbreviation {
   uint32_t tag = 0;
   bool has_children = false;
   bool has_addresses = false;
+  bool has_scoped_name = false;  // It is a namespace, a type or a function.
   // Most entries are skipped in one step: past the attributes of fixed size at their start.
   uint32_t fixed_count = 0;
   uint32_t fixed_size = 0;

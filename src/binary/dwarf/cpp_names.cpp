@@ -110,11 +110,6 @@ class Speller {
     return type && is_user_type(type.tag()) && Declaration(type).name.empty();
   }
 
-  static bool is_user_type(uint32_t tag) {
-    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
-           tag == DW_TAG_enumeration_type;
-  }
-
   // C's declarators read inside out: `declarator` is what has been built around the type so far.
   std::string spell(const Die& wrapped, std::string declarator = "") {
     const auto [type, qualifiers] = unwrap(wrapped);

@@ -166,13 +166,27 @@ const DebugInfo::Function& DebugInfo::function_of(UnitIndex& unit, uint32_t inst
 }
 
 DebugInfo::Function DebugInfo::describe(const UnitIndex& unit, Value origin, const Die& die) {
-  Declaration declared(die);
-  SiteFunction function{.name = name_of(unit, origin, declared), .runtime = RuntimeKind::native};
+  const Declaration declared(die);
+  SiteFunction function = place_of(unit, declared);
+  // Each unit describes anew what it inlines from headers, but the linker leaves one copy of a name.
+  Function* twin =
+      is_mangled(declared.linkage_name) ? &by_mangled_name_[declared.linkage_name.data()] : nullptr;
+  if (twin && *twin && (*twin)->file == function.file && (*twin)->start_line == function.start_line)
+    return *twin;
+  function.name = name_of(unit, origin, declared);
   if (function.name.empty()) return nullptr;
+  function.name.shrink_to_fit();
+  Function described = std::make_shared<const SiteFunction>(std::move(function));
+  if (twin) *twin = described;
+  return described;
+}
+
+SiteFunction DebugInfo::place_of(const UnitIndex& unit, Declaration declared) {
   // gcc places a lambda's class, but not its operator().
   if (declared.file_unit == nullptr && declared.name.starts_with("operator()")) {
     if (const Die scope = declared.last.enclosing_scope()) declared = Declaration(scope);
   }
+  SiteFunction function{.start_line = declared.line, .runtime = RuntimeKind::native};
   if (declared.file_unit != nullptr) {
     LineTable& files = declared.file_unit == unit.entries ? *unit.lines : files_of(*declared.file_unit);
     function.file = files.path(declared.file);
@@ -181,8 +195,7 @@ DebugInfo::Function DebugInfo::describe(const UnitIndex& unit, Value origin, con
   if (!function.file.empty() && !function.file.starts_with('/')) {
     function.file = unit.lines->completed_path(function.file);
   }
-  function.start_line = declared.line;
-  return std::make_shared<const SiteFunction>(std::move(function));
+  return function;
 }
 
 std::string DebugInfo::name_of(const UnitIndex& unit, Value origin, const Declaration& declared) {

@@ -44,6 +44,8 @@ class DebugInfo {
   SiteFrames frames_at(UnitIndex& unit, uint64_t address);
   const Function& function_of(UnitIndex& unit, uint32_t instance);
   Function describe(const UnitIndex& unit, Value origin, const Die& die);
+  // A function that lacks only its name.
+  SiteFunction place_of(const UnitIndex& unit, Declaration declared);
   std::string name_of(const UnitIndex& unit, Value origin, const Declaration& declared);
 
   uint64_t code_start_;
@@ -57,6 +59,7 @@ class DebugInfo {
   std::map<std::tuple<const File*, uint64_t, std::string_view>, LineTable> file_lists_;
   Spellings spellings_;
   absl::flat_hash_map<std::pair<const Unit*, uint64_t>, Function> functions_;
+  absl::flat_hash_map<const char*, Function> by_mangled_name_;  // By where the name is stored.
   std::string damage_;
 };
 

@@ -17,7 +17,7 @@ FunctionIndex::FunctionIndex(Unit& unit, uint64_t code_start) {
   std::vector<Open> open;
   std::vector<AddressRange> own_ranges;
   std::vector<RangeMap::Range> ranges;
-  unit.root().walk([&](const Die& die, size_t depth) {
+  unit.walk([&](const Die& die, size_t depth) {
     while (!open.empty() && open.back().depth >= depth) open.pop_back();
     const bool inlined = die.tag() == DW_TAG_inlined_subroutine;
     if (!inlined && (die.tag() != DW_TAG_subprogram || !die.abbreviation->has_addresses)) return;

@@ -94,7 +94,13 @@ const std::string& LineTable::path(uint64_t file) {
   return entry.path;
 }
 
-std::string LineTable::completed_path(const std::string& relative_path) {
+const std::string& LineTable::completed_path(const std::string& relative_path) {
+  const auto [entry, is_new] = completed_paths_.try_emplace(relative_path);
+  if (is_new) entry->second = search_ending(relative_path);
+  return entry->second;
+}
+
+std::string LineTable::search_ending(const std::string& relative_path) {
   constexpr size_t kMostFilesSearched = 4096;
   if (!build_directory_.starts_with('/') || files_.size() > kMostFilesSearched) return relative_path;
   const std::string ending = "/" + relative_path;

@@ -22,7 +22,7 @@ class LineTable {
   // Absolute, if the compiler recorded where it ran. Empty if there is no such file.
   const std::string& path(uint64_t file);
   // The one absolute path here that ends in `relative_path`, or else that path itself.
-  std::string completed_path(const std::string& relative_path);
+  const std::string& completed_path(const std::string& relative_path);
 
   // Must precede find(). What lies below `code_start` is code that the linker discarded.
   void read_rows(uint64_t code_start);
@@ -37,6 +37,7 @@ class LineTable {
 
   std::vector<Entry> read_entries(ByteReader& header) const;
   void read_old_entries(ByteReader& header);
+  std::string search_ending(const std::string& relative_path);
   void add_row(const Row& row);
 
   const Unit& unit_;
@@ -44,6 +45,7 @@ class LineTable {
   std::string_view build_directory_;
   std::vector<Entry> directories_;
   std::vector<Entry> files_;
+  std::map<std::string, std::string> completed_paths_;
 
   Bytes program_;
   uint8_t instruction_size_ = 1;

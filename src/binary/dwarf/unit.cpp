@@ -6,7 +6,6 @@ namespace hotline::dwarf {
 namespace {
 
 constexpr size_t kLongestString = 1 << 16;
-constexpr size_t kDeepestNameScope = 256;
 
 std::string_view string_at(Bytes section, uint64_t offset) {
   const std::string_view rest = as_text(reader_at(section, offset).rest()).substr(0, kLongestString);
@@ -16,11 +15,6 @@ std::string_view string_at(Bytes section, uint64_t offset) {
 bool is_indexed_address(uint32_t form) {
   return form == DW_FORM_addrx || form == DW_FORM_GNU_addr_index ||
          (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
-}
-
-bool is_name_scope(uint32_t tag) {
-  return tag == DW_TAG_namespace || tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-         tag == DW_TAG_union_type || tag == DW_TAG_subprogram;
 }
 
 }  // namespace
@@ -45,13 +39,9 @@ std::string_view Die::text(uint16_t name) const { return unit->text(value(name))
 Die Die::follow(uint16_t name) const { return unit->die(value(name)); }
 
 Die Die::enclosing_scope() const {
-  if (unit->name_scopes_.empty()) unit->index_name_scopes();
-  const auto& scopes = unit->name_scopes_;
-  size_t index = std::partition_point(scopes.begin() + 1, scopes.end(),
-                                      [&](const Unit::NameScope& scope) { return scope.offset < offset; }) -
-                 scopes.begin() - 1;
-  while (index != 0 && scopes[index].end <= offset) index = scopes[index].parent;
-  return index == 0 ? Die{} : unit->die_at(scopes[index].offset);
+  if (!unit->name_scopes_) unit->walk([](const Die&, size_t) {});
+  const auto scope = unit->name_scopes_->around(offset);
+  return scope ? unit->die_at(*scope) : Die{};
 }
 
 Unit::Unit(File& file, uint64_t offset) : file_(file), offset_(offset) {
@@ -95,18 +85,6 @@ void Unit::read_root_attributes() {
   rnglists_base_ = rnglists_base.number;
   addr_base_ = addr_base ? addr_base.number : gnu_addr_base.number;
   base_address_ = address(low_pc);
-}
-
-void Unit::index_name_scopes() {
-  name_scopes_ = {{root_.offset, UINT64_MAX, 0}};
-  std::vector<std::pair<size_t, uint32_t>> open = {{0, 0}};  // Depth and index.
-  root_.walk([&](const Die& die, size_t depth) {
-    for (; open.back().first >= depth; open.pop_back()) name_scopes_[open.back().second].end = die.offset;
-    if (!die.abbreviation->has_children || !is_name_scope(die.tag())) return;
-    if (open.size() > kDeepestNameScope) fail("scopes nest over {} deep", kDeepestNameScope);
-    name_scopes_.push_back({die.offset, UINT64_MAX, open.back().second});
-    open.emplace_back(depth, name_scopes_.size() - 1);
-  });
 }
 
 Die Unit::die_at(uint64_t offset) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "binary/dwarf/file.h"
+#include "binary/dwarf/name_scopes.h"
 
 namespace hotline::dwarf {
 
@@ -23,7 +24,7 @@ struct Die {
   Value value(uint16_t name) const { return values(name)[0]; }
   std::string_view text(uint16_t name) const;
   Die follow(uint16_t name) const;
-  // The nearest entry around this one that can qualify its name: a namespace, a type or a function.
+  // For a namespace, a type or a function: the nearest such entry around it, which qualifies its name.
   Die enclosing_scope() const;
 
   // Calls `visit(die, depth)` for everything inside this entry, in order; children are at depth 1.
@@ -53,6 +54,10 @@ class Unit {
   // Equal in a skeleton and in its split unit.
   std::optional<uint64_t> split_id() const { return split_id_; }
 
+  // As root().walk(). It learns the unit's scopes on the way, which saves a pass of their own.
+  template <typename Visit>
+  void walk(Visit&& visit);
+
   Die die_at(uint64_t offset);
   // These give nothing for an absent value, or for one that lies in a file that is missing.
   Die die(Value reference);
@@ -63,19 +68,12 @@ class Unit {
  private:
   friend struct Die;
 
-  struct NameScope {
-    uint64_t offset;
-    uint64_t end;
-    uint32_t parent;
-  };
-
   void read_root_attributes();
   uint64_t address(Value value) const;
   uint64_t indexed_address(uint64_t index) const;
   uint64_t indexed_offset(Bytes section, uint64_t base, uint64_t index) const;
   void read_range_list(uint64_t offset, std::vector<AddressRange>& out) const;
   void read_old_range_list(uint64_t offset, std::vector<AddressRange>& out) const;
-  void index_name_scopes();
 
   void skip_attributes(ByteReader& reader, const Abbreviation& abbreviation) const {
     reader.skip(abbreviation.fixed_size);
@@ -100,7 +98,7 @@ class Unit {
   uint64_t str_offsets_base_ = 0;
   uint64_t rnglists_base_ = 0;
   uint64_t ranges_base_ = 0;
-  std::vector<NameScope> name_scopes_;
+  std::optional<NameScopes> name_scopes_;
 };
 
 template <typename Visit>
@@ -122,6 +120,16 @@ void Die::walk(Visit&& visit) const {
     unit->skip_attributes(reader, child);
     depth += child.has_children ? 1 : 0;
   }
+}
+
+template <typename Visit>
+void Unit::walk(Visit&& visit) {
+  NameScopes scopes;
+  root_.walk([&](const Die& die, size_t depth) {
+    scopes.add(die.offset, *die.abbreviation, depth);
+    visit(die, depth);
+  });
+  name_scopes_ = std::move(scopes);
 }
 
 }  // namespace hotline::dwarf
