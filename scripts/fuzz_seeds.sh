@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# usage: scripts/fuzz_seeds.sh FOLDER
+# Fills FOLDER/NAME_fuzz with small real files for each fuzz target: from nothing, a fuzzer would spend its
+# time on magic numbers. Needs build/hotline.
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/..")
+hotline=$root/build/hotline
+mkdir -p "$1"
+cd "$1"
+basename --suffix=.cpp "$root"/tests/*/*_fuzz.cpp | xargs mkdir -p
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# shared TARGET FIND-TEST...: the public test files, where they are present.
+shared() {
+  [[ -d $root/../shared/data ]] || return 0
+  find "$root/../shared/data/" -type f -size -200k \( "${@:2}" \) -exec cp --no-preserve=mode -t "$1" {} +
+}
+
+places=$root/tests/symbols/programs/places.cpp
+g++ -O2 -g "$places" -o elf_fuzz/gcc
+g++ -O2 -gdwarf-4 -gz -fno-asynchronous-unwind-tables "$places" -o elf_fuzz/gcc-dwarf4-compressed
+clang++ -O2 -g "$places" -o elf_fuzz/clang
+strip elf_fuzz/gcc -o elf_fuzz/stripped
+
+gcc -O2 -g -pthread "$root/tests/record/programs/split.c" -o "$work/split"
+"$hotline" record -o "$work/native" -- "$work/split" 0.05 2
+"$hotline" count -o "$work/php" -- php -r 'function f($n) { return $n ? f($n - 1) : 0; } f(3);'
+for name in native php; do
+  tail --bytes +13 "$work/$name" >"recording_fuzz/$name"
+  # The first chunk's records. zstd complains of the chunks that follow.
+  tail --bytes +29 "$work/$name" | zstd --decompress -qq >"recording_fuzz/$name-records" || true
+  "$hotline" export "$work/$name" --format folded --by line -o "folded_fuzz/$name"
+  "$hotline" export "$work/$name" --format pprof -o "gzip_fuzz/$name.gz"
+done
+shared gzip_fuzz -name '*.gz'
+for file in gzip_fuzz/*.gz; do gunzip <"$file" >"pprof_fuzz/$(basename "$file" .gz)"; done
+
+perf record --quiet --no-buildid-cache -e cpu-clock -F 200 --call-graph dwarf,1024 -o - "$work/split" 0.05 >perf_data_fuzz/dwarf
+shared perf_data_fuzz -name 'perf.data.*' -o -name '*.data'
+shared folded_fuzz -path '*/folded/*.txt' -o -name '*.folded'
+shared watcom_fuzz -name '*.smp'
+shared codexl_fuzz -name '*.jnc' -o -name '*.jcl'
+shared perf_map_fuzz -name '*perf-map*'
+
+(cd "$work" && node --perf-prof --no-opt -e 0)
+head --bytes 20000 "$work"/jit-*.dump >jitdump_fuzz/node
+
+javac -d class_file_fuzz "$root/tests/count/programs/Traps.java"
+echo 'class Tiny { public static void main(String[] all) { for (String each : all) each.length(); } }' >"$work/Tiny.java"
+javac -d "$work" "$work/Tiny.java"
+java "-agentpath:$root/build/lib/hotline/libhotline-jvm.so=$work/results" -cp "$work" Tiny a
+head --bytes 60000 "$work/results" | tail --bytes +20 >results_fuzz/java
