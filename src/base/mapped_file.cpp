@@ -8,6 +8,7 @@
 
 #include "base/address.h"
 #include "base/error.h"
+#include "base/file_time.h"
 #include "base/files.h"
 
 namespace hotline {
@@ -85,9 +86,7 @@ MappedFile::~MappedFile() {
 
 bool MappedFile::changed() const {
   struct stat now {};
-  return fd_ &&
-         (fstat(fd_.get(), &now) != 0 || now.st_size != status_.st_size ||
-          now.st_mtim.tv_sec != status_.st_mtim.tv_sec || now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec);
+  return fd_ && (fstat(fd_.get(), &now) != 0 || was_written_between(status_, now));
 }
 
 void MappedFile::release_prefix(size_t size) const {

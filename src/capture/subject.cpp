@@ -18,6 +18,15 @@ std::vector<uint32_t> Subject::list_processes() const {
   return family;
 }
 
+uint32_t observable_process(uint32_t id) {
+  const auto status = ProcessStatus::read(id);
+  const auto pid = static_cast<uint32_t>(status ? status->number("Tgid") : id);
+  const std::vector<uint32_t> threads = list_living_threads(pid);
+  if (threads.empty()) fail("there is no process {}; find its id with ps", id);
+  if (!may_inspect(threads.front())) fail_not_permitted(threads.front());
+  return pid;
+}
+
 bool gains_privileges(const std::string& program) {
   struct stat status {};
   return geteuid() != 0 && stat(program.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&

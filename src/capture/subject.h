@@ -16,6 +16,9 @@ struct Subject {
   uint32_t own_child = 0;  // Ours to wait for, whether it is held or among `pids`.
 };
 
+// The process that has the thread `id`. Throws if there is none, or if we may not observe it.
+uint32_t observable_process(uint32_t id);
+
 // Whether running that program would raise our privileges, which ends or forbids our observing it.
 bool gains_privileges(const std::string& program);
 

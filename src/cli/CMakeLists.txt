@@ -10,6 +10,7 @@ target_link_libraries(hotline PRIVATE
   binary
   count
   formats
+  inspect
   push
   record
   report

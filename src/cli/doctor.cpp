@@ -1,4 +1,4 @@
-#include "record/doctor.h"
+#include "inspect/doctor.h"
 
 #include "cli/commands.h"
 

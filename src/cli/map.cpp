@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "formats/codexl/codexl.h"
-#include "record/inspection.h"
+#include "inspect/inspection.h"
 
 namespace hotline {
 namespace {

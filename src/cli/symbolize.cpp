@@ -3,7 +3,7 @@
 #include "binary/address_queries.h"
 #include "cli/commands.h"
 #include "formats/codexl/codexl.h"
-#include "record/inspection.h"
+#include "inspect/inspection.h"
 
 namespace hotline {
 

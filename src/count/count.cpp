@@ -9,7 +9,7 @@
 #include "count/agents.h"
 #include "count/results/reader.h"
 #include "count/results/wire.h"
-#include "record/launcher.h"
+#include "process/launcher.h"
 #include "report/summary.h"
 
 namespace hotline {

@@ -3,17 +3,11 @@
 #include <map>
 #include <tuple>
 
-#include "process/target.h"
+#include "process/image_search.h"
 
 namespace hotline {
 
-// What the kernel said of the file behind a mapping. Either may be unknown.
-struct FileIdentity {
-  uint64_t inode = 0;
-  std::string build_id;
-};
-
-// Finds the binary behind a mapping, and only ever that one: a file counts if it has the mapping's identity.
+// Gives all mappings of one binary the same Image.
 class ImageCache {
  public:
   // Sets the mapping's image and bias, unless it holds generated code.

@@ -1,1 +1,1 @@
-hotline_library(record base profile capture unwind runtimes report absl::time)
+hotline_library(record pipeline runtimes report absl::time)

@@ -5,7 +5,7 @@
 #include <future>
 
 #include "capture/kernel_names.h"
-#include "unwind/namer.h"
+#include "pipeline/namer.h"
 
 namespace hotline {
 

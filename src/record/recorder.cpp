@@ -1,15 +1,14 @@
 #include "record/recorder.h"
 
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
 #include "base/error.h"
+#include "base/path_search.h"
 #include "base/text.h"
-#include "record/inspection.h"
-#include "record/session.h"
+#include "record/sampler.h"
 #include "record/status_line.h"
 #include "runtimes/runtimes.h"
 
@@ -21,15 +20,6 @@ constexpr Nanoseconds kFirstUpdate = 100 * kMillisecond;
 constexpr Nanoseconds kProgressInterval = 250 * kMillisecond;
 // How long a command may take to wind down after Ctrl-C and still be recorded.
 constexpr Nanoseconds kWindDown = kSecond;
-
-std::string find_on_path(const std::string& command) {
-  const char* folders = std::getenv("PATH");
-  if (command.find('/') != std::string::npos || folders == nullptr) return command;
-  for (const absl::string_view folder : absl::StrSplit(folders, ':')) {
-    if (std::string path = std::string(folder) + "/" + command; access(path.c_str(), X_OK) == 0) return path;
-  }
-  return {};
-}
 
 std::optional<Launcher> hold_command(const RecorderOptions& options) {
   if (options.command.empty()) return std::nullopt;
@@ -96,50 +86,50 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
   StatusLine status(options_.quiet);
   NamingThread naming(consumer, [&](const std::string& note) { status.say_once(note); });
   raise_own_priority();
-  Session session(options_.capture, find_subject(), naming);
+  Sampler sampler(options_.capture, find_subject(), naming);
   start_command();
   if (on_start) on_start();
-  if (!launcher_) status.say_once(fmt::format("recording with {}; Ctrl-C ends it", session.header().capture));
+  if (!launcher_) status.say_once(fmt::format("recording with {}; Ctrl-C ends it", sampler.header().capture));
 
-  sample(session, naming, status);
-  session.finish();
+  sample(sampler, naming, status);
+  sampler.finish();
   status.show_progress({});
   wait_for_naming(naming, status);
   if (!launcher_ || command_is_running()) return;
   // Those that only wait for their parent's end, as an Erlang node's do, are not worth a word.
-  for (int waits = 0; waits < 10 && !session.living_processes().empty(); ++waits) usleep(5000);
-  if (const std::vector<uint32_t> children = session.living_processes(); !children.empty()) {
+  for (int waits = 0; waits < 10 && !sampler.living_processes().empty(); ++waits) usleep(5000);
+  if (const std::vector<uint32_t> children = sampler.living_processes(); !children.empty()) {
     status.say_once(
         fmt::format("the command has ended, but children of it live on, no longer recorded: {}",
                     fmt::join(std::span(children).first(std::min<size_t>(children.size(), 10)), ", ")));
   }
 }
 
-void Recorder::sample(Session& session, const NamingThread& naming, StatusLine& status) {
+void Recorder::sample(Sampler& sampler, const NamingThread& naming, StatusLine& status) {
   const Nanoseconds start = clock_now();
   if (options_.duration) end_ = std::min(end_, start + *options_.duration);
   Nanoseconds next_update = start + kFirstUpdate;
   Nanoseconds next_progress = start + kProgressInterval;
   Nanoseconds next_rotation = options_.rotate ? start + *options_.rotate : UINT64_MAX;
-  const std::vector<int> wake_descriptors = session.wake_descriptors();
+  const std::vector<int> wake_descriptors = sampler.wake_descriptors();
   do {
-    session.drain();
+    sampler.drain();
     const Nanoseconds now = clock_now();
     if (now >= next_rotation) {
-      session.rotate();
+      sampler.rotate();
       next_rotation = now + *options_.rotate;
       next_update = now + kFirstUpdate;
     } else if (now >= next_update) {
-      session.flush();
+      sampler.flush();
       next_update = now + options_.update_interval;
     }
     if (now >= next_progress) {
       status.show_progress(
-          fmt::format("hotline: {} s, {} samples", (now - start) / kSecond, session.sample_count()));
+          fmt::format("hotline: {} s, {} samples", (now - start) / kSecond, sampler.sample_count()));
       next_progress = now + kProgressInterval;
     }
   } while (!naming.has_ended() &&
-           sleep_until(std::min({clock_now() + session.drain_interval(), next_update, next_rotation}),
+           sleep_until(std::min({clock_now() + sampler.drain_interval(), next_update, next_rotation}),
                        wake_descriptors));
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "record/launcher.h"
+#include "process/launcher.h"
 #include "record/naming_thread.h"
 
 namespace hotline {
 
-class Session;
+class Sampler;
 class StatusLine;
 
 struct RecorderOptions {
@@ -41,7 +41,7 @@ class Recorder {
  private:
   Subject find_subject();
   void start_command();
-  void sample(Session& session, const NamingThread& naming, StatusLine& status);
+  void sample(Sampler& sampler, const NamingThread& naming, StatusLine& status);
   // False if the recording is to end.
   bool sleep_until(Nanoseconds deadline, const std::vector<int>& wake_descriptors);
   // Passes a signal on to the command. True if it asks for the end.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "capture/sleeper_reader.h"
-#include "unwind/pipeline.h"
+#include "pipeline/pipeline.h"
 
 namespace hotline {
 

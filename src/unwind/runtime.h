@@ -3,6 +3,7 @@
 #include <map>
 
 #include "capture/recipe.h"
+#include "process/launch.h"
 #include "unwind/late_names.h"
 #include "unwind/walk.h"
 
@@ -50,12 +51,6 @@ class RuntimeProcess {
   virtual std::shared_ptr<LateNames> late_names() { return nullptr; }
   // For `map -p`.
   virtual std::vector<CodeRange> code_map() { return {}; }
-};
-
-// A command that is about to be started.
-struct Launch {
-  std::vector<std::string> arguments;
-  std::map<std::string, std::string> environment;
 };
 
 class Runtime {

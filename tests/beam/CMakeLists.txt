@@ -1,1 +1,1 @@
-hotline_tests(beam beam)
+hotline_tests(beam beam pipeline)

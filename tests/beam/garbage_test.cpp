@@ -3,7 +3,7 @@
 
 #include "otp.h"
 #include "runtimes/beam/node.h"
-#include "unwind/pipeline.h"
+#include "pipeline/pipeline.h"
 
 // A real node, stopped in the middle of its work, is read through a memory that damages what it gives.
 

@@ -1,1 +1,1 @@
-hotline_tests(hotspot hotspot record formats PkgConfig::re2)
+hotline_tests(hotspot hotspot inspect formats PkgConfig::re2)

@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "hotspot/jdk_test.h"
 #include "process/procfs.h"
-#include "record/inspection.h"
+#include "inspect/inspection.h"
 #include "runtimes/hotspot/jvm.h"
 #include "unwind/collector.h"
 #include "unwind/native_unwinder.h"

@@ -1,1 +1,1 @@
-hotline_tests(php php_runtime nlohmann_json::nlohmann_json)
+hotline_tests(php php_runtime pipeline nlohmann_json::nlohmann_json)

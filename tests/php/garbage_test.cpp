@@ -13,8 +13,8 @@
 #include "process/procfs.h"
 #include "runtimes/php/opcodes/opcodes.h"
 #include "runtimes/php/php.h"
-#include "unwind/namer.h"
-#include "unwind/pipeline.h"
+#include "pipeline/namer.h"
+#include "pipeline/pipeline.h"
 
 // A real PHP is stopped for good, and garbage is written over the very memory that a sample of it uses.
 

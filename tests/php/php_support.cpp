@@ -76,9 +76,4 @@ double self_share(const std::string& profile, const std::string& key, const std:
   return 100 * self / report["total"].get<double>();
 }
 
-Arguments operator+(Arguments first, const Arguments& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 }  // namespace hotline::testing

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "support/arguments.h"
 #include "support/run.h"
 #include "support/scratch.h"
 
@@ -47,7 +48,5 @@ std::string marked_line(const std::string& file, const std::string& marker);
 
 // The percentage of all samples that `report --by KEY` gives as their own to rows whose name matches.
 double self_share(const std::string& profile, const std::string& key, const std::string& name_pattern);
-
-Arguments operator+(Arguments first, const Arguments& second);
 
 }  // namespace hotline::testing

@@ -46,9 +46,7 @@ TEST_F(Record, LeavesTheStreamsToTheCommandAndEndsWithItsHottestLines) {
 TEST_F(Record, TheCommandGetsOnlyItsOwnDescriptorsSignalsAndLimits) {
   const Arguments command{"sh", "-c",
                           "ls /proc/self/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -n; nice"};
-  Arguments recorded{"--"};
-  recorded.insert(recorded.end(), command.begin(), command.end());
-  EXPECT_EQ(try_record(recorded).out, run(command).out);
+  EXPECT_EQ(try_record(Arguments{"--"} + command).out, run(command).out);
 }
 
 TEST_F(Record, HoldsNoArgumentsOrEnvironment) {

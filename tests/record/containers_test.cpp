@@ -12,11 +12,6 @@ namespace {
 
 const Arguments kNewNamespaces{"unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"};
 
-Arguments joined(Arguments first, const Arguments& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 using Containers = RecordingEachWay;
 INSTANTIATE_TEST_SUITE_P(, Containers, ::testing::Values(kBpf, kPerfAsRoot, Way{"ptrace", "ptrace"}),
                          way_name);
@@ -31,7 +26,7 @@ TEST_P(Containers, FromOutsideFilesAreTheContainers) {
        "objcopy --only-keep-debug server server.debug && objcopy -S --add-gnu-debuglink=server.debug server"},
       {.directory = scratch.path("inside")});
   const auto container = [&](const std::string& seconds) {
-    return joined(kNewNamespaces, {"sh", "-c", "mount --bind inside app && exec app/server " + seconds});
+    return kNewNamespaces + Arguments{"sh", "-c", "mount --bind inside app && exec app/server " + seconds};
   };
   EXPECT_NEAR(record(container("0.5")).share("^_start;.*;main;run;half"), 50, 10);
 
@@ -43,8 +38,8 @@ TEST_P(Containers, FromOutsideFilesAreTheContainers) {
 
 TEST_P(Containers, FromInside) {
   // The command opens a further pid namespace.
-  const Arguments inner = joined(kNewNamespaces, {program("split"), "0.2", "2"});
-  const Result result = run(joined(kNewNamespaces, record_command(joined({"--"}, inner))), run_options());
+  const Arguments inner = kNewNamespaces + Arguments{program("split"), "0.2", "2"};
+  const Result result = run(kNewNamespaces + record_command(Arguments{"--"} + inner), run_options());
   ASSERT_EQ(result.status, 0) << result.err;
   const Stacks stacks(file());
   EXPECT_GT(stacks.share(";(main|start_thread);run;"), 90) << stacks;
@@ -103,7 +98,7 @@ TEST_F(Recording, FourRuntimesInOneCgroupEachWithLines) {
   erlang.wait_for("started");
   Child recorder(record_command({"--cgroup", cgroup.path()}), run_options());
   recorder.wait_for("recording with");
-  const Child java(joined(kNewNamespaces, {"java", "-cp", ".", "Service"}), inside);
+  const Child java(kNewNamespaces + Arguments{"java", "-cp", ".", "Service"}, inside);
   const Child php({"php", source_path(programs + "service.php")}, inside);
 
   const auto hot_line = [&](const std::string& function, const std::string& source) {

@@ -21,9 +21,7 @@ TEST_P(Hostile, AFifoOrALinkInPlaceOfALibrary) {
   const std::string hostile = program("hostile");
   for (const Arguments& link_to : {Arguments{}, {"/dev/zero"}, {plugin("secret")}}) {
     std::filesystem::remove(scratch.path("apple.so"));
-    Arguments command{hostile, "swap", plugin("apple")};
-    command.insert(command.end(), link_to.begin(), link_to.end());
-    const Child target(command, run_options());
+    const Child target(Arguments{hostile, "swap", plugin("apple")} + link_to, run_options());
     target.wait_for("started");
     ASSERT_EQ(try_record({"-d", "0.2", "-p", target.pid_text()}).status, 0);
     const Stacks stacks(file());

@@ -1,6 +1,6 @@
 #include "record/ways.h"
 
-#include "base/files.h"
+#include "process/procfs.h"
 #include "profile/recording.h"
 #include "record/programs/deny_perf.h"
 
@@ -22,14 +22,11 @@ RunOptions Recording::run_options() const {
 }
 
 Arguments Recording::record_command(const Arguments& arguments) const {
-  Arguments command = hotline_command({"record", "--capture", way().capture});
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  return command;
+  return hotline_command({"record", "--capture", way().capture}) + arguments;
 }
 
-Stacks Recording::record(Arguments command, const Arguments& export_options) const {
-  command.insert(command.begin(), {"-F", "3000", "--"});
-  const Result result = try_record(command);
+Stacks Recording::record(const Arguments& command, const Arguments& export_options) const {
+  const Result result = try_record(Arguments{"-F", "3000", "--"} + command);
   EXPECT_EQ(result.status, 0) << result.err;
   return Stacks(file(), export_options);
 }
@@ -46,9 +43,6 @@ uint64_t lost_samples(const Profile& profile) {
   return lost;
 }
 
-char process_state(int pid) {
-  const std::string stat = read_file("/proc/" + std::to_string(pid) + "/stat").value_or("");
-  return stat.empty() ? '\0' : stat[stat.rfind(')') + 2];
-}
+char process_state(int pid) { return ThreadStat::read(pid).value_or(ThreadStat{}).state; }
 
 }  // namespace hotline::testing

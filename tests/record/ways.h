@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "profile/profile.h"
+#include "support/arguments.h"
 #include "support/scratch.h"
 #include "support/stacks.h"
 
@@ -40,7 +41,7 @@ class Recording : public ::testing::Test {
     return run(record_command(arguments), run_options());
   }
   // Records `command` at 3,000 Hz, and expects success.
-  Stacks record(Arguments command, const Arguments& export_options = {}) const;
+  Stacks record(const Arguments& command, const Arguments& export_options = {}) const;
   Profile read_profile() const;
 
   Scratch scratch;

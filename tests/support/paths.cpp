@@ -1,7 +1,8 @@
 #include "support/paths.h"
 
-#include <absl/strings/str_split.h>
 #include <unistd.h>
+
+#include "base/path_search.h"
 
 namespace hotline::testing {
 
@@ -16,12 +17,8 @@ std::string runtime_path(const std::string& version) {
 }
 
 std::string find_program(const std::string& name) {
-  for (const absl::string_view folder :
-       absl::StrSplit(std::string(std::getenv("PATH")) + ":/usr/sbin", ':')) {
-    std::string path = std::string(folder) + "/" + name;
-    if (access(path.c_str(), X_OK) == 0) return path;
-  }
-  return {};
+  const std::string found = find_on_path(name);
+  return found.empty() ? find_on_path("/usr/sbin/" + name) : found;
 }
 
 }  // namespace hotline::testing

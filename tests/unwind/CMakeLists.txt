@@ -1,1 +1,1 @@
-hotline_tests(unwind unwind record)
+hotline_tests(unwind pipeline test_replay)

@@ -1,9 +1,9 @@
 // Walks damaged snapshots through this program's own unwind tables.
 
-#include "capture/replay.h"
+#include "replay/replay.h"
 
 #include "base/error.h"
-#include "unwind/pipeline.h"
+#include "pipeline/pipeline.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // Snapshots of a real program, saved and then walked by the production walker.
 
-#include "capture/replay.h"
+#include "replay/replay.h"
 
 #include <gmock/gmock.h>
 
@@ -8,11 +8,11 @@
 
 #include "base/error.h"
 #include "capture/capture.h"
-#include "record/launcher.h"
+#include "pipeline/namer.h"
+#include "pipeline/pipeline.h"
+#include "process/launcher.h"
 #include "support/run.h"
 #include "support/scratch.h"
-#include "unwind/namer.h"
-#include "unwind/pipeline.h"
 
 namespace hotline::testing {
 namespace {

@@ -1,1 +1,1 @@
-hotline_library(format_perf_data format_common runtimes PkgConfig::libzstd)
+hotline_library(format_perf_data format_common pipeline runtimes PkgConfig::libzstd)

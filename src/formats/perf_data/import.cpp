@@ -8,8 +8,8 @@
 #include "formats/perf_data/recorded_kernel.h"
 #include "formats/perf_data/time_order.h"
 #include "runtimes/runtimes.h"
-#include "unwind/namer.h"
-#include "unwind/pipeline.h"
+#include "pipeline/namer.h"
+#include "pipeline/pipeline.h"
 
 namespace hotline::perf_data {
 namespace {

@@ -1,9 +1,8 @@
-#include "record/launcher.h"
+#include "process/launcher.h"
 
 #include <grp.h>
 #include <poll.h>
 #include <pwd.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -45,42 +44,6 @@ bool become_user(const User& user) {
 }
 
 }  // namespace
-
-Launch make_launch(std::vector<std::string> arguments) {
-  Launch launch{.arguments = std::move(arguments)};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (const size_t equals = text.find('='); equals != std::string_view::npos) {
-      launch.environment.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
-  }
-  return launch;
-}
-
-StopSignals::StopSignals() {
-  sigset_t signals{};
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP}) {
-    // Under nohup, a hang-up is not meant for us.
-    struct sigaction inherited {};
-    sigaction(number, nullptr, &inherited);
-    if (number != SIGHUP || inherited.sa_handler != SIG_IGN) sigaddset(&signals, number);
-  }
-  fd_ = UniqueFd(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
-  sigaddset(&signals, SIGCHLD);  // For the tracer, who waits for it.
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGCHLD, SIG_DFL);
-  // A full disk or a closed pipe is an error to explain, not a reason to die.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-}
-
-std::optional<StopSignals::Received> StopSignals::take() {
-  signalfd_siginfo info{};
-  if (read(fd_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
-  // The terminal signals the whole group, except that a hang-up goes to the session's leader alone.
-  const bool is_ours_alone = info.ssi_signo == SIGHUP && getsid(0) == getpid();
-  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && !is_ours_alone};
-}
 
 UniqueFd open_process(uint32_t pid) {
   UniqueFd fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));

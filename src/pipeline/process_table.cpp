@@ -1,4 +1,4 @@
-#include "unwind/process_table.h"
+#include "pipeline/process_table.h"
 
 #include <fmt/core.h>
 

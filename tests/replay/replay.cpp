@@ -1,4 +1,4 @@
-#include "capture/replay.h"
+#include "replay/replay.h"
 
 #include <tuple>
 

@@ -1,4 +1,4 @@
-#include "unwind/observed_process.h"
+#include "pipeline/observed_process.h"
 
 #include <algorithm>
 
@@ -7,16 +7,9 @@
 namespace hotline {
 namespace {
 
-constexpr size_t kMaxNotes = 100;
 constexpr Nanoseconds kHurryTime = 100 * kMillisecond;
 
 }  // namespace
-
-void Observatory::note(std::string text) {
-  if (notes.size() == kMaxNotes || std::find(notes.begin(), notes.end(), text) != notes.end()) return;
-  collector.batch().notes.push_back(text);
-  notes.push_back(std::move(text));
-}
 
 ObservedProcess::ObservedProcess(Observatory& shared, Target target, std::string name)
     : shared_(shared),
@@ -73,7 +66,7 @@ ObservedProcess::ThreadEntry& ObservedProcess::thread(uint32_t tid) {
 }
 
 void ObservedProcess::note(std::string text) {
-  if (notes_.size() < kMaxNotes) notes_.insert(text);
+  if (notes_.size() < Observatory::kMaxNotes) notes_.insert(text);
   shared_.note(std::move(text));
 }
 

@@ -4,23 +4,9 @@
 
 #include <set>
 
-#include "capture/recipe_follower.h"
-#include "unwind/collector.h"
-#include "unwind/runtime.h"
+#include "pipeline/observatory.h"
 
 namespace hotline {
-
-// What all observed processes share.
-struct Observatory {
-  void note(std::string text);
-
-  const Runtimes& runtimes;
-  RecipeFollower* follower = nullptr;
-  std::shared_ptr<const FileOrigin> origin;
-  Collector collector;
-  std::vector<std::string> notes;
-  Nanoseconds hurry_until = 0;
-};
 
 // One process with the runtimes found in it, and its rows in the profile.
 class ObservedProcess final : public RuntimeHost {

@@ -1,4 +1,4 @@
-#include "record/doctor.h"
+#include "inspect/doctor.h"
 
 #include <sys/utsname.h>
 
@@ -6,9 +6,9 @@
 #include "base/text.h"
 #include "binary/debug_files.h"
 #include "capture/capture.h"
+#include "inspect/inspection.h"
 #include "process/kernel_symbols.h"
-#include "record/inspection.h"
-#include "record/launcher.h"
+#include "process/launcher.h"
 
 namespace hotline {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "pipeline/observatory.h"
 #include "unwind/late_names.h"
-#include "unwind/observed_process.h"
 
 namespace hotline {
 

@@ -7,9 +7,9 @@
 namespace hotline {
 
 // Sampling at work: joins capture to the pipeline, and hands batches to the naming thread.
-class Session {
+class Sampler {
  public:
-  Session(const CaptureOptions& options, const Subject& subject, NamingThread& naming);
+  Sampler(const CaptureOptions& options, const Subject& subject, NamingThread& naming);
 
   const Header& header() const { return header_; }
   uint64_t sample_count() const { return delivered_samples_ + pipeline_.pending_samples(); }

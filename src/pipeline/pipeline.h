@@ -1,8 +1,8 @@
 #pragma once
 
-#include "unwind/held_samples.h"
+#include "pipeline/held_samples.h"
+#include "pipeline/process_table.h"
 #include "unwind/native_unwinder.h"
-#include "unwind/process_table.h"
 
 namespace hotline {
 

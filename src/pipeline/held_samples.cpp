@@ -1,4 +1,4 @@
-#include "unwind/held_samples.h"
+#include "pipeline/held_samples.h"
 
 #include <absl/container/flat_hash_set.h>
 

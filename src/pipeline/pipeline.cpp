@@ -1,4 +1,4 @@
-#include "unwind/pipeline.h"
+#include "pipeline/pipeline.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "binary/symbolizer.h"
-#include "unwind/pipeline.h"
+#include "pipeline/pipeline.h"
 
 namespace hotline {
 
@@ -35,9 +35,6 @@ class Inspection final : private RecipeFollower {
   Pipeline pipeline_;
   std::map<uint32_t, std::unique_ptr<Symbolizer>> symbolizers_;  // By image serial.
 };
-
-// The process that has the thread `id`. Throws if there is none, or if we may not observe it.
-uint32_t observable_process(uint32_t id);
 
 // Sorted by address. Throws if no runtime knows of code to map in the file.
 std::vector<CodeRange> code_map_of(const ElfFile& elf);

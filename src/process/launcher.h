@@ -1,31 +1,11 @@
 #pragma once
 
-#include <csignal>
-#include <optional>
+#include <cstdint>
 
-#include "base/unique_fd.h"
-#include "unwind/runtime.h"
+#include "process/launch.h"
+#include "process/stop_signals.h"
 
 namespace hotline {
-
-// `arguments` with our own environment.
-Launch make_launch(std::vector<std::string> arguments);
-
-// Turns Ctrl-C and its like into something to wait for. Make it after any Launcher and before any thread.
-class StopSignals {
- public:
-  struct Received {
-    int number = 0;
-    bool from_terminal = false;  // Then the command has had it too.
-  };
-
-  StopSignals();
-  int fd() const { return fd_.get(); }
-  std::optional<Received> take();
-
- private:
-  UniqueFd fd_;
-};
 
 // The user's command, with our standard streams. Under sudo it runs as the invoking user, unless `as_root`.
 class Launcher {

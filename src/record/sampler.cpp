@@ -1,4 +1,4 @@
-#include "record/session.h"
+#include "record/sampler.h"
 
 #include <fmt/core.h>
 
@@ -12,7 +12,7 @@ constexpr Nanoseconds kPollInterval = 45 * kMillisecond;
 
 }  // namespace
 
-Session::Session(const CaptureOptions& options, const Subject& subject, NamingThread& naming)
+Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingThread& naming)
     : naming_(naming),
       event_(options.event),
       capture_(options, subject),
@@ -35,7 +35,7 @@ Session::Session(const CaptureOptions& options, const Subject& subject, NamingTh
   if (waiting_) waiting_->adopt_threads(start_);
 }
 
-void Session::begin_profile(Nanoseconds start) {
+void Sampler::begin_profile(Nanoseconds start) {
   start_ = drained_until_ = start;
   header_.capture = capture_.name();
   header_.start = clock_now(CLOCK_REALTIME) - (clock_now() - start_);
@@ -45,7 +45,7 @@ void Session::begin_profile(Nanoseconds start) {
     note(fmt::format("each sample stands for {} {}, not for time", event_.period, event_.name));
 }
 
-std::vector<uint32_t> Session::living_processes() {
+std::vector<uint32_t> Sampler::living_processes() {
   std::vector<uint32_t> pids;
   for (const auto& [pid, process] : pipeline_.processes().all()) {
     if (!process->has_exited() && !list_living_threads(pid).empty()) pids.push_back(pid);
@@ -54,11 +54,11 @@ std::vector<uint32_t> Session::living_processes() {
   return pids;
 }
 
-Nanoseconds Session::drain_interval() const {
+Nanoseconds Sampler::drain_interval() const {
   return pipeline_.in_a_hurry() ? kHurriedDrain : waiting_ ? waiting_->tick() : capture_.drain_interval();
 }
 
-void Session::drain() {
+void Sampler::drain() {
   drained_until_ = clock_now();
   pipeline_.next_round();
   capture_.drain(waiting_ ? static_cast<EventSink&>(*waiting_) : pipeline_);
@@ -75,7 +75,7 @@ void Session::drain() {
   if (waiting_) waiting_->read_sleepers();
 }
 
-void Session::deliver(bool ends_profile) {
+void Sampler::deliver(bool ends_profile) {
   const bool missed_events = std::exchange(missed_events_, false);
   for (const auto& [pid, process] : pipeline_.processes().all()) {
     // One that was moved out of the cgroup ends without our hearing of it.
@@ -98,12 +98,12 @@ void Session::deliver(bool ends_profile) {
   if (ends_profile) earlier_cpu_time_ = cpu_time;
 }
 
-void Session::rotate() {
+void Sampler::rotate() {
   deliver(true);
   begin_profile(drained_until_);
 }
 
-void Session::finish() {
+void Sampler::finish() {
   capture_.stop();
   drain();
   deliver(true);

@@ -1,9 +1,9 @@
-#include "record/inspection.h"
+#include "inspect/inspection.h"
 
 #include "base/error.h"
 #include "capture/subject.h"
+#include "pipeline/namer.h"
 #include "runtimes/runtimes.h"
-#include "unwind/namer.h"
 
 namespace hotline {
 namespace {
@@ -14,15 +14,6 @@ std::vector<CodeRange> sorted_by_address(std::vector<CodeRange> ranges) {
 }
 
 }  // namespace
-
-uint32_t observable_process(uint32_t id) {
-  const auto status = ProcessStatus::read(id);
-  const auto pid = static_cast<uint32_t>(status ? status->number("Tgid") : id);
-  const std::vector<uint32_t> threads = list_living_threads(pid);
-  if (threads.empty()) fail("there is no process {}; find its id with ps", id);
-  if (!may_inspect(threads.front())) fail_not_permitted(threads.front());
-  return pid;
-}
 
 Inspection::Inspection(uint32_t pid)
     : pid_(observable_process(pid)), pipeline_(all_runtimes(), {.live = true, .follower = this}) {

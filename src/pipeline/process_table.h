@@ -3,8 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "capture/events.h"
+#include "pipeline/observed_process.h"
 #include "process/image_cache.h"
-#include "unwind/observed_process.h"
 
 namespace hotline {
 

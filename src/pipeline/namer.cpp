@@ -1,4 +1,4 @@
-#include "unwind/namer.h"
+#include "pipeline/namer.h"
 
 #include <fmt/core.h>
 

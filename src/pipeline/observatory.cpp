@@ -1,0 +1,13 @@
+#include "pipeline/observatory.h"
+
+#include <algorithm>
+
+namespace hotline {
+
+void Observatory::note(std::string text) {
+  if (notes.size() == kMaxNotes || std::find(notes.begin(), notes.end(), text) != notes.end()) return;
+  collector.batch().notes.push_back(text);
+  notes.push_back(std::move(text));
+}
+
+}  // namespace hotline

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "capture/recipe_follower.h"
+#include "unwind/collector.h"
+#include "unwind/runtime.h"
+
+namespace hotline {
+
+// What all observed processes share.
+struct Observatory {
+  static constexpr size_t kMaxNotes = 100;
+
+  // Adds it to the profile, once.
+  void note(std::string text);
+
+  const Runtimes& runtimes;
+  RecipeFollower* follower = nullptr;
+  std::shared_ptr<const FileOrigin> origin;
+  Collector collector;
+  std::vector<std::string> notes;
+  Nanoseconds hurry_until = 0;
+};
+
+}  // namespace hotline

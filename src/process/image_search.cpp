@@ -1,0 +1,120 @@
+#include "process/image_search.h"
+
+#include <elf.h>
+#include <sys/auxv.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "base/error.h"
+#include "base/file_time.h"
+#include "process/procfs.h"
+
+namespace hotline {
+namespace {
+
+// Shared anonymous memory has a path, but no file that anyone could open.
+bool is_memory_file(std::string_view path) {
+  return path.starts_with("/memfd:") || path.starts_with("/dev/zero") || path.starts_with("/SYSV") ||
+         path.starts_with("/anon_hugepage");
+}
+
+// Every 64-bit process has the same vDSO, so ours will do.
+MappedFile own_vdso() {
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return MappedFile::from_bytes({});
+  return MappedFile::from_bytes({reinterpret_cast<const char*>(header),
+                                 header->e_shoff + size_t{header->e_shnum} * header->e_shentsize});
+}
+
+// Rebuilds the loaded part of a deleted file: no sections, but its unwind tables and its build id.
+std::optional<MappedFile> copy_from_memory(const Target& target, const Mapping& mapping, uint64_t room) {
+  const std::vector<MapsEntry> maps = read_maps(target.pid);
+  const auto ours =
+      std::find_if(maps.begin(), maps.end(), [&](auto& each) { return each.start == mapping.start; });
+  if (ours == maps.end() || !ours->path.starts_with(mapping.path)) return std::nullopt;
+  std::string bytes;
+  for (const MapsEntry& part : maps) {
+    const uint64_t size = part.end - part.start;
+    const uint64_t offset = raw(part.file_offset);
+    if (part.path != ours->path || part.inode != ours->inode || !part.readable || part.writable ||
+        size > room || offset > room - size) {
+      continue;
+    }
+    bytes.resize(std::max<uint64_t>(bytes.size(), offset + size));
+    target.memory.read_prefix(part.start, {reinterpret_cast<uint8_t*>(bytes.data()) + offset, size});
+  }
+  if (bytes.size() < sizeof(Elf64_Ehdr)) return std::nullopt;
+  auto* header = reinterpret_cast<Elf64_Ehdr*>(bytes.data());
+  header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+  return MappedFile::from_bytes(std::move(bytes));
+}
+
+// An inode's number is soon reused, and an old perf.data has not even that.
+bool is_as_recorded(const MappedFile& file, const FileIdentity& identity, const FileOrigin& origin) {
+  return !identity.build_id.empty() ||
+         (identity.inode != 0 && to_nanoseconds(file.status().st_ctim) <= origin.written_at);
+}
+
+// `perf record` keeps the binaries that it sampled, so that they may be rebuilt.
+std::optional<MappedFile> perf_cache_copy(const RootDirectory& root, const std::string& build_id) {
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || build_id.size() <= 2) return std::nullopt;
+  return root.map(
+      fmt::format("{}/.debug/.build-id/{}/{}/elf", home, build_id.substr(0, 2), build_id.substr(2)));
+}
+
+// True if `file` settles what the mapping holds.
+bool consider(std::optional<MappedFile> file, const Mapping& mapping, const FileIdentity& identity,
+              FoundImage& found) {
+  if (!file) return false;
+  const uint64_t inode = file->status().st_ino;
+  const bool by_build_id = !identity.build_id.empty();
+  if (!by_build_id && inode != 0 && identity.inode != 0 && inode != identity.inode) return false;
+  if (!is_elf(file->bytes())) return found.is_generated_code = !by_build_id && inode != 0;
+  try {
+    auto candidate = std::make_shared<const ElfFile>(std::move(*file), mapping.path);
+    if (by_build_id && candidate->build_id() != identity.build_id) return false;
+    found.elf = std::move(candidate);
+  } catch (const Error&) {
+    found.why_missing = "its ELF headers are damaged";
+  }
+  return found.elf != nullptr;
+}
+
+// The kernel's own links reach a file that was deleted. The first needs root.
+std::vector<std::string> proc_links(uint32_t pid, const Mapping& mapping) {
+  return {fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping.start, mapping.end),
+          fmt::format("/proc/{}/exe", pid)};
+}
+
+}  // namespace
+
+FoundImage search_image(const Target& target, const Mapping& mapping, const FileIdentity& identity,
+                        uint64_t room_for_copy) {
+  FoundImage found;
+  const auto is_it = [&](std::optional<MappedFile> file) {
+    return consider(std::move(file), mapping, identity, found);
+  };
+  if (mapping.path == "[vdso]") {
+    const bool is_this_kernels = target.is_live || !identity.build_id.empty();
+    if (is_this_kernels && mapping.start > UINT32_MAX) is_it(own_vdso());
+    return found;
+  }
+
+  auto by_path = target.root->map(mapping.path);
+  if (!by_path) found.why_missing = errno == ENOENT ? "it is gone" : std::generic_category().message(errno);
+  if (by_path && target.origin && !is_as_recorded(*by_path, identity, *target.origin)) {
+    return {.why_missing = "no build id was recorded for it, and it may have changed since"};
+  }
+  if (is_it(std::move(by_path))) return found;
+  if (target.origin && is_it(perf_cache_copy(*target.root, identity.build_id))) return found;
+  for (const std::string& link : proc_links(target.pid, mapping)) {
+    if (target.is_live && is_it(map_proc_link(link))) return found;
+  }
+  if (is_memory_file(mapping.path)) return {.is_generated_code = true};
+  if (target.is_live) is_it(copy_from_memory(target, mapping, room_for_copy));
+  return found;
+}
+
+}  // namespace hotline
