@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/prefetch.h"
 #include "capture/bpf/bpf_sampler.h"
 #include "capture/perf/perf_events.h"
 #include "capture/ptrace/ptrace_sampler.h"
 
 namespace hotline {
 namespace {
+
+constexpr size_t kUsualSnapshotSize = 16 << 10;
 
 template <typename Wanted>
 class SampleFilter final : public EventSink {
@@ -89,7 +92,7 @@ std::string Capture::name() const {
   return back_end_ == BackEnd::bpf ? "bpf" : "ptrace";
 }
 
-Nanoseconds Capture::drain_interval() const { return (bpf_ ? 50 : 10) * kMillisecond; }
+Nanoseconds Capture::drain_interval() const { return (bpf_ ? 250 : 10) * kMillisecond; }
 
 std::vector<Source*> Capture::sources() const {
   std::vector<Source*> all{perf_.get(), bpf_.get(), ptrace_.get()};
@@ -112,6 +115,11 @@ void Capture::drain(EventSink& sink) {
   for (Source* source : sources()) source->collect(until, pending_);
   std::ranges::stable_sort(pending_, {}, &PendingRecord::time);
   for (const PendingRecord& record : pending_) {
+    // Another CPU wrote it. Unwinding reads a word at a time, and would wait for each cache line in turn.
+    if (&record != &pending_.back()) {
+      const Bytes next = (&record + 1)->bytes;
+      prefetch(next.first(std::min(next.size(), kUsualSnapshotSize)));
+    }
     const bool may_be_taken_over = ptrace_ && record.source == perf_.get();
     SampleFilter filter(sink, [&](const Snapshot& snapshot) {
       return snapshot.time >= first_sample_time_ && !(may_be_taken_over && ptrace_->samples(snapshot.pid));

@@ -38,7 +38,7 @@ class Capture final : public RecipeFollower {
   // Such as "bpf", or "perf and ptrace".
   std::string name() const;
   bool uses_bpf() const { return bpf_ != nullptr; }
-  // How long draining may wait when no runtime is in a hurry, unless a descriptor turns readable.
+  // How long draining may wait as far as the rings go, unless a descriptor turns readable.
   Nanoseconds drain_interval() const;
   std::vector<int> wake_descriptors() const;
 

@@ -145,6 +145,10 @@ void Pipeline::poll_all() {
   for (const auto& [pid, process] : processes_.all()) process->poll(round_);
 }
 
+bool Pipeline::has_runtime() const {
+  return std::ranges::any_of(processes_.all(), [](const auto& entry) { return entry.second->has_runtime(); });
+}
+
 Batch Pipeline::take_batch() {
   processes_.sweep();
   // A file is read faster than it was written, so waiting is pointless until its end.

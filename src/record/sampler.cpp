@@ -8,7 +8,9 @@ namespace hotline {
 namespace {
 
 constexpr Nanoseconds kHurriedDrain = 2 * kMillisecond;
-constexpr Nanoseconds kPollInterval = 45 * kMillisecond;
+// A runtime reads names from its live process, so its samples must not grow old.
+constexpr Nanoseconds kDrainWithRuntimes = 50 * kMillisecond;
+constexpr Nanoseconds kPollInterval = kDrainWithRuntimes * 9 / 10;
 
 }  // namespace
 
@@ -55,7 +57,9 @@ std::vector<uint32_t> Sampler::living_processes() {
 }
 
 Nanoseconds Sampler::drain_interval() const {
-  return pipeline_.in_a_hurry() ? kHurriedDrain : waiting_ ? waiting_->tick() : capture_.drain_interval();
+  if (pipeline_.in_a_hurry()) return kHurriedDrain;
+  if (waiting_) return waiting_->tick();
+  return std::min(capture_.drain_interval(), pipeline_.has_runtime() ? kDrainWithRuntimes : kSecond);
 }
 
 void Sampler::drain() {
