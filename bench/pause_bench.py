@@ -47,6 +47,12 @@ def run(scratch: Path) -> None:
                 at_most=1.8 if name == "bpf" else None,
             )
 
+    bare_stop, traced = gaps(
+        [compiled(scratch, "bench/programs/bare_stop.c"), "5000", loop, "0.6"],
+        [*ways["ptrace"], "-F", "5000", "--", loop, "0.6"],
+    )
+    ratio("pause, ptrace", traced[0], bare_stop[0], "µs", "a stop that reads nothing")
+
     alone, *recorded = gaps([loop, "1"], *([*recorder, "--", loop, "1"] for recorder in ways.values()))
     for name, (_, lost) in zip(ways, recorded):
         figure(
