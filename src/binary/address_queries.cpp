@@ -1,10 +1,10 @@
 #include "binary/address_queries.h"
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/encoding.h"
 #include "base/error.h"
@@ -25,10 +25,8 @@ using Query = std::optional<uint64_t>;  // Nothing for a word that is no address
 
 Query parse_query(std::string_view word) {
   if (word.starts_with(kByteOrderMark)) word.remove_prefix(kByteOrderMark.size());
-  if (word.starts_with("0x") || word.starts_with("0X")) word.remove_prefix(2);
   uint64_t address = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), address, 16);
-  return error == std::errc{} && end == word.end() ? Query(address) : std::nullopt;
+  return absl::SimpleHexAtoi({word.data(), word.size()}, &address) ? Query(address) : std::nullopt;
 }
 
 std::string not_an_address(std::string_view word) {

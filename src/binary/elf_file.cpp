@@ -7,17 +7,13 @@
 #include <algorithm>
 
 #include "base/byte_reader.h"
+#include "base/c_string.h"
 #include "base/error.h"
 
 namespace hotline {
 namespace {
 
 constexpr size_t kMaxElfHeaders = 1 << 20;
-
-std::string_view string_in_table(Bytes table, uint64_t offset) {
-  const std::string_view rest = as_text(table).substr(std::min<uint64_t>(offset, table.size()));
-  return rest.substr(0, rest.find('\0'));
-}
 
 std::vector<ElfSegment> read_segments(Elf* elf, Bytes file) {
   std::vector<ElfSegment> segments;
@@ -48,7 +44,7 @@ std::vector<ElfSection> read_sections(Elf* elf, Bytes file) {
   const Bytes names = slice(file, header.sh_offset, header.sh_size);
   for (size_t i = 0; i < std::min(count, kMaxElfHeaders) && gelf_getshdr(elf_getscn(elf, i), &header); ++i) {
     sections.push_back(
-        {.name = string_in_table(names, header.sh_name),
+        {.name = c_string_in(names, header.sh_name),
          .type = header.sh_type,
          .flags = header.sh_flags,
          .link = header.sh_link,

@@ -2,7 +2,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "binary/unwind_table.h"
+#include "binary/unwind_index.h"
 
 namespace hotline {
 namespace {

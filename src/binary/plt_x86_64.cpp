@@ -64,7 +64,7 @@ std::vector<PltEntry> read_plt_entries(const ElfFile& elf) {
     if (const ElfSection* section = elf.section(name)) add_slot_targets(elf, *section, targets);
   }
   const ElfSection* lazy = elf.section(".rela.plt");
-  for (const std::string_view name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
+  for (const std::string_view name : kPltSections) {
     const ElfSection* section = elf.section(name);
     if (section == nullptr) continue;
     // Stubs take 16 bytes, or 8 if they are only a jump and its padding.

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
+
 #include "binary/elf_file.h"
 
 namespace hotline {
+
+inline constexpr std::array kPltSections = {".plt", ".plt.sec", ".plt.got", ".iplt"};
 
 // A stub of the procedure linkage table.
 struct PltEntry {

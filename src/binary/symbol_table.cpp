@@ -1,34 +1,16 @@
 #include "binary/symbol_table.h"
 
-#include <dwarf.h>
 #include <gelf.h>
 
 #include <algorithm>
 #include <tuple>
 
-#include "base/byte_reader.h"
 #include "binary/demangle.h"
 #include "binary/plt_x86_64.h"
+#include "binary/unwind_index.h"
 
 namespace hotline {
 namespace {
-
-// Where each function with unwind rules starts, from the search table of .eh_frame_hdr.
-std::vector<uint64_t> unwind_table_starts(const ElfFile& binary) {
-  constexpr std::array<uint8_t, 4> kUsualHeader = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-                                                   DW_EH_PE_datarel | DW_EH_PE_sdata4};
-  constexpr size_t kTableOffset = 12;
-  std::vector<uint64_t> starts;
-  const ElfSection* section = binary.section(".eh_frame_hdr");
-  if (section == nullptr || section->bytes.size() < kTableOffset ||
-      !std::equal(kUsualHeader.begin(), kUsualHeader.end(), section->bytes.begin())) {
-    return starts;
-  }
-  for (ByteReader reader(section->bytes.subspan(kTableOffset)); reader.remaining() >= 8; reader.skip(4)) {
-    starts.push_back(raw(section->address) + reader.read<int32_t>());
-  }
-  return starts;
-}
 
 // Of several names for one function the public one is best: `read` rather than `__libc_read`.
 auto alias_merit(const SymbolTable::Symbol& symbol) {
@@ -92,7 +74,7 @@ void SymbolTable::end_unsized_symbols(const ElfFile& binary) {
   std::sort(symbols_.begin(), symbols_.end(), [](const Symbol& a, const Symbol& b) {
     return a.start != b.start ? a.start < b.start : alias_merit(a) < alias_merit(b);
   });
-  const std::vector<uint64_t> other_starts = unwind_table_starts(binary);
+  const std::vector<uint64_t> other_starts = unwind_entry_starts(binary);
   for (Symbol& symbol : symbols_) {
     if (symbol.has_size) continue;
     const auto next = std::partition_point(symbols_.begin(), symbols_.end(),

@@ -7,13 +7,13 @@
 #include <cstdlib>
 #include <utility>
 
-#include "base/byte_reader.h"
+#include "base/error.h"
 #include "binary/section_content.h"
+#include "binary/untabled_code_x86_64.h"
 
 namespace hotline {
 namespace {
 
-constexpr uint8_t kStackPointerColumn = 7;
 constexpr uint8_t kReturnAddressColumn = 16;
 constexpr size_t kMaxUnwindOperations = 64;
 constexpr size_t kMaxGeneralRules = 1 << 16;
@@ -82,41 +82,6 @@ std::optional<UnwindRule> simplify(const GeneralUnwindRule& general) {
     rule.slots[i] = *slot;
   }
   return rule;
-}
-
-// lld writes no tables for its PLT. Entries are 16 bytes, and only the lazy path pushes:
-//   first entry:  push [got+8] (6 bytes); jmp [got+16]      entered with the index pushed
-//   others:       jmp [slot] (6); push index (5); jmp first      or  endbr64 (4); push index (5); jmp first
-UnwindRule plt_rule(const ElfFile& elf, ElfAddress address) {
-  for (const std::string_view name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
-    const ElfSection* plt = elf.section(name);
-    if (plt == nullptr || address - plt->address >= plt->bytes.size()) continue;
-    const uint64_t offset = address - plt->address;
-    const std::string_view entry = as_text(plt->bytes).substr(offset & ~uint64_t{15});
-    int32_t pushed = 0;
-    if (entry.starts_with("\xff\x35")) {
-      pushed = offset % 16 < 6 ? 8 : 16;
-    } else if (name == ".plt" && offset % 16 >= (entry.starts_with("\xff\x25") ? 11U : 9U)) {
-      pushed = 8;
-    }
-    return {.kind = UnwindRule::Kind::simple, .cfa_register = kStackPointerColumn, .offset = 8 + pushed};
-  }
-  return {};
-}
-
-// The C library's _init and _fini have no tables either: [endbr64]; sub rsp, 8; ...; add rsp, 8; ret
-UnwindRule init_rule(const ElfFile& elf, ElfAddress address) {
-  for (const std::string_view name : {".init", ".fini"}) {
-    const ElfSection* code = elf.section(name);
-    if (code == nullptr || address - code->address >= code->bytes.size()) continue;
-    const uint64_t offset = address - code->address;
-    const size_t frame_made_at = as_text(code->bytes).substr(0, 8).find("\x48\x83\xec\x08");
-    if (frame_made_at == std::string_view::npos) return {};
-    const bool has_frame = offset > frame_made_at && offset + 1 < code->bytes.size();
-    return {
-        .kind = UnwindRule::Kind::simple, .cfa_register = kStackPointerColumn, .offset = has_frame ? 16 : 8};
-  }
-  return {};
 }
 
 // One file's .debug_frame. libdw would first decompress every other debug section, which can take seconds,
@@ -189,20 +154,7 @@ UnwindTable::~UnwindTable() = default;
 
 UnwindRule UnwindTable::rule(ElfAddress address) {
   const CfiFrame frame = sources_->find(address);
-  if (!frame) {
-    // The _start of the dynamic loader has no tables, nor has that of a program linked against an old
-    // glibc, as conda's are. Their calls lie in their first bytes.
-    constexpr uint64_t kLoaderStartSize = 64;
-    constexpr uint64_t kProgramStartSize = 42;
-    const ElfFile& elf = *sources_->elf;
-    const uint64_t offset = address - elf.entry_point();
-    if ((offset < kProgramStartSize && elf.section(".interp") != nullptr) ||
-        (offset < kLoaderStartSize && elf.find_export("_rtld_global"))) {
-      return {.kind = UnwindRule::Kind::root};
-    }
-    const UnwindRule in_plt = plt_rule(elf, address);
-    return in_plt.kind != UnwindRule::Kind::none ? in_plt : init_rule(elf, address);
-  }
+  if (!frame) return rule_of_untabled_code(*sources_->elf, address);
 
   GeneralUnwindRule general;
   Dwarf_Op* operations = nullptr;
@@ -220,31 +172,6 @@ UnwindRule UnwindTable::rule(ElfAddress address) {
   if (general_rules_.size() == kMaxGeneralRules) return {};
   general_rules_.push_back(std::move(general));
   return {.kind = UnwindRule::Kind::general, .offset = static_cast<int32_t>(general_rules_.size() - 1)};
-}
-
-std::optional<ElfSymbol> unwind_entry_bounds(const ElfFile& elf, ElfAddress address) try {
-  // libdw does not tell an entry's bounds. This is the layout that every linker writes: version 1, a
-  // count, and sorted pairs of 32-bit offsets from the header to a function and to its entry.
-  const ElfSection* header = elf.section(".eh_frame_hdr");
-  if (header == nullptr || !as_text(header->bytes).starts_with("\x01\x1b\x03\x3b")) return std::nullopt;
-  const auto word_at = [&](uint64_t index) {
-    return int64_t{ByteReader(slice(header->bytes, 4 * index, 4)).read<int32_t>()};
-  };
-  uint64_t low = 0;
-  for (uint64_t high = static_cast<uint32_t>(word_at(2)); low < high;) {
-    const uint64_t middle = (low + high) / 2;
-    (header->address + word_at(3 + 2 * middle) <= address) ? low = middle + 1 : high = middle;
-  }
-  if (low == 0) return std::nullopt;
-  const ElfAddress start = header->address + word_at(1 + 2 * low);
-  const ElfAddress entry = header->address + word_at(2 + 2 * low);
-  ByteReader reader(elf.bytes_at(entry));
-  reader.skip(8);
-  if (entry + 8 + reader.read<int32_t>() != start) return std::nullopt;
-  const uint32_t size = reader.u32();
-  return address - start < size ? std::optional(ElfSymbol{start, size}) : std::nullopt;
-} catch (const EndOfData&) {
-  return std::nullopt;
 }
 
 }  // namespace hotline

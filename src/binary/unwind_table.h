@@ -9,7 +9,8 @@
 
 namespace hotline {
 
-// rbx, rbp and r12 to r15, in DWARF's numbering.
+// In DWARF's numbering: rsp; and rbx, rbp and r12 to r15.
+inline constexpr uint8_t kStackPointerColumn = 7;
 inline constexpr std::array<uint8_t, 6> kCalleeSavedRegisters{3, 6, 12, 13, 14, 15};
 
 // How to get from a frame to its caller. The CFA is the caller's rsp before its call.
@@ -61,8 +62,5 @@ class UnwindTable {
   std::unique_ptr<Sources> sources_;
   std::vector<GeneralUnwindRule> general_rules_;
 };
-
-// The function around `address`, as .eh_frame bounds it: this survives stripping.
-std::optional<ElfSymbol> unwind_entry_bounds(const ElfFile& elf, ElfAddress address);
 
 }  // namespace hotline

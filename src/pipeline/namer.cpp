@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "binary/unwind_table.h"
+#include "binary/unwind_index.h"
 
 namespace hotline {
 namespace {

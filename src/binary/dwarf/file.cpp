@@ -46,7 +46,7 @@ Sections read_sections(const std::shared_ptr<const ElfFile>& elf, std::string_vi
     sections.*kSectionNames[i].second = content.bytes;
     sections.storage.push_back(std::move(content.storage));
   }
-  // The compressed bytes have served.
+  // If .debug_info was compressed, its stored bytes have served.
   if (sections.storage.back()) elf->file().release_prefix(elf->file().bytes().size());
   return sections;
 }

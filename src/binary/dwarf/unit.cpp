@@ -2,14 +2,16 @@
 
 #include <dwarf.h>
 
+#include "base/c_string.h"
+
 namespace hotline::dwarf {
 namespace {
 
 constexpr size_t kLongestString = 1 << 16;
 
 std::string_view string_at(Bytes section, uint64_t offset) {
-  const std::string_view rest = as_text(reader_at(section, offset).rest()).substr(0, kLongestString);
-  return rest.substr(0, rest.find('\0'));
+  const Bytes rest = reader_at(section, offset).rest();
+  return c_string_in(rest.first(std::min(rest.size(), kLongestString)));
 }
 
 bool is_indexed_address(uint32_t form) {

@@ -8,7 +8,7 @@
 
 #include "base/byte_reader.h"
 #include "base/embedded.h"
-#include "binary/unwind_table.h"
+#include "binary/unwind_index.h"
 
 HOTLINE_EMBEDDED(php_handler_lists)
 
