@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "formats/perf_data/perf_data.h"
 #include "formats/perf_data/record_stream.h"
+#include "support/packed.h"
 #include "support/run.h"
 #include "support/scratch.h"
 
@@ -13,11 +14,6 @@ namespace hotline::testing {
 namespace {
 
 using ::testing::HasSubstr;
-
-template <typename... Fields>
-std::string packed(const Fields&... fields) {
-  return (std::string() + ... + std::string(reinterpret_cast<const char*>(&fields), sizeof fields));
-}
 
 std::string perf_record(uint32_t type, const std::string& body) {
   return packed(perf_event_header{type, PERF_RECORD_MISC_USER, static_cast<uint16_t>(8 + body.size())}) +
@@ -109,6 +105,15 @@ TEST(PerfData, ShortRecordIsDamage) {
       read_bytes(pipe_header() + sample_at(1) + perf_record(PERF_RECORD_SAMPLE, "short") + sample_at(2));
   EXPECT_EQ(read.profile.samples.size(), 1);
   EXPECT_THAT(read.damage, HasSubstr(fmt::format("offset {}", pipe_header().size() + sample_at(1).size())));
+}
+
+TEST(PerfData, NothingAfterADamagedRecordIsNamedWithoutWhatLayBetween) {
+  const std::string round = perf_record(perf_data::kFinishedRoundRecord, "");
+  const std::string cut_mapping = perf_record(PERF_RECORD_MMAP, packed(7, 7, uint64_t{3}));
+  const ReadResult read = read_bytes(pipe_header() + mapping_at(1, "/first") + sample_at(2) + cut_mapping +
+                                     mapping_at(4, "/second") + round + sample_at(5) + round);
+  EXPECT_THAT(sampled_modules(read.profile), ::testing::ElementsAre("/first"));
+  EXPECT_THAT(read.damage, HasSubstr("damaged at offset"));
 }
 
 TEST(PerfData, DecompressionBombsAreRefused) {

@@ -2,6 +2,7 @@
 
 #include <absl/strings/escaping.h>
 
+#include "base/c_string.h"
 #include "formats/common/imported.h"
 
 namespace hotline::perf_data {
@@ -31,15 +32,13 @@ struct FileSection {
 
 ByteReader reader_of(Bytes file, FileSection section) {
   const Bytes bytes = slice(file, section.offset, section.size);
-  if (bytes.size() != section.size) fail("the file is cut short; copy or record it again");
+  if (bytes.size() != section.size) throw Error(kCutShort);
   return ByteReader(bytes, std::endian::little, section.offset);
 }
 
-std::string padded_text(Bytes bytes) {
-  return std::string(as_text(bytes).substr(0, as_text(bytes).find('\0')));
+std::string read_sized_text(ByteReader& reader) {
+  return std::string(c_string_in(reader.take(reader.u32())));
 }
-
-std::string read_sized_text(ByteReader& reader) { return padded_text(reader.take(reader.u32())); }
 
 // For files that do not name their events.
 std::string usual_name(const perf_event_attr& attributes) {
@@ -141,7 +140,7 @@ void Description::read_pipe_record(const Record& record) {
   } else if (constexpr uint64_t kNameUpdate = 2;
              record.header.type == kEventUpdateRecord && body.u64() == kNameUpdate) {
     const auto event = events_by_id_.find(body.u64());
-    if (event != events_by_id_.end()) events[event->second].name = padded_text(body.rest());
+    if (event != events_by_id_.end()) events[event->second].name = c_string_in(body.rest());
   }
 }
 
@@ -193,7 +192,7 @@ void Description::read_build_id(ByteReader& reader) {
   while ((header.misc & kHasSize) == 0 && id.ends_with(std::string_view("\0\0\0\0", 4))) id.remove_suffix(4);
   const uint16_t mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
   if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) return;
-  build_ids.emplace(padded_text(body.rest()), absl::BytesToHexString(std::string(id)));
+  build_ids.emplace(c_string_in(body.rest()), absl::BytesToHexString(std::string(id)));
 }
 
 std::optional<size_t> Description::event_of(const Record& record) const {

@@ -55,7 +55,7 @@ std::optional<Record> RecordStream::next_in_file() {
   if (position_ >= end_) return std::nullopt;
   const auto take = [&](uint64_t size) {
     const Bytes bytes = slice(file_.bytes(), position_, size);
-    if (bytes.size() != size) fail("the file is cut short; copy or record it again");
+    if (bytes.size() != size) throw Error(kCutShort);
     if (size > end_ - position_) fail("a record runs past the end of the data");
     return bytes;
   };

@@ -13,6 +13,8 @@ struct ZSTD_DCtx_s;
 
 namespace hotline::perf_data {
 
+inline constexpr const char* kCutShort = "the file is cut short; copy or record it again";
+
 // The records that the perf tool adds to the kernel's: tools/lib/perf/include/perf/event.h.
 enum ToolRecord : uint32_t {
   kFirstToolRecord = 64,

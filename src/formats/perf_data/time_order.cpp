@@ -29,11 +29,10 @@ void TimeOrder::add(TimedRecord timed) {
 }
 
 void TimeOrder::deliver_until(Nanoseconds time) {
-  std::ranges::stable_sort(waiting_, {}, &TimedRecord::time);
-  const auto end = std::ranges::upper_bound(waiting_, time, {}, &TimedRecord::time);
-  const std::vector<TimedRecord> due(std::make_move_iterator(waiting_.begin()), std::make_move_iterator(end));
-  waiting_.erase(waiting_.begin(), end);
-  for (const TimedRecord& timed : due) waiting_bytes_ -= memory_held_by(timed);
+  // Should a record prove damaged, all that follow it go with it: they may depend on those between.
+  std::vector<TimedRecord> records = std::exchange(waiting_, {});
+  std::ranges::stable_sort(records, {}, &TimedRecord::time);
+  const std::span due(records.begin(), std::ranges::upper_bound(records, time, {}, &TimedRecord::time));
   for (size_t i = 0; i < due.size(); ++i) {
     // Unwinding reads a stack a word at a time, and would wait for each cache line in turn.
     if (i + 1 < due.size()) {
@@ -41,8 +40,11 @@ void TimeOrder::deliver_until(Nanoseconds time) {
       prefetch(next.first(std::min(next.size(), kUsualStackDepth)));
       prefetch(next.last(1));
     }
+    waiting_bytes_ -= memory_held_by(due[i]);
     deliver_(due[i]);
   }
+  records.erase(records.begin(), records.begin() + std::ssize(due));
+  waiting_ = std::move(records);
 }
 
 }  // namespace hotline::perf_data
