@@ -4,15 +4,13 @@
 #include "base/files.h"
 #include "runtimes/jitmap/jitdump.h"
 #include "runtimes/jitmap/perf_map.h"
+#include "support/packed.h"
 #include "support/shared_data.h"
 
 namespace hotline::jitmap {
 namespace {
 
-template <typename... Fields>
-std::string packed(const Fields&... fields) {
-  return (std::string() + ... + std::string(reinterpret_cast<const char*>(&fields), sizeof fields));
-}
+using testing::packed;
 
 std::string dump_header(uint32_t padding = 0) { return packed(0x4a695444, 1, 40, 62, padding, 7, 0L, 0L); }
 

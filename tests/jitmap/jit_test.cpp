@@ -17,8 +17,8 @@ class Jit : public ::testing::Test {
  protected:
   void TearDown() override { std::filesystem::remove("/tmp/perf-" + pid_ + ".map"); }
 
-  Arguments toy(const std::string& mode) const {
-    return {scratch_.compile("tests/jitmap/programs/toy_jit.c", "toy"), mode};
+  Arguments toy(const std::string& mode, const std::string& name = "toy") const {
+    return {scratch_.compile("tests/jitmap/programs/toy_jit.c", name), mode};
   }
   static Arguments node(const std::string& option) {
     return {"node", option, "--no-turbo-inlining", source_path(kScript)};
@@ -88,6 +88,19 @@ TEST_F(Jit, MapOfAnotherUserIsNotUsed) {
   if (!is_root()) GTEST_SKIP() << "giving a file away needs root";
   EXPECT_THAT(record(toy("foreign")).err, HasSubstr(".map is not used: it belongs to another user (12345)"));
   EXPECT_GT(Stacks(profile_).share(R"(run;\[unknown: generated code\])"), 90);
+}
+
+TEST_F(Jit, AdviceIsNotForAJvmThatWasRefused) {
+  const auto gives_advice = HasSubstr("have its runtime write a jitdump");
+  EXPECT_THAT(record(toy("silent")).err, gives_advice);
+  EXPECT_THAT(record(toy("silent", "libjvm.so")).err, ::testing::Not(gives_advice));
+  EXPECT_GT(Stacks(profile_).share(R"(run;\[unknown: generated code\])"), 90);
+}
+
+TEST_F(Jit, PerfDataOfAJvmGetsItsOwnAdvice) {
+  if (!perf_record(toy("silent", "libjvm.so"))) GTEST_SKIP() << "perf cannot record here";
+  const Result report = run_hotline({"report", profile_});
+  EXPECT_THAT(report.out + report.err, HasSubstr("perf.data has no names for Java and Erlang code"));
 }
 
 TEST_F(Jit, RunningProcessIsSymbolizedAndMapped) {

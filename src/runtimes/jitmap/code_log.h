@@ -10,8 +10,7 @@ class CodeLog {
  public:
   virtual ~CodeLog() = default;
 
-  // Takes the next bytes, which were written in `written`. Throws at damage; the table keeps what precedes
-  // it.
+  // Takes the next bytes, which were written in `written`. Throws at damage, keeping what precedes it.
   virtual void append(Bytes bytes, Window written) = 0;
   // Whether the last entry is incomplete, which shows that the writer holds more in a buffer.
   virtual bool is_cut() const = 0;

@@ -173,10 +173,13 @@ std::vector<std::string> JitNames::take_notes() {
           "{} lacks its newest entries, which the process writes when it exits normally", file->path()));
     }
   }
-  if (notes.empty() && !dump_ && map_.log().table().all().empty()) {
+  if (!notes.empty() || dump_ || !map_.log().table().all().empty()) return notes;
+  if (!is_known_vm_) {
     notes.emplace_back(
         "generated code has no names; have its runtime write a jitdump or a perf map, as node --perf-prof "
         "does");
+  } else if (origin_) {  // For a live one, its own runtime has said why not.
+    notes.emplace_back("perf.data has no names for Java and Erlang code; use 'hotline record' instead");
   }
   return notes;
 }

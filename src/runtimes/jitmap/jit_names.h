@@ -16,6 +16,8 @@ class JitNames final : public LateNames {
   void add_dump(const std::string& path);
   bool has_dump() const { return dump_.has_value(); }
   void process_ended();
+  // The process is a VM whose code Hotline names by itself when it can.
+  void set_known_vm() { is_known_vm_ = true; }
 
   void catch_up() override;
   const Site* site_at(Address address, Nanoseconds time, bool last_call) override;
@@ -44,6 +46,7 @@ class JitNames final : public LateNames {
   Provenance provenance_;
   std::optional<LogFile> dump_;
   LogFile map_;
+  bool is_known_vm_ = false;
   bool has_ended_ = false;
   bool is_finished_ = false;
   size_t unnamed_frames_ = 0;

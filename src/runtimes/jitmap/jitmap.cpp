@@ -19,12 +19,12 @@ class JitProcess final : public RuntimeProcess {
   // A perf map has no times but those at which we see it grow.
   void poll() override {
     if (!target_.is_live) return;
-    find_dump();
+    look_at_mappings();
     names_->catch_up();
   }
 
   std::shared_ptr<LateNames> late_names() override {
-    find_dump();
+    look_at_mappings();
     return names_;
   }
 
@@ -37,14 +37,16 @@ class JitProcess final : public RuntimeProcess {
   std::vector<CodeRange> code_map() override { return names_->current_code(); }
 
  private:
-  void find_dump() {
+  void look_at_mappings() {
     const std::vector<Mapping>& mappings = target_.mappings.all();
-    if (names_->has_dump() || std::exchange(mappings_seen_, mappings.size()) == mappings.size()) return;
+    if (std::exchange(mappings_seen_, mappings.size()) == mappings.size()) return;
     for (const Mapping& mapping : mappings) {
       const std::string_view name = base_name(mapping.path);
+      if (name.starts_with("libjvm.so") || name.starts_with("beam.smp")) names_->set_known_vm();
       // After a fork, the parent's dump goes on to describe code that the child does not have.
-      if (name.starts_with("jit-") && name.ends_with(".dump") && mapping.time >= target_.start_time) {
-        return names_->add_dump(mapping.path);
+      if (!names_->has_dump() && name.starts_with("jit-") && name.ends_with(".dump") &&
+          mapping.time >= target_.start_time) {
+        names_->add_dump(mapping.path);
       }
     }
   }

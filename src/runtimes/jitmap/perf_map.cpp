@@ -1,6 +1,7 @@
 #include "runtimes/jitmap/perf_map.h"
 
-#include <charconv>
+#include <absl/strings/numbers.h>
+
 #include <optional>
 
 #include "base/encoding.h"
@@ -12,11 +13,11 @@ namespace {
 constexpr size_t kLongestMapName = 4096;
 
 std::optional<uint64_t> take_hexadecimal(std::string_view& line) {
-  if (line.starts_with("0x") || line.starts_with("0X")) line.remove_prefix(2);
+  const size_t end = line.find_first_of(" \t");
+  const size_t next = line.find_first_not_of(" \t", end);
   uint64_t number = 0;
-  const auto [end, error] = std::from_chars(line.begin(), line.end(), number, 16);
-  const size_t next = line.find_first_not_of(" \t", end - line.begin());
-  if (error != std::errc{} || next == std::string_view::npos || &line[next] == end) return std::nullopt;
+  if (next == std::string_view::npos || !absl::SimpleHexAtoi({line.data(), end}, &number))
+    return std::nullopt;
   line.remove_prefix(next);
   return number;
 }

@@ -1,5 +1,5 @@
 // A JIT of one loop. It runs that for equal times as "first", as "second" at the same address, and then
-// moved elsewhere. Usage: toy_jit map|dump|buffered|stale|foreign|wait
+// moved elsewhere. Usage: toy_jit map|dump|buffered|stale|foreign|silent|wait
 
 #include <stdint.h>
 #include <stdio.h>
@@ -57,7 +57,7 @@ int main(int argc, char** argv) {
   is_dump = is_buffered || strcmp(mode, "dump") == 0;
   char path[64];
   snprintf(path, sizeof path, is_dump ? "jit-%d.dump" : "/tmp/perf-%d.map", getpid());
-  out = fopen(path, "w+");
+  out = fopen(strcmp(mode, "silent") == 0 ? "/dev/null" : path, "w+");
   if (is_dump) {
     put32(0x4a695444), put32(1), put32(40), put32(62), put32(0), put32(getpid()), put64(0), put64(0);
     mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(out), 0);
@@ -73,7 +73,7 @@ int main(int argc, char** argv) {
   if (strcmp(mode, "wait") == 0) pause();
 
   run(code);
-  if (strcmp(mode, "stale") == 0 || strcmp(mode, "foreign") == 0) return 0;
+  if (!is_dump && strcmp(mode, "map") != 0) return 0;
   load(code, "second", 20);
   run(code);
   move(code, code + 1024, 20);
