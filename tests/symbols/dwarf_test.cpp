@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
+#include "binary/symbolizer.h"
 #include "places.h"
 #include "support/paths.h"
 
@@ -76,6 +79,21 @@ TEST(Dwarf, ParametersAreLeftOutWhereTheyWereNotRecorded) {
   const Scratch scratch;
   EXPECT_THAT(Places(scratch, {"-g1"}).symbolize("inlined").out,
               HasSubstr("\n" + Places::frame("hash", "in hash")));
+}
+
+// As Debian builds python3: the declarations' unit has a relative directory, and the code's an absolute one.
+TEST(Dwarf, FunctionsFileIsSpelledAsItsLinesAfterLinkTimeOptimisation) {
+  const Scratch scratch;
+  const std::string source = std::filesystem::canonical(scratch.copy(source_path(kPlacesSource)));
+  shell(scratch,
+        "mkdir build; top=$(pwd -P); cd build; g++ -g -O2 -flto -ffile-prefix-map=$top=. -c ../places.cpp;"
+        "g++ -g -O2 -flto places.o");
+  ASSERT_THAT(shell(scratch, "readelf -wi build/a.out"), ContainsRegex("DW_AT_comp_dir[^\n]*: \\./build\n"));
+  const auto elf = ElfFile::open(scratch.path("build/a.out"));
+  const SiteFrames frames = Symbolizer(elf).lookup(std::array{elf->find_symbol("main")->address})[0];
+  ASSERT_FALSE(frames.empty());
+  EXPECT_EQ(frames.back().function->file, source);
+  EXPECT_EQ(frames.back().source_file(), source);
 }
 
 TEST(Dwarf, SplitFileOfAnotherBuildIsNotUsed) {
