@@ -50,9 +50,10 @@ def compare(title: str, program: Path, folder: Path, runs: int, has_targets: boo
     theirs = [peer("llvm-symbolizer-19"), "--no-debuginfod", "-e", str(program)]
     addresses = folder / "addresses"
     write_addresses(program, ADDRESSES, addresses)
-    us, them = measure(ours, addresses, folder / "ours"), measure(theirs, addresses, folder / "theirs")
-    if runs > 1:
-        us, them = side_by_side(ours, theirs, runs=runs, stdin=addresses)
+    measure(ours, addresses, folder / "ours")
+    measure(theirs, addresses, folder / "theirs")
+    # Timed apart from that: storing Ceph's 300 MB of answers would measure the file system.
+    us, them = side_by_side(ours, theirs, runs=runs, stdin=addresses)
     figure(
         "speed beside llvm-symbolizer-19",
         them.seconds / us.seconds,
@@ -73,6 +74,11 @@ def compare(title: str, program: Path, folder: Path, runs: int, has_targets: boo
 
 def run(scratch: Path) -> None:
     small = compare("CPython", CPYTHON, scratch, runs=5, has_targets=True)
-    large = compare("Ceph", CEPH, scratch, runs=1, has_targets=False)
+    large = compare("Ceph", CEPH, scratch, runs=3, has_targets=False)
     growth = debug_file(CEPH).stat().st_size / debug_file(CPYTHON).stat().st_size
-    figure(f"our time with {growth:.0f} times the debug information", large.seconds / small.seconds, "x")
+    figure(
+        f"our time with {growth:.1f} times the debug information",
+        large.seconds / small.seconds,
+        "x",
+        at_most=round(1.2 * growth, 1),
+    )
