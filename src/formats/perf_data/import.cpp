@@ -7,9 +7,9 @@
 #include "formats/common/imported.h"
 #include "formats/perf_data/recorded_kernel.h"
 #include "formats/perf_data/time_order.h"
-#include "runtimes/runtimes.h"
 #include "pipeline/namer.h"
 #include "pipeline/pipeline.h"
+#include "runtimes/runtimes.h"
 
 namespace hotline::perf_data {
 namespace {

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "base/prefetch.h"
-
 namespace hotline::perf_data {
 namespace {
 
 // For a file that marks no rounds.
 constexpr size_t kMostWaitingBytes = 128 << 20;
-constexpr size_t kUsualStackDepth = 9 << 10;
 
 size_t memory_held_by(const TimedRecord& timed) {
   return sizeof timed + (timed.record.storage ? timed.record.bytes.size() : 0);
@@ -32,18 +29,12 @@ void TimeOrder::deliver_until(Nanoseconds time) {
   // Should a record prove damaged, all that follow it go with it: they may depend on those between.
   std::vector<TimedRecord> records = std::exchange(waiting_, {});
   std::ranges::stable_sort(records, {}, &TimedRecord::time);
-  const std::span due(records.begin(), std::ranges::upper_bound(records, time, {}, &TimedRecord::time));
-  for (size_t i = 0; i < due.size(); ++i) {
-    // Unwinding reads a stack a word at a time, and would wait for each cache line in turn.
-    if (i + 1 < due.size()) {
-      const Bytes next = due[i + 1].record.bytes;
-      prefetch(next.first(std::min(next.size(), kUsualStackDepth)));
-      prefetch(next.last(1));
-    }
-    waiting_bytes_ -= memory_held_by(due[i]);
-    deliver_(due[i]);
+  auto next = records.begin();
+  for (; next != records.end() && next->time <= time; ++next) {
+    waiting_bytes_ -= memory_held_by(*next);
+    deliver_(*next);
   }
-  records.erase(records.begin(), records.begin() + std::ssize(due));
+  records.erase(records.begin(), next);
   waiting_ = std::move(records);
 }
 
