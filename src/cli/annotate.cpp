@@ -1,14 +1,14 @@
 #include "report/annotate/annotate.h"
 
 #include "cli/commands.h"
-#include "cli/filter_options.h"
+#include "cli/input_options.h"
 
 namespace hotline {
 
 void add_annotate_command(CommandLine& commands) {
   Command& command = commands.add("annotate", "Show a function's source with the cost of each line");
   auto& options = command.keep<AnnotateOptions>();
-  auto& input = command.keep<FilterOptions>();
+  auto& input = command.keep<InputOptions>();
   command.option("name", "NAME", options.name, "A function's name, or a part of it");
   command.require("name");
   command.flag("--asm", options.instructions, "Also show machine instructions, bytecodes or opcodes");

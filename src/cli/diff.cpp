@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/filter_options.h"
+#include "cli/input_options.h"
 
 namespace hotline {
 namespace {
@@ -12,7 +12,7 @@ struct DiffArguments {
   std::string new_file;
   std::string key = "function";
   DiffOptions options;
-  FilterOptions input;
+  InputOptions input;
 };
 
 int run_diff(DiffArguments& arguments) {

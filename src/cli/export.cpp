@@ -6,7 +6,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/filter_options.h"
+#include "cli/input_options.h"
 #include "formats/callgrind/write.h"
 #include "formats/folded/write.h"
 #include "formats/pprof/write.h"
@@ -16,7 +16,7 @@ namespace hotline {
 namespace {
 
 struct ExportOptions {
-  FilterOptions input;
+  InputOptions input;
   std::string format;
   std::vector<std::string> by;
   std::string output = "-";

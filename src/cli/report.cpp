@@ -1,7 +1,7 @@
 #include "report/report.h"
 
 #include "cli/commands.h"
-#include "cli/filter_options.h"
+#include "cli/input_options.h"
 
 namespace hotline {
 
@@ -9,7 +9,7 @@ void add_report_command(CommandLine& commands) {
   Command& command = commands.add("report", "Show where the time went, as a table or a tree");
   auto& options = command.keep<ReportOptions>();
   auto& key = command.keep<std::string>();
-  auto& input = command.keep<FilterOptions>();
+  auto& input = command.keep<InputOptions>();
   command.choice("--by", "KEY", key, key_names(), "What a row stands for");
   command.flag("--tree", options.tree, "Show the call tree");
   command.option("--callers", "NAME", options.callers, "Show who calls this function");

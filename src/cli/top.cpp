@@ -1,7 +1,7 @@
 #include "top/top.h"
 
 #include "cli/commands.h"
-#include "cli/filter_options.h"
+#include "cli/input_options.h"
 #include "cli/sampling_options.h"
 
 namespace hotline {

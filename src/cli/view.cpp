@@ -2,7 +2,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/filter_options.h"
+#include "cli/input_options.h"
 #include "view/browser.h"
 #include "view/page.h"
 
@@ -10,7 +10,7 @@ namespace hotline {
 namespace {
 
 struct ViewArguments {
-  FilterOptions input;
+  InputOptions input;
   PageOptions page;
   std::vector<std::string> base;
   std::optional<std::string> output;

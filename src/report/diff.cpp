@@ -6,10 +6,9 @@
 
 #include "base/error.h"
 #include "profile/recording.h"
-#include "report/comparison.h"
-#include "report/json.h"
-#include "report/labels.h"
-#include "report/row_table.h"
+#include "report/aggregate/comparison.h"
+#include "report/text/json.h"
+#include "report/text/row_table.h"
 
 namespace hotline {
 namespace {

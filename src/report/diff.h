@@ -1,8 +1,8 @@
 #pragma once
 
+#include "report/aggregate/rows.h"
 #include "report/filter.h"
-#include "report/rows.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace hotline {
 

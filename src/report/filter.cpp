@@ -8,7 +8,7 @@
 #include <functional>
 
 #include "base/error.h"
-#include "report/labels.h"
+#include "profile/labels.h"
 
 namespace hotline {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "report/text_table.h"
+#include "report/text/text_table.h"
 
 namespace hotline {
 namespace {

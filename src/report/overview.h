@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "report/filter.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace hotline {
 

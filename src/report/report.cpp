@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "report/hot_lines.h"
-#include "report/json.h"
-#include "report/outline.h"
-#include "report/row_table.h"
+#include "report/aggregate/outline.h"
+#include "report/text/hot_lines.h"
+#include "report/text/json.h"
+#include "report/text/row_table.h"
 
 namespace hotline {
 namespace {

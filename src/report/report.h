@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "report/aggregate/rows.h"
 #include "report/filter.h"
-#include "report/rows.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace hotline {
 

@@ -1,7 +1,7 @@
 #include "report/summary.h"
 
-#include "report/hot_lines.h"
 #include "report/overview.h"
+#include "report/text/hot_lines.h"
 
 namespace hotline {
 

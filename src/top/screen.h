@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace hotline {
 

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "base/error.h"
-#include "report/row_table.h"
+#include "report/text/row_table.h"
 #include "top/screen.h"
 
 namespace hotline {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "record/recorder.h"
-#include "report/rows.h"
+#include "report/aggregate/rows.h"
 
 namespace hotline {
 

@@ -1,4 +1,4 @@
-hotline_library(view report PkgConfig::libdeflate)
+hotline_library(view report format_common)
 
 find_program(ESBUILD esbuild REQUIRED)
 set(web ${PROJECT_SOURCE_DIR}/web/src)

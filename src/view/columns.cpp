@@ -1,26 +1,13 @@
 #include "view/columns.h"
 
 #include <absl/strings/escaping.h>
-#include <libdeflate.h>
 
 #include <algorithm>
 #include <bit>
-#include <memory>
+
+#include "formats/common/gzip.h"
 
 namespace hotline {
-namespace {
-
-std::string zlib_stream(const std::string& plain) {
-  const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
-      libdeflate_alloc_compressor(4), libdeflate_free_compressor);
-  if (!compressor) throw std::bad_alloc();
-  std::string packed(libdeflate_zlib_compress_bound(compressor.get(), plain.size()), '\0');
-  packed.resize(
-      libdeflate_zlib_compress(compressor.get(), plain.data(), plain.size(), packed.data(), packed.size()));
-  return packed;
-}
-
-}  // namespace
 
 void pack_columns(const Columns& columns, Json& json) {
   std::string planes;
@@ -34,7 +21,7 @@ void pack_columns(const Columns& columns, Json& json) {
       for (const uint64_t value : values) planes += static_cast<char>((value - base) >> (8 * byte));
     }
   }
-  json["packed"] = absl::Base64Escape(zlib_stream(planes));
+  json["packed"] = absl::Base64Escape(gzip(planes));
 }
 
 }  // namespace hotline

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "report/json.h"
+#include "report/text/json.h"
 
 namespace hotline {
 

@@ -8,7 +8,7 @@
 #include "base/embedded.h"
 #include "base/origin.h"
 #include "base/text.h"
-#include "report/comparison.h"
+#include "report/aggregate/comparison.h"
 #include "view/page_sources.h"
 
 HOTLINE_EMBEDDED(page_html)

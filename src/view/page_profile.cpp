@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "report/call_tree.h"
-#include "report/labels.h"
+#include "profile/labels.h"
+#include "report/aggregate/call_tree.h"
 #include "report/overview.h"
+#include "report/text/row_table.h"
 #include "view/columns.h"
 
 namespace hotline {
@@ -63,7 +64,7 @@ class PageEncoder {
   Site site_of(const Frame& frame) {
     const FunctionId id = same_[index_of(frame.function)];
     const uint32_t function = functions_(id);
-    const uint32_t file = files_(frame.file == StringId::none ? profile_[id].file : frame.file);
+    const uint32_t file = files_(file_of(profile_, frame));
     const std::array<int64_t, 8> fields{function,
                                         file,
                                         frame.line,

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "report/filter.h"
-#include "report/json.h"
 #include "report/source/excerpt.h"
+#include "report/text/json.h"
 
 namespace hotline {
 

@@ -34,7 +34,8 @@ std::vector<LocationId> make_locations(ProfileBuilder& builder, size_t functions
 
 // Branching stacks leave an earlier one near its end, as a program's do. Unrelated ones share only their
 // root, which is the hardest case for a tree.
-std::vector<StackId> make_stacks(ProfileBuilder& builder, size_t count, bool branching, std::mt19937& random) {
+std::vector<StackId> make_stacks(ProfileBuilder& builder, size_t count, bool branching,
+                                 std::mt19937& random) {
   const std::vector<LocationId> locations = make_locations(builder, count / 10);
   const StackId root = builder.stack({}, locations[0]);
   std::vector<StackId> stacks;

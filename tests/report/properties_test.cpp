@@ -4,10 +4,10 @@
 #include <set>
 
 #include "base/text.h"
-#include "report/call_tree.h"
+#include "report/aggregate/call_tree.h"
+#include "report/aggregate/rows.h"
 #include "report/made_profile.h"
-#include "report/rows.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace hotline::testing {
 namespace {

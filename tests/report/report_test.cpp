@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "report/filter.h"
 #include "report/made_profile.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace hotline::testing {
 namespace {

@@ -58,13 +58,13 @@ export type Columns = Record<WideColumn, Float64Array> & Record<NarrowColumn, In
 const WIDE: WideColumn[] = ["entryWeight", "functionCalls", "cellStep", "siteLine", "functionLine"];
 
 // Debian's TypeScript is older than this class.
-declare const DecompressionStream: new (format: "deflate") => TransformStream<Uint8Array, Uint8Array>;
+declare const DecompressionStream: new (format: "gzip") => TransformStream<Uint8Array, Uint8Array>;
 
 async function inflate(base64: string): Promise<Uint8Array> {
   const text = atob(base64);
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new Response(packed).body!.pipeThrough(new DecompressionStream("deflate"));
+  const stream = new Response(packed).body!.pipeThrough(new DecompressionStream("gzip"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 

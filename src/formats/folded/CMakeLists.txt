@@ -1,1 +1,1 @@
-hotline_library(format_folded format_common report)
+hotline_library(format_folded format_common)

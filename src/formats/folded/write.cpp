@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "formats/folded/read.h"
-#include "report/labels.h"
+#include "profile/labels.h"
 
 namespace hotline {
 namespace {
@@ -103,7 +103,7 @@ class Folder {
     const auto descend = [&](const std::string& name) { node = tree_.child(node, tree_.label(name)); };
     if (options_.process) descend(process_label(profile_, profile_[sample.thread].process));
     if (options_.thread) descend(thread_label(profile_, sample.thread));
-    if (options_.task) descend(sample.task == StringId::none ? "[no task]" : profile_[sample.task]);
+    if (options_.task) descend(task_label(profile_, sample.task));
     return node;
   }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "formats/common/gzip.h"
 #include "formats/pprof/schema.h"
+#include "profile/labels.h"
 
 namespace hotline {
 namespace {
@@ -145,8 +146,7 @@ class PprofWriter {
     }
     message.add_uint64(location_field::address, location.address);
     for (const Frame& frame : location.frames) {
-      const FunctionInFile function{
-          frame.function, frame.file != StringId::none ? frame.file : profile_[frame.function].file};
+      const FunctionInFile function{frame.function, file_of(profile_, frame)};
       const auto [entry, is_new] = function_ids_.try_emplace(function, functions_.size() + 1);
       if (is_new) functions_.push_back(function);
       pbf_writer line(message, location_field::line);

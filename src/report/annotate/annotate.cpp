@@ -6,9 +6,8 @@
 
 #include "base/text.h"
 #include "report/annotate/instructions.h"
-#include "report/labels.h"
-#include "report/row_table.h"
 #include "report/source/excerpt.h"
+#include "report/text/row_table.h"
 
 namespace hotline {
 namespace {

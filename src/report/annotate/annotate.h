@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/filter.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace hotline {
 

@@ -6,7 +6,7 @@
 #include "binary/disassembly_x86_64.h"
 #include "binary/symbolizer.h"
 #include "process/root_directory.h"
-#include "report/rows.h"
+#include "report/aggregate/rows.h"
 
 namespace hotline {
 namespace {

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "report/rows.h"
+#include "profile/labels.h"
+#include "report/aggregate/rows.h"
 
 namespace hotline {
 namespace {
@@ -18,8 +19,7 @@ std::vector<Cost*> costs_along(const Profile& profile, const std::vector<Functio
   for (size_t i = outermost + 1; i-- > 0 && outermost - i < LineTree::kMaxDepth;) {
     const Frame& frame = location.frames[i];
     const FunctionId function = same[index_of(frame.function)];
-    const StringId file = frame.file == StringId::none ? profile[function].file : frame.file;
-    LineTree::Line& line = (*lines)[{function, file, frame.line}];
+    LineTree::Line& line = (*lines)[{function, file_of(profile, frame), frame.line}];
     path.push_back(&line.cost);
     if (frame.bytecode_index >= 0) {
       LineTree::Instruction& instruction = line.instructions[{ModuleId::none, frame.bytecode_index}];

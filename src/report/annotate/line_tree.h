@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "report/tally.h"
+#include "profile/tally.h"
 
 namespace hotline {
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/file_time.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -40,7 +41,7 @@ std::optional<SourceFile> read_source(const RootDirectory& root, const std::stri
   if (!bytes || !(has_source_extension(real_path) || is_source_without_extension(real_path, *bytes))) {
     return std::nullopt;
   }
-  return SourceFile(std::move(shown_as), *bytes, status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec);
+  return SourceFile(std::move(shown_as), *bytes, to_nanoseconds(status.st_mtim));
 }
 
 class SourceTree::Zip {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "report/source/source_finder.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace hotline {
 

@@ -1,9 +1,8 @@
-#include "report/labels.h"
+#include "profile/labels.h"
 
 #include <fmt/core.h>
 
 #include <array>
-#include <filesystem>
 
 #include "base/text.h"
 
@@ -28,23 +27,13 @@ std::string process_label(const Profile& profile, ProcessId id) {
   return with_id(name, profile[id].pid, "process");
 }
 
+std::string task_label(const Profile& profile, StringId task) {
+  return task == StringId::none ? "[no task]" : profile[task];
+}
+
 std::string_view runtime_label(RuntimeKind runtime) {
   static constexpr std::array kLabels{"other", "native", "kernel", "Java", "PHP", "Erlang", "JIT"};
   return kLabels.at(static_cast<size_t>(runtime));
-}
-
-std::string place_label(std::string_view file, uint32_t line) {
-  static const std::string here = [] {
-    std::error_code removed;
-    return std::filesystem::current_path(removed).string() + "/";
-  }();
-  if (here != "/" && file.starts_with(here)) {
-    file.remove_prefix(here.size());
-  } else if (const size_t last = file.rfind('/'); last != std::string_view::npos && last > 0) {
-    const size_t before_last = file.rfind('/', last - 1);
-    if (before_last != 0) file.remove_prefix(before_last + 1);
-  }
-  return line == 0 ? std::string(file) : fmt::format("{}:{}", file, line);
 }
 
 }  // namespace hotline

@@ -2,10 +2,10 @@
 
 #include <functional>
 
+#include "report/aggregate/rows.h"
 #include "report/overview.h"
-#include "report/rows.h"
 #include "report/source/source_finder.h"
-#include "report/text_table.h"
+#include "report/text/text_table.h"
 
 namespace hotline {
 
@@ -29,6 +29,8 @@ TextTable::Cell waiting_cell(const Cost& cost);
 std::string unit_title(const Profile& profile);
 // The lines that are left for a table if `head`, the command and the next prompt are to stay on the screen.
 size_t height_beneath(std::string_view head, const Terminal& terminal);
+// "src/hash.c:12": from the current directory if it lies beneath, or else only the last two parts.
+std::string place_label(std::string_view file, uint32_t line);
 // Where a row's code is: its file, or else its module. With unlimited room, the whole path.
 std::string place_of(const Row& row, const Profile& profile, const Terminal& terminal);
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "report/tally.h"
+#include "profile/tally.h"
 
 namespace hotline {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace hotline {
 

@@ -1,4 +1,4 @@
-#include "cli/filter_options.h"
+#include "cli/input_options.h"
 
 #include <cstdio>
 
@@ -6,12 +6,12 @@
 
 namespace hotline {
 
-void FilterOptions::add_to(Command& command) {
+void InputOptions::add_to(Command& command) {
   command.option("files", "FILE", files_, "Profiles of any supported format (default: profile.hotline)");
   add_filters_to(command);
 }
 
-void FilterOptions::add_filters_to(Command& command) {
+void InputOptions::add_filters_to(Command& command) {
   command.option("--event", "NAME", open_.event, "Which of a file's several events or sample types to read");
   command.option("--focus", "REGEX", filter_.focus, "Keep stacks that hold a matching function");
   command.option("--ignore", "REGEX", filter_.ignore, "Drop stacks that hold a matching function");
@@ -25,17 +25,17 @@ void FilterOptions::add_filters_to(Command& command) {
   command.flag("--vm-frames", filter_.vm_frames, "Show an interpreter's own C frames");
 }
 
-std::vector<std::string> FilterOptions::files() const {
+std::vector<std::string> InputOptions::files() const {
   return files_.empty() ? std::vector<std::string>{kDefaultRecording} : files_;
 }
 
-Filter FilterOptions::filter() const {
+Filter InputOptions::filter() const {
   Filter filter = filter_;
   if (!state_.empty()) filter.state = state_ == "waiting" ? ThreadState::waiting : ThreadState::running;
   return filter;
 }
 
-int FilterOptions::with_selection(const std::vector<std::string>& paths, const Show& show) const {
+int InputOptions::with_selection(const std::vector<std::string>& paths, const Show& show) const {
   ReadResult read = open_profiles(paths, open_);
   Selection selection = select_samples(std::move(read.profile), filter());
   selection.files = paths;
@@ -46,9 +46,9 @@ int FilterOptions::with_selection(const std::vector<std::string>& paths, const S
   return kFailure;
 }
 
-int FilterOptions::with_selections(
-    const std::vector<std::string>& old_paths, const std::vector<std::string>& new_paths,
-    const std::function<void(const Selection&, const Selection&)>& show) const {
+int InputOptions::with_selections(const std::vector<std::string>& old_paths,
+                                  const std::vector<std::string>& new_paths,
+                                  const std::function<void(const Selection&, const Selection&)>& show) const {
   int new_status = kSuccess;
   const int old_status = with_selection(old_paths, [&](const Selection& before) {
     new_status = with_selection(new_paths, [&](const Selection& after) { show(before, after); });

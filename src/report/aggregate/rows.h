@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "report/tally.h"
+#include "profile/tally.h"
 
 namespace hotline {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "report/rows.h"
+#include "report/aggregate/rows.h"
 
 namespace hotline {
 

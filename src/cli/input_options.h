@@ -6,8 +6,8 @@
 
 namespace hotline {
 
-// What the commands that read a profile have in common. Make it with `command.keep<FilterOptions>()`.
-class FilterOptions {
+// Which files to read, and which of their samples. Make it with `command.keep<InputOptions>()`.
+class InputOptions {
  public:
   using Show = std::function<void(const Selection&)>;
 

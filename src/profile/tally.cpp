@@ -1,4 +1,4 @@
-#include "report/tally.h"
+#include "profile/tally.h"
 
 namespace hotline {
 

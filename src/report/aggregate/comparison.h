@@ -1,6 +1,6 @@
 #pragma once
 
-#include "report/rows.h"
+#include "report/aggregate/rows.h"
 
 namespace hotline {
 

@@ -1,10 +1,10 @@
-#include "report/outline.h"
+#include "report/aggregate/outline.h"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "report/call_tree.h"
+#include "report/aggregate/call_tree.h"
 
 namespace hotline {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 #include <absl/strings/numbers.h>
 #include <fmt/core.h>

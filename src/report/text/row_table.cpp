@@ -1,11 +1,11 @@
-#include "report/row_table.h"
+#include "report/text/row_table.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
-#include "report/labels.h"
 
 namespace hotline {
 
@@ -54,6 +54,20 @@ size_t height_beneath(std::string_view head, const Terminal& terminal) {
   constexpr size_t kLeastHeight = 12;
   const size_t taken = std::ranges::count(head, '\n') + 2;
   return std::max(terminal.rows, taken + kLeastHeight) - taken;
+}
+
+std::string place_label(std::string_view file, uint32_t line) {
+  static const std::string here = [] {
+    std::error_code removed;
+    return std::filesystem::current_path(removed).string() + "/";
+  }();
+  if (here != "/" && file.starts_with(here)) {
+    file.remove_prefix(here.size());
+  } else if (const size_t last = file.rfind('/'); last != std::string_view::npos && last > 0) {
+    const size_t before_last = file.rfind('/', last - 1);
+    if (before_last != 0) file.remove_prefix(before_last + 1);
+  }
+  return line == 0 ? std::string(file) : fmt::format("{}:{}", file, line);
 }
 
 std::string place_of(const Row& row, const Profile& profile, const Terminal& terminal) {

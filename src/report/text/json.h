@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "report/rows.h"
+#include "report/aggregate/rows.h"
 
 namespace hotline {
 

@@ -1,11 +1,11 @@
-#include "report/hot_lines.h"
+#include "report/text/hot_lines.h"
 
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "report/row_table.h"
+#include "report/text/row_table.h"
 
 namespace hotline {
 namespace {

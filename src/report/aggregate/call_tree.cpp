@@ -1,4 +1,4 @@
-#include "report/call_tree.h"
+#include "report/aggregate/call_tree.h"
 
 namespace hotline {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/comparison.h"
+#include "report/aggregate/comparison.h"
 
 #include <algorithm>
 #include <cmath>

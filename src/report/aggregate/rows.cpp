@@ -1,4 +1,4 @@
-#include "report/rows.h"
+#include "report/aggregate/rows.h"
 
 #include <absl/container/flat_hash_map.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "report/labels.h"
+#include "profile/labels.h"
 
 namespace hotline {
 namespace {
@@ -40,7 +40,7 @@ class Grouper {
       case Key::function:
         return placed(id, function.file, function.start_line);
       case Key::line:
-        return placed(id, frame.file == StringId::none ? function.file : frame.file, frame.line);
+        return placed(id, file_of(profile_, frame), frame.line);
       case Key::module:
         return module_row(location, profile_[frame.function]);
       default:
@@ -106,8 +106,8 @@ std::vector<Row> sample_rows(const Profile& profile, Key key) {
     if (key == Key::task) return index_of(sample.task);
     return key == Key::thread ? index_of(sample.thread) : index_of(profile[sample.thread].process);
   };
-  const auto label_of = [&](uint32_t owner) -> std::string {
-    if (key == Key::task) return owner == 0 ? "[no task]" : profile[StringId{owner}];
+  const auto label_of = [&](uint32_t owner) {
+    if (key == Key::task) return task_label(profile, StringId{owner});
     return key == Key::thread ? thread_label(profile, ThreadId{owner})
                               : process_label(profile, ProcessId{owner});
   };
