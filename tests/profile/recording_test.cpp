@@ -237,5 +237,44 @@ TEST(Recording, Version1StillOpens) {
   EXPECT_TRUE(result.profile == expected);
 }
 
+// The bytes above pin where each number goes, and these what it means. They are spelled from docs/format.md,
+// with none of the code's constants, and use what a random profile lacks: missing columns and a rename.
+TEST(Recording, Version1KeepsItsMeanings) {
+  const auto field = bytes_field;
+  const std::string frames = field(1, std::string(10, 1)) + field(4, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9});
+  const ReadResult result = read(file_holding(
+      field(2, field(1, "worker")) +  // A string.
+      field(4,
+            field(1, std::string(7, 0)) + field(5, {0, 1, 2, 3, 4, 5, 6})) +  // A function of each runtime.
+      field(5, field(1, {0}) + field(100, {10}) + field(101, frames)) +       // A frame of each kind.
+      field(6, field(1, {0, 1}) + field(2, {1, 0})) +                         // Two stacks.
+      field(8, field(1, {0}) + field(2, {14})) +                              // A thread,
+      field(8, field(1, {0}) + field(2, {14}) + field(3, {1}) + "\xb0\x06\x01") +  // which is renamed.
+      field(9, field(1, {2, 65}) + field(2, {20, 1}) + field(6, {0, 1})) +
+      field(17, "")));
+  ASSERT_EQ(result.damage, "");
+  const Profile& profile = result.profile;
+
+  std::vector<RuntimeKind> runtimes;
+  for (uint32_t id = 1; id < profile.functions.size(); ++id)
+    runtimes.push_back(profile[FunctionId{id}].runtime);
+  EXPECT_THAT(runtimes,
+              ElementsAre(RuntimeKind::none, RuntimeKind::native, RuntimeKind::kernel, RuntimeKind::java,
+                          RuntimeKind::php, RuntimeKind::erlang, RuntimeKind::jit));
+  std::vector<Frame> expected_frames;
+  using enum FrameKind;
+  for (const FrameKind kind :
+       {native, interpreted, c1, c2, jit, builtin, stub, activity, unknown, truncated}) {
+    expected_frames.push_back({.function = FunctionId{1}, .kind = kind, .bytecode_index = -1});
+  }
+  EXPECT_TRUE(profile[LocationId{1}].frames == expected_frames);
+  EXPECT_TRUE((profile[StackId{2}] == Stack{StackId{1}, LocationId{1}}));
+  EXPECT_TRUE((profile.threads.size() == 2 && profile[ThreadId{1}] == Thread{.tid = 7, .name = StringId{1}}));
+  EXPECT_TRUE(
+      (profile.samples ==
+       std::vector<Sample>{{.time = 10, .weight = 1, .stack = StackId{2}, .state = ThreadState::running},
+                           {.time = 9, .weight = 1, .stack = StackId{1}, .state = ThreadState::waiting}}));
+}
+
 }  // namespace
 }  // namespace hotline::testing
