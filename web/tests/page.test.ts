@@ -15,9 +15,25 @@ main;run 150
 [truncated: stack copy full];hash 50
 `;
 
-function write(name: string, text: string): string {
-  writeFileSync(join(folder, name), text);
+function write(name: string, content: string | Buffer): string {
+  writeFileSync(join(folder, name), content);
   return name;
+}
+
+/** An Open Watcom sample file: a second of one thread, with a mark after a quarter of it. */
+function markedSampleFile(): Buffer {
+  const words = (...values: number[]) => Buffer.from(Uint16Array.from(values).buffer);
+  const record = (kind: number, tick: number, ...body: Buffer[]) =>
+    Buffer.concat([words(tick, 0, 8 + Buffer.concat(body).length, kind), ...body]);
+  const [INFO, SAMPLES, MARK, LAST] = [0, 1, 2, 7];
+  return Buffer.concat([
+    Buffer.from("WATCOM Profiler data file V2.2\r\n\x1a\0"),
+    record(INFO, 100, words(10_000, 0), Buffer.alloc(88)),
+    record(SAMPLES, 0, words(1), Buffer.alloc(6 * 100)),
+    record(MARK, 25, words(0, 0, 0, 1), Buffer.from("<b>warm</b>\0")),
+    record(LAST, 0),
+    words(0xdeed, 0x0202, 34, 0),
+  ]);
 }
 
 function open(browser: Browser, args: string[], fragment = ""): Promise<ViewPage> {
@@ -106,6 +122,20 @@ const CASES: Record<string, (browser: Browser) => Promise<ViewPage>> = {
     await view.page.click("#older");
     assert.equal(await view.pointAt(2, 0.98), "gone");
     assert.ok((await redness(0.98)) < -50);
+    return view;
+  },
+
+  async "draws a mark at its time, and names it"(browser) {
+    const view = await open(browser, [write("marked.smp", markedSampleFile())]);
+    const area = (await view.page.locator("#timeline-canvas").boundingBox())!;
+    const xAt = (seconds: number) => 200 + (area.width - 212) * seconds;
+    const isBlue = async (seconds: number) =>
+      view.pixel("#timeline-canvas", xAt(seconds), 20).then(([red, , blue]) => blue - red > 100);
+    assert.deepEqual([await isBlue(0.25), await isBlue(0.3)], [true, false]);
+    await view.page.mouse.move(area.x + xAt(0.25), area.y + 25);
+    assert.match(await view.text("#tooltip"), /▾ <b>warm<\/b>/);
+    await view.page.mouse.move(area.x + xAt(0.3), area.y + 25);
+    assert.doesNotMatch(await view.text("#tooltip"), /warm/);
     return view;
   },
 

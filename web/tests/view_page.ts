@@ -56,17 +56,22 @@ export class ViewPage {
     assert.fail(`no box is called ${name}`);
   }
 
-  /** Red, green and blue of the box of that depth, so far across the graph. */
-  colourAt(depth: number, across: number): Promise<number[]> {
-    return this.page.locator("#flame-canvas").evaluate(
-      (canvas: HTMLCanvasElement, [y, part]) => [
-        ...canvas
-          .getContext("2d")!
-          .getImageData(canvas.width * part, y, 1, 1)
-          .data.slice(0, 3),
-      ],
-      [depth * ROW + 1, across],
-    );
+  /** Red, green and blue of a point of a canvas. */
+  pixel(selector: string, x: number, y: number): Promise<number[]> {
+    return this.page
+      .locator(selector)
+      .evaluate(
+        (canvas: HTMLCanvasElement, [left, top]) => [
+          ...canvas.getContext("2d")!.getImageData(left, top, 1, 1).data.slice(0, 3),
+        ],
+        [x, y],
+      );
+  }
+
+  /** The colour of the box of that depth, so far across the graph. */
+  async colourAt(depth: number, across: number): Promise<number[]> {
+    const area = (await this.page.locator("#flame-canvas").boundingBox())!;
+    return this.pixel("#flame-canvas", area.width * across, depth * ROW + 1);
   }
 
   /** The table's rows, each as the texts of its cells. */
