@@ -8,6 +8,13 @@ from harness import HOTLINE, ROOT, figure, measure, output_of, peer, ratio, side
 BUILD = Path(HOTLINE).parent
 
 
+def make_recording(scratch: Path, shape: str, samples: int) -> Path:
+    recording = scratch / f"{shape}-{samples}.hotline"
+    output_of(["cmake", "--build", BUILD, "--target", "large_profile"])
+    output_of([BUILD / "tests" / "large_profile", recording, shape, str(samples)])
+    return recording
+
+
 def compare_report(recording: Path) -> None:
     # The export has one entry for each stack, so pprof reads a tenth of the samples that we do.
     exported = recording.with_suffix(".pb.gz")
@@ -36,10 +43,8 @@ def compare_page(recording: Path) -> None:
 
 
 def run(scratch: Path) -> None:
-    output_of(["cmake", "--build", BUILD, "--target", "large_profile"])
     for shape in ("branching", "unrelated"):
         print(f"  {shape} stacks", flush=True)
-        recording = scratch / f"{shape}.hotline"
-        output_of([BUILD / "tests" / "large_profile", recording, shape])
+        recording = make_recording(scratch, shape, 1_000_000)
         compare_report(recording)
         compare_page(recording)

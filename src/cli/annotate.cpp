@@ -14,6 +14,7 @@ void add_annotate_command(CommandLine& commands) {
   command.flag("--asm", options.instructions, "Also show machine instructions, bytecodes or opcodes");
   add_source_option(command, options.source_trees);
   input.add_to(command);
+  input.ask_for_lines();
   command.example("hotline annotate HashMap.get --asm", "the lines and bytecodes of that method");
   command.on_run([&] {
     return input.with_selection([&](const Selection& selection) {

@@ -17,6 +17,7 @@ struct DiffArguments {
 
 int run_diff(DiffArguments& arguments) {
   arguments.options.key = key_named(arguments.key);
+  if (arguments.options.key == Key::line) arguments.input.ask_for_lines();
   Diff diff;
   const int status = arguments.input.with_selections(
       {arguments.old_file}, {arguments.new_file}, [&](const Selection& before, const Selection& after) {

@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"
@@ -44,29 +42,25 @@ void check_destination(const ExportOptions& options) {
   if (options.format == "pprof" && options.output == "-" && isatty(STDOUT_FILENO) != 0) {
     fail_usage("pprof is a binary format; name a file with -o");
   }
-  for (const std::string& path : options.input.files()) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(path, options.output, missing)) {
-      fail_usage("the export would replace {}, which it is made from; name another file with -o", path);
-    }
-  }
+  refuse_to_replace(options.input.files(), options.output);
 }
 
-int run_export(const ExportOptions& options) {
+int run_export(ExportOptions& options) {
   const FoldedOptions folded = folded_options(options.by);
   if (options.format == "callgrind" && (folded.process || folded.thread || folded.task)) {
     fail_usage("callgrind files have only functions and lines; choose with --process, --thread or --task");
   }
   check_destination(options);
+  if (folded.lines) options.input.ask_for_lines();
   return options.input.with_selection([&](const Selection& selection) {
     const Profile& profile = selection.profile;
     OutputFile file(options.output);
-    if (options.format == "folded") {
-      write_folded(profile, folded, [&](std::string_view bytes) { file.write(bytes); });
-    } else {
-      file.write(options.format == "pprof" ? write_pprof(profile) : write_callgrind(profile));
-    }
+    const TextSink sink = [&](std::string_view bytes) { file.write(bytes); };
+    if (options.format == "folded") write_folded(profile, folded, sink);
+    if (options.format == "callgrind") write_callgrind(profile, sink);
+    if (options.format == "pprof") sink(write_pprof(profile));
     file.publish(OutputFile::Earlier::replace);
+    if (selection.filtered && profile.samples.empty()) say("no sample passes the filters");
     for (const std::string& warning : overview_of(selection).warnings) say(warning);
     for (const std::string& note : profile.notes) say(note);
   });

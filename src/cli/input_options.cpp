@@ -1,7 +1,9 @@
 #include "cli/input_options.h"
 
 #include <cstdio>
+#include <filesystem>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace hotline {
@@ -26,7 +28,11 @@ void InputOptions::add_filters_to(Command& command) {
 }
 
 std::vector<std::string> InputOptions::files() const {
-  return files_.empty() ? std::vector<std::string>{kDefaultRecording} : files_;
+  if (!files_.empty()) return files_;
+  if (std::error_code unknown; !std::filesystem::exists(kDefaultRecording, unknown) && !unknown) {
+    fail("there is no {} here; name a file, or make one with 'hotline record -- COMMAND'", kDefaultRecording);
+  }
+  return {kDefaultRecording};
 }
 
 Filter InputOptions::filter() const {
@@ -54,6 +60,14 @@ int InputOptions::with_selections(const std::vector<std::string>& old_paths,
     new_status = with_selection(new_paths, [&](const Selection& after) { show(before, after); });
   });
   return old_status == kSuccess ? new_status : old_status;
+}
+
+void refuse_to_replace(const std::vector<std::string>& inputs, const std::string& output) {
+  for (const std::string& path : inputs) {
+    if (std::error_code missing; path != "-" && std::filesystem::equivalent(path, output, missing)) {
+      fail_usage("the output would replace {}, which it is made from; name another file with -o", path);
+    }
+  }
 }
 
 void add_source_option(Command& command, std::vector<std::string>& trees) {

@@ -15,6 +15,7 @@ class InputOptions {
   void add_to(Command& command);
   // The same without FILE..., for a command that names its files in its own way.
   void add_filters_to(Command& command);
+  void ask_for_lines() { open_.lines_from_names = true; }
 
   // Reads the files, filters them and calls `show`. If one was damaged, says so and gives kFailure.
   int with_selection(const Show& show) const { return with_selection(files(), show); }
@@ -25,14 +26,18 @@ class InputOptions {
                       const std::function<void(const Selection&, const Selection&)>& show) const;
 
   std::vector<std::string> files() const;
-  Filter filter() const;
 
  private:
+  Filter filter() const;
+
   std::vector<std::string> files_;
   OpenOptions open_;
   Filter filter_;
   std::string state_;
 };
+
+// Throws a UsageError if writing `output` would destroy one of `inputs`.
+void refuse_to_replace(const std::vector<std::string>& inputs, const std::string& output);
 
 void add_source_option(Command& command, std::vector<std::string>& trees);
 

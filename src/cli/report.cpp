@@ -21,6 +21,7 @@ void add_report_command(CommandLine& commands) {
   command.on_run([&] {
     if (!key.empty()) options.key = key_named(key);
     options.check();
+    if (options.key == Key::line) input.ask_for_lines();
     return input.with_selection([&](const Selection& selection) {
       std::fputs(render_report(selection, options, Terminal::of(stdout)).c_str(), stdout);
     });

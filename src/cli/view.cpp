@@ -29,6 +29,10 @@ void write_page(const ViewArguments& arguments, const Selection& selection, cons
 }
 
 int run_view(const ViewArguments& arguments) {
+  if (arguments.output) {
+    refuse_to_replace(arguments.input.files(), *arguments.output);
+    refuse_to_replace(arguments.base, *arguments.output);
+  }
   if (arguments.base.empty()) {
     return arguments.input.with_selection(
         [&](const Selection& selection) { write_page(arguments, selection, nullptr); });

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "profile/tree_edges.h"
+
 namespace hotline {
 
 template <typename H>
@@ -27,17 +29,12 @@ H AbslHashValue(H hash, const Location& location) {
   return H::combine(std::move(hash), location.module, location.address, location.frames);
 }
 
-template <typename H>
-H AbslHashValue(H hash, const Stack& stack) {
-  return H::combine(std::move(hash), uint64_t{index_of(stack.caller)} << 32 | index_of(stack.location));
-}
-
 struct ProfileBuilder::Indexes {
   absl::flat_hash_map<std::string, StringId> strings{{"", StringId::none}};
   absl::flat_hash_map<Module, ModuleId> modules{{Module{}, ModuleId::none}};
   absl::flat_hash_map<Function, FunctionId> functions;
   absl::flat_hash_map<Location, LocationId> locations;
-  absl::flat_hash_map<Stack, StackId> stacks;
+  TreeEdges<StackId> stacks;
   absl::flat_hash_set<FunctionId> functions_with_body;
 };
 
@@ -93,7 +90,7 @@ LocationId ProfileBuilder::location(Location location) {
 }
 
 StackId ProfileBuilder::stack(StackId caller, LocationId location, bool vm_frame) {
-  return intern(indexes_->stacks, profile_.stacks, Stack{caller, location, vm_frame});
+  return intern_stack({caller, location, vm_frame}, indexes_->stacks, profile_.stacks);
 }
 
 void ProfileBuilder::note(std::string text) {

@@ -4,16 +4,9 @@ namespace hotline {
 
 std::vector<Cost> stack_costs(const Profile& profile) {
   std::vector<Cost> costs(profile.stacks.size());
-  for (const Sample& sample : profile.samples) {
-    Cost& cost = costs[index_of(sample.stack)];
-    cost.self += sample.weight;
-    cost.total += sample.weight;
-    if (sample.state == ThreadState::waiting) cost.waiting += sample.weight;
-  }
+  for (const Sample& sample : profile.samples) costs[index_of(sample.stack)] += cost_of(sample);
   for (uint32_t id = profile.stacks.size() - 1; id > 0; --id) {
-    Cost& caller = costs[index_of(profile[StackId{id}].caller)];
-    caller.total += costs[id].total;
-    caller.waiting += costs[id].waiting;
+    costs[index_of(profile[StackId{id}].caller)] += costs[id].as_callee();
   }
   return costs;
 }
@@ -34,9 +27,7 @@ std::vector<Cost> tally(const Profile& profile, const LocationRows& rows, size_t
     innermost.push_back(here.empty() ? innermost.back() : here.front());
     costs[innermost.back()].self += stack.self;
     for (const RowId row : here) {
-      if (times_on_path[row]++ > 0) continue;
-      costs[row].total += stack.total;
-      costs[row].waiting += stack.waiting;
+      if (times_on_path[row]++ == 0) costs[row] += stack.as_callee();
     }
   };
   const auto leave = [&](StackId id) {

@@ -16,7 +16,19 @@ struct Cost {
   int64_t waiting = 0;  // The part of `total` that was off the CPU.
 
   bool any() const { return self != 0 || total != 0; }
+  // What a callee's cost adds to its caller's.
+  Cost as_callee() const { return {.total = total, .waiting = waiting}; }
+  Cost& operator+=(const Cost& other) {
+    self += other.self;
+    total += other.total;
+    waiting += other.waiting;
+    return *this;
+  }
 };
+
+inline Cost cost_of(const Sample& sample) {
+  return {sample.weight, sample.weight, sample.state == ThreadState::waiting ? sample.weight : 0};
+}
 
 // The rows that each location of a profile counts towards, innermost first.
 class LocationRows {

@@ -55,19 +55,18 @@ class Difference {
   }
 
   std::string json() const {
-    Json json{{"unit", profile_.header.unit}};
-    add_figures(json, before_.total, after_.total);
-    json["percent"] = growth();
-    const Overview both = both_overviews();
-    for (const std::string& warning : both.warnings) json["warnings"].push_back(warning);
-    for (const std::string& note : both.notes) json["notes"].push_back(note);
+    Json head{{"unit", profile_.header.unit}};
+    for_each_figure(before_.total, after_.total, [&](const char* field, auto value) { head[field] = value; });
+    head["percent"] = growth();
+    JsonReport json(std::move(head), both_overviews());
     for (const Change& change : changes_) {
-      Json& row = json["rows"].emplace_back(json_of(change.row, change.file));
-      add_figures(row, change.before.self, change.after.self);
-      row["old_total"] = scaled(change.before.total);
-      row["new_total"] = change.after.total;
+      json.add_row(json_identity(change.row, change.file));
+      for_each_figure(change.before.self, change.after.self,
+                      [&](const char* field, auto value) { json.add(field, value); });
+      json.add("old_total", scaled(change.before.total));
+      json.add("new_total", change.after.total);
     }
-    return json_text(json) + "\n";
+    return std::move(json).finish();
   }
 
   std::string table(const Terminal& terminal) const {
@@ -114,11 +113,12 @@ class Difference {
   bool is_sampled() const { return profile_.header.unit == "samples"; }
   bool noise(int64_t before, int64_t after) const { return is_sampled() && is_noise(before, after, scale_); }
 
-  void add_figures(Json& json, int64_t before, int64_t after) const {
-    json["old"] = scaled(before);
-    json["new"] = after;
-    json["delta"] = after - scaled(before);
-    if (is_sampled()) json["noise"] = noise(before, after) || after == scaled(before);
+  template <typename Add>
+  void for_each_figure(int64_t before, int64_t after, const Add& add) const {
+    add("old", scaled(before));
+    add("new", after);
+    add("delta", after - scaled(before));
+    if (is_sampled()) add("noise", noise(before, after) || after == scaled(before));
   }
 
   TextTable::Cell delta_cell(int64_t before, int64_t after) const {

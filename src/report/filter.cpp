@@ -1,6 +1,5 @@
 #include "report/filter.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "base/error.h"
 #include "profile/labels.h"
+#include "profile/tree_edges.h"
 
 namespace hotline {
 namespace {
@@ -140,7 +140,7 @@ Chosen choose_tasks(const Profile& profile, const Filter& filter) {
 void hide_vm_frames(Profile& profile) {
   if (std::ranges::none_of(profile.stacks, &Stack::vm_frame)) return;
   Table<StackId, Stack> stacks;
-  absl::flat_hash_map<std::tuple<StackId, LocationId, bool>, StackId> known;
+  TreeEdges<StackId> edges;
   std::vector<StackId> shown(profile.stacks.size());
   for (uint32_t id = 1; id < shown.size(); ++id) {
     Stack stack = profile[StackId{id}];
@@ -151,9 +151,7 @@ void hide_vm_frames(Profile& profile) {
       continue;
     }
     if (!stack.vm_frame && only_vm_above) stack.caller = StackId::none;
-    StackId& entry = known[{stack.caller, stack.location, stack.vm_frame}];
-    if (entry == StackId::none) entry = stacks.add(stack);
-    shown[id] = entry;
+    shown[id] = intern_stack(stack, edges, stacks);
   }
   profile.stacks = std::move(stacks);
   for (Sample& sample : profile.samples) sample.stack = shown[index_of(sample.stack)];

@@ -32,10 +32,8 @@ std::string indentation(uint32_t depth, uint32_t deepest, const Terminal& termin
   const size_t room = std::min<size_t>(terminal.columns * 2 / 5, 120);
   const bool is_deep = deepest * size_t{2} >= room;
   std::string text = depth < room ? "" : fmt::format("+{} ", depth - depth % room);
-  for (size_t level = 0; level < depth % room; ++level) {
-    text += terminal.colour && (!is_deep || level % 2 == 0) ? "│" : " ";
-    if (!is_deep) text += ' ';
-  }
+  if (!terminal.colour) return text.append(depth % room * (is_deep ? 1 : 2), ' ');
+  for (size_t level = 0; level < depth % room; ++level) text += !is_deep ? "│ " : level % 2 == 0 ? "│" : " ";
   return text;
 }
 
@@ -53,8 +51,8 @@ std::string render_outline(const Outline& outline, const Profile& profile, const
     const Row& row = outline.rows[entry.row];
     TextTable::Cell label = entry.stands_for != 0 ? more_cell(entry.stands_for) : TextTable::Cell{row.name};
     label.prefix = indentation(entry.depth, deepest, terminal);
-    label.suffix =
-        fmt::format("{}{}", entry.inlined ? " (inlined)" : "", entry.recursive ? " (recursive)" : "");
+    if (entry.inlined) label.suffix += " (inlined)";
+    if (entry.recursive) label.suffix += " (recursive)";
     table.add({share_cell(entry.cost.total, total),
                share_cell(entry.cost.self, total),
                waiting_cell(entry.cost),
@@ -64,38 +62,42 @@ std::string render_outline(const Outline& outline, const Profile& profile, const
   return table.render(terminal);
 }
 
-Json json_with_cost(const Row& row, const Cost& cost, const Profile& profile) {
-  Json json = json_of(row, profile[row.file]);
-  json["self"] = cost.self;
-  json["total"] = cost.total;
-  if (profile.header.wall) json["waiting"] = cost.waiting;
-  if (row.calls != 0) json["calls"] = row.calls;
-  return json;
+void add_cost(JsonReport& json, const Cost& cost, const Profile& profile) {
+  json.add("self", cost.self);
+  json.add("total", cost.total);
+  if (profile.header.wall) json.add("waiting", cost.waiting);
+}
+
+void add_outline(JsonReport& json, const Outline& outline, const Profile& profile) {
+  std::vector<std::string> identities;
+  identities.reserve(outline.rows.size());
+  for (const Row& row : outline.rows) identities.push_back(json_identity(row, profile[row.file]));
+  for (const Outline::Entry& entry : outline.entries) {
+    json.add_row(identities[entry.row]);
+    add_cost(json, entry.cost, profile);
+    json.add("depth", entry.depth);
+    if (entry.inlined) json.add("inlined", true);
+    if (entry.recursive) json.add("recursive", true);
+  }
 }
 
 std::string json_report(const Profile& profile, const Overview& overview, const ReportOptions& options) {
-  Json json{{"unit", profile.header.unit},
+  Json head{{"unit", profile.header.unit},
             {"total", overview.total},
             {"complete", overview.complete},
             {"lost", overview.lost}};
-  if (profile.header.wall) json["waiting"] = overview.waiting;
-  for (const std::string& warning : overview.warnings) json["warnings"].push_back(warning);
-  for (const std::string& note : overview.notes) json["notes"].push_back(note);
-  Json& rows = json["rows"] = Json::array();
+  if (profile.header.wall) head["waiting"] = overview.waiting;
+  JsonReport json(std::move(head), overview);
   if (options.tree || options.callers) {
-    const Outline outline = outline_for(profile, options, overview.total);
-    for (const Outline::Entry& entry : outline.entries) {
-      Json& row = rows.emplace_back(json_with_cost(outline.rows[entry.row], entry.cost, profile));
-      row["depth"] = entry.depth;
-      if (entry.inlined) row["inlined"] = true;
-      if (entry.recursive) row["recursive"] = true;
-    }
+    add_outline(json, outline_for(profile, options, overview.total), profile);
   } else {
     for (const Row& row : aggregate(profile, options.key.value_or(Key::function))) {
-      rows.push_back(json_with_cost(row, row.cost, profile));
+      json.add_row(json_identity(row, profile[row.file]));
+      add_cost(json, row.cost, profile);
+      if (row.calls != 0) json.add("calls", row.calls);
     }
   }
-  return json_text(json) + "\n";
+  return std::move(json).finish();
 }
 
 bool has_lines(const Profile& profile) {

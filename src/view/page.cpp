@@ -39,8 +39,7 @@ std::string add_source(const Selection& selection, const PageOptions& options, P
     return is_own || !options.source_trees.empty()
                ? "no source is embedded: none was found; name its directory with --source DIR"
                : "no source is embedded: the profile is not known to be your own recording, so the paths in "
-                 "it "
-                 "are not followed; allow a directory with --source DIR";
+                 "it are not followed; allow a directory with --source DIR";
   }
   return fmt::format(
       "the page embeds the source of {} sampled function{} from {} file{}{}; --no-source leaves it out",

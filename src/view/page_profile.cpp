@@ -1,5 +1,7 @@
 #include "view/page_profile.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -38,13 +40,17 @@ Json printable_list(const std::vector<std::string>& texts) {
 class PageEncoder {
  public:
   explicit PageEncoder(const Selection& selection)
-      : selection_(selection), profile_(selection.profile), same_(same_functions(profile_)) {
+      : selection_(selection),
+        profile_(selection.profile),
+        same_(same_functions(profile_)),
+        sites_at_(profile_.locations.size()) {
     for (const Sample& sample : profile_.samples) last_time_ = std::max(last_time_, sample.time);
     span_ = std::max(profile_.duration, last_time_);
   }
 
   PageProfile run() && {
     add_samples(add_frames());
+    add_sites();
     add_functions();
     add_header();
     pack_columns(columns_, page_.json);
@@ -79,6 +85,16 @@ class PageEncoder {
     return {number, function, frame.inlined};
   }
 
+  // Outermost first.
+  std::span<const Site> sites_at(LocationId location) {
+    auto& sites = sites_at_[index_of(location)];
+    if (sites.empty()) {
+      const std::vector<Frame>& frames = profile_[location].frames;
+      for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) sites.push_back(site_of(*frame));
+    }
+    return sites;
+  }
+
   // Writes the tree of frames depth first, and gives for each sampled stack the number of its leaf: the
   // frame where it ends. Frame 0 is the root, and is leaf 0.
   std::vector<uint32_t> add_frames() {
@@ -89,7 +105,7 @@ class PageEncoder {
     Column& rises = columns_["frameRise"];
     Column& sites = columns_["frameSite"];
     Column& folds = columns_["frameFold"];
-    std::vector<std::vector<Site>> sites_at(profile_.locations.size());
+    for (Column* column : {&rises, &sites, &folds}) column->reserve(profile_.stacks.size());
     Column& leaf_steps = columns_["leafStep"] = {0};
     const std::vector<Cost> costs = stack_costs(profile_);
     std::vector<uint32_t> leaf_of(profile_.stacks.size());
@@ -98,11 +114,8 @@ class PageEncoder {
     uint32_t last_depth = 0;
     CallTree tree;
     const auto enter = [&](StackId id) {
-      std::vector<Site>& here = sites_at[index_of(profile_[id].location)];
-      const std::vector<Frame>& frames = profile_[profile_[id].location].frames;
-      for (size_t i = here.empty() ? frames.size() : 0; i-- > 0;) here.push_back(site_of(frames[i]));
       Path path = open.back();
-      for (const Site& site : here) {
+      for (const Site& site : sites_at(profile_[id].location)) {
         rises.push_back(last_depth - path.depth);
         last_depth = ++path.depth;
         sites.push_back(site.number);
@@ -120,6 +133,10 @@ class PageEncoder {
     Column& flags = columns_["nodeFlags"];
     for (const CallTree::Node& node : tree.nodes())
       flags.push_back((node.inlined ? 1 : 0) | (node.recursive ? 2 : 0));
+    return leaf_of;
+  }
+
+  void add_sites() {
     size_t field = 0;
     for (const char* name : {"siteFunction", "siteFile", "siteLine", "siteKind", "siteInlined",
                              "siteBytecode", "siteOpcode", "siteHandler"}) {
@@ -127,7 +144,6 @@ class PageEncoder {
       for (const auto& fields : sites_.values) column.push_back(fields[field]);
       ++field;
     }
-    return leaf_of;
   }
 
   uint32_t slice_of(Nanoseconds time) const {
@@ -146,14 +162,19 @@ class PageEncoder {
   }
 
   // A cell holds the samples of one thread in one state and slice, summed by leaf.
+  struct Entry {
+    uint64_t cell = 0;
+    uint32_t leaf = 0;
+    int64_t weight = 0;
+  };
+
   void add_samples(const std::vector<uint32_t>& leaf_of) {
-    std::vector<std::tuple<uint64_t, uint32_t, int64_t>> entries;
+    std::vector<Entry> entries;
     entries.reserve(profile_.samples.size());
     for (const Sample& sample : profile_.samples) {
       const uint64_t lane = uint64_t{threads_(sample.thread)} * 2 + (sample.state == ThreadState::waiting);
       const auto add = [&](uint32_t slice, int64_t weight) {
-        if (weight != 0)
-          entries.emplace_back(lane * kSlices + slice, leaf_of[index_of(sample.stack)], weight);
+        if (weight != 0) entries.push_back({lane * kSlices + slice, leaf_of[index_of(sample.stack)], weight});
       };
       if (sample.state == ThreadState::waiting &&
           entries.size() < profile_.samples.size() + kMostWaitPieces) {
@@ -162,27 +183,30 @@ class PageEncoder {
         add(slice_of(sample.time), sample.weight);
       }
     }
-    std::sort(entries.begin(), entries.end());
+    std::ranges::sort(entries, {}, [](const Entry& entry) { return std::pair(entry.cell, entry.leaf); });
+    add_cells(entries);
+  }
+
+  void add_cells(const std::vector<Entry>& entries) {
     Column& cell_steps = columns_["cellStep"];
     Column& cell_sizes = columns_["cellSize"];
     Column& entry_steps = columns_["entryStep"];
     Column& weights = columns_["entryWeight"];
-    uint64_t last_cell = 0;
-    for (auto entry = entries.begin(); entry != entries.end();) {
-      const uint64_t cell = std::get<0>(*entry);
-      const size_t first = weights.size();
-      for (uint32_t last_leaf = 0; entry != entries.end() && std::get<0>(*entry) == cell;) {
-        const uint32_t leaf = std::get<1>(*entry);
-        int64_t weight = 0;
-        for (; entry != entries.end() && std::get<0>(*entry) == cell && std::get<1>(*entry) == leaf;
-             ++entry) {
-          weight += std::get<2>(*entry);
-        }
-        entry_steps.push_back(leaf - std::exchange(last_leaf, leaf));
-        weights.push_back(weight);
+    Entry last;
+    for (const Entry& entry : entries) {
+      const bool starts_cell = weights.empty() || entry.cell != last.cell;
+      if (starts_cell) {
+        cell_steps.push_back(static_cast<int64_t>(entry.cell - last.cell));
+        cell_sizes.push_back(0);
+        last.leaf = 0;
       }
-      cell_steps.push_back(static_cast<int64_t>(cell - std::exchange(last_cell, cell)));
-      cell_sizes.push_back(static_cast<int64_t>(weights.size() - first));
+      if (starts_cell || entry.leaf != last.leaf) {
+        ++cell_sizes.back();
+        entry_steps.push_back(entry.leaf - last.leaf);
+        weights.push_back(0);
+      }
+      weights.back() += entry.weight;
+      last = entry;
     }
   }
 
@@ -233,6 +257,7 @@ class PageEncoder {
   const Selection& selection_;
   const Profile& profile_;
   std::vector<FunctionId> same_;
+  std::vector<absl::InlinedVector<Site, 1>> sites_at_;  // By location.
   Nanoseconds last_time_ = 0;
   Nanoseconds span_ = 0;
   Numbering<FunctionId> functions_;

@@ -30,7 +30,9 @@ TEST(Callgrind, AnnotateShowsSelfInclusiveAndLineCosts) {
               AllOf(ContainsRegex("95 +app.c:run"), ContainsRegex("95 +app.c:main")));
 }
 
-TEST(Callgrind, RefusesNegativeCosts) { EXPECT_THROW(write_callgrind({.samples = {{.weight = -1}}}), Error); }
+TEST(Callgrind, RefusesNegativeCosts) {
+  EXPECT_THROW(write_callgrind({.samples = {{.weight = -1}}}, [](std::string_view /*text*/) {}), Error);
+}
 
 }  // namespace
 }  // namespace hotline::testing

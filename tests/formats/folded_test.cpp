@@ -24,6 +24,45 @@ TEST(Folded, ExportsLinesAndPrefixesWhenAsked) {
             "app (40);worker (41);GET /;main;run;run 10\n");
 }
 
+TEST(Folded, OneStackOfSeveralThreadsStaysUnderEach) {
+  Profile profile = known_profile();
+  const StackId stack = profile.samples[1].stack;
+  profile.samples.clear();
+  for (const uint32_t thread : {2, 1, 2})
+    profile.samples.push_back({.stack = stack, .thread = ThreadId{thread}});
+  EXPECT_EQ(
+      run_hotline({"export", "-", "--format", "folded", "--by", "thread"}, {.input = recording_of(profile)})
+          .out,
+      "main (40);main;run 1\nworker (41);main;run 2\n");
+}
+
+TEST(Folded, ANameGivesItsLineWhenLinesAreAskedFor) {
+  const Scratch scratch;
+  scratch.write("app.py", "def work():\n    the_hot_line()\n");
+  const std::string stacks = "<module> (app.py:9);work (app.py:2) 7\n";
+  const auto output = [&](const Arguments& command) {
+    return run_hotline(command, {.directory = scratch.path(), .input = stacks}).out;
+  };
+  EXPECT_THAT(output({"report", "-", "--json"}), HasSubstr(R"-({"name":"work (app.py:2)","self":7,)-"));
+  EXPECT_THAT(output({"report", "-", "--json", "--by", "line"}),
+              HasSubstr(R"({"name":"work","file":"app.py","line":2,"self":7,)"));
+  EXPECT_THAT(output({"annotate", "work", "-"}), ::testing::ContainsRegex("100.0% +7 +2 +the_hot_line"));
+  EXPECT_EQ(output({"export", "-", "--format", "folded"}), stacks);
+  EXPECT_EQ(output({"export", "-", "--format", "folded", "--by", "line"}), stacks);
+}
+
+TEST(Folded, OnlyAFileAndALineInBracketsAreSplitOff) {
+  const auto name_in = [](const std::string& frame) {
+    return self_by_name(open_bytes(frame + " 1\n", {.lines_from_names = true}).profile).begin()->first;
+  };
+  EXPECT_EQ(name_in("void (anonymous namespace)::f(int) (C:/Files (x86)/a.c:12)"),
+            "void (anonymous namespace)::f(int)");
+  for (const char* whole : {"worker (41)", "f(a:1)", "(a.c:1)", "f (a.c:0)", "f (a.c:1x)", "f (a.c:)",
+                            "f a.c:1)", "f (a.c:4294967296)", "f (a.c:1) const"}) {
+    EXPECT_EQ(name_in(whole), whole);
+  }
+}
+
 TEST(Folded, ReadsTheSameHoweverItWasSaved) {
   const std::string clean = "café au lait;b c 2\ncafé au lait;d 3\n";
   EXPECT_EQ(reread(clean), clean);

@@ -21,10 +21,11 @@ inline void fuzz_format(const Format& format, Bytes bytes) try {
     if (format.dump != nullptr) format.dump(input, {});
   } catch (const Error&) {
   }
-  const Profile profile = format.read(input, {}).profile;
-  write_folded(profile, {.lines = true, .thread = true}, [](std::string_view /*text*/) {});
+  const Profile profile = format.read(input, {.lines_from_names = bytes.size() % 2 == 0}).profile;
+  const TextSink nowhere = [](std::string_view /*text*/) {};
+  write_folded(profile, {.lines = true, .thread = true}, nowhere);
   write_pprof(profile);
-  write_callgrind(profile);
+  write_callgrind(profile, nowhere);
 } catch (const Error&) {
 }
 

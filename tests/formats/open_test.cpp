@@ -84,11 +84,28 @@ TEST(Dump, PrintsEveryRecordOfARecordingOrAnImport) {
               AllOf(HasSubstr("name=\"a\\x1b[2J\""), HasSubstr("weight=3")));
 }
 
-TEST(Export, NeverReplacesItsInput) {
+TEST(Open, WithoutAFileSaysHowToGetOne) {
+  const Scratch scratch;
+  const Result result = run_hotline({"report"}, {.directory = scratch.path()});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("there is no profile.hotline here; name a file, or make one"));
+}
+
+TEST(Output, NeverReplacesItsInput) {
   const Scratch scratch;
   const std::string path = scratch.write("a.txt", "a;b 1\n");
-  EXPECT_EQ(run_hotline({"export", path, "--format", "pprof", "-o", path}).status, 2);
-  EXPECT_EQ(scratch.read("a.txt"), "a;b 1\n");
+  const std::string other = scratch.write("b.txt", "a;b 2\n");
+  for (const Arguments& command : std::vector<Arguments>{{"export", path, "--format", "pprof", "-o", path},
+                                                         {"view", path, "-o", path},
+                                                         {"view", other, "--base", path, "-o", path}}) {
+    EXPECT_EQ(run_hotline(command).status, 2);
+    EXPECT_EQ(scratch.read("a.txt"), "a;b 1\n");
+  }
+}
+
+TEST(Export, SaysWhyItIsEmpty) {
+  EXPECT_THAT(run_hotline({"export", "-", "--format", "folded", "--focus", "typo"}, {.input = "a;b 1\n"}).err,
+              HasSubstr("no sample passes the filters"));
 }
 
 }  // namespace

@@ -1,9 +1,11 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
 
 #include <filesystem>
 
+#include "binary/elf_file.h"
 #include "report/made_profile.h"
 #include "support/paths.h"
 #include "support/stacks.h"
@@ -156,6 +158,21 @@ TEST(Annotate, ShowsMachineCodeOnlyOfTheRecordedBuild) {
   scratch.compile(source, "hashing", {"-O1"});
   EXPECT_THAT(output_of({"annotate", "digest", file, "--asm"}),
               AllOf(HasSubstr("hashing is not the build that was recorded"), Not(HasSubstr("div r"))));
+}
+
+TEST(Annotate, ShowsTheWaitingOfAMachineInstruction) {
+  MadeProfile made;
+  const auto elf = ElfFile::open(made.scratch.compile("tests/report/programs/hashing.c", "hashing"));
+  ProfileBuilder& builder = made.builder();
+  const Location entry = builder.to_location({named_frame("digest", FrameKind::native)},
+                                             builder.module(elf->path(), elf->build_id()),
+                                             raw(elf->find_symbol("digest")->address));
+  made.profile().header.wall = true;
+  made.add("", 1, {.stack = builder.stack({}, builder.location(entry))});
+  made.add("", 3, {.stack = StackId{1}, .state = ThreadState::waiting});
+  EXPECT_THAT(line_with(output_of({"annotate", "digest", made.save(), "--asm"}),
+                        fmt::format(" {:x}: ", entry.address)),
+              ::testing::StartsWith("100.0% 100.0% 75.0% 4 "));
 }
 
 TEST(Annotate, ShowsJavaBytecodes) {

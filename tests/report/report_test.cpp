@@ -170,6 +170,13 @@ TEST(Report, DrawsTheTreeAndTheCallers) {
                           "30.0%           run (recursive)",                     //
                           "30.0%             main"));
   EXPECT_EQ(run_hotline({"report", made.save(), "--callers", "absent"}).status, 1);
+  EXPECT_EQ(json_output_of({"report", made.save(), "--tree", "--focus", "hash"})["rows"], R"([
+    {"name": "main", "self": 0, "total": 800, "depth": 0},
+    {"name": "parse", "self": 0, "total": 500, "depth": 1},
+    {"name": "hash", "self": 500, "total": 500, "depth": 2, "inlined": true},
+    {"name": "run", "self": 0, "total": 300, "depth": 1, "recursive": true},
+    {"name": "hash", "self": 300, "total": 300, "depth": 2}])"_json);
+  EXPECT_EQ(json_output_of({"report", made.save(), "--tree", "--focus", "absent"})["rows"], "[]"_json);
 }
 
 TEST(Report, SurvivesStacks65000Deep) {

@@ -1,1 +1,1 @@
-hotline_library(format_callgrind profile)
+hotline_library(format_callgrind format_common)

@@ -1,120 +1,38 @@
 #include "formats/callgrind/write.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <map>
 #include <optional>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/callgrind/costs.h"
 
 namespace hotline {
 namespace {
 
-// A line of a function, which an include can put in another file.
-struct Position {
-  FunctionId function;
-  StringId file;
-  uint32_t line;
-  auto operator<=>(const Position&) const = default;  // NOLINT(modernize-use-nullptr): misfires.
-};
-
-struct LineCosts {
-  int64_t self = 0;
-  std::map<FunctionId, int64_t> calls;
-};
-
-// Readers take a function's inclusive cost to be the sum of the calls to it. So that a sample counts
-// once, only the outermost call to a function carries cost, and a recursive one carries none.
-class CallCosts {
- public:
-  explicit CallCosts(const Profile& profile) : profile_(profile), nodes_(profile.stacks.size()) {
-    for (const Sample& sample : profile.samples) {
-      if (sample.weight < 0) fail("callgrind files cannot hold negative costs; export to pprof or folded");
-      nodes_[index_of(sample.stack)].self += sample.weight;
-    }
-    for (uint32_t id = nodes_.size() - 1; id > 0; --id) {
-      Node& node = nodes_[id];
-      Node& caller = nodes_[index_of(profile[StackId{id}].caller)];
-      caller.callees += node.total();
-      if (node.total() > 0) node.next_sibling = std::exchange(caller.first_callee, StackId{id});
-    }
-    if (nodes_[0].self > 0) lines_[Position{}].self = nodes_[0].self;
-    walk();
-  }
-
-  int64_t total() const { return nodes_[0].total(); }
-  const std::map<Position, LineCosts>& lines() const { return lines_; }
-
- private:
-  struct Node {
-    int64_t self = 0;
-    int64_t callees = 0;
-    StackId first_callee{};
-    StackId next_sibling{};
-    int64_t total() const { return self + callees; }
-  };
-
-  const std::vector<Frame>& frames(StackId id) const { return profile_[profile_[id].location].frames; }
-
-  LineCosts& costs_at(const Frame& frame) {
-    const StringId file = frame.file != StringId::none ? frame.file : profile_[frame.function].file;
-    return lines_[{frame.function, file, frame.line}];
-  }
-
-  // Readers tell functions apart by name and file alone.
-  uint32_t& open_calls(const Frame& frame) {
-    return open_calls_[{profile_[frame.function].name, profile_[frame.function].file}];
-  }
-
-  void walk() {
-    for (StackId id = nodes_[0].first_callee; id != StackId::none;) {
-      enter(id);
-      StackId next = nodes_[index_of(id)].first_callee;
-      for (; next == StackId::none && id != StackId::none; id = profile_[id].caller) {
-        for (const Frame& frame : frames(id)) --open_calls(frame);
-        next = nodes_[index_of(id)].next_sibling;
-      }
-      id = next;
-    }
-  }
-
-  void enter(StackId id) {
-    const Node& node = nodes_[index_of(id)];
-    const StackId above = profile_[id].caller;
-    const Frame* caller = above == StackId::none ? nullptr : &frames(above).front();
-    for (auto frame = frames(id).rbegin(); frame != frames(id).rend(); caller = &*frame++) {
-      const bool is_outermost = open_calls(*frame)++ == 0;
-      if (caller != nullptr) costs_at(*caller).calls[frame->function] += is_outermost ? node.total() : 0;
-    }
-    costs_at(frames(id).front()).self += node.self;
-  }
-
-  const Profile& profile_;
-  std::vector<Node> nodes_;
-  std::map<Position, LineCosts> lines_;
-  absl::flat_hash_map<std::pair<StringId, StringId>, uint32_t> open_calls_;
-};
-
 // The format's compression: "(3) name" the first time, then "(3)".
 class NameTable {
  public:
-  NameTable(const Profile& profile, std::string_view no_name) : profile_(profile), no_name_(no_name) {}
+  NameTable(const Profile& profile, std::string_view no_name, TextOutput& out)
+      : profile_(profile), no_name_(no_name), out_(out), numbers_(profile.strings.size()) {}
 
-  std::string operator()(StringId id) {
-    const auto [entry, is_new] = numbers_.try_emplace(id, numbers_.size() + 1);
-    if (!is_new) return fmt::format("({})", entry->second);
+  void print(std::string_view key, StringId id) {
+    uint32_t& number = numbers_[index_of(id)];
+    if (number != 0) return out_.print(FMT_COMPILE("{}=({})\n"), key, number);
+    number = ++count_;
     const std::string name = printable(profile_[id]);
-    return fmt::format("({}) {}", entry->second,
-                       name.find_first_not_of(' ') == std::string::npos ? no_name_ : name);
+    out_.print(FMT_COMPILE("{}=({}) {}\n"), key, number,
+               name.find_first_not_of(' ') == std::string::npos ? no_name_ : name);
   }
 
  private:
   const Profile& profile_;
   std::string_view no_name_;
-  absl::flat_hash_map<StringId, size_t> numbers_;
+  TextOutput& out_;
+  std::vector<uint32_t> numbers_;
+  uint32_t count_ = 0;
 };
 
 std::string event_word(std::string unit) {
@@ -122,37 +40,70 @@ std::string event_word(std::string unit) {
   return unit.empty() ? "count" : unit;
 }
 
+class CallgrindWriter {
+ public:
+  CallgrindWriter(const Profile& profile, const TextSink& sink) : profile_(profile), out_(sink) {}
+
+  void write(const callgrind::Costs& costs) {
+    print_header(costs.total);
+    auto call = costs.calls.begin();
+    for (uint32_t index = 0; index < costs.lines.size(); ++index) {
+      const callgrind::Line& line = costs.lines[index];
+      if (line.self > 0) {
+        move_to(line);
+        out_.print(FMT_COMPILE("{} {}\n"), line.number, line.self);
+      }
+      for (; call != costs.calls.end() && call->line == index; ++call) print_call(line, *call);
+    }
+    out_.flush();
+  }
+
+ private:
+  void print_header(int64_t total) {
+    out_.print(FMT_COMPILE("# callgrind format\nversion: 1\ncreator: hotline\n"));
+    for (const std::string& note : profile_.notes)
+      out_.print(FMT_COMPILE("desc: Note: {}\n"), printable(note));
+    out_.print(FMT_COMPILE("positions: line\nevents: {}\nsummary: {}\n"), event_word(profile_.header.unit),
+               total);
+  }
+
+  void move_to(const callgrind::Line& line) {
+    if (std::exchange(function_, line.function) != line.function) {
+      const Function& function = profile_[line.function];
+      file_ = function.file;
+      modules_.print("\nob", profile_[function.module].path);
+      files_.print("fl", function.file);
+      functions_.print("fn", function.name);
+    }
+    if (std::exchange(file_, line.file) != line.file) files_.print("fi", line.file);
+  }
+
+  void print_call(const callgrind::Line& line, const callgrind::Call& call) {
+    move_to(line);
+    const Function& callee = profile_[call.callee];
+    modules_.print("cob", profile_[callee.module].path);
+    files_.print("cfi", callee.file);
+    functions_.print("cfn", callee.name);
+    // Sampling does not count calls, and readers misread a count of 0.
+    out_.print(FMT_COMPILE("calls=1 {}\n{} {}\n"), callee.start_line, line.number, call.cost);
+  }
+
+  const Profile& profile_;
+  TextOutput out_;
+  NameTable modules_{profile_, "???", out_};
+  NameTable files_{profile_, "???", out_};
+  NameTable functions_{profile_, "[no stack]", out_};
+  std::optional<FunctionId> function_;
+  StringId file_{};
+};
+
 }  // namespace
 
-std::string write_callgrind(const Profile& profile) {
-  const CallCosts costs(profile);
-  std::string text = "# callgrind format\nversion: 1\ncreator: hotline\n";
-  for (const std::string& note : profile.notes) text += fmt::format("desc: Note: {}\n", printable(note));
-  text += fmt::format("positions: line\nevents: {}\nsummary: {}\n", event_word(profile.header.unit),
-                      costs.total());
-
-  NameTable modules(profile, "???");
-  NameTable files(profile, "???");
-  NameTable functions(profile, "[no stack]");
-  std::optional<FunctionId> current_function;
-  StringId current_file{};
-  for (const auto& [at, line] : costs.lines()) {
-    if (std::exchange(current_function, at.function) != at.function) {
-      const Function& function = profile[at.function];
-      current_file = function.file;
-      text += fmt::format("\nob={}\nfl={}\nfn={}\n", modules(profile[function.module].path),
-                          files(function.file), functions(function.name));
-    }
-    if (std::exchange(current_file, at.file) != at.file) text += fmt::format("fi={}\n", files(at.file));
-    if (line.self > 0) text += fmt::format("{} {}\n", at.line, line.self);
-    for (const auto& [id, cost] : line.calls) {
-      // Sampling does not count calls, and readers misread a count of 0.
-      const Function& callee = profile[id];
-      text += fmt::format("cob={}\ncfi={}\ncfn={}\ncalls=1 {}\n{} {}\n", modules(profile[callee.module].path),
-                          files(callee.file), functions(callee.name), callee.start_line, at.line, cost);
-    }
+void write_callgrind(const Profile& profile, const TextSink& sink) {
+  if (std::ranges::any_of(profile.samples, [](const Sample& sample) { return sample.weight < 0; })) {
+    fail("callgrind files cannot hold negative costs; export to pprof or folded");
   }
-  return text;
+  CallgrindWriter(profile, sink).write(callgrind::costs_of(profile));
 }
 
 }  // namespace hotline

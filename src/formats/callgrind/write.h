@@ -1,12 +1,11 @@
 #pragma once
 
-#include <string>
-
+#include "formats/common/text_output.h"
 #include "profile/profile.h"
 
 namespace hotline {
 
-// The text that callgrind_annotate and KCachegrind read. Throws if a weight is negative.
-std::string write_callgrind(const Profile& profile);
+// The text that callgrind_annotate and KCachegrind read. Throws at once if a weight is negative.
+void write_callgrind(const Profile& profile, const TextSink& sink);
 
 }  // namespace hotline

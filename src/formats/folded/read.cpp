@@ -80,8 +80,32 @@ bool is_folded(Bytes bytes) {
   return stacks > 0 && stacks * (saw_frames ? 10 : 1) >= others;
 }
 
+struct FrameText {
+  std::string_view name;
+  std::string_view file;
+  uint32_t line = 0;
+};
+
+// "mix (hash.c:12)", as we and py-spy write it. Any other text is all name.
+FrameText split_off_line(std::string_view text) {
+  const size_t colon = text.rfind(':');
+  if (!text.ends_with(')') || colon == std::string_view::npos || text[colon + 1] == '0') return {text};
+  uint32_t line = 0;
+  const auto [stop, error] = std::from_chars(text.begin() + colon + 1, text.end(), line);
+  if (error != std::errc{} || stop + 1 != text.end()) return {text};
+  size_t open = colon;
+  for (int depth = 1; depth > 0 && open > 0;) {  // A path may have brackets of its own.
+    --open;
+    depth += (text[open] == ')') - (text[open] == '(');
+  }
+  if (open < 2 || text[open - 1] != ' ') return {text};
+  return {text.substr(0, open - 1), text.substr(open + 1, colon - open - 1), line};
+}
+
 class FoldedReader {
  public:
+  explicit FoldedReader(const OpenOptions& options) : lines_from_names_(options.lines_from_names) {}
+
   ReadResult read(std::string_view text) {
     builder_.profile().header.capture = "folded";
     std::string damage;
@@ -133,12 +157,14 @@ class FoldedReader {
     return path_.back().stack;
   }
 
-  LocationId location_of(std::string_view name) {
-    LocationId& id = locations_[name];
+  LocationId location_of(std::string_view text) {
+    LocationId& id = locations_[text];
     if (id != LocationId::none) return id;
-    if (name.empty()) name = "[unknown: no name]";
-    const FunctionId function = builder_.function(Function{.name = builder_.string(name)});
-    return id = builder_.location(Location{.frames = {{.function = function, .kind = kind_by_name(name)}}});
+    if (text.empty()) text = "[unknown: no name]";
+    const auto [name, path, line] = lines_from_names_ ? split_off_line(text) : FrameText{text};
+    const StringId file = builder_.string(path);
+    const FunctionId function = builder_.function(Function{builder_.string(name), file});
+    return id = builder_.location(Location{.frames = {{function, file, line, kind_by_name(name)}}});
   }
 
   struct Step {
@@ -146,6 +172,7 @@ class FoldedReader {
     StackId stack;
   };
 
+  bool lines_from_names_;
   ProfileBuilder builder_;
   absl::flat_hash_map<std::string_view, LocationId> locations_;
   std::string_view previous_;
@@ -160,7 +187,7 @@ class FoldedReader {
 ReadResult read_folded(const Input& input, const OpenOptions& options) {
   require_only_event({}, options);
   std::string storage;
-  return FoldedReader().read(decoded_text(input.bytes(), storage));
+  return FoldedReader(options).read(decoded_text(input.bytes(), storage));
 }
 
 }  // namespace

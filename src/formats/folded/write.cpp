@@ -2,18 +2,17 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "formats/folded/read.h"
 #include "profile/labels.h"
+#include "profile/tally.h"
+#include "profile/tree_edges.h"
 
 namespace hotline {
 namespace {
-
-constexpr size_t kPieceSize = size_t{1} << 16;
 
 // Stacks that read the same as text share a node, whatever their addresses.
 class TextTree {
@@ -29,40 +28,46 @@ class TextTree {
   }
 
   Node child(Node parent, Label label) {
-    const auto [entry, is_new] = node_index_.try_emplace({parent, label}, nodes_.size());
-    if (is_new) {
-      nodes_[parent].children.push_back(entry->second);
-      nodes_.push_back({.label = label});
+    Node& node = edges_.child(parent, label);
+    if (node == kRoot) {
+      node = nodes_.size();
+      const Node sibling = std::exchange(nodes_[parent].last_child, node);
+      nodes_.push_back({.label = label, .earlier_sibling = sibling});
     }
-    return entry->second;
+    return node;
   }
 
   void add(Node node, int64_t weight) { nodes_[node].weight += weight; }
 
-  void write(const std::function<void(std::string_view)>& output) {
-    std::string text;
+  void write(const TextSink& sink) const {
+    TextOutput out(sink);
     std::string path;
     std::vector<std::pair<Node, size_t>> pending{{kRoot, 0}};  // With the length of the parent's path.
     while (!pending.empty()) {
       const auto [id, length] = pending.back();
       pending.pop_back();
-      Entry& node = nodes_[id];
+      const Entry& node = nodes_[id];
       path.resize(length);
-      if (id != kRoot) path.append(length == 0 ? "" : ";").append(labels_[node.label]);
-      if (node.weight != 0) text.append(path).append(fmt::format(" {}\n", node.weight));
-      if (text.size() >= kPieceSize) output(std::exchange(text, {}));
-      std::ranges::sort(node.children,
-                        [&](Node a, Node b) { return labels_[nodes_[a].label] > labels_[nodes_[b].label]; });
-      for (const Node child : node.children) pending.emplace_back(child, path.size());
+      if (length > 0) path += ';';
+      if (id != kRoot) path += labels_[node.label];
+      if (node.weight != 0) out.print(FMT_COMPILE("{} {}\n"), path, node.weight);
+      const size_t others = pending.size();
+      for (Node child = node.last_child; child != kRoot; child = nodes_[child].earlier_sibling) {
+        pending.emplace_back(child, path.size());
+      }
+      std::sort(pending.begin() + others, pending.end(), [&](const auto& a, const auto& b) {
+        return labels_[nodes_[a.first].label] > labels_[nodes_[b.first].label];
+      });
     }
-    output(text);
+    out.flush();
   }
 
  private:
   struct Entry {
     Label label = 0;
+    Node last_child = kRoot;
+    Node earlier_sibling = kRoot;
     int64_t weight = 0;
-    std::vector<Node> children;
   };
 
   // The format has no quoting, so whatever would end a frame or a line is spelled \xNN.
@@ -80,22 +85,35 @@ class TextTree {
   std::vector<std::string> labels_;
   absl::flat_hash_map<std::string, Label> label_index_;
   std::vector<Entry> nodes_ = std::vector<Entry>(1);
-  absl::flat_hash_map<std::pair<Node, Label>, Node> node_index_;
+  TreeEdges<Node> edges_;
 };
 
-class Folder {
+class StackFolder {
  public:
-  Folder(const Profile& profile, const FoldedOptions& options) : profile_(profile), options_(options) {}
-
-  void add(const Sample& sample) {
-    TextTree::Node node = prefix_node(sample);
-    if (sample.stack == StackId::none) node = tree_.child(node, tree_.label("[no stack]"));
-    tree_.add(stack_node(node, sample.stack), sample.weight);
+  StackFolder(const Profile& profile, const FoldedOptions& options)
+      : profile_(profile), options_(options), placed_(profile.stacks.size()) {
+    for (const Location& location : profile.locations) {
+      for (const Frame& frame : location.frames) labels_.add(label(frame));
+      labels_.end_location();
+    }
   }
 
-  TextTree& tree() { return tree_; }
+  TextTree fold() && {
+    // Samples of one prefix are taken together, because a stack's node is remembered under only one.
+    std::vector<std::pair<TextTree::Node, const Sample*>> samples;
+    samples.reserve(profile_.samples.size());
+    for (const Sample& sample : profile_.samples) samples.emplace_back(prefix_node(sample), &sample);
+    if (!std::ranges::is_sorted(samples)) std::ranges::sort(samples);
+    for (const auto& [prefix, sample] : samples) tree_.add(stack_node(prefix, sample->stack), sample->weight);
+    return std::move(tree_);
+  }
 
  private:
+  struct Placed {
+    TextTree::Node prefix = UINT32_MAX;
+    TextTree::Node node = 0;
+  };
+
   TextTree::Node prefix_node(const Sample& sample) {
     if (!options_.process && !options_.thread && !options_.task) return TextTree::kRoot;
     TextTree::Node& node = prefixes_[{sample.thread, sample.task}];
@@ -108,20 +126,16 @@ class Folder {
   }
 
   TextTree::Node stack_node(TextTree::Node prefix, StackId stack) {
-    TextTree::Node node = prefix;
-    unseen_.clear();
-    for (; stack != StackId::none; stack = profile_[stack].caller) {
-      if (const auto known = stacks_.find({prefix, stack}); known != stacks_.end()) {
-        node = known->second;
-        break;
-      }
-      unseen_.push_back(stack);
+    if (stack == StackId::none) return tree_.child(prefix, tree_.label("[no stack]"));
+    for (; stack != StackId::none && placed_[index_of(stack)].prefix != prefix;
+         stack = profile_[stack].caller) {
+      unplaced_.push_back(stack);
     }
-    for (auto id = unseen_.rbegin(); id != unseen_.rend(); ++id) {
-      const std::vector<Frame>& frames = profile_[profile_[*id].location].frames;
-      for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-        node = tree_.child(node, label(*frame));
-      stacks_[{prefix, *id}] = node;
+    TextTree::Node node = stack == StackId::none ? prefix : placed_[index_of(stack)].node;
+    for (; !unplaced_.empty(); unplaced_.pop_back()) {
+      const std::span<const TextTree::Label> here = labels_[profile_[unplaced_.back()].location];
+      for (auto label = here.rbegin(); label != here.rend(); ++label) node = tree_.child(node, *label);
+      placed_[index_of(unplaced_.back())] = {prefix, node};
     }
     return node;
   }
@@ -129,12 +143,11 @@ class Folder {
   TextTree::Label label(const Frame& frame) {
     const bool has_line = options_.lines && frame.line != 0;
     const StringId name = profile_[frame.function].name;
-    const auto [entry, is_new] =
-        frames_.try_emplace({name, has_line ? frame.file : StringId::none, has_line ? frame.line : 0});
+    const StringId file = has_line ? file_of(profile_, frame) : StringId::none;
+    const auto [entry, is_new] = frames_.try_emplace({name, file, has_line ? frame.line : 0});
     if (is_new) {
-      entry->second =
-          tree_.label(has_line ? fmt::format("{} ({}:{})", profile_[name], profile_[frame.file], frame.line)
-                               : profile_[name]);
+      entry->second = tree_.label(
+          has_line ? fmt::format("{} ({}:{})", profile_[name], profile_[file], frame.line) : profile_[name]);
     }
     return entry->second;
   }
@@ -143,18 +156,16 @@ class Folder {
   const FoldedOptions& options_;
   TextTree tree_;
   absl::flat_hash_map<std::pair<ThreadId, StringId>, TextTree::Node> prefixes_;
-  absl::flat_hash_map<std::pair<TextTree::Node, StackId>, TextTree::Node> stacks_;
   absl::flat_hash_map<std::tuple<StringId, StringId, uint32_t>, TextTree::Label> frames_;
-  std::vector<StackId> unseen_;
+  LocationRows labels_;
+  std::vector<Placed> placed_;  // By stack.
+  std::vector<StackId> unplaced_;
 };
 
 }  // namespace
 
-void write_folded(const Profile& profile, const FoldedOptions& options,
-                  const std::function<void(std::string_view)>& output) {
-  Folder folder(profile, options);
-  for (const Sample& sample : profile.samples) folder.add(sample);
-  folder.tree().write(output);
+void write_folded(const Profile& profile, const FoldedOptions& options, const TextSink& sink) {
+  StackFolder(profile, options).fold().write(sink);
 }
 
 }  // namespace hotline

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <string_view>
-
+#include "formats/common/text_output.h"
 #include "profile/profile.h"
 
 namespace hotline {
@@ -15,8 +13,7 @@ struct FoldedOptions {
   bool task = false;
 };
 
-// One line for each distinct stack, sorted by frame. `output` gets the text piece by piece.
-void write_folded(const Profile& profile, const FoldedOptions& options,
-                  const std::function<void(std::string_view)>& output);
+// One line for each distinct stack, sorted by frame.
+void write_folded(const Profile& profile, const FoldedOptions& options, const TextSink& sink);
 
 }  // namespace hotline

@@ -120,7 +120,7 @@ struct LocationReader::State {
 };
 
 LocationReader::LocationReader(Message& message, ProfileBuilder& builder)
-    : state_(new State{message, builder}) {}
+    : dense_(message.locations.size() + 1), state_(new State{message, builder}) {}
 LocationReader::~LocationReader() = default;
 
 LocationReader::Entry LocationReader::read(uint64_t id, std::string_view user) {

@@ -22,15 +22,18 @@ class LocationReader {
 
   // A missing or malformed row is damage at `user`, and gives a frame that says so.
   Entry find(uint64_t id, std::string_view user) {
-    const auto known = entries_.find(id);
-    return known != entries_.end() ? known->second : entries_[id] = read(id, user);
+    Entry& entry = id < dense_.size() ? dense_[id] : sparse_[id];
+    if (entry.whole == LocationId::none) entry = read(id, user);
+    return entry;
   }
 
  private:
   struct State;
   Entry read(uint64_t id, std::string_view user);
 
-  absl::flat_hash_map<uint64_t, Entry> entries_;
+  // Writers nearly always number locations from 1, but any number is allowed.
+  std::vector<Entry> dense_;
+  absl::flat_hash_map<uint64_t, Entry> sparse_;
   std::unique_ptr<State> state_;
 };
 

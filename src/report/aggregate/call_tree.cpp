@@ -8,14 +8,14 @@ constexpr int kLongestCycle = 16;
 }  // namespace
 
 CallTree::NodeId CallTree::descend(NodeId parent, RowId row, bool inlined) {
-  const auto [edge, is_new] = edges_.try_emplace({parent, row});
-  if (is_new) edge->second = fold_repeat(parent, row);
-  if (edge->second == 0) {
-    edge->second = nodes_.size();
+  NodeId& child = edges_.child(parent, row);
+  if (child == 0) child = fold_repeat(parent, row);
+  if (child == 0) {
+    child = nodes_.size();
     nodes_.push_back({parent, row, inlined});
   }
-  if (!inlined) nodes_[edge->second].inlined = false;
-  return edge->second;
+  if (!inlined) nodes_[child].inlined = false;
+  return child;
 }
 
 // If `row` would complete the second turn of a cycle, the end of the first turn; otherwise 0.

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <vector>
 
 #include "profile/tally.h"
+#include "profile/tree_edges.h"
 
 namespace hotline {
 
@@ -22,13 +21,14 @@ class CallTree {
 
   // Where a call from `parent` to `row` leads: a child, or for a repeat an earlier node.
   NodeId descend(NodeId parent, RowId row, bool inlined);
-  const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<Node>& nodes() const& { return nodes_; }
+  std::vector<Node> nodes() && { return std::move(nodes_); }
 
  private:
   NodeId fold_repeat(NodeId parent, RowId row);
 
   std::vector<Node> nodes_{Node{}};
-  absl::flat_hash_map<std::pair<NodeId, RowId>, NodeId> edges_;
+  TreeEdges<NodeId> edges_;
 };
 
 }  // namespace hotline

@@ -1,7 +1,6 @@
 #include "report/aggregate/outline.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "report/aggregate/call_tree.h"
@@ -19,33 +18,46 @@ struct WeighedTree {
   std::vector<Cost> costs;
 };
 
+// Each frame's row, doubled, plus 1 if it is inlined. There are far more stacks than locations, and fetching
+// the frames of each would be most of the work.
+LocationRows flagged_rows(const Profile& profile, const LocationRows& rows) {
+  LocationRows flagged;
+  for (uint32_t id = 0; id < profile.locations.size(); ++id) {
+    const std::vector<Frame>& frames = profile[LocationId{id}].frames;
+    for (size_t i = 0; i < frames.size(); ++i) flagged.add(rows[LocationId{id}][i] * 2 + frames[i].inlined);
+    flagged.end_location();
+  }
+  return flagged;
+}
+
 WeighedTree weigh_tree(const Profile& profile, const LocationRows& rows) {
+  const LocationRows flagged = flagged_rows(profile, rows);
   CallTree tree;
   const std::vector<Cost> stacks = stack_costs(profile);
   std::vector<NodeId> node_of(stacks.size());
   const auto enter = [&](StackId id) {
-    const std::vector<Frame>& frames = profile[profile[id].location].frames;
-    const std::span<const RowId> here = rows[profile[id].location];
+    const std::span<const RowId> here = flagged[profile[id].location];
     NodeId node = node_of[index_of(profile[id].caller)];
-    for (size_t i = here.size(); i-- > 0;) node = tree.descend(node, here[i], frames[i].inlined);
+    for (size_t i = here.size(); i-- > 0;) node = tree.descend(node, here[i] / 2, here[i] % 2 != 0);
     node_of[index_of(id)] = node;
   };
   walk_stacks(profile, stacks, enter, [](StackId) {});
   if (stacks[0].self != 0) node_of[0] = tree.descend(0, 0, false);
 
-  WeighedTree weighed{tree.nodes(), std::vector<Cost>(tree.nodes().size())};
-  for (const Sample& sample : profile.samples) {
-    Cost& cost = weighed.costs[node_of[index_of(sample.stack)]];
-    cost.total = cost.self += sample.weight;
-    if (sample.state == ThreadState::waiting) cost.waiting += sample.weight;
-  }
+  WeighedTree weighed{std::move(tree).nodes()};
+  weighed.costs.resize(weighed.nodes.size());
+  for (const Sample& sample : profile.samples)
+    weighed.costs[node_of[index_of(sample.stack)]] += cost_of(sample);
   return weighed;
 }
+
+// Nodes, each with the part of its cost that is of interest.
+using Reached = std::vector<std::pair<NodeId, Cost>>;
 
 // An entry that waits for its turn, with the nodes that lead on from it.
 struct Branch {
   Outline::Entry entry;
-  std::vector<std::pair<NodeId, Cost>> nodes;
+  Reached nodes;
 };
 
 // Lists branches depth first, without recursion. `expand` gives those beneath one.
@@ -77,22 +89,21 @@ std::vector<Outline::Entry> flatten(std::vector<Branch> roots, int64_t least, Ex
   return entries;
 }
 
-std::vector<Branch> group_by_row(const WeighedTree& tree, const std::vector<std::pair<NodeId, Cost>>& nodes) {
-  std::map<RowId, Branch> by_row;
+std::vector<Branch> group_by_row(const WeighedTree& tree, Reached nodes) {
+  std::ranges::sort(nodes, {}, [&](const auto& each) { return tree.nodes[each.first].row; });
+  std::vector<Branch> branches;
   for (const auto& [id, cost] : nodes) {
     if (id == 0 || !cost.any()) continue;
     const CallTree::Node& node = tree.nodes[id];
-    Branch& branch = by_row.try_emplace(node.row, Branch{{.row = node.row, .inlined = true}}).first->second;
-    branch.entry.cost.self += cost.self;
-    branch.entry.cost.total += cost.total;
-    branch.entry.cost.waiting += cost.waiting;
+    if (branches.empty() || branches.back().entry.row != node.row) {
+      branches.push_back({{.row = node.row, .inlined = true}});
+    }
+    Branch& branch = branches.back();
+    branch.entry.cost += cost;
     branch.entry.inlined &= node.inlined;
     branch.entry.recursive |= node.recursive;
     branch.nodes.emplace_back(id, cost);
   }
-  std::vector<Branch> branches;
-  branches.reserve(by_row.size());
-  for (auto& each : by_row) branches.push_back(std::move(each.second));
   return branches;
 }
 
@@ -100,9 +111,7 @@ std::vector<Branch> group_by_row(const WeighedTree& tree, const std::vector<std:
 template <typename Stops>
 void sum_upwards(WeighedTree& tree, Stops stops) {
   for (NodeId id = tree.nodes.size() - 1; id > 0; --id) {
-    if (stops(tree.nodes[id])) continue;
-    tree.costs[tree.nodes[id].parent].total += tree.costs[id].total;
-    tree.costs[tree.nodes[id].parent].waiting += tree.costs[id].waiting;
+    if (!stops(tree.nodes[id])) tree.costs[tree.nodes[id].parent] += tree.costs[id].as_callee();
   }
 }
 
@@ -117,9 +126,9 @@ Outline callee_outline(const Profile& profile, Key key, int64_t least) {
   for (NodeId id = 1; id < next.size(); ++id)
     next[id] = std::exchange(first_child[tree.nodes[id].parent], id);
   const auto children_of = [&](NodeId parent) {
-    std::vector<std::pair<NodeId, Cost>> children;
+    Reached children;
     for (NodeId id = first_child[parent]; id != 0; id = next[id]) children.emplace_back(id, tree.costs[id]);
-    return group_by_row(tree, children);
+    return group_by_row(tree, std::move(children));
   };
   return {std::move(grouping.rows), flatten(children_of(0), least, [&](const Branch& each) {
             return children_of(each.nodes[0].first);
@@ -135,17 +144,17 @@ Outline caller_outline(const Profile& profile, Key key, const std::vector<Row>& 
     return wanted.contains(grouping.rows[node.row].function);
   };
   sum_upwards(tree, is_wanted);
-  std::vector<std::pair<NodeId, Cost>> starts;
+  Reached starts;
   for (NodeId id = 1; id < tree.nodes.size(); ++id) {
     if (is_wanted(tree.nodes[id])) starts.emplace_back(id, tree.costs[id]);
   }
   const auto callers_of = [&](const Branch& branch) {
-    std::vector<std::pair<NodeId, Cost>> callers;
+    Reached callers;
     for (const auto& [id, cost] : branch.nodes) {
-      callers.emplace_back(tree.nodes[id].parent, Cost{.total = cost.total, .waiting = cost.waiting});
+      callers.emplace_back(tree.nodes[id].parent, cost.as_callee());
     }
     if (branch.entry.depth + 1 >= kMostCallerLevels) callers.clear();
-    return group_by_row(tree, callers);
+    return group_by_row(tree, std::move(callers));
   };
   std::vector<Outline::Entry> entries = flatten(group_by_row(tree, starts), least, callers_of);
   return {std::move(grouping.rows), std::move(entries)};

@@ -121,9 +121,7 @@ std::vector<Row> sample_rows(const Profile& profile, Key key) {
       entry->second = by_label.try_emplace(label, rows.size()).first->second;
       if (entry->second == rows.size()) rows.push_back({.name = std::move(label)});
     }
-    Cost& cost = rows[entry->second].cost;
-    cost.total = cost.self += sample.weight;
-    if (sample.state == ThreadState::waiting) cost.waiting += sample.weight;
+    rows[entry->second].cost += cost_of(sample);
   }
   return rows;
 }

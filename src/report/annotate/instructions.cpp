@@ -84,8 +84,7 @@ class MachineCode {
                                             : nullptr;
       LineTree::Instruction& merged =
           line.instructions[found == nullptr ? position : LineTree::Position{module_, raw(found->address)}];
-      merged.cost.self += instruction.cost.self;
-      merged.cost.total += instruction.cost.total;
+      merged.cost += instruction.cost;
       merged.text = found == nullptr ? instruction.text : text_of(*found);
     }
   }

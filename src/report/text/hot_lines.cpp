@@ -18,35 +18,49 @@ struct HotLine {
   int64_t weight = 0;
 };
 
-bool is_kernel(const Profile& profile, const Row& row) {
-  return profile[row.function].runtime == RuntimeKind::kernel;
+struct RowTraits {
+  bool is_kernel = false;
+  bool has_line = false;
+  bool stands_for_callees = false;
+};
+
+std::vector<RowTraits> traits_of(const Profile& profile, const std::vector<Row>& rows) {
+  std::vector<RowTraits> traits;
+  traits.reserve(rows.size());
+  for (const Row& row : rows) {
+    const Function& function = profile[row.function];
+    // The C library starts every thread, so its lines would stand for all of a program without lines.
+    const std::string_view module = base_name(profile[profile[function.module].path]);
+    const bool is_libc = module.starts_with("libc.so") || module.starts_with("libpthread.so");
+    traits.push_back({function.runtime == RuntimeKind::kernel, row.line != 0, row.line != 0 && !is_libc});
+  }
+  return traits;
 }
 
-// The C library starts every thread, so its lines would stand for all of a program without lines.
-bool stands_for_callees(const Profile& profile, const Row& row) {
-  const std::string_view module = base_name(profile[profile[profile[row.function].module].path]);
-  return row.line != 0 && !module.starts_with("libc.so") && !module.starts_with("libpthread.so");
+// What `hot` becomes when its stack goes on into `callee`.
+void descend(HotLine& hot, RowId callee, const std::vector<RowTraits>& traits) {
+  if (traits[callee].is_kernel && hot.line != 0 && !traits[hot.line].is_kernel) {
+    if (hot.callee == 0) hot.callee = kInKernel;
+  } else if (traits[callee].has_line || !traits[hot.line].stands_for_callees) {
+    hot = {.line = callee};
+  } else if (hot.callee == 0) {
+    hot.callee = callee;
+  }
 }
 
 std::vector<HotLine> find_hot_lines(const Profile& profile, const Grouping& grouping) {
-  const std::vector<Cost> costs = stack_costs(profile);
-  std::vector<HotLine> of_stack(costs.size());
-  absl::flat_hash_map<std::pair<RowId, RowId>, int64_t> weights{{{0, 0}, costs[0].self}};
-  for (uint32_t id = 1; id < costs.size(); ++id) {
+  const std::vector<RowTraits> traits = traits_of(profile, grouping.rows);
+  std::vector<HotLine> of_stack(profile.stacks.size());
+  for (const Sample& sample : profile.samples) of_stack[index_of(sample.stack)].weight += sample.weight;
+  absl::flat_hash_map<std::pair<RowId, RowId>, int64_t> weights{{{0, 0}, of_stack[0].weight}};
+  for (uint32_t id = 1; id < of_stack.size(); ++id) {
     const Stack& stack = profile[StackId{id}];
-    HotLine& hot = of_stack[id] = of_stack[index_of(stack.caller)];
+    HotLine hot = of_stack[index_of(stack.caller)];
     const std::span<const RowId> rows = grouping.locations[stack.location];
-    for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-      const Row& callee = grouping.rows[*row];
-      if (is_kernel(profile, callee) && hot.line != 0 && !is_kernel(profile, grouping.rows[hot.line])) {
-        if (hot.callee == 0) hot.callee = kInKernel;
-      } else if (callee.line != 0 || !stands_for_callees(profile, grouping.rows[hot.line])) {
-        hot = {.line = *row};
-      } else if (hot.callee == 0) {
-        hot.callee = *row;
-      }
-    }
-    if (costs[id].self != 0) weights[{hot.line, hot.callee}] += costs[id].self;
+    for (auto row = rows.rbegin(); row != rows.rend(); ++row) descend(hot, *row, traits);
+    hot.weight = of_stack[id].weight;
+    of_stack[id] = hot;
+    if (hot.weight != 0) weights[{hot.line, hot.callee}] += hot.weight;
   }
   std::vector<HotLine> lines;
   for (const auto& [rows, weight] : weights) {

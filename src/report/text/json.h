@@ -1,24 +1,40 @@
 #pragma once
 
+#include <fmt/compile.h>
+
 #include <nlohmann/json.hpp>
 
 #include "report/aggregate/rows.h"
+#include "report/overview.h"
 
 namespace hotline {
 
 using Json = nlohmann::ordered_json;
 
-// The name, and the file and line where they are known.
-inline Json json_of(const Row& row, const std::string& file) {
-  Json json{{"name", row.name}};
-  if (!file.empty()) json["file"] = file;
-  if (row.line != 0) json["line"] = row.line;
-  return json;
-}
-
 // All in ASCII, so that no name can steer a terminal. Bytes that are not UTF-8 become U+FFFD.
-inline std::string json_text(const Json& json) {
-  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
-}
+std::string json_text(const Json& json);
+
+// The fields that say which row it is: its name, and its file and line where they are known.
+std::string json_identity(const Row& row, const std::string& file);
+
+// What --json prints. There may be millions of rows, so they become text as they are added.
+class JsonReport {
+ public:
+  // The fields of `head` come first, then any warnings and notes, then the rows.
+  JsonReport(Json head, const Overview& overview);
+
+  void add_row(std::string_view identity);
+  // Adds a number or a truth value to the latest row.
+  void add(std::string_view field, std::integral auto value) {
+    fmt::format_to(fmt::appender(row_), FMT_COMPILE(",\"{}\":{}"), field, value);
+  }
+  std::string finish() &&;
+
+ private:
+  void end_row(std::string_view ending);
+
+  std::string text_;
+  fmt::memory_buffer row_;
+};
 
 }  // namespace hotline

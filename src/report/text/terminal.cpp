@@ -1,5 +1,6 @@
 #include "report/text/terminal.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
@@ -91,6 +92,7 @@ std::string Terminal::paint(Style style, std::string_view text) const {
 }
 
 size_t display_width(std::string_view text) {
+  if (std::ranges::all_of(text, absl::ascii_isascii)) return text.size();
   size_t width = 0;
   for (size_t position = 0; position < text.size();) width += next_width(text, position);
   return width;

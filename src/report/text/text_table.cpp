@@ -1,9 +1,11 @@
 #include "report/text/text_table.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "base/text.h"
 
@@ -25,6 +27,18 @@ Cut cut_for(TextTable::Kind kind) {
   return kind == TextTable::Kind::path ? Cut::start : Cut::end;
 }
 
+size_t width_of(const TextTable::Cell& cell) {
+  return display_width(cell.prefix) + display_width(cell.text) + display_width(cell.suffix);
+}
+
+TextTable::Cell shortened(const TextTable::Cell& cell, size_t room, Cut cut) {
+  TextTable::Cell shorter{.style = cell.style, .prefix = shorten(cell.prefix, room, Cut::start)};
+  room -= display_width(shorter.prefix);
+  shorter.suffix = shorten(cell.suffix, room - std::min(display_width(cell.text), room / 2), Cut::end);
+  shorter.text = shorten(cell.text, room - display_width(shorter.suffix), cut);
+  return shorter;
+}
+
 }  // namespace
 
 TextTable::TextTable(const std::vector<Column>& columns) {
@@ -39,7 +53,9 @@ TextTable::TextTable(const std::vector<Column>& columns) {
 void TextTable::add(std::vector<Cell> cells, std::string_view beneath) {
   cells.resize(kinds_.size());
   for (Cell& cell : cells) {
-    for (std::string* part : {&cell.text, &cell.prefix, &cell.suffix}) *part = printable(*part);
+    for (std::string* part : {&cell.text, &cell.prefix, &cell.suffix}) {
+      if (!std::ranges::all_of(*part, absl::ascii_isprint)) *part = printable(*part);
+    }
   }
   lines_.push_back({std::move(cells), printable(beneath)});
 }
@@ -49,7 +65,7 @@ std::vector<size_t> TextTable::natural_widths() const {
   for (size_t column = 0; column < widths.size(); ++column) {
     for (size_t line = lines_.size(); line-- > 0 && (line > 0 || widths[column] > 0);) {
       const Cell& cell = lines_[line].cells[column];
-      widths[column] = std::max(widths[column], display_width(cell.prefix + cell.text + cell.suffix));
+      widths[column] = std::max(widths[column], width_of(cell));
     }
   }
   return widths;
@@ -84,27 +100,26 @@ std::string TextTable::render_line(const Line& line, const std::vector<size_t>& 
   size_t indent = 0;
   for (size_t column = 0; column < widths.size(); ++column) {
     if (widths[column] == 0) continue;
-    const Cell& cell = line.cells[column];
     const bool is_number = kinds_[column] == Kind::number;
-    const std::string prefix = shorten(cell.prefix, widths[column], Cut::start);
-    size_t room = widths[column] - display_width(prefix);
-    const size_t kept_for_text = std::min(display_width(cell.text), room / 2);
-    const std::string suffix = shorten(cell.suffix, room - kept_for_text, Cut::end);
-    room -= display_width(suffix);
-    const std::string shown = shorten(cell.text, room, cut_for(kinds_[column]));
+    std::optional<Cell> shorter;
+    if (width_of(line.cells[column]) > widths[column]) {
+      shorter = shortened(line.cells[column], widths[column], cut_for(kinds_[column]));
+    }
+    const Cell& cell = shorter ? *shorter : line.cells[column];
     // With unlimited room, one very long name does not push the next column of every row out of sight.
     const size_t overhang = terminal.columns == Terminal::kUnlimited
                                 ? std::max(widths[column], kWidestColumn) - kWidestColumn
                                 : 0;
-    const size_t padding = std::max(room - display_width(shown), overhang) - overhang;
+    const size_t padding = std::max(widths[column] - width_of(cell), overhang) - overhang;
     text.append(is_number ? padding : 0, ' ');
-    text += terminal.paint(Style::faint, prefix) + terminal.paint(cell.style, shown) +
-            terminal.paint(Style::faint, suffix);
+    text += terminal.paint(Style::faint, cell.prefix);
+    text += terminal.paint(cell.style, cell.text);
+    text += terminal.paint(Style::faint, cell.suffix);
     text.append((is_number ? 0 : padding) + kColumnGap, ' ');
     if (is_number) indent += widths[column] + kColumnGap;
   }
   text.erase(text.find_last_not_of(' ') + 1);
-  if (line.beneath.empty()) return text + "\n";
+  if (line.beneath.empty()) return std::move(text) + '\n';
   indent = std::min(indent + kColumnGap, terminal.columns / 2);
   return fmt::format("{}\n{:{}}{}\n", text, "", indent,
                      shorten(line.beneath, terminal.columns - indent, Cut::end));
