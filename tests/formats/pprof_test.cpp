@@ -77,6 +77,14 @@ TEST(Pprof, KeepsOtherUnitsAndWaitingTime) {
   EXPECT_EQ(total_of(copy), 100 * kMillisecond);
 }
 
+TEST(Pprof, AnExportComparesAndMergesWithItsRecording) {
+  const Scratch scratch;
+  const std::string recording = scratch.write("a.hotline", recording_of(known_profile()));
+  const std::string exported = scratch.write("a.pb.gz", write_pprof(known_profile()));
+  EXPECT_THAT(run_hotline({"diff", recording, exported}).out, HasSubstr("100 → 100 samples"));
+  EXPECT_EQ(total_of(open_profiles({recording, exported}).profile), 200);
+}
+
 TEST(Pprof, AMissingSampleTypeListsTheOthers) {
   EXPECT_THAT([] { open_bytes(write_pprof(known_profile()), {.event = "heap"}); },
               ::testing::ThrowsMessage<Error>(HasSubstr("choose from samples, cpu")));

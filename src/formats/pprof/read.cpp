@@ -70,7 +70,7 @@ class PprofReader {
     const std::string unit = type_name(message_.sample_types[column_], value_type_field::unit);
     const bool counted = is_counted_unit(type) && unit == "count";
     header.unit = counted ? type : unit.empty() ? "count" : unit;
-    header.event = type;
+    if (!counted) header.event = type;  // "samples" does not say of what.
     header.capture = "pprof";
     header.start = message_.scalars[profile_field::time_nanos];
     header.wall = type_name(message_.period_type, value_type_field::type) == "wall";
