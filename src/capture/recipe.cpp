@@ -61,6 +61,15 @@ void Recipe::follow(Value first, int64_t link_offset, uint32_t max_nodes,
   });
 }
 
+void Recipe::skip_nodes(Value node, uint8_t link_offset, const PlainNodes& plain) {
+  append({.op = RECIPE_SKIP_NODES,
+          .to = node.slot,
+          .a = plain.low.slot,
+          .b = plain.count.slot,
+          .size = uint32_t{link_offset} << 8 | plain.field_offset,
+          .operand = plain.mask});
+}
+
 void Recipe::repeat(uint32_t times, const std::function<void()>& each) {
   const Value left = constant(times);
   const uint32_t loop = step_count_;

@@ -26,6 +26,14 @@ class Recipe {
   enum class Test { equal, different, below };
   using ThreadValues = std::array<uint64_t, RECIPE_THREAD_VALUES>;
 
+  // The nodes whose word at `field_offset`, after `mask`, is one of the `count` values from `low` up.
+  struct PlainNodes {
+    uint8_t field_offset = 0;
+    uint64_t mask = UINT64_MAX;
+    Value low{};
+    Value count{};
+  };
+
   static constexpr Value kZero{0};
 
   Value constant(uint64_t value);
@@ -43,6 +51,9 @@ class Recipe {
 
   // Runs `each` on the nodes of a list, until a null link or `max_nodes`.
   void follow(Value first, int64_t link_offset, uint32_t max_nodes, const std::function<void(Value)>& each);
+  // Within follow(), a short cut: moves `node` past some plain nodes that lie in the latest block, at a
+  // fraction of their cost. It never passes the last node. The field lies before the link.
+  void skip_nodes(Value node, uint8_t link_offset, const PlainNodes& plain);
   void repeat(uint32_t times, const std::function<void()>& each);  // At least once.
   void when(Value a, Test test, Value b, const std::function<void()>& then);
 

@@ -23,7 +23,11 @@ enum {
   FOLLOW_MAX_STACK = (1 << 20) + (64 << 10),
   FOLLOW_FARTHEST_TOP = 1 << 30,
   FOLLOW_ROOM = FOLLOW_MAX_STACK + RECIPE_MAX_BYTES + (16 << 10),
-  FOLLOW_MAX_TURNS = 2 * RECIPE_MAX_STEPS_RUN + 1024,
+  // A turn is a few steps and one read. In BPF it is also a call, whose return costs more than a step where
+  // the kernel guards against speculation.
+  FOLLOW_MAX_TURNS = 8192,
+  FOLLOW_STEPS_A_TURN = 8,
+  FOLLOW_MAX_SKIPPED = 16,
 };
 
 struct follow_state {
@@ -136,6 +140,17 @@ FOLLOW_INLINE __u64 follow_find(const struct follow_state* s, __u64 from, __u64 
   return 0;
 }
 
+// With memcpy, the BPF compiler would put it together from eight loads.
+FOLLOW_INLINE __u64 follow_word(const __u8* bytes) {
+#ifdef __bpf__
+  return *(const __u64*)bytes;
+#else
+  __u64 word;
+  __builtin_memcpy(&word, bytes, sizeof word);
+  return word;
+#endif
+}
+
 FOLLOW_INLINE __u64 follow_load(struct follow_state* s, void* context, __u64 from, __u64 size) {
   __u64 value = 0;
   __u64 at = follow_find(s, from, size);
@@ -143,17 +158,29 @@ FOLLOW_INLINE __u64 follow_load(struct follow_state* s, void* context, __u64 fro
   FOLLOW_PIN(size);
   if (size > sizeof value || at > FOLLOW_ROOM) return 0;
   if (at == 0) return follow_read(context, &value, size, from) == 0 ? value : 0;
-  __builtin_memcpy(&value, s->body + at, sizeof value);
+  value = follow_word(s->body + at);
   return size == sizeof value ? value : value & ((1ULL << 8 * size) - 1);
+}
+
+FOLLOW_INLINE __u64 follow_skip_nodes(struct follow_state* s, const struct recipe_step* step, __u64 node,
+                                      __u64 low, __u64 count) {
+  const __u64 field_offset = step->size & 0xff;
+  const __u64 link_offset = step->size >> 8 & 0xff;
+  for (int skipped = 0; skipped < FOLLOW_MAX_SKIPPED; ++skipped) {
+    const __u64 offset = node - s->block.start;
+    if (offset >= s->block.size || offset + link_offset + 8 > s->block.size) break;
+    __u64 at = s->block.at + offset;
+    FOLLOW_PIN(at);
+    if (at > FOLLOW_ROOM) break;
+    const __u64 link = follow_word(s->body + at + link_offset);
+    if (link == 0 || (follow_word(s->body + at + field_offset) & step->operand) - low >= count) break;
+    node = link;
+  }
+  return node;
 }
 
 // Gives 1 at the recipe's end.
 FOLLOW_INLINE int follow_step(struct follow_state* s, void* context, const struct recipe_program* recipe) {
-  if (s->next_step == 0) {
-    for (int slot = 0; slot < RECIPE_SLOTS; ++slot) ((volatile __u64*)s->slots)[slot] = 0;
-    s->limit = s->used + RECIPE_MAX_BYTES;
-    s->header.flags |= WIRE_FOLLOWED_RECIPE;
-  }
   const struct recipe_step* step = &recipe->steps[s->next_step++ % RECIPE_MAX_STEPS];
   const __u64 a = s->slots[step->a % RECIPE_SLOTS];
   const __u64 b = s->slots[step->b % RECIPE_SLOTS];
@@ -180,6 +207,9 @@ FOLLOW_INLINE int follow_step(struct follow_state* s, void* context, const struc
       *to = a < FOLLOW_PAGE ? 0 : follow_load(s, context, a + operand, sizeof *to);
       s->slots[step->b % RECIPE_SLOTS] = b - 1;
       if (*to != 0 && b != 1) s->next_step = step->size;
+      return 0;
+    case RECIPE_SKIP_NODES:
+      *to = follow_skip_nodes(s, step, *to, a, b);
       return 0;
     case RECIPE_COPY:
       s->is_block = 0;
@@ -211,7 +241,15 @@ FOLLOW_INLINE int follow_turn(struct follow_state* s, void* context, const struc
     s->header.flags |= WIRE_RECIPE_CUT;
     return 1;
   }
-  if (s->from >= s->end && (!recipe || follow_step(s, context, recipe))) return 1;
+  if (s->from >= s->end && s->next_step == 0) {
+    if (!recipe) return 1;
+    for (int slot = 0; slot < RECIPE_SLOTS; ++slot) ((volatile __u64*)s->slots)[slot] = 0;
+    s->limit = s->used + RECIPE_MAX_BYTES;
+    s->header.flags |= WIRE_FOLLOWED_RECIPE;
+  }
+  for (int steps = 0; steps < FOLLOW_STEPS_A_TURN && s->from >= s->end; ++steps) {
+    if (!recipe || follow_step(s, context, recipe)) return 1;
+  }
   if (s->from < s->end) follow_copy_some(s, context);
   return 0;
 }

@@ -11,7 +11,6 @@ enum {
   RECIPE_THREAD_VALUES = 4,
   // Unless it is zero, this one says where the copy of the thread's own stack may end.
   RECIPE_STACK_TOP_VALUE = 3,
-  RECIPE_MAX_STEPS_RUN = 16384,
   RECIPE_MAX_BYTES = 256 << 10,
 };
 
@@ -26,6 +25,7 @@ enum recipe_op {
   RECIPE_COPY,          // copy `size` bytes at a + operand
   RECIPE_COPY_BLOCK,    // copy from a up to b, at most `size` bytes
   RECIPE_NEXT_NODE,     // to = the word at a + operand; unless that or --b is 0, go to step `size`
+  RECIPE_SKIP_NODES,    // see Recipe::skip_nodes; the two low bytes of `size` are its offsets
   RECIPE_JUMP_IF_EQUAL,
   RECIPE_JUMP_IF_DIFFERENT,
   RECIPE_JUMP_UNLESS_BELOW,  // Jumps compare a with b, and go to the step numbered `operand`.

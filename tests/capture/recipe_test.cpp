@@ -135,6 +135,33 @@ TEST_F(Following, ABlockGoesOnPastAHole) {
   munmap(pages, 3 * kPageSize);
 }
 
+TEST_F(Following, SkipsOnlyPlainNodesOfTheBlock) {
+  // Each node is a field and a link, and has a word of its own further on, copied if the node is visited.
+  constexpr size_t kNodes = 12;
+  constexpr size_t kInBlock = 10;
+  constexpr size_t kFurther = 1000;
+  const uint64_t fields[kNodes] = {5, 0x106, 7, 6, 4, 5, 5, 6, 6, 5, 5, 5};
+  for (size_t i = 0; i < kNodes; ++i) {
+    words[2 * i] = fields[i];
+    words[2 * i + 1] = i + 1 < kNodes ? address_of(words[2 * i + 2]) : 0;
+  }
+  for (const size_t in_block : {kInBlock, kNodes}) {
+    Recipe recipe;
+    const auto first = recipe.constant(address_of(words[0]));
+    recipe.copy_block(first, recipe.add(first, 16 * in_block), 1 << 10);
+    const Recipe::PlainNodes plain{.mask = 0xff, .low = recipe.constant(5), .count = recipe.constant(2)};
+    recipe.follow(first, 8, 100, [&](Recipe::Value node) {
+      recipe.skip_nodes(node, 8, plain);
+      recipe.copy(node, 8 * kFurther, 8);
+    });
+    const SnapshotMemory memory = follow(recipe);
+    for (size_t i = 0; i < kNodes; ++i) {
+      const bool is_visited = i == 2 || i == 4 || i >= in_block || i == kNodes - 1;
+      EXPECT_EQ(memory.word(address_of(words[2 * i + kFurther])).has_value(), is_visited) << i;
+    }
+  }
+}
+
 TEST_F(Following, ACycleOrAHugeCopyIsCutAndSaysSo) {
   words[0] = address_of(words[0]);
   Recipe cycle;

@@ -69,15 +69,24 @@ class FrameRecipe {
     follow_all(first);
   }
 
-  void follow(Value first, const std::function<void(Value)>& each) {
+  // `each` would do nothing for a plain frame.
+  void follow(Value first, const std::optional<Recipe::PlainNodes>& plain,
+              const std::function<void(Value)>& each) {
     recipe_.follow(first, offsetof(CallFrame, caller), kMaxRecipeFrames, [&](Value frame) {
+      if (plain) recipe_.skip_nodes(frame, offsetof(CallFrame, caller), *plain);
       recipe_.copy(frame, 0, sizeof(CallFrame));
       each(frame);
     });
   }
 
   void follow_all(Value first) {
-    follow(first, [&](Value frame) {
+    std::optional<Recipe::PlainNodes> in_opcache;
+    if (trusts_opcache_) {
+      in_opcache = {.field_offset = offsetof(CallFrame, function),
+                    .low = recipe_.constant(vm_.opcache->memory.start),
+                    .count = opcache_size_};
+    }
+    follow(first, in_opcache, [&](Value frame) {
       const Value function = recipe_.load(frame, offsetof(CallFrame, function));
       unless_in_opcache(function, [&] { copy_function_or_delegators(frame, function); });
     });
@@ -86,11 +95,13 @@ class FrameRecipe {
   // A frame without these flags is a call from PHP to a named function. That is a built-in one only if it is
   // innermost, or has called something from C, so only such frames need a look at their function.
   void follow_skipping_plain_calls(Value first) {
-    const Value other_bits =
-        recipe_.constant(~uint64_t{CallFrame::kRunsFile | CallFrame::kCalledFromC | CallFrame::kRunsClosure});
+    constexpr uint64_t kFlags = CallFrame::kRunsFile | CallFrame::kCalledFromC | CallFrame::kRunsClosure;
+    const Value other_bits = recipe_.constant(~kFlags);
     no_flags_match_ = recipe_.constant(UINT64_MAX);
     flags_to_skip_ = recipe_.add(no_flags_match_, 0);
-    follow(first, [&](Value frame) {
+    const Recipe::PlainNodes plain{offsetof(CallFrame, call_info), kFlags, flags_to_skip_,
+                                   recipe_.constant(1)};
+    follow(first, plain, [&](Value frame) {
       const Value flags = recipe_.load(frame, offsetof(CallFrame, call_info), 4, other_bits);
       recipe_.when(flags, Test::different, flags_to_skip_, [&] {
         recipe_.assign(flags_to_skip_, no_flags_match_);
