@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "process/page_cache.h"
 #include "runtimes/beam/names.h"
-#include "runtimes/beam/page_cache.h"
 
 namespace hotline::beam {
 namespace {

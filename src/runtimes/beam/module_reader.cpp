@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/byte_reader.h"
+#include "process/page_cache.h"
 #include "runtimes/beam/names.h"
-#include "runtimes/beam/page_cache.h"
 
 // A module, as erts/emulator/beam/beam_code.h and jit/asm_load.c lay it out:
 //

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "runtimes/beam/page_cache.h"
+#include "process/page_cache.h"
 
 namespace hotline::beam {
 namespace {

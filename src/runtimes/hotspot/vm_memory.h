@@ -1,12 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <memory>
 
 #include "base/bytes.h"
 #include "base/error.h"
-#include "process/memory.h"
+#include "process/page_cache.h"
 
 namespace hotline::hotspot {
 
@@ -29,14 +27,10 @@ struct Field {
   explicit operator bool() const { return size != 0; }
 };
 
-// The JVM's memory, with the pages read since forget() kept: its structures lie close together, and a
-// system call costs more than a page's copy. All but read_into() throw BadStructure.
-class VmMemory final : public Memory {
+// The JVM's memory. All that is added here throws BadStructure.
+class VmMemory final : public PageCache {
  public:
-  explicit VmMemory(const Memory& live) : live_(live) {}
-
-  void forget() { ++generation_; }
-  bool read_into(Address address, std::span<uint8_t> out) const override;
+  using PageCache::PageCache;
 
   template <typename T>
   T value(Address address) const {
@@ -65,19 +59,6 @@ class VmMemory final : public Memory {
 
  private:
   static constexpr size_t kMaxTableBytes = 16 << 20;
-  static constexpr size_t kPageCount = 127;
-
-  struct Page {
-    Address start = 0;
-    uint64_t generation = 0;
-    std::array<uint8_t, kPageSize> bytes;
-  };
-
-  const Page* page_at(Address start) const;
-
-  const Memory& live_;
-  mutable std::array<std::unique_ptr<Page>, kPageCount> pages_;
-  uint64_t generation_ = 1;
 };
 
 }  // namespace hotline::hotspot

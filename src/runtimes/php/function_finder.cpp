@@ -33,48 +33,6 @@ bool same_instruction(Opline a, const Opline& b) {
 
 }  // namespace
 
-// The process as it is now, a page at a time: what one function refers to lies close together.
-class FunctionFinder::LateMemory final : public Memory {
- public:
-  explicit LateMemory(const Target& target) : target_(target) {}
-
-  bool read_into(Address address, std::span<uint8_t> out) const override {
-    was_read_ = true;
-    const uint64_t offset = address % kPageSize;
-    if (offset + out.size() > kPageSize) return target_.memory.read_into(address, out);
-    Page& page = pages_[address / kPageSize % pages_.size()];
-    if (page.start != address - offset || page.round != round_) {
-      page.start = address - offset;
-      page.round = round_;
-      page.readable = target_.memory.read_into(page.start, page.bytes);
-    }
-    if (page.readable) std::copy_n(page.bytes.begin() + offset, out.size(), out.begin());
-    return page.readable;
-  }
-
-  bool was_read() const { return was_read_; }
-  void forget() {
-    was_read_ = false;
-    round_ = ++last_round_;
-  }
-
- private:
-  struct Page {
-    Address start;
-    uint64_t round;
-    bool readable;
-    std::array<uint8_t, kPageSize> bytes;
-  };
-
-  // One set serves all processes, as a round never outlasts one function.
-  static inline thread_local std::vector<Page> pages_ = std::vector<Page>(31);
-  static inline thread_local uint64_t last_round_ = 0;
-
-  const Target& target_;
-  uint64_t round_ = ++last_round_;
-  mutable bool was_read_ = false;
-};
-
 struct FunctionFinder::Header : FunctionStart {
   Address file = 0;
   Address oplines = 0;
@@ -85,11 +43,6 @@ struct FunctionFinder::Header : FunctionStart {
 
   bool is_named_user_function() const { return type == user && name != 0 && (flags & kTrampoline) == 0; }
 };
-
-FunctionFinder::FunctionFinder(RuntimeHost& host, const Vm& vm, Functions& functions)
-    : host_(host), vm_(vm), functions_(functions), late_(std::make_unique<LateMemory>(host.target())) {}
-
-FunctionFinder::~FunctionFinder() = default;
 
 void FunctionFinder::drop_what_is_stale() {
   functions_.trim();
@@ -116,7 +69,7 @@ bool FunctionFinder::lasts(const CallFrame& frame) const {
 
 // Whether what was read late is what the sample saw: opcache may have restarted in between.
 bool FunctionFinder::late_reads_hold() {
-  if (!late_->was_read() || !vm_.opcache || vm_.sapi == Vm::Sapi::command_line) return true;
+  if (!late_.was_read() || !vm_.opcache || vm_.sapi == Vm::Sapi::command_line) return true;
   if (host_.target().memory.read<Opcache::Generation>(vm_.opcache->generation) == lasting_->generation)
     return true;
   lasting_->names.clear();
@@ -154,7 +107,7 @@ std::optional<std::string_view> FunctionFinder::read_late(Address address, Read&
   if (const auto kept = lasting_->names.find(address); is_kept && kept != lasting_->names.end())
     return *kept->second;
   if (!is_kept && !found_.lasting) return std::nullopt;
-  auto text = read_string(reader_of(*late_), read());
+  auto text = read_string(reader_of(late_), read());
   if (!text) return std::nullopt;
   auto& owner = is_kept ? lasting_->names[address] : late_names_.emplace_back();
   owner = std::make_shared<const std::string>(std::move(*text));
@@ -174,7 +127,7 @@ std::optional<std::string_view> FunctionFinder::class_name_at(Address scope) {
   if (!lasting_->names.contains(scope)) {
     if (const auto string = memory_->word(scope + kClassNameOffset)) return name_at(*string);
   }
-  return read_late(scope, [&] { return late_->read<Address>(scope + kClassNameOffset).value_or(0); });
+  return read_late(scope, [&] { return late_.read<Address>(scope + kClassNameOffset).value_or(0); });
 }
 
 std::optional<Identity> FunctionFinder::identify(const Header& header) {
@@ -208,11 +161,11 @@ const PlacedFunction* FunctionFinder::look_up(const CallFrame& frame) {
     }
   }
   if (functions_.overfull()) return nullptr;
-  late_->forget();
+  late_.forget();
   late_names_.clear();
   auto header = read_header(*memory_, frame.function);
   if (!header && may_last) {
-    header = read_header(*late_, frame.function);
+    header = read_header(late_, frame.function);
     if (header && !header->is_named_user_function()) return nullptr;
   }
   if (!header) return nullptr;
@@ -268,8 +221,8 @@ std::vector<Opline> FunctionFinder::read_oplines(const Header& header) {
   const bool is_young = clock_now() - host_.target().start_time < kYoungProcess;
   if (is_young && vm_.sapi == Vm::Sapi::command_line) host_.hurry();
   std::vector<Opline> oplines(header.opline_count);
-  if (!late_->read_into(header.oplines,
-                        {reinterpret_cast<uint8_t*>(oplines.data()), oplines.size() * sizeof(Opline)})) {
+  if (!late_.read_into(header.oplines,
+                       {reinterpret_cast<uint8_t*>(oplines.data()), oplines.size() * sizeof(Opline)})) {
     return {};
   }
   for (Opline& opline : oplines) {
@@ -282,7 +235,7 @@ std::vector<Opline> FunctionFinder::read_oplines(const Header& header) {
 
 void FunctionFinder::set_body(Function& function, const Header& header, std::vector<Opline> oplines) {
   functions_.set_body(function, std::move(oplines),
-                      {reader_of(*late_), header.oplines, header.variable_names});
+                      {reader_of(late_), header.oplines, header.variable_names});
 }
 
 // The instructions are too many to copy with each sample, so they are read late, and count only while
@@ -309,10 +262,10 @@ void FunctionFinder::check_fleeting_body(const CallFrame& frame, const Header& h
 
 // Another request may have compiled a function with one such instruction at that very address.
 bool FunctionFinder::is_still_there(Address function, const Header& header, const Identity& identity) {
-  late_->forget();
-  const auto now = read_header(*late_, function);
+  late_.forget();
+  const auto now = read_header(late_, function);
   const auto reads_as = [&](Address string, std::string_view text) {
-    return read_string(reader_of(*late_), string).value_or("") == text;
+    return read_string(reader_of(late_), string).value_or("") == text;
   };
   return now && now->oplines == header.oplines && now->opline_count == header.opline_count &&
          now->start_line == header.start_line && reads_as(now->name, identity.name) &&

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "process/page_cache.h"
 #include "runtimes/php/functions.h"
 #include "runtimes/php/vm.h"
 #include "unwind/runtime.h"
@@ -38,8 +39,8 @@ struct LastingCode {
 // read from the process, once.
 class FunctionFinder {
  public:
-  FunctionFinder(RuntimeHost& host, const Vm& vm, Functions& functions);
-  ~FunctionFinder();
+  FunctionFinder(RuntimeHost& host, const Vm& vm, Functions& functions)
+      : host_(host), vm_(vm), functions_(functions), late_(host.target().memory) {}
 
   void use(std::shared_ptr<LastingCode> lasting) { lasting_ = std::move(lasting); }
   // Between samples.
@@ -54,7 +55,6 @@ class FunctionFinder {
   Function* frameless_callee(const Opline& opline);
 
  private:
-  class LateMemory;
   struct Header;
 
   const PlacedFunction* look_up(const CallFrame& frame);
@@ -80,7 +80,7 @@ class FunctionFinder {
   std::pair<Address, PlacedFunction> main_script_;
 
   const SnapshotMemory* memory_ = nullptr;
-  std::unique_ptr<LateMemory> late_;
+  PageCache late_;  // The process as it is now. Of the function at hand.
   std::vector<std::shared_ptr<const std::string>> late_names_;  // Of the function at hand.
   PlacedFunction found_;
 };
