@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtimes/beam/decoder_x86_64.h"
+#include "binary/instruction_x86_64.h"
 #include "runtimes/beam/frame_sizes.h"
 
 // One pass carries the size from the entry along fall-through and forward jumps. Code that only an

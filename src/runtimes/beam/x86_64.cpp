@@ -1,6 +1,6 @@
 #include "runtimes/beam/x86_64.h"
 
-#include "runtimes/beam/decoder_x86_64.h"
+#include "binary/instruction_x86_64.h"
 
 namespace hotline::beam {
 namespace {

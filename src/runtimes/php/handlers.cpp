@@ -191,12 +191,6 @@ const Handlers::Handler* Handlers::function_around(uint64_t address) const {
   return after != handlers_.begin() && after[-1].function.contains(address) ? &after[-1] : nullptr;
 }
 
-const Handlers::Handler* Handlers::label_around(uint64_t address) const {
-  const auto found = std::find_if(handlers_.begin(), handlers_.end(),
-                                  [&](const Handler& each) { return each.label.contains(address); });
-  return found == handlers_.end() ? nullptr : &*found;
-}
-
 std::vector<CodeRange> Handlers::code_map(uint64_t bias) const {
   std::vector<CodeRange> ranges;
   for (const Handler& handler : handlers_) {

@@ -24,7 +24,6 @@ class Handlers {
   bool empty() const { return handlers_.empty(); }
   const Handler* at_label(uint64_t label) const;
   const Handler* function_around(uint64_t address) const;
-  const Handler* label_around(uint64_t address) const;
   // Whether `address` is in execute_ex, or in the cold part that the compiler split from it.
   bool in_interpreter(uint64_t address) const { return hot_.contains(address) || cold_.contains(address); }
   // An address in execute_ex at which its frame is complete; 0 if no handlers were found.

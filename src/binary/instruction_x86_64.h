@@ -7,9 +7,9 @@
 #include "base/address.h"
 #include "base/bytes.h"
 
-namespace hotline::beam {
+namespace hotline {
 
-// One instruction of generated code. Operands are decoded only when asked for, which few are.
+// One machine instruction. Operands are decoded only when asked for, which few are.
 class DecodedInstruction {
  public:
   // Decodes the instruction at `offset`; it is invalid if there is none.
@@ -39,4 +39,4 @@ class DecodedInstruction {
   mutable ZydisDecodedOperand operands_[2];
 };
 
-}  // namespace hotline::beam
+}  // namespace hotline

@@ -1,8 +1,8 @@
-#include "runtimes/beam/decoder_x86_64.h"
+#include "binary/instruction_x86_64.h"
 
 #include <algorithm>
 
-namespace hotline::beam {
+namespace hotline {
 namespace {
 
 const ZydisDecoder kDecoder = [] {
@@ -57,4 +57,4 @@ ZydisRegister DecodedInstruction::index_register(int operand) const {
   return found.type == ZYDIS_OPERAND_TYPE_MEMORY ? found.mem.index : ZYDIS_REGISTER_NONE;
 }
 
-}  // namespace hotline::beam
+}  // namespace hotline
