@@ -2,8 +2,9 @@
 #include <random>
 
 #include "otp.h"
-#include "runtimes/beam/node.h"
 #include "pipeline/pipeline.h"
+#include "runtimes/beam/node.h"
+#include "runtimes/beam/vm/discovery.h"
 
 // A real node, stopped in the middle of its work, is read through a memory that damages what it gives.
 

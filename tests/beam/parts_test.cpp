@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "runtimes/beam/frame_sizes.h"
-#include "runtimes/beam/names.h"
-#include "runtimes/beam/schedulers.h"
-#include "runtimes/beam/x86_64.h"
+#include "runtimes/beam/code/frame_sizes.h"
+#include "runtimes/beam/code/x86_64.h"
+#include "runtimes/beam/terms/names.h"
+#include "runtimes/beam/vm/schedulers.h"
 
 namespace hotline::beam {
 namespace {

@@ -2,6 +2,13 @@
 
 #include "unwind/runtime.h"
 
+// Each folder builds on those before it:
+//
+//   terms/   Erlang's values, and how their names are written
+//   code/    a copy of generated code, and what its instructions say
+//   vm/      where one running VM keeps things, and which module was where at a given moment
+//   stack/   what a sample copies, and the frames made of it
+
 namespace hotline {
 
 // Erlang and Elixir, on the JIT of OTP 25 to 29.

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "runtimes/beam/sample_recipe.h"
+#include "runtimes/beam/stack/sample_recipe.h"
+#include "runtimes/beam/vm/discovery.h"
 
 namespace hotline::beam {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtimes/beam/sample_walker.h"
+#include "runtimes/beam/stack/sample_walker.h"
 #include "unwind/runtime.h"
 
 namespace hotline::beam {

@@ -1,6 +1,6 @@
-#include "runtimes/beam/erlang_stack.h"
+#include "runtimes/beam/stack/erlang_stack.h"
 
-#include "runtimes/beam/sample_recipe.h"
+#include "runtimes/beam/stack/sample_recipe.h"
 
 namespace hotline::beam {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtimes/beam/debugger_list.h"
-#include "runtimes/beam/vm.h"
+#include "runtimes/beam/vm/debugger_list.h"
+#include "runtimes/beam/vm/vm.h"
 
 namespace hotline::beam {
 

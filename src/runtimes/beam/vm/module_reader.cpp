@@ -1,4 +1,4 @@
-#include "runtimes/beam/module_reader.h"
+#include "runtimes/beam/vm/module_reader.h"
 
 #include <unicode/utf8.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/byte_reader.h"
 #include "process/page_cache.h"
-#include "runtimes/beam/names.h"
+#include "runtimes/beam/terms/names.h"
 
 // A module, as erts/emulator/beam/beam_code.h and jit/asm_load.c lay it out:
 //

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtimes/beam/erlang_stack.h"
-#include "runtimes/beam/known_names.h"
+#include "runtimes/beam/stack/erlang_stack.h"
+#include "runtimes/beam/stack/known_names.h"
 
 namespace hotline::beam {
 

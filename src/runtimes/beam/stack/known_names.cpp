@@ -1,9 +1,9 @@
-#include "runtimes/beam/known_names.h"
+#include "runtimes/beam/stack/known_names.h"
 
 #include <fmt/core.h>
 
 #include "process/page_cache.h"
-#include "runtimes/beam/names.h"
+#include "runtimes/beam/terms/names.h"
 
 namespace hotline::beam {
 namespace {

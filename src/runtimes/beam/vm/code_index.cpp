@@ -1,9 +1,9 @@
-#include "runtimes/beam/code_index.h"
+#include "runtimes/beam/vm/code_index.h"
 
 #include <algorithm>
 
-#include "runtimes/beam/debugger_list.h"
-#include "runtimes/beam/module_reader.h"
+#include "runtimes/beam/vm/debugger_list.h"
+#include "runtimes/beam/vm/module_reader.h"
 
 namespace hotline::beam {
 namespace {

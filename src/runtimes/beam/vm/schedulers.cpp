@@ -1,4 +1,4 @@
-#include "runtimes/beam/schedulers.h"
+#include "runtimes/beam/vm/schedulers.h"
 
 #include <charconv>
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "binary/instruction_x86_64.h"
-#include "runtimes/beam/frame_sizes.h"
+#include "runtimes/beam/code/frame_sizes.h"
 
 // One pass carries the size from the entry along fall-through and forward jumps. Code that only an
 // exception leads to starts at an unknown size, which a return or a join then settles.

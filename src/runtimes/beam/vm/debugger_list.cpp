@@ -1,4 +1,4 @@
-#include "runtimes/beam/debugger_list.h"
+#include "runtimes/beam/vm/debugger_list.h"
 
 #include <absl/hash/hash.h>
 

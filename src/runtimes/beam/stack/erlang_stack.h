@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtimes/beam/code_index.h"
-#include "runtimes/beam/process_view.h"
+#include "runtimes/beam/vm/code_index.h"
+#include "runtimes/beam/vm/process_view.h"
 
 namespace hotline::beam {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtimes/beam/vm.h"
+#include "runtimes/beam/vm/vm.h"
 
 namespace hotline::beam {
 

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "runtimes/beam/atoms.h"
-#include "runtimes/beam/code_block.h"
-#include "runtimes/beam/schedulers.h"
+#include "runtimes/beam/code/code_block.h"
+#include "runtimes/beam/terms/atoms.h"
+#include "runtimes/beam/vm/schedulers.h"
 
 namespace hotline::beam {
 
@@ -65,9 +65,5 @@ struct Vm {
   Address erts_schedule = 0;
   LightBifFacts light_bif;
 };
-
-// Finds all that by its shape and from the VM's own generated code, as a stripped OTP 29 has no
-// symbols to go by. Throws what it could not find; a VM that is starting lacks much of it.
-std::unique_ptr<Vm> discover_vm(const Release& release, const Memory& memory, Address data, size_t data_size);
 
 }  // namespace hotline::beam

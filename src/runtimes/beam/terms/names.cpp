@@ -1,4 +1,4 @@
-#include "runtimes/beam/names.h"
+#include "runtimes/beam/terms/names.h"
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>

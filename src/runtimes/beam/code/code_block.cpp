@@ -1,8 +1,8 @@
-#include "runtimes/beam/code_block.h"
+#include "runtimes/beam/code/code_block.h"
 
 #include <algorithm>
 
-#include "runtimes/beam/names.h"
+#include "runtimes/beam/terms/names.h"
 
 namespace hotline::beam {
 

@@ -1,4 +1,4 @@
-#include "runtimes/beam/shared_code.h"
+#include "runtimes/beam/vm/shared_code.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "base/clock.h"
-#include "runtimes/beam/vm.h"
+#include "runtimes/beam/vm/vm.h"
 
 namespace hotline::beam {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "runtimes/beam/release.h"
-#include "runtimes/beam/terms.h"
+#include "runtimes/beam/terms/release.h"
+#include "runtimes/beam/terms/terms.h"
 
 // Names as each language's own stack traces and shell write them.
 

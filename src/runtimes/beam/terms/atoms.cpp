@@ -1,4 +1,4 @@
-#include "runtimes/beam/atoms.h"
+#include "runtimes/beam/terms/atoms.h"
 
 #include "base/bytes.h"
 

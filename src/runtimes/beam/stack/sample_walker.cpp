@@ -1,4 +1,4 @@
-#include "runtimes/beam/sample_walker.h"
+#include "runtimes/beam/stack/sample_walker.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtimes/beam/process_view.h"
+#include "runtimes/beam/vm/process_view.h"
 
 namespace hotline::beam {
 

@@ -3,8 +3,8 @@
 #include <absl/container/node_hash_map.h>
 
 #include "process/memory.h"
-#include "runtimes/beam/release.h"
-#include "runtimes/beam/terms.h"
+#include "runtimes/beam/terms/release.h"
+#include "runtimes/beam/terms/terms.h"
 
 namespace hotline::beam {
 

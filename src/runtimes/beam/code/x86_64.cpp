@@ -1,4 +1,4 @@
-#include "runtimes/beam/x86_64.h"
+#include "runtimes/beam/code/x86_64.h"
 
 #include "binary/instruction_x86_64.h"
 

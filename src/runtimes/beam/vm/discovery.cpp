@@ -1,4 +1,4 @@
-#include "runtimes/beam/vm.h"
+#include "runtimes/beam/vm/discovery.h"
 
 #include <absl/container/flat_hash_set.h>
 
@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "base/error.h"
-#include "runtimes/beam/shared_code.h"
+#include "runtimes/beam/vm/shared_code.h"
 
 namespace hotline::beam {
 namespace {

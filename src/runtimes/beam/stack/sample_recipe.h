@@ -1,7 +1,7 @@
 #pragma once
 
 #include "capture/recipe.h"
-#include "runtimes/beam/vm.h"
+#include "runtimes/beam/vm/vm.h"
 
 namespace hotline::beam {
 

@@ -1,4 +1,4 @@
-#include "runtimes/beam/release.h"
+#include "runtimes/beam/terms/release.h"
 
 #include <charconv>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "runtimes/beam/sample_recipe.h"
+#include "runtimes/beam/stack/sample_recipe.h"
 
 namespace hotline::beam {
 namespace {
