@@ -18,6 +18,12 @@ bool read_own_memory(uint64_t address, std::span<uint8_t> out) {
   return true;
 }
 
+std::optional<std::string_view> own_name_at(uint64_t address) {
+  const auto* header = reinterpret_cast<const StringHeader*>(address);
+  if (header == nullptr || !header->is_sane()) return std::nullopt;
+  return std::string_view(reinterpret_cast<const char*>(header + 1), header->size);
+}
+
 // Its record, but for the first slot.
 std::string describe(const CompiledFunction& function, const CallFormula& calls) {
   std::string bytes;
@@ -26,7 +32,8 @@ std::string describe(const CompiledFunction& function, const CallFormula& calls)
   out.add_string(FunctionField::file, function.file.data(), function.file.size());
   out.add_uint32(FunctionField::start_line, function.start_line);
   out.add_packed_sint32(FunctionField::call_terms, calls.terms.begin(), calls.terms.end());
-  const OperandContext context{read_own_memory, reinterpret_cast<uint64_t>(function.oplines.data()),
+  const OperandContext context{read_own_memory, own_name_at,
+                               reinterpret_cast<uint64_t>(function.oplines.data()),
                                reinterpret_cast<uint64_t>(function.variable_names)};
   for (uint32_t index = 0; index < function.oplines.size(); ++index) {
     const Opline& opline = function.oplines[index];

@@ -40,9 +40,10 @@ RC_GTEST_PROP(PhpNames, NothingOfAQueryReachesATask, (const std::string& path, c
 RC_GTEST_PROP(PhpNames, AnyOplineHasShortOperands,
               (const std::array<uint8_t, 32>& bytes, uint32_t index, uint8_t fill)) {
   const OperandContext context{[&](uint64_t, std::span<uint8_t> out) {
-    std::fill(out.begin(), out.end(), fill % 8);
-    return true;
-  }};
+                                 std::fill(out.begin(), out.end(), fill % 8);
+                                 return true;
+                               },
+                               [](uint64_t) { return "name"; }};
   RC_ASSERT(operands_text(context, std::bit_cast<Opline>(bytes), index).size() < 128U);
 }
 

@@ -31,6 +31,8 @@ void CallStack::read(Walk& walk, Address current, const InterpreterState& state)
   }
   finder_.begin_sample(walk.memory());
 
+  prefetch_calls(current);
+
   const Address running = find_running_frame(current);
   if (running != 0 && push_builtins_above(running, current)) return follow(running, Position::running);
   frames_.clear();
@@ -43,6 +45,17 @@ std::optional<CallFrame> CallStack::frame_at(Address address) const {
   CallFrame frame;
   std::memcpy(&frame, bytes.data(), sizeof frame);
   return frame;
+}
+
+// So that the lookups wait for memory together, and not one after the other.
+void CallStack::prefetch_calls(Address address) const {
+  constexpr int kMaxPrefetched = 64;
+  for (int i = 0; i < kMaxPrefetched; ++i) {
+    const auto frame = frame_at(address);
+    if (!frame) return;
+    finder_.prefetch_call(*frame);
+    address = frame->caller;
+  }
 }
 
 // The two registers change one after the other, so the opline may be that of a neighbouring frame.
@@ -109,11 +122,13 @@ void CallStack::follow(Address address, Position position) {
 
 void CallStack::push(const CallFrame& frame, Position position) {
   using Role = StackFrame::Role;
+  if (const Site* call = position == Position::calling ? finder_.known_call(frame) : nullptr) {
+    return push_site(frame, *call);
+  }
   const PlacedFunction* placed = finder_.find(frame);
   if (placed == nullptr) {
     ++unnamed_count_;
-    const bool is_entry = (frame.call_info & CallFrame::kCalledFromC) != 0;
-    return frames_.push_back({is_entry ? Role::entry : Role::user, walk_->frame_for(unnamed_)});
+    return push_site(frame, unnamed_);
   }
   switch (placed->role) {
     case PlacedFunction::Role::user:
@@ -138,15 +153,24 @@ void CallStack::push_user(const CallFrame& frame, const PlacedFunction& placed, 
   Function& function = *placed.function;
   const auto index = opline_index(frame, placed, position);
   const auto opline = index ? finder_.opline(placed, *index) : std::nullopt;
-  if (opline && (state_.has_callee || position != Position::running)) {
-    if (Function* callee = finder_.frameless_callee(*opline)) push_builtin(*callee);
+  if (frame.caller == 0 && outermost_ != function.named) outermost_ = function.named;
+  if (!opline) {
+    const bool is_jit = state_.in_jit_code && position == Position::unsure;
+    return push_site(frame, functions_.site(function, is_jit ? FrameKind::jit : FrameKind::interpreted));
   }
-  const bool is_jit = state_.in_jit_code && position == Position::unsure;
-  const Site& site = opline ? functions_.site(function, *index, *opline)
-                            : functions_.site(function, is_jit ? FrameKind::jit : FrameKind::interpreted);
+  Function* callee =
+      state_.has_callee || position != Position::running ? finder_.frameless_callee(*opline) : nullptr;
+  if (callee != nullptr) push_builtin(*callee);
+  const bool is_plain_call =
+      position == Position::calling && callee == nullptr && placed.oplines.contains(frame.opline);
+  push_site(frame, is_plain_call && placed.lasting
+                       ? finder_.keep_call(frame, functions_.new_site(function, *index, *opline))
+                       : functions_.site(function, *index, *opline));
+}
+
+void CallStack::push_site(const CallFrame& frame, const Site& site) {
   const bool is_entry = (frame.call_info & CallFrame::kCalledFromC) != 0;
   frames_.push_back({is_entry ? StackFrame::Role::entry : StackFrame::Role::user, walk_->frame_for(site)});
-  if (frame.caller == 0 && outermost_ != function.named) outermost_ = function.named;
 }
 
 // Each generator points to the one that it delegates to; the last is the one that runs.
@@ -166,16 +190,18 @@ void CallStack::push_delegators(Address placeholder, const CallFrame& frame) {
     generator = *delegate;
   }
   // They all share the running generator's execute_ex.
-  const auto add = [&](const auto& push_one) {
+  const auto continue_run = [&] {
     if (!frames_.empty() && frames_.back().role == StackFrame::Role::entry)
       frames_.back().role = StackFrame::Role::user;
-    push_one();
   };
-  if (!whole)
-    add([&] { frames_.push_back({StackFrame::Role::entry, walk_->frame_for(uncopied_generators_)}); });
+  if (!whole) {
+    continue_run();
+    frames_.push_back({StackFrame::Role::entry, walk_->frame_for(uncopied_generators_)});
+  }
   for (auto each = delegators_.rbegin(); each != delegators_.rend() && unnamed_count_ <= kMaxUnnamedFrames;
        ++each) {
-    add([&] { push(*each, Position::delegating); });
+    continue_run();
+    push(*each, Position::delegating);
   }
 }
 

@@ -43,12 +43,14 @@ class CallStack {
   enum class Position { running, unsure, calling, delegating };
 
   std::optional<CallFrame> frame_at(Address address) const;
+  void prefetch_calls(Address address) const;
   Address find_running_frame(Address current);
   bool push_builtins_above(Address running, Address current);
   void follow(Address address, Position position);
   void push(const CallFrame& frame, Position position);
   void push_builtin(Function& function);
   void push_user(const CallFrame& frame, const PlacedFunction& placed, Position position);
+  void push_site(const CallFrame& frame, const Site& site);
   void push_delegators(Address placeholder, const CallFrame& frame);
   std::optional<uint32_t> opline_index(const CallFrame& frame, const PlacedFunction& placed,
                                        Position position) const;

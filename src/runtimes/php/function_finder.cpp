@@ -7,8 +7,7 @@ namespace hotline::php {
 namespace {
 
 constexpr uint32_t kMaxOplines = 1 << 18;
-constexpr size_t kMaxLateNames = 1 << 16;
-constexpr size_t kMaxLastingFunctions = 1 << 17;
+constexpr size_t kMaxLastingEntries = 1 << 18;
 constexpr size_t kLargestFunctionSize = 256;
 constexpr uint32_t kMaxFramelessFunctions = 4096;
 constexpr Nanoseconds kYoungProcess = 2 * kSecond;
@@ -46,8 +45,8 @@ struct FunctionFinder::Header : FunctionStart {
 
 void FunctionFinder::drop_what_is_stale() {
   functions_.trim();
-  if (lasting_->epoch != functions_.epoch() || lasting_->names.size() > kMaxLateNames ||
-      lasting_->functions.size() > kMaxLastingFunctions) {
+  const size_t entries = lasting_->functions.size() + lasting_->calls.size() + lasting_->names.size();
+  if (lasting_->epoch != functions_.epoch() || entries > kMaxLastingEntries) {
     *lasting_ = {.generation = lasting_->generation, .epoch = functions_.epoch()};
   }
 }
@@ -100,34 +99,28 @@ std::optional<FunctionFinder::Header> FunctionFinder::read_header(const Memory& 
   return is_sane ? std::optional(header) : std::nullopt;
 }
 
-// Opcache's names are kept. Any other is read late only for a function that lasts, and so only once.
-template <typename Read>
-std::optional<std::string_view> FunctionFinder::read_late(Address address, Read&& read) {
-  const bool is_kept = vm_.in_opcache(address);
-  if (const auto kept = lasting_->names.find(address); is_kept && kept != lasting_->names.end())
-    return *kept->second;
-  if (!is_kept && !found_.lasting) return std::nullopt;
-  auto text = read_string(reader_of(late_), read());
+// Opcache's names are kept, and any other only for the function at hand.
+std::optional<std::string_view> FunctionFinder::read_late(Address address, bool is_class) {
+  NamesByAddress& names = vm_.in_opcache(address) ? lasting_->names : late_names_;
+  if (const auto known = names.find(address); known != names.end()) return known->second;
+  auto text = read_string(reader_of(late_),
+                          is_class ? late_.read<Address>(address + kClassNameOffset).value_or(0) : address);
   if (!text) return std::nullopt;
-  auto& owner = is_kept ? lasting_->names[address] : late_names_.emplace_back();
-  owner = std::make_shared<const std::string>(std::move(*text));
-  return *owner;
+  return names.emplace(address, std::move(*text)).first->second;
 }
 
 std::optional<std::string_view> FunctionFinder::name_at(Address string) {
   if (string == 0) return "";
-  const auto copied = vm_.in_opcache(string) && lasting_->names.contains(string)
-                          ? std::nullopt
-                          : copied_string(*memory_, string);
-  return copied ? copied : read_late(string, [&] { return string; });
+  if (const auto kept = lasting_->names.find(string); kept != lasting_->names.end()) return kept->second;
+  const auto copied = copied_string(*memory_, string);
+  return copied || !stays_put(string) ? copied : read_late(string);
 }
 
 std::optional<std::string_view> FunctionFinder::class_name_at(Address scope) {
   if (scope == 0) return "";
-  if (!lasting_->names.contains(scope)) {
-    if (const auto string = memory_->word(scope + kClassNameOffset)) return name_at(*string);
-  }
-  return read_late(scope, [&] { return late_.read<Address>(scope + kClassNameOffset).value_or(0); });
+  if (const auto kept = lasting_->names.find(scope); kept != lasting_->names.end()) return kept->second;
+  if (const auto string = memory_->word(scope + kClassNameOffset)) return name_at(*string);
+  return stays_put(scope) ? read_late(scope, true) : std::nullopt;
 }
 
 std::optional<Identity> FunctionFinder::identify(const Header& header) {
@@ -151,6 +144,16 @@ const PlacedFunction* FunctionFinder::find(const CallFrame& frame) {
   const bool is_main_script =
       main_script_.first == frame.function && main_script_.second.index_of(frame.opline);
   return is_main_script ? &main_script_.second : placed;
+}
+
+const Site* FunctionFinder::known_call(const CallFrame& frame) const {
+  if (!lasts(frame)) return nullptr;
+  const auto known = lasting_->calls.find({frame.function, frame.opline});
+  return known == lasting_->calls.end() ? nullptr : &known->second;
+}
+
+const Site& FunctionFinder::keep_call(const CallFrame& frame, SiteFrame site) {
+  return lasting_->calls.try_emplace({frame.function, frame.opline}, std::move(site)).first->second;
 }
 
 const PlacedFunction* FunctionFinder::look_up(const CallFrame& frame) {
@@ -204,11 +207,11 @@ const PlacedFunction* FunctionFinder::place_user_function(const CallFrame& frame
   if (is_new && !found_.lasting && std::has_single_bit(++function.times_wanted))
     oplines = read_oplines(header);
   if (is_new && !oplines.empty()) set_body(function, header, std::move(oplines));
+  if (!oplines_last) check_fleeting_body(frame, header, identity);
   if (!late_reads_hold()) {
     if (is_new) set_body(function, header, {});
     return nullptr;
   }
-  if (!oplines_last) check_fleeting_body(frame, header, identity);
 
   // If the process is gone, the snapshot may still have the opline that is wanted.
   found_.lasting = found_.lasting && (!function.oplines.empty() || header.opline_count > kMaxOplines);
@@ -235,7 +238,8 @@ std::vector<Opline> FunctionFinder::read_oplines(const Header& header) {
 
 void FunctionFinder::set_body(Function& function, const Header& header, std::vector<Opline> oplines) {
   functions_.set_body(function, std::move(oplines),
-                      {reader_of(late_), header.oplines, header.variable_names});
+                      {reader_of(late_), [this](Address string) { return read_late(string); }, header.oplines,
+                       header.variable_names});
 }
 
 // The instructions are too many to copy with each sample, so they are read late, and count only while

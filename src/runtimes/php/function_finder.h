@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/node_hash_map.h>
+
 #include "process/page_cache.h"
 #include "runtimes/php/functions.h"
 #include "runtimes/php/vm.h"
@@ -27,10 +29,15 @@ struct PlacedFunction {
   }
 };
 
+using NamesByAddress = absl::node_hash_map<Address, std::string>;  // Of strings, and of classes.
+
 // What was read from addresses that stay put: of one process, or of all the workers that share an opcache.
 struct LastingCode {
   absl::flat_hash_map<Address, PlacedFunction> functions;
-  absl::flat_hash_map<Address, std::shared_ptr<const std::string>> names;  // Of strings, and of classes.
+  // By function and opline. Most frames are such calls, and this spares each a walk through several tables
+  // that the target has pushed out of the processor's cache since the last batch.
+  absl::flat_hash_map<std::pair<Address, Address>, Site> calls;
+  NamesByAddress names;
   Opcache::Generation generation{};
   uint64_t epoch = 0;  // Of Functions.
 };
@@ -49,6 +56,14 @@ class FunctionFinder {
 
   // Null if it cannot be named for certain. The result lasts until the next call.
   const PlacedFunction* find(const CallFrame& frame);
+  // The site of a frame that is calling another, if keep_call() has had one like it. It lasts until that is
+  // next called.
+  const Site* known_call(const CallFrame& frame) const;
+  void prefetch_call(const CallFrame& frame) const {
+    lasting_->calls.prefetch({frame.function, frame.opline});
+  }
+  // For a frame whose function is lasting.
+  const Site& keep_call(const CallFrame& frame, SiteFrame site);
   // With the handler as an ELF address.
   std::optional<Opline> opline(const PlacedFunction& placed, uint32_t index) const;
   // The built-in function that an opline of 8.4 or later calls without a frame, if any.
@@ -63,8 +78,8 @@ class FunctionFinder {
   std::optional<Identity> identify(const Header& header);
   std::optional<std::string_view> name_at(Address string);
   std::optional<std::string_view> class_name_at(Address scope);
-  template <typename Read>
-  std::optional<std::string_view> read_late(Address address, Read&& read);
+  bool stays_put(Address address) const { return found_.lasting || vm_.in_opcache(address); }
+  std::optional<std::string_view> read_late(Address address, bool is_class = false);
   const PlacedFunction* place_user_function(const CallFrame& frame, const Header& header, Identity identity);
   std::vector<Opline> read_oplines(const Header& header);
   void set_body(Function& function, const Header& header, std::vector<Opline> oplines);
@@ -80,8 +95,8 @@ class FunctionFinder {
   std::pair<Address, PlacedFunction> main_script_;
 
   const SnapshotMemory* memory_ = nullptr;
-  PageCache late_;  // The process as it is now. Of the function at hand.
-  std::vector<std::shared_ptr<const std::string>> late_names_;  // Of the function at hand.
+  PageCache late_;             // The process as it is now. Of the function at hand.
+  NamesByAddress late_names_;  // Of the function at hand.
   PlacedFunction found_;
 };
 

@@ -68,14 +68,17 @@ const Site& Functions::site(Function& function, FrameKind kind) {
 const Site& Functions::site(Function& function, uint32_t index, const Opline& opline) {
   const std::pair key(uint64_t{index} << 32 | opline.line, opline.handler << 8 | opline.opcode);
   if (const auto found = function.sites.find(key); found != function.sites.end()) return found->second;
+  return function.sites.try_emplace(key, new_site(function, index, opline)).first->second;
+}
+
+SiteFrame Functions::new_site(const Function& function, uint32_t index, const Opline& opline) {
   bytes_ += kBytesOfSite;
-  const SiteFrame frame{.function = function.named,
-                        .line = opline.line,
-                        .kind = FrameKind::interpreted,
-                        .bytecode_index = static_cast<int32_t>(index),
-                        .opcode = std::string(opcode_name(opline.opcode)),
-                        .handler = handler_name(opline)};
-  return function.sites.try_emplace(key, frame).first->second;
+  return {.function = function.named,
+          .line = opline.line,
+          .kind = FrameKind::interpreted,
+          .bytecode_index = static_cast<int32_t>(index),
+          .opcode = std::string(opcode_name(opline.opcode)),
+          .handler = handler_name(opline)};
 }
 
 void Functions::trim() {

@@ -40,6 +40,8 @@ class Functions {
 
   const Site& site(Function& function, FrameKind kind);
   const Site& site(Function& function, uint32_t index, const Opline& opline);
+  // For a caller that keeps it.
+  SiteFrame new_site(const Function& function, uint32_t index, const Opline& opline);
 
   // Keeps memory flat by forgetting everything once it is much. Call between samples. Whoever holds on
   // to functions lets go when epoch() changes.

@@ -43,16 +43,29 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> part
   return std::any_of(parts.begin(), parts.end(), [&](auto part) { return text.find(part) != text.npos; });
 }
 
-bool constant_is_a_name(std::string_view opcode, uint8_t type, bool is_op1) {
-  if (type != kConstant) return false;
-  return has_any(opcode,
-                 {"_STATIC_PROP", "_STATIC_METHOD", "_CLASS", "ZEND_NEW", "_CATCH", "_DECLARE_FUNCTION"}) ||
-         (!is_op1 && has_any(opcode, {"FCALL", "_METHOD_CALL", "_PROP_OBJ", "FETCH_OBJ", "ASSIGN_OBJ",
-                                      "UNSET_OBJ", "C_OBJ", "_CONSTANT", "_INSTANCEOF", "_GLOBAL"}));
+// Whether a constant in each operand of an opcode names something, rather than being the program's data.
+struct NamingOperands {
+  bool op1 = false;
+  bool op2 = false;
+};
+
+NamingOperands naming_operands(uint8_t opcode) {
+  static const auto kTable = [] {
+    std::array<NamingOperands, kOpcodes.size()> table;
+    std::ranges::transform(kOpcodes, table.begin(), [](const OpcodeFacts& each) -> NamingOperands {
+      const bool both = has_any(
+          each.name, {"_STATIC_PROP", "_STATIC_METHOD", "_CLASS", "ZEND_NEW", "_CATCH", "_DECLARE_FUNCTION"});
+      return {both,
+              both || has_any(each.name, {"FCALL", "_METHOD_CALL", "_PROP_OBJ", "FETCH_OBJ", "ASSIGN_OBJ",
+                                          "UNSET_OBJ", "C_OBJ", "_CONSTANT", "_INSTANCEOF", "_GLOBAL"})};
+    });
+    return table;
+  }();
+  return kTable[opcode];
 }
 
-std::string constant_text(const ReadMemory& read, uint64_t address, bool is_name) {
-  const Zval constant = read_value<Zval>(read, address).value_or(Zval{});
+std::string constant_text(const OperandContext& context, uint64_t address, bool is_name) {
+  const Zval constant = read_value<Zval>(context.read, address).value_or(Zval{});
   switch (constant.type) {
     case kNull:
       return "null";
@@ -67,7 +80,7 @@ std::string constant_text(const ReadMemory& read, uint64_t address, bool is_name
       return {digits, std::to_chars(digits, std::end(digits), std::bit_cast<double>(constant.value)).ptr};
     }
     case kString:
-      return is_name ? read_string(read, constant.value).value_or("string") : "string";
+      return std::string(is_name ? context.name_at(constant.value).value_or("string") : "string");
     case kArray:
       return "array";
     default:
@@ -81,15 +94,15 @@ std::string operand_text(const OperandContext& context, uint32_t index, uint8_t 
   const uint32_t slot = operand / sizeof(Zval) - kFirstSlot;
   switch (type & kOperandTypeMask) {
     case kConstant:
-      return constant_text(context.read,
-                           context.oplines + index * sizeof(Opline) + static_cast<int32_t>(operand), is_name);
+      return constant_text(context, context.oplines + index * sizeof(Opline) + static_cast<int32_t>(operand),
+                           is_name);
     case kTemporary:
       return std::to_string(slot).insert(0, 1, 'T');
     case kVar:
       return std::to_string(slot).insert(0, 1, 'V');
     case kVariable: {
       const auto name = read_value<uint64_t>(context.read, context.variable_names + uint64_t{slot} * 8);
-      return read_string(context.read, name.value_or(0)).value_or("?").insert(0, 1, '$');
+      return std::string(1, '$').append(context.name_at(name.value_or(0)).value_or("?"));
     }
     default:
       return {};
@@ -130,17 +143,16 @@ std::optional<std::string> read_string(const ReadMemory& read, uint64_t address)
 
 std::string operands_text(const OperandContext& context, const Opline& opline, uint32_t index) {
   auto [name, jumps] = kOpcodes[opline.opcode];
+  const NamingOperands naming = naming_operands(opline.opcode);
   std::string text;
   const auto append = [&](const std::string& part) {
     if (!part.empty()) text.append(text.empty() ? "" : ", ").append(part);
   };
   if (name == "ZEND_CATCH" && (opline.extended_value & kLastCatch) != 0) jumps = 0;
   append((jumps & kJumpIn1) != 0 ? jump_text(index, opline.op1)
-                                 : operand_text(context, index, opline.op1_type, opline.op1,
-                                                constant_is_a_name(name, opline.op1_type, true)));
+                                 : operand_text(context, index, opline.op1_type, opline.op1, naming.op1));
   append((jumps & kJumpIn2) != 0 ? jump_text(index, opline.op2)
-                                 : operand_text(context, index, opline.op2_type, opline.op2,
-                                                constant_is_a_name(name, opline.op2_type, false)));
+                                 : operand_text(context, index, opline.op2_type, opline.op2, naming.op2));
   if ((jumps & kJumpInExtended) != 0) append(jump_text(index, opline.extended_value));
   const std::string result = operand_text(context, index, opline.result_type, opline.result, false);
   if (!result.empty()) text.append(text.empty() ? "=> " : " => ").append(result);

@@ -53,6 +53,8 @@ std::optional<std::string> read_string(const ReadMemory& read, uint64_t address)
 // What the operands of a function's instructions refer to: members of its zend_op_array.
 struct OperandContext {
   ReadMemory read;
+  // As read_string(), but a few names recur throughout, and need not be read or copied each time.
+  std::function<std::optional<std::string_view>(uint64_t address)> name_at;
   uint64_t oplines = 0;         // opcodes
   uint64_t variable_names = 0;  // vars
 };
