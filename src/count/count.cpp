@@ -7,6 +7,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "count/agents.h"
+#include "count/missed_runtimes.h"
 #include "count/results/reader.h"
 #include "count/results/wire.h"
 #include "process/launcher.h"
@@ -70,6 +71,16 @@ void collect(const std::string& path, const std::vector<std::string>& table_path
   }
 }
 
+void note_missed(const std::map<std::string, uint64_t>& missed, const count::Agents& agents,
+                 CountBuilder& counts) {
+  for (const auto& [path, times] : missed) {
+    counts.leave_out(path.ends_with("libjvm.so") && !agents.can_count_java()
+                         ? "to count Java, install openjdk-17-jdk-headless and build Hotline again"
+                         : "started without the agent, as with php -n or a cleared environment",
+                     times == 1 ? path : fmt::format("{} {} times", path, times));
+  }
+}
+
 // The recording has the whole of each list.
 void say_notes(const Profile& profile) {
   constexpr size_t kLongest = 260;
@@ -88,6 +99,7 @@ int count_command(const CountOptions& options) {
   agents.add_to(launch);
   Launcher launcher(launch, options.as_root);
   StopSignals signals;
+  count::MissedRuntimes watch(launcher.pid());
   const Nanoseconds start = clock_now();
   const Nanoseconds date = clock_now(CLOCK_REALTIME);
   launcher.start();
@@ -97,13 +109,15 @@ int count_command(const CountOptions& options) {
   CountBuilder counts;
   const auto results = list_results(agents.results_folder());
   for (const auto& [path, tables] : results) collect(path, tables, counts);
+  const auto missed = watch.finish();
+  note_missed(missed, agents, counts);
   const std::string total = count::total_line(counts.instructions(), counts.methods());
   Profile profile = counts.finish();
   profile.header.start = date;
   profile.duration = duration;
   say_notes(profile);
   if (profile.samples.empty()) {
-    say(!results.empty()
+    say(!results.empty() || !missed.empty()
             ? "nothing was counted, so no recording was written"
             : fmt::format("{} started neither Java nor PHP, so there is nothing to count; {}",
                           options.command.front(),

@@ -88,6 +88,21 @@ TEST_P(Php, TheProgramSeesNoDifference) {
   EXPECT_THAT(counts.result.err, ::testing::StartsWith("hotline: "));
 }
 
+TEST(PhpInAScript, OneThatNeverLoadsTheAgentIsNamed) {
+  const Scratch scratch;
+  const Counted counts(
+      scratch, {"sh", "-c", "php8.2 -r 'echo 1;'; php8.2 -n -r 'echo 2;'; env -i php8.2 -r 'echo 3;'"},
+      {.ordinary_user = true});
+  EXPECT_EQ(counts.result.out, "123");
+  EXPECT_THAT(counts.notes(), ::testing::ContainsRegex("started without the agent.*: [^ ]*/php8.2 2 times"));
+
+  const Result alone =
+      run_hotline({"count", "--", "sh", "-c", "php8.2 -n -r 'echo 2;'"}, {.directory = scratch.path()});
+  EXPECT_EQ(alone.status, 1);
+  EXPECT_THAT(alone.err, HasSubstr("started without the agent"));
+  EXPECT_THAT(alone.err, ::testing::Not(HasSubstr("neither Java nor PHP")));
+}
+
 INSTANTIATE_TEST_SUITE_P(, Php,
                          ::testing::Combine(::testing::Values("debian", "php-7.4", "php-8.0", "php-8.1",
                                                               "php-8.5"),

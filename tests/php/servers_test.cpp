@@ -100,6 +100,23 @@ TEST(PhpFpm, AnOrdinaryUserGetsEveryWorker) {
   expect_pages_apart(scratch);
 }
 
+TEST(PhpFpm, EveryWorkerIsCountedExactly) {
+  SKIP_WITHOUT_SERVERS();
+  const Php php{"8.2"};
+  for (const Arguments& options : {Arguments{}, php.with_opcache()}) {
+    const PhpScratch scratch;
+    const auto server = WebServer::fastcgi(scratch, php, options, false,
+                                           hotline_command({"count", "-o", scratch.profile(), "--"}));
+    ask_both_pages(server);
+    server.master().signal(SIGTERM);
+    const Result result = server.master().finish();
+    EXPECT_THAT(result.err, Not(HasSubstr("Not counted")));
+    // Each of a page's 150 requests takes 100,000 remainders.
+    EXPECT_THAT(run_hotline({"report", scratch.profile(), "--only", "sum_a", "--by", "opcode"}).out,
+                ::testing::ContainsRegex(" 15000000 +ZEND_MOD"));
+  }
+}
+
 TEST(PhpApache, TheModuleIsProfiledLikeFpm) {
   SKIP_WITHOUT_SERVERS();
   const PhpScratch scratch;

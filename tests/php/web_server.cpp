@@ -92,7 +92,7 @@ bool WebServer::are_unpacked() {
 }
 
 WebServer WebServer::fastcgi(const PhpScratch& scratch, const Php& php, const Arguments& php_options,
-                             bool ordinary_user) {
+                             bool ordinary_user, const Arguments& launcher) {
   WebServer server(scratch);
   const Arguments command =
       php.version == "8.2" ? Arguments{runtime_path("php8.2-fpm") + "/usr/sbin/php-fpm8.2", "--nodaemonize",
@@ -101,7 +101,8 @@ WebServer WebServer::fastcgi(const PhpScratch& scratch, const Php& php, const Ar
                            : Arguments{php.program() + "-cgi", "-b", scratch.path("php.sock")};
   const RunOptions options{.environment = {{"PHP_FCGI_CHILDREN", "2"}, {"PHP_FCGI_MAX_REQUESTS", "60"}},
                            .ordinary_user = ordinary_user};
-  server.processes_.push_back(std::make_unique<Child>(command + Arguments{"-n"} + php_options, options));
+  server.processes_.push_back(
+      std::make_unique<Child>(launcher + command + Arguments{"-n"} + php_options, options));
   const std::string settings =
       scratch.write("nginx.conf", fmt::format(kNginxSettings, scratch.path(), server.port_));
   server.processes_.push_back(

@@ -11,12 +11,12 @@ class WebServer {
  public:
   // nginx before FPM for Debian's PHP, and before php-cgi for the others, which have no FPM.
   static WebServer fastcgi(const PhpScratch& scratch, const Php& php, const Arguments& php_options,
-                           bool ordinary_user = false);
+                           bool ordinary_user = false, const Arguments& launcher = {});
   static WebServer apache(const PhpScratch& scratch);
   static bool are_unpacked();
 
   // The process that starts PHP's workers.
-  const Child& master() const { return *processes_.front(); }
+  Child& master() const { return *processes_.front(); }
   // The body of the answer; throws unless the status is 200.
   std::string ask(const std::string& method, const std::string& uri) const;
 
