@@ -48,6 +48,28 @@ void Command::choice(const std::string& names, const std::string& value_name, st
   app_.add_option(names, value, help)->type_name(value_name)->check(CLI::IsMember(choices));
 }
 
+void Command::program(std::vector<std::string>& words) {
+  option("command", "COMMAND", words, "The command to run, after --");
+  program_ = &words;
+}
+
+// CLI11 must not see these words: it would take "-o" for ours, and unpack "[a,b]" as a list.
+size_t Command::take_program(std::span<char*> arguments) {
+  if (program_ == nullptr) return 0;
+  const auto takes_value = [&](std::string_view word) {
+    return std::ranges::any_of(description_.options, [&](const OptionDescription& option) {
+      return !option.value_name.empty() && std::ranges::count(option.names, word) != 0;
+    });
+  };
+  for (size_t next = 0; next < arguments.size(); next += takes_value(arguments[next]) ? 2 : 1) {
+    const std::string_view word = arguments[next];
+    if (word.starts_with('-') && word != "--") continue;
+    program_->assign(arguments.begin() + next + (word == "--" ? 1 : 0), arguments.end());
+    return arguments.size() - next;
+  }
+  return 0;
+}
+
 void Command::require(const std::string& name) { app_.get_option(name)->required(); }
 
 void Command::example(const std::string& command, const std::string& what_it_does) {
@@ -78,12 +100,19 @@ std::vector<CommandDescription> CommandLine::describe() const {
 }
 
 int CommandLine::run(int argc, char** argv) {
+  for (const auto& command : commands_) {
+    if (argc > 1 && command->description_.name == argv[1])
+      argc -= command->take_program({argv + 2, argv + argc});
+  }
   try {
     app_->parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
     return app_->exit(help_or_version);
   } catch (const CLI::ParseError& error) {
     const auto chosen = app_->get_subcommands();
+    if (chosen.empty() && argc > 1 && argv[1][0] != '-') {
+      fail_usage("there is no command '{}'; 'hotline --help' lists them", argv[1]);
+    }
     fail_usage("{}; see 'hotline {}--help'", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
   }
   for (const auto& command : commands_) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ class Command {
   void option(const std::string& names, const std::string& value_name, T& value, const std::string& help);
   void choice(const std::string& names, const std::string& value_name, std::string& value,
               const std::vector<std::string>& choices, const std::string& help);
+  // COMMAND, which is all that follows "--" or our options, word for word.
+  void program(std::vector<std::string>& words);
   void require(const std::string& name);
   void example(const std::string& command, const std::string& what_it_does);
   // `action` returns the exit status, or throws.
@@ -44,11 +47,14 @@ class Command {
   friend class CommandLine;
 
   void describe(const std::string& names, OptionDescription option);
+  // Gives how many of the last `arguments` are not ours.
+  size_t take_program(std::span<char*> arguments);
 
   CLI::App& app_;
   CommandDescription description_;
   std::vector<std::shared_ptr<void>> kept_;
   std::function<int()> action_;
+  std::vector<std::string>* program_ = nullptr;
 };
 
 class CommandLine {

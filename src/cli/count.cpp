@@ -1,5 +1,6 @@
 #include "count/count.h"
 
+#include "base/error.h"
 #include "cli/commands.h"
 
 namespace hotline {
@@ -8,14 +9,16 @@ void add_count_command(CommandLine& commands) {
   Command& command = commands.add("count", "Count every bytecode that a Java or PHP command executes");
   auto& options = command.keep<CountOptions>();
   options.output = kDefaultRecording;
-  command.option("command", "COMMAND", options.command, "The command to run, after --");
-  command.require("command");
+  command.program(options.command);
   command.option("-o,--output", "FILE", options.output, "Where to write (default: profile.hotline)");
   command.flag("--as-root", options.as_root, "Under sudo, run the command as root too");
   command.example("hotline count -- java -jar app.jar", "count a program, and print its busiest lines");
   command.example("hotline count -o tests.hotline -- vendor/bin/phpunit",
                   "count each PHP that a command starts");
-  command.on_run([&options] { return count_command(options); });
+  command.on_run([&options] {
+    if (options.command.empty()) fail_usage("say what to count, with -- COMMAND");
+    return count_command(options);
+  });
 }
 
 }  // namespace hotline

@@ -51,7 +51,7 @@ int run_record(RecordArguments& arguments) {
 void add_record_command(CommandLine& commands) {
   Command& command = commands.add("record", "Sample a command, running processes or a cgroup");
   auto& arguments = command.keep<RecordArguments>();
-  command.option("command", "COMMAND", arguments.recorder.command, "The command to run, after --");
+  command.program(arguments.recorder.command);
   command.option("-p,--pid", "PID[,PID...]", arguments.recorder.pids,
                  "Attach to these, and to their children");
   command.option("--cgroup", "DIR", arguments.recorder.cgroup, "Record all that runs in this cgroup");

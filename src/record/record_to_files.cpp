@@ -6,6 +6,9 @@
 
 namespace hotline {
 
+// A shorter one is not worth a word about its lack of samples.
+constexpr Nanoseconds kSilentRun = 100 * kMillisecond;
+
 int record_to_files(const RecorderOptions& options, const RecordingFiles::Options& files,
                     const std::function<void(const Profile&)>& on_interval) {
   Recorder recorder(options);
@@ -21,6 +24,9 @@ int record_to_files(const RecorderOptions& options, const RecordingFiles::Option
     say(fmt::format("wrote {} ({}, captured with {})", latest_path,
                     files.rotating ? "the last interval" : fmt::format("{:.1f} s", 1e-9 * latest.duration),
                     latest.header.capture));
+    if (latest.samples.empty() && latest.header.period != 0 && latest.duration > kSilentRun) {
+      say("no samples: the target was hardly on a CPU; --wall shows where it waits");
+    }
     print_summary(latest, stderr);
   } catch (const Error& error) {
     // The command has done nothing wrong, and runs to its end.

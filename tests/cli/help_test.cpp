@@ -28,6 +28,7 @@ TEST(Help, EachCommandHasExamplesAndAPlaceInTheManual) {
 TEST(Help, UsageErrorsExitWithTwo) {
   EXPECT_EQ(run_hotline({}).status, 2);
   EXPECT_EQ(run_hotline({"recrod"}).status, 2);
+  EXPECT_THAT(run_hotline({"recrod"}).err, HasSubstr("there is no command 'recrod'"));
   EXPECT_EQ(run_hotline({"report", "--by", "colour"}).status, 2);
 }
 

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "process/procfs.h"
 #include "record/programs/deny_perf.h"
 #include "record/ways.h"
 
@@ -47,6 +48,21 @@ TEST_F(Record, TheCommandGetsOnlyItsOwnDescriptorsSignalsAndLimits) {
   const Arguments command{"sh", "-c",
                           "ls /proc/self/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -n; nice"};
   EXPECT_EQ(try_record(Arguments{"--"} + command).out, run(command).out);
+}
+
+TEST_F(Record, TheCommandGetsItsArgumentsWordForWord) {
+  const Result result = try_record({"-F", "99", "echo", "-o", "elsewhere", "--", "-d", "1", "report"});
+  EXPECT_EQ(result.out, "-o elsewhere -- -d 1 report\n");
+  EXPECT_FALSE(std::filesystem::exists(scratch.path("elsewhere")));
+  EXPECT_EQ(try_record({"--", "echo", "", "[a,b]", "%%", "--", "--help"}).out, " [a,b] %% -- --help\n");
+}
+
+TEST_F(Record, AnIdleTargetGetsAdvice) {
+  const Child idle({"sleep", "60"});
+  ASSERT_TRUE(eventually([&] {
+    return read_thread_name(idle.pid(), idle.pid()) == "sleep" && process_state(idle.pid()) == 'S';
+  }));
+  EXPECT_THAT(try_record({"-d", "0.2", "-p", idle.pid_text()}).err, HasSubstr("--wall shows where it waits"));
 }
 
 TEST_F(Record, HoldsNoArgumentsOrEnvironment) {
@@ -188,6 +204,7 @@ TEST_F(Record, RefusalsNameTheCauseAndTheRemedy) {
   expect({"-e", "bogus", "--", "true"}, user, 2, "unknown event 'bogus'.*page-faults");
   expect({"--keep", "3", "--", "true"}, user, 2, "goes with --rotate");
   expect({"-p", "4194303"}, user, 1, "there is no process 4194303");
+  expect({"--cgroup", "/tmp"}, user, 1, "/tmp is no cgroup");
   expect({"-o", "missing/file", "--", "echo"}, user, 1, "cannot create missing/file");
   expect({"--capture", "ptrace", "-e", "page-faults", "--", "echo"}, user, 1, "needs --capture bpf or perf");
   expect({"--capture", "bpf", "--", "echo"}, user, 1, "BPF needs root.*sudo");

@@ -1,7 +1,9 @@
 #include "capture/perf/perf_events.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/ioctl.h>
+#include <sys/statfs.h>
 
 #include <algorithm>
 #include <bit>
@@ -49,6 +51,11 @@ PerfEvents::PerfEvents(const Options& options, const Subject& subject)
   } else if (!subject.cgroup.empty()) {
     const UniqueFd directory(open(subject.cgroup.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (!directory) fail_errno("cannot open the cgroup {}", subject.cgroup);
+    if (struct statfs system{};
+        fstatfs(directory.get(), &system) != 0 || system.f_type != CGROUP2_SUPER_MAGIC) {
+      fail("{} is no cgroup; name a folder of the cgroup2 tree, such as /sys/fs/cgroup/system.slice",
+           subject.cgroup);
+    }
     open_on(directory.get(), PERF_FLAG_PID_CGROUP);
   } else {
     attach(subject);
@@ -86,8 +93,7 @@ bool PerfEvents::open_on(int pid_or_cgroup, unsigned long flags) {
     if (!event && errno == ESRCH) return false;
     if (!event && errno == EMFILE)
       fail("too many threads for the limit on open files; raise 'ulimit -Hn', or use --cgroup");
-    if (!event && flags != 0)
-      fail_errno("cannot record that cgroup, which takes root and a folder of the cgroup2 tree");
+    if (!event && flags != 0) fail_errno("cannot record that cgroup, which takes root");
     if (!event && (errno == EACCES || errno == EPERM)) fail_not_permitted(pid_or_cgroup);
     if (!event || ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.fd()) != 0 ||
         (options_.samples == Samples::through_bpf &&
