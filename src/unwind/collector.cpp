@@ -49,15 +49,10 @@ LocationId Collector::location(const SiteFrames& frames) {
 }
 
 StackId Collector::stack(StackId caller, const WalkedFrame& frame) {
-  const uint32_t key = frame_key(frame);
-  StackHint::Node& first = ids_.first_callees[index_of(caller)];
-  if (first.id == StackId::none) first.frame = key;
-  StackId& known = first.frame == key ? first.id : ids_.other_callees[uint64_t{index_of(caller)} << 32 | key];
-  if (known != StackId::none) return known;
-  const StackId id = known = StackId{static_cast<uint32_t>(ids_.first_callees.size())};
-  ids_.first_callees.emplace_back();
+  StackId& id = ids_.callees.child(caller, frame_key(frame));
+  if (id != StackId::none) return id;
   batch_.stacks.push_back({caller, frame.location, frame.vm_frame});
-  return id;
+  return id = StackId{++ids_.stacks};
 }
 
 StackId Collector::stack(std::span<const WalkedFrame> frames, StackHint& hint) {

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "profile/tree_edges.h"
 #include "unwind/batch.h"
 #include "unwind/walk.h"
 
@@ -49,14 +50,13 @@ class Collector {
  private:
   struct Ids {
     uint32_t locations = 0;
+    uint32_t stacks = 0;
     uint32_t processes = 0;
     uint32_t threads = 0;
     absl::flat_hash_map<Address, LocationId> kernel;
     // By two independent hashes of their content, which itself is passed on rather than kept.
     absl::flat_hash_map<std::pair<uint64_t, uint64_t>, LocationId> sites;
-    // Most stacks have one callee, made right after them. Only further ones cost a hash table's cache misses.
-    std::vector<StackHint::Node> first_callees{1};
-    absl::flat_hash_map<uint64_t, StackId> other_callees;
+    TreeEdges<StackId> callees;
     absl::flat_hash_map<std::string, StringId> tasks;
   };
 
