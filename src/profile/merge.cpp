@@ -167,13 +167,6 @@ void ProfileMerger::add(const Profile& part) {
   for (const std::string& note : part.notes) state.builder.note(note);
 }
 
-Profile ProfileMerger::finish() {
-  std::vector<Sample>& samples = state_->whole.samples;
-  const auto earlier = [](const Sample& a, const Sample& b) { return a.time < b.time; };
-  if (!std::is_sorted(samples.begin(), samples.end(), earlier)) {
-    std::stable_sort(samples.begin(), samples.end(), earlier);
-  }
-  return std::move(state_->whole);
-}
+Profile ProfileMerger::finish() { return std::move(state_->whole); }
 
 }  // namespace hotline

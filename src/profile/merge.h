@@ -7,7 +7,8 @@
 namespace hotline {
 
 // Joins profiles into one whose time runs from the earliest start. Equal functions, threads and
-// processes become one, so that the files of a rotated recording read as that recording.
+// processes become one, so that the files of a rotated recording read as that recording. Samples
+// stay in the order of the parts, since no reader needs them by time.
 class ProfileMerger {
  public:
   ProfileMerger();

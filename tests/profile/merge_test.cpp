@@ -40,7 +40,7 @@ TEST(Merge, AlignsByStartAndJoinsEqualRows) {
     seen.push_back(fmt::format("{} {} {}", sample.time, whole[whole[frame.function].name],
                                whole[whole[sample.thread].name]));
   }
-  EXPECT_THAT(seen, ElementsAre("0 a worker", "1 b worker", "1000000000 b worker", "1000000001 c worker"));
+  EXPECT_THAT(seen, ElementsAre("1000000000 b worker", "1000000001 c worker", "0 a worker", "1 b worker"));
   EXPECT_EQ(whole.header.start, 100 * kSecond);
   EXPECT_EQ(whole.duration, 2 * kSecond);
   EXPECT_EQ(whole.cpu_time, 2 * kSecond);
