@@ -27,7 +27,6 @@ FIELDS = {
     "opline_before_exception": "offsetof(zend_executor_globals, opline_before_exception)",
     "exception_opline": "offsetof(zend_executor_globals, exception_op)",
     "in_request": "offsetof(zend_executor_globals, active)",
-    "variable_count": "offsetof(zend_op_array, last_var)",
     "variable_names": "offsetof(zend_op_array, vars)",
     "opline_count": "offsetof(zend_op_array, last)",
     "oplines": "offsetof(zend_op_array, opcodes)",

@@ -108,13 +108,12 @@ TEST_F(Attached, AsAnOrdinaryUser) {
 }
 
 TEST_F(Attached, FromOutsideItsNamespaces) {
-  Arguments command{"unshare", "--pid", "--mount", "--fork", "--mount-proc", "--kill-child"};
-  if (!is_root() || run({"unshare", "--pid", "--mount", "--fork", "--mount-proc", "true"}).status != 0) {
+  const Arguments unshare{"unshare", "--pid", "--mount", "--fork", "--mount-proc", "--kill-child"};
+  if (!is_root() || run(unshare + Arguments{"true"}).status != 0) {
     GTEST_SKIP() << "needs root, and namespaces";
   }
   prepare_callers();
-  for (const std::string& word : callers(60'000, {"bif"})) command.push_back(word);
-  Child container(command, options_);
+  Child container(unshare + callers(60'000, {"bif"}), options_);
   container.wait_for("ready");
   expect_bif_workload(static_cast<int>(list_family({static_cast<uint32_t>(container.pid())}).at(1)));
 }

@@ -34,32 +34,21 @@ void OtpTest::prepare_callers() const {
                    {"-shared", "-fPIC", "-I" + prefix_ + "/lib/erlang/usr/include"});
 }
 
-Arguments OtpTest::erl(const Arguments& arguments) const {
-  Arguments command{erl_, "-noshell"};
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  return command;
-}
+Arguments OtpTest::erl(const Arguments& arguments) const { return Arguments{erl_, "-noshell"} + arguments; }
 
 Arguments OtpTest::callers(int milliseconds, const Arguments& workloads, const Arguments& flags) const {
-  Arguments command = erl(flags);
-  command.insert(command.end(), {"-run", "callers", "main", std::to_string(milliseconds)});
-  command.insert(command.end(), workloads.begin(), workloads.end());
-  return command;
+  return erl(flags + Arguments{"-run", "callers", "main", std::to_string(milliseconds)} + workloads);
 }
 
 Result OtpTest::record(const Arguments& options, const Arguments& command) const {
-  Arguments arguments{"record"};
-  arguments.insert(arguments.end(), options.begin(), options.end());
-  if (!command.empty()) arguments.emplace_back("--");
-  arguments.insert(arguments.end(), command.begin(), command.end());
-  Result result = run_hotline(arguments, options_);
+  const Arguments launch = command.empty() ? command : Arguments{"--"} + command;
+  Result result = run_hotline(Arguments{"record"} + options + launch, options_);
   EXPECT_EQ(result.status, 0) << result.out << result.err;
   return result;
 }
 
-Stacks OtpTest::stacks_of(const std::string& task, Arguments options) const {
-  options.insert(options.end(), {"--task", task});
-  return Stacks(profile(), options);
+Stacks OtpTest::stacks_of(const std::string& task, const Arguments& options) const {
+  return Stacks(profile(), options + Arguments{"--task", task});
 }
 
 std::string OtpTest::use_copy_of_emulator() {

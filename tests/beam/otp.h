@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "support/arguments.h"
 #include "support/run.h"
 #include "support/scratch.h"
 #include "support/stacks.h"
@@ -28,7 +29,7 @@ class OtpTest : public ::testing::Test {
   // Records into profile(), and expects the command to succeed.
   Result record(const Arguments& options, const Arguments& command = {}) const;
   std::string profile() const { return scratch_.path("profile.hotline"); }
-  Stacks stacks_of(const std::string& task, Arguments options = {}) const;
+  Stacks stacks_of(const std::string& task, const Arguments& options = {}) const;
 
   // Makes erl() run a copy of the emulator, whose path this returns.
   std::string use_copy_of_emulator();

@@ -20,7 +20,6 @@ struct Layout {
   uint32_t exception_opline;
   uint32_t in_request;
   // zend_op_array, in Zend/zend_compile.h.
-  uint32_t variable_count;
   uint32_t variable_names;
   uint32_t opline_count;
   uint32_t oplines;
