@@ -62,7 +62,7 @@ void on_native_bind(jvmtiEnv* jvmti, JNIEnv* jni, jthread, jmethodID method, voi
 void on_vm_start(jvmtiEnv* jvmti, JNIEnv* jni) {
   if (!agent->counting) return;
   agent->arrays.emplace(jni);
-  agent->threads.emplace(jvmti, agent->classes, *agent->arrays);
+  agent->threads.emplace(jvmti, jni, agent->classes, *agent->arrays);
   for (const CountedClass* counted : agent->classes.all()) agent->arrays->add_for_owner(jni, *counted);
 }
 

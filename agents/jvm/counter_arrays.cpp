@@ -7,15 +7,6 @@
 namespace hotline::jvm {
 namespace {
 
-constexpr jsize kPageSize = 1 << kPageBits;
-
-// Our own OutOfMemoryError must not reach the program.
-template <typename Reference>
-Reference or_null(JNIEnv* jni, Reference allocated) {
-  if (allocated == nullptr) jni->ExceptionClear();
-  return allocated;
-}
-
 template <typename Array>
 Array element(JNIEnv* jni, jobjectArray array, jsize index) {
   return static_cast<Array>(jni->GetObjectArrayElement(array, index));
@@ -70,12 +61,8 @@ bool CounterArrays::add_for_owner(JNIEnv* jni, const CountedClass& counted) cons
   return true;
 }
 
-// Asked for only once a Thread exists, since asking initialises the class.
 jfieldID CounterArrays::field(JNIEnv* jni) const {
-  if (field_ == nullptr) {
-    field_ = jni->GetFieldID(jni->FindClass(kThreadClass.data()), kThreadCounters.name,
-                             kThreadCounters.descriptor);
-  }
+  if (field_ == nullptr) field_ = thread_field(jni, kThreadCounters.name, kThreadCounters.descriptor);
   return field_;
 }
 
@@ -102,12 +89,8 @@ jobjectArray CounterArrays::pages_up_to(JNIEnv* jni, jthread thread, jsize page)
 jlongArray CounterArrays::add(JNIEnv* jni, jthread thread, uint32_t id, uint32_t counters) const {
   jobjectArray pages = pages_up_to(jni, thread, id / kPageSize);
   if (pages == nullptr) return nullptr;
-  auto* page = element<jobjectArray>(jni, pages, id / kPageSize);
-  if (page == nullptr) {
-    page = or_null(jni, jni->NewObjectArray(kPageSize, counters_class_, nullptr));
-    if (page == nullptr) return nullptr;
-    jni->SetObjectArrayElement(pages, id / kPageSize, page);
-  }
+  jobjectArray page = inner_array(jni, pages, id / kPageSize, kPageSize, counters_class_);
+  if (page == nullptr) return nullptr;
   jlongArray array = or_null(jni, jni->NewLongArray(counters));
   jni->SetObjectArrayElement(page, id % kPageSize, array);
   return array;

@@ -21,9 +21,12 @@ jlongArray Threads::allocate(JNIEnv* jni, jthread thread, uint32_t id) {
   const bool is_first = !arrays_.has_started(jni, thread);
   jlongArray array = arrays_.add(jni, thread, id, classes_.counters_of(id));
   if (is_first && arrays_.has_started(jni, thread)) start(jni, thread);
-  if (array != nullptr) return array;
-  classes_.leave_out("the heap had no room for counters", "some calls outside the main thread");
-  return arrays_.spare();
+  if (array == nullptr) {
+    classes_.leave_out("the heap had no room for counters", "some calls outside the main thread");
+    return arrays_.spare();
+  }
+  seats_.add(jni, thread, id, array);
+  return array;
 }
 
 void Threads::start(JNIEnv* jni, jthread thread) {
@@ -33,6 +36,7 @@ void Threads::start(JNIEnv* jni, jthread thread) {
       (!live_.empty() && live_.front().is_owner && jni->IsSameObject(thread, live_.front().thread)))
     return;
   if (is_virtual && live_.size() >= next_sweep_) retire_ended_virtual_threads(jni);
+  if (!is_virtual) seats_.take(jni, thread);
   live_.push_back({keep_forever(jni, thread), is_virtual ? 0 : static_cast<uint32_t>(gettid())});
 }
 
@@ -47,6 +51,7 @@ void Threads::on_thread_end(JNIEnv* jni) {
 
 void Threads::retire(JNIEnv* jni, std::list<Live>::iterator live) {
   collect(jni, *live, nullptr);
+  seats_.leave(jni, live->thread);
   arrays_.drop(jni, live->thread);
   jni->DeleteGlobalRef(live->thread);
   live_.erase(live);

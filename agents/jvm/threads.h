@@ -5,6 +5,7 @@
 
 #include "jvm/counter_arrays.h"
 #include "jvm/rewrite/rewrite.h"
+#include "jvm/seats.h"
 
 namespace hotline::jvm {
 
@@ -28,8 +29,8 @@ struct Harvest {
 // Takes each thread's counters out of the Java heap when it ends, or when the JVM does.
 class Threads {
  public:
-  Threads(jvmtiEnv* jvmti, Classes& classes, const CounterArrays& arrays)
-      : jvmti_(jvmti), classes_(classes), arrays_(arrays) {}
+  Threads(jvmtiEnv* jvmti, JNIEnv* jni, Classes& classes, const CounterArrays& arrays)
+      : jvmti_(jvmti), classes_(classes), arrays_(arrays), seats_(jni) {}
 
   // These run on the thread itself.
   void on_main_thread(JNIEnv* jni, jthread thread);
@@ -58,6 +59,7 @@ class Threads {
   jvmtiEnv* jvmti_;
   Classes& classes_;
   const CounterArrays& arrays_;
+  Seats seats_;
   std::atomic<jclass> virtual_class_ = nullptr;
 
   std::mutex mutex_;

@@ -50,6 +50,18 @@ std::string dotted(std::string_view class_name) {
   return name;
 }
 
+jobjectArray inner_array(JNIEnv* jni, jobjectArray outer, jsize index, jsize size, jclass element_class) {
+  auto* inner = static_cast<jobjectArray>(jni->GetObjectArrayElement(outer, index));
+  if (inner != nullptr) return inner;
+  inner = or_null(jni, jni->NewObjectArray(size, element_class, nullptr));
+  jni->SetObjectArrayElement(outer, index, inner);
+  return inner;
+}
+
+jfieldID thread_field(JNIEnv* jni, const char* name, const char* descriptor) {
+  return jni->GetFieldID(jni->FindClass("java/lang/Thread"), name, descriptor);
+}
+
 bool add_capabilities(jvmtiEnv* jvmti) {
   jvmtiCapabilities offered{};
   jvmti->GetPotentialCapabilities(&offered);

@@ -50,6 +50,19 @@ Reference keep_forever(JNIEnv* jni, Reference local) {
   return static_cast<Reference>(jni->NewGlobalRef(local));
 }
 
+// Our own OutOfMemoryError must not reach the program.
+template <typename Reference>
+Reference or_null(JNIEnv* jni, Reference allocated) {
+  if (allocated == nullptr) jni->ExceptionClear();
+  return allocated;
+}
+
+// outer[index], which is first made if it is null. Null if the heap is full.
+jobjectArray inner_array(JNIEnv* jni, jobjectArray outer, jsize index, jsize size, jclass element_class);
+
+// Ask only once a Thread exists, since asking initialises the class.
+jfieldID thread_field(JNIEnv* jni, const char* name, const char* descriptor);
+
 // Asks for what the agent needs and this JVM offers. False if it cannot rewrite Object as that loads.
 bool add_capabilities(jvmtiEnv* jvmti);
 

@@ -56,6 +56,13 @@ void expect_threads(const Counted& counts) {
   EXPECT_EQ(counts.calls("Traps.step"), 9 * 2'000'000 + 2);
 }
 
+// Each thread is named after its number of calls.
+void expect_crowds(const Counted& counts) {
+  const auto hops = counts.by_thread("Traps.hop");
+  EXPECT_EQ(hops.size(), 3 * 80);
+  for (const auto& [thread, sum] : hops) EXPECT_EQ(sum, std::stoi(thread) * 4);
+}
+
 void expect_exit(const Counted& counts) {
   EXPECT_EQ(counts.result.status, 7);
   EXPECT_EQ(counts.self("Traps.leave"), 5 * 6 + 4);
@@ -66,10 +73,11 @@ void expect_exit(const Counted& counts) {
 }
 
 TEST_P(Jdk, CountsEachTrapExactly) {
-  const Counted counts = count_traps({"exceptions", "constructors", "locks", "overflow", "threads",
+  const Counted counts = count_traps({"exceptions", "constructors", "locks", "overflow", "threads", "crowds",
                                       "initialisers", "intrinsics", "longLoop", "exit"});
   expect_exceptions(counts);
   expect_threads(counts);
+  expect_crowds(counts);
   expect_exit(counts);
   EXPECT_EQ(counts.self("Traps$ByField.<clinit>"), 4);
   EXPECT_EQ(counts.self("Traps$ByCall.<clinit>"), 4);

@@ -8,6 +8,7 @@ namespace {
 constexpr AddedMember kSelf{"hotline$self", "()Ljava/lang/Object;"};
 constexpr AddedMember kAdoptOwner{"hotline$adoptOwner", "()V"};
 constexpr AddedMember kLookUp{"hotline$lookUp", "(I)[J"};
+constexpr AddedMember kLookUpInPages{"hotline$lookUpInPages", "(I)[J"};
 // Never inlined, or the JIT would reuse a current thread that has changed since.
 constexpr AddedMember kLookUpAfresh{"hotline$lookUpAfresh", "(I)[J"};
 
@@ -33,16 +34,19 @@ class MemberWriter {
   explicit MemberWriter(AddedConstants& constants) : constants_(constants), support_(constants) {}
 
   AddedMembers for_object() {
-    return {
-        {member(kStatic, kOwner, "Stable"), member(kStatic, kOwnersTables[0].field, "Stable"),
-         member(kStatic, kOwnersTables[1].field, "Stable")},
-        {member(kStatic, kSelf, "ForceInline", self()),
-         member(kStatic, kAdoptOwner, "DontInline", adopt_owner()), member(kStatic, kLookUp, "", look_up()),
-         member(kStatic, kLookUpAfresh, "DontInline", look_up_afresh()),
-         member(kStatic | kNative, kAllocate)}};
+    return {{member(kStatic, kOwner, "Stable"), member(kStatic, kOwnersTables[0].field, "Stable"),
+             member(kStatic, kOwnersTables[1].field, "Stable"), member(kStatic, kRows, "Stable")},
+            {member(kStatic, kSelf, "ForceInline", self()),
+             member(kStatic, kAdoptOwner, "DontInline", adopt_owner()),
+             member(kStatic, kLookUp, "", look_up()), member(kStatic, kLookUpInPages, "", look_up_in_pages()),
+             member(kStatic, kLookUpAfresh, "DontInline", look_up_afresh()),
+             member(kStatic | kNative, kAllocate)}};
   }
 
-  AddedMembers for_thread() { return {{member(kAddedFlags | kTransient, kThreadCounters)}}; }
+  AddedMembers for_thread() {
+    return {
+        {member(kAddedFlags | kTransient, kThreadCounters), member(kAddedFlags | kTransient, kThreadSeat)}};
+  }
 
  private:
   uint16_t current_thread() {
@@ -70,36 +74,54 @@ class MemberWriter {
     return {code, StackFrame{code.offset_of(done)}};
   }
 
-  Body look_up() {
-    Assembler code;
-    const Label missing = code.new_label();
-    const auto null_check = [&] { code.op(kDup).branch(kIfnull, missing); };
+  void get_of_thread(Assembler& code, AddedMember field) {
+    code.op(kInvokestatic, current_thread());
+    code.op(kGetfield, constants_.field(kThreadClass, field.name, field.descriptor));
+  }
+
+  // Replaces the pages on the stack with their element for the id, or jumps with some object there.
+  static void index_pages(Assembler& code, Label missing) {
     const auto push_page = [&] { code.local(kIload, 0).push(kPageBits).op(kIushr); };
-    code.op(kInvokestatic, current_thread()).local(kAstore, 1).local(kAload, 1);
-    code.op(kGetfield, constants_.field(kThreadClass, kThreadCounters.name, kThreadCounters.descriptor));
-    null_check();
-    code.op(kDup).op(kArraylength);
+    code.op(kDup).branch(kIfnull, missing).op(kDup).op(kArraylength);
     push_page();
     code.branch(kIfIcmple, missing);
     push_page();
-    code.op(kAaload);
-    null_check();
-    code.local(kIload, 0).push((1 << kPageBits) - 1).op(kIand).op(kAaload);
-    null_check();
-    code.op(kAreturn);
+    code.op(kAaload).op(kDup).branch(kIfnull, missing);
+    code.local(kIload, 0).push(kPageSize - 1).op(kIand).op(kAaload).op(kDup).branch(kIfnull, missing);
+  }
+
+  StackFrame when_missing(Assembler& code, Label missing) {
     code.bind(missing).op(kPop);
     while (code.offset() <= kMostBytesInlinedAnywhere) code.op(kNop);
-    code.local(kAload, 1)
-        .local(kIload, 0)
-        .op(kInvokestatic, object_method(constants_, kAllocate))
-        .op(kAreturn);
-    const ValueType thread{ValueType::object, constants_.class_name(kThreadClass)};
-    return {code, StackFrame{code.offset_of(missing), {{ValueType::integer}, thread}, {any_object()}}};
+    return {code.offset_of(missing), {{ValueType::integer}}, {any_object()}};
+  }
+
+  Body look_up() {
+    Assembler code;
+    const Label missing = code.new_label();
+    index_pages(code.op(kGetstatic, object_field(constants_, kRows)), missing);
+    get_of_thread(code.op(kCheckcast, constants_.class_name("[[J")), kThreadSeat);
+    // The mask spares a check of the range.
+    code.push(kSeatCount - 1).op(kIand).op(kAaload).op(kDup).branch(kIfnull, missing).op(kAreturn);
+    const StackFrame frame = when_missing(code, missing);
+    code.local(kIload, 0).op(kInvokestatic, object_method(constants_, kLookUpInPages)).op(kAreturn);
+    return {code, frame};
+  }
+
+  Body look_up_in_pages() {
+    Assembler code;
+    const Label missing = code.new_label();
+    get_of_thread(code, kThreadCounters);
+    index_pages(code, missing);
+    const StackFrame frame = when_missing(code.op(kAreturn), missing);
+    code.op(kInvokestatic, current_thread()).local(kIload, 0);
+    code.op(kInvokestatic, object_method(constants_, kAllocate)).op(kAreturn);
+    return {code, frame};
   }
 
   Body look_up_afresh() {
     Assembler code;
-    code.local(kIload, 0).op(kInvokestatic, support_.look_up).op(kAreturn);
+    code.local(kIload, 0).op(kInvokestatic, object_method(constants_, kLookUpInPages)).op(kAreturn);
     return {code};
   }
 
@@ -119,7 +141,7 @@ class MemberWriter {
 
   Output code_of(Body& body) {
     constexpr int kStack = 4;
-    constexpr int kLocals = 2;
+    constexpr int kLocals = 1;
     StackMapWriter frames({}, "", constants_);
     if (body.frame) frames.add(*body.frame);
     body.code.link();

@@ -11,6 +11,11 @@
 // the JIT turns each counter into a constant address, and tests the thread once for all that it inlines.
 // The test is in the method itself so that each method has its own branch profile.
 //
+// Any other thread keeps its arrays in pages that hang from its Thread. Up to 63 platform threads at a time
+// also have a seat, which is their place in each method's row. A row is a constant to the JIT as well:
+//
+//   lookUp(id) = rows[id / 64][id % 64][thread.seat], or else thread.counters[id / 64][id % 64]
+//
 // All this lives in java.lang.Object, the one class that every class loader knows already. Any other
 // name would make the JVM call the program's loaders, and so change what is being counted.
 
@@ -33,6 +38,14 @@ inline constexpr AddedMember kAllocate{"getClass", "(Ljava/lang/Thread;I)[J"};
 // Of Thread: its arrays, in pages of 2^kPageBits methods.
 inline constexpr AddedMember kThreadCounters{"hotline$counters", "[[[J"};
 inline constexpr int kPageBits = 6;
+inline constexpr int kPageSize = 1 << kPageBits;
+// Of Thread. Every row is null at kNoSeat.
+inline constexpr AddedMember kThreadSeat{"hotline$seat", "I"};
+inline constexpr int kNoSeat = 0;
+inline constexpr int kSeatCount = 64;
+// Pages of rows, each a long[kSeatCount][]. @Stable reaches as deep as the declared type, and must stop
+// there.
+inline constexpr AddedMember kRows{"hotline$rows", "[[Ljava/lang/Object;"};
 
 // The owner's arrays, by id. The first table is small, since the JVM cannot collect garbage while it starts.
 // Methods beyond the last go through lookUp() in the main thread too.
@@ -48,7 +61,7 @@ inline constexpr uint32_t kOwnersCapacity = kOwnersTables[1].end_id;
 constexpr size_t owners_table_of(uint32_t id) { return id < kOwnersTables[0].end_id ? 0 : 1; }
 
 inline constexpr uint32_t kMostCounters = INT16_MAX;
-// lookUp() is longer than this, so that only the optimising compiler inlines it, and only where it is hot.
+// The look-ups are longer than this, so that only the optimising compiler inlines them, and only where hot.
 inline constexpr int kMostBytesInlinedAnywhere = 70;
 
 // The constants that a class's rewritten methods share.

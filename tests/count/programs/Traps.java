@@ -81,6 +81,28 @@ public class Traps {
     for (Thread each : all) each.join();
   }
 
+  static int hop(int value) {
+    return value + 1;
+  }
+
+  // More threads at once than there are seats, and then others in their places.
+  static void crowds() throws Exception {
+    for (int wave = 0; wave < 3; wave++) {
+      java.util.concurrent.Phaser everyone = new java.util.concurrent.Phaser(80);
+      List<Thread> all = new ArrayList<>();
+      for (int i = 0; i < 80; i++) {
+        int hops = 10000 + 80 * wave + i;
+        all.add(new Thread(() -> {
+          everyone.arriveAndAwaitAdvance();
+          for (int value = 0; value < hops;) value = hop(value);
+          everyone.arriveAndAwaitAdvance();
+        }, "" + hops));
+      }
+      for (Thread each : all) each.start();
+      for (Thread each : all) each.join();
+    }
+  }
+
   static void yieldOften() {
     for (int i = 0; i < 20; i++) {
       work(100);
