@@ -4,8 +4,8 @@
 
 #include "base/files.h"
 #include "hotspot/jdk_test.h"
-#include "process/procfs.h"
 #include "inspect/inspection.h"
+#include "process/procfs.h"
 #include "runtimes/hotspot/jvm.h"
 #include "unwind/collector.h"
 #include "unwind/native_unwinder.h"

@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "runtimes/hotspot/compressed_reader.h"
-#include "runtimes/hotspot/kotlin_lines.h"
-#include "runtimes/hotspot/method_reader.h"
-#include "runtimes/hotspot/reuse_clock.h"
-#include "runtimes/hotspot/x86_64_path.h"
+#include "runtimes/hotspot/code/x86_64_path.h"
+#include "runtimes/hotspot/methods/kotlin_lines.h"
+#include "runtimes/hotspot/methods/method_reader.h"
+#include "runtimes/hotspot/vm/compressed_reader.h"
+#include "runtimes/hotspot/vm/reuse_clock.h"
 
 namespace hotline::hotspot {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtimes/hotspot/code_names.h"
-#include "runtimes/hotspot/threads.h"
+#include "runtimes/hotspot/code/code_names.h"
+#include "runtimes/hotspot/threads/threads.h"
 
 namespace hotline::hotspot {
 

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <map>
+
+#include "runtimes/hotspot/code/compiled_method.h"
+#include "runtimes/hotspot/code/x86_64_path.h"
+#include "runtimes/hotspot/vm/interpreter.h"
+#include "runtimes/hotspot/vm/reuse_clock.h"
+#include "unwind/walk.h"
+
+namespace hotline::hotspot {
+
+// A blob that has been sampled.
+struct Blob {
+  Blob(BlobHeader header, const Lease& lease)
+      : lease(lease), header(std::move(header)), paths(this->header.code.start, this->header.code.end) {}
+
+  Lease lease;
+  bool is_dropped = false;
+  BlobHeader header;
+  std::optional<CompiledMethod> compiled;
+  std::optional<std::vector<CodeRange>> stubs;  // The routines that share it, once CodeNames has asked.
+  PathFinder paths;
+};
+
+// An address in generated code, with all that a walk needs to know there.
+struct Spot {
+  Blob* blob = nullptr;
+  const Codelet* codelet = nullptr;  // In the interpreter.
+  bool is_call_site = false;         // A return address that has a debug record, so the frame is whole.
+  std::optional<Site> site;          // Left for the first walk to fill in, as is the path.
+  std::shared_ptr<const Path> path;
+};
+
+// The generated code that has been sampled, as it was at the clock's sample.
+class CodeCache {
+ public:
+  CodeCache(const Vm& vm, Interpreter& interpreter, const ReuseClock& clock)
+      : vm_(vm), interpreter_(interpreter), clock_(clock), heaps_(vm) {}
+
+  const CodeHeaps& heaps() const { return heaps_; }
+
+  // Null if no code can be shown to have been there. It lasts until drop_abandoned(), though a later
+  // call may find that its address has other code by now.
+  Spot* find(Address pc, bool interrupted) {
+    const auto found = spots_.find(key(pc, interrupted));
+    if (found == spots_.end() || found->second.blob->is_dropped ||
+        clock_.needs_check(found->second.blob->lease)) {
+      return read_spot(pc, interrupted);
+    }
+    return clock_.was_there_at_sample(found->second.blob->lease) ? &found->second : nullptr;
+  }
+
+  std::shared_ptr<const Path> path_from(Spot& spot, Address pc);
+  // Whether a call could return to `pc`.
+  bool follows_call(Address pc);
+
+  void drop_abandoned();
+  // Grows with each blob that is new.
+  uint64_t learned() const { return learned_; }
+
+ private:
+  static uint64_t key(Address pc, bool interrupted) { return pc << 1 | (interrupted ? 1 : 0); }
+
+  Spot* read_spot(Address pc, bool interrupted);
+  Blob* find_blob(Address pc);
+  Blob* add_blob(BlobHeader header);
+  void copy_method(Blob& blob) const;
+  template <typename Use>
+  auto with_code(const Blob& blob, const Use& use) const;
+
+  const Vm& vm_;
+  Interpreter& interpreter_;
+  const ReuseClock& clock_;
+  CodeHeaps heaps_;
+  std::map<Address, std::unique_ptr<Blob>> blobs_;  // By where their code ends; none overlap.
+  std::vector<std::unique_ptr<Blob>> dropped_;      // Spots may still point at these.
+  absl::node_hash_map<uint64_t, Spot> spots_;
+  uint64_t learned_ = 0;
+};
+
+}  // namespace hotline::hotspot

@@ -1,0 +1,133 @@
+#include "runtimes/hotspot/methods/constant_pool.h"
+
+#include <bit>
+
+#include "java/names.h"
+
+namespace hotline::hotspot {
+namespace {
+
+// The class file's tags, and HotSpot's own (share/utilities/constantTag.hpp).
+enum ConstantTag : uint8_t {
+  kUtf8 = 1,
+  kInteger = 3,
+  kFloat = 4,
+  kLong = 5,
+  kDouble = 6,
+  kClass = 7,
+  kString = 8,
+  kFieldRef = 9,
+  kMethodRef = 10,
+  kInterfaceMethodRef = 11,
+  kDynamic = 17,
+  kCallSite = 18,
+  kUnresolvedClass = 100,
+  kUnresolvedClassInError = 103,
+};
+
+// A slot may pack two indexes.
+uint16_t low_index(uint64_t slot) { return slot; }
+uint16_t high_index(uint64_t slot) { return slot >> 16; }
+
+}  // namespace
+
+ConstantPool::ConstantPool(const Vm& vm, Address address)
+    : vm_(vm),
+      address_(address),
+      holder_(vm.memory.get(address, vm.layout.pool.holder)),
+      class_name_(symbol(vm.memory.get(holder_, vm.layout.klass.name))) {
+  const Address tags = vm.memory.get(address, vm.layout.pool.tags);
+  require(vm.memory.value<uint32_t>(tags) <= UINT16_MAX && !class_name_.empty());
+  tags_ = vm.memory.array<uint8_t>(tags);
+}
+
+uint8_t ConstantPool::tag(uint16_t index) const {
+  require(index < tags_.size());
+  return tags_[index];
+}
+
+uint64_t ConstantPool::slot(uint16_t index) const {
+  return vm_.memory.word(address_ + vm_.layout.pool.header_size + index * sizeof(Address));
+}
+
+std::string ConstantPool::symbol(Address address) const {
+  const ClassLayout& layout = vm_.layout.klass;
+  const Address text = address + layout.symbol_text.offset;
+  const auto length = vm_.memory.value<uint16_t>(address + layout.symbol_length.offset);
+  return std::string(as_text(vm_.memory.bytes(text, text + length)));
+}
+
+const std::string& ConstantPool::utf8(uint16_t index) {
+  if (const auto found = texts_.find(index); found != texts_.end()) return found->second;
+  require(tag(index) == kUtf8);
+  return texts_.emplace(index, symbol(slot(index))).first->second;
+}
+
+std::string ConstantPool::source_file() {
+  const Layout& layout = vm_.layout;
+  const uint16_t index = layout.pool.source_file_index
+                             ? vm_.memory.get(address_, layout.pool.source_file_index)
+                             : vm_.memory.get(holder_, layout.klass.source_file_index);
+  // The little pool of a method handle intrinsic has its class's index, but not that constant.
+  return index == 0 || index >= tags_.size() ? std::string() : utf8(index);
+}
+
+uint16_t ConstantPool::cached_constant(const ConstantPoolLayout::Entries& entries, uint32_t operand) const {
+  const ConstantPoolLayout& layout = vm_.layout.pool;
+  const Address cache = vm_.memory.get(address_, layout.cache);
+  const Address first = entries.array ? vm_.memory.get(cache, entries.array) + sizeof(Address)
+                                      : cache + layout.cache_header_size;
+  return vm_.memory.get(first + uint64_t{operand} * entries.size, entries.constant);
+}
+
+uint16_t ConstantPool::referenced_constant(uint16_t operand) const {
+  const ConstantPoolLayout& layout = vm_.layout.pool;
+  const Address map = layout.references
+                          ? vm_.memory.get(address_, layout.references)
+                          : vm_.memory.get(vm_.memory.get(address_, layout.cache), layout.cache_references);
+  return vm_.memory.value<uint16_t>(map + sizeof(int32_t) + operand * sizeof(uint16_t));
+}
+
+std::string ConstantPool::class_at(uint16_t index) {
+  const uint64_t value = slot(index);
+  if (vm_.layout.pool.class_slots_hold_indexes) return java::class_name(utf8(high_index(value)));
+  // In JDK 8 it is the class, or until that is resolved its name, with the low bit set.
+  return java::class_name(
+      symbol((value & 1) != 0 ? value - 1 : vm_.memory.get(value, vm_.layout.klass.name)));
+}
+
+std::string ConstantPool::member_at(uint16_t name_and_type_index) {
+  return java::from_modified_utf8(utf8(low_index(slot(name_and_type_index))));
+}
+
+std::string ConstantPool::describe(uint16_t index) {
+  const uint8_t kind = tag(index);
+  const uint64_t value = slot(index);
+  switch (kind) {
+    case kInteger:
+      return std::to_string(static_cast<int32_t>(value));
+    case kFloat:
+      return fmt::format("{}", std::bit_cast<float>(static_cast<uint32_t>(value)));
+    case kLong:
+      return std::to_string(static_cast<int64_t>(value));
+    case kDouble:
+      return fmt::format("{}", std::bit_cast<double>(value));
+    case kString:
+      return "String";
+    case kClass:
+    case kUnresolvedClass:
+    case kUnresolvedClassInError:
+      return class_at(index);
+    case kFieldRef:
+    case kMethodRef:
+    case kInterfaceMethodRef:
+      return class_at(low_index(value)) + "." + member_at(high_index(value));
+    case kDynamic:
+    case kCallSite:
+      return member_at(high_index(value));
+    default:
+      return fmt::format("#{}", index);
+  }
+}
+
+}  // namespace hotline::hotspot

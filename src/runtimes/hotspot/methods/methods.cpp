@@ -1,0 +1,81 @@
+#include "runtimes/hotspot/methods/methods.h"
+
+namespace hotline::hotspot {
+
+JavaMethod::JavaMethod(MethodFacts facts, std::vector<SiteInstruction> body)
+    : facts_(std::move(facts)), starts_instruction_(facts_.code.size()) {
+  for (const SiteInstruction& instruction : body) starts_instruction_[instruction.index] = true;
+  function_ = std::make_shared<SiteFunction>(SiteFunction{.name = facts_.name,
+                                                          .file = facts_.file,
+                                                          .start_line = java::first_line(facts_.lines),
+                                                          .module = facts_.package,
+                                                          .runtime = RuntimeKind::java,
+                                                          .body = std::move(body)});
+}
+
+std::optional<int32_t> JavaMethod::index_of(Address bytecode_pointer) const {
+  const uint64_t index = bytecode_pointer - facts_.code_start;
+  if (index >= starts_instruction_.size() || !starts_instruction_[index]) return std::nullopt;
+  return index;
+}
+
+SiteFrame JavaMethod::bare_frame(FrameKind kind) const {
+  return {.function = function_, .kind = is_native() ? FrameKind::builtin : kind};
+}
+
+SiteFrame JavaMethod::frame(int32_t index, FrameKind kind) const {
+  SiteFrame frame = bare_frame(kind);
+  if (index == kNoBytecodeIndex) {
+    frame.line = java::line_at(facts_.lines, 0);
+  } else if (index_of(facts_.code_start + index)) {
+    frame.line = java::line_at(facts_.lines, index);
+    frame.bytecode_index = index;
+    frame.opcode = java::opcode_name(facts_.code[index]);
+  }
+  return frame;
+}
+
+const Site& JavaMethod::interpreted_site(int32_t index, const Codelet* running) {
+  const std::pair key(index, running);
+  if (const auto found = interpreted_sites_.find(key); found != interpreted_sites_.end())
+    return found->second;
+  SiteFrame made = frame(index, FrameKind::interpreted);
+  if (running != nullptr) made.handler = running->name;
+  return interpreted_sites_.try_emplace(key, std::move(made)).first->second;
+}
+
+Methods::Entry& Methods::read_entry(Address address) {
+  MethodFacts facts = reader_.read(address);
+  const auto known = entries_.find(address);
+  if (known != entries_.end() && known->second.method->facts() == facts) {
+    Lease& lease = known->second.lease;
+    if (clock_.may_have_returned(lease)) lease = clock_.grant();
+    clock_.renew(lease);
+    return known->second;
+  }
+  std::vector<SiteInstruction> body = reader_.read_body(facts);
+  ++learned_;
+  return entries_[address] = {std::make_unique<JavaMethod>(std::move(facts), std::move(body)),
+                              clock_.grant()};
+}
+
+JavaMethod* Methods::read(Address address) {
+  // A class that is read after its unloading is freed later with no further tick.
+  const uint64_t tick = clock_.tick_before_sample();
+  if (reader_tick_ != tick || clock_.latest_tick() != tick) reader_.forget();
+  reader_tick_.reset();
+  try {
+    const Entry& entry = read_entry(address);
+    if (clock_.latest_tick() == tick && entry.lease.found_tick <= tick) reader_tick_ = tick;
+    return clock_.was_there_at_sample(entry.lease) ? entry.method.get() : nullptr;
+  } catch (const BadStructure&) {
+    return nullptr;
+  }
+}
+
+void Methods::drop_abandoned() {
+  absl::erase_if(entries_, [&](const auto& each) { return clock_.is_abandoned(each.second.lease); });
+  reader_.forget();
+}
+
+}  // namespace hotline::hotspot

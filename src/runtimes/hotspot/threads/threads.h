@@ -1,0 +1,56 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "runtimes/hotspot/threads/thread_objects.h"
+#include "unwind/runtime.h"
+
+namespace hotline::hotspot {
+
+// A JavaFrameAnchor: the innermost Java frame of a thread that has left Java for the VM or native code.
+struct FrameAnchor {
+  Address sp = 0;
+  Address pc = 0;  // If 0, it is the word below sp.
+  Address fp = 0;
+};
+
+// Nothing if there is no such frame, or `memory` lacks the anchor.
+std::optional<FrameAnchor> read_anchor(const Memory& memory, Address anchor, const ThreadLayout& layout);
+
+// The JVM's threads, by the ids that samples have.
+class Threads {
+ public:
+  Threads(Vm& vm, const Settings& settings, RuntimeHost& host);
+
+  // Gives a thread its Java name, and follows its renaming. Returns whether the thread is new.
+  bool on_sample(uint32_t tid, Nanoseconds time);
+  // As it is now, so only for a thread that has slept since its snapshot.
+  std::optional<FrameAnchor> anchor_of(uint32_t tid);
+  void drop_ended();
+
+ private:
+  struct Thread {
+    uint32_t own_id = 0;  // In the JVM's pid namespace.
+    Address java_thread = 0;
+    std::string name;
+    Nanoseconds next_look = 0;
+    Nanoseconds interval = 0;
+  };
+
+  Thread& thread_of(uint32_t tid);
+  uint32_t id_of(Address java_thread) const;
+  void list_java_threads();
+  Address java_thread_of(Thread& thread);
+  std::string read_name(Thread& thread);
+
+  Vm& vm_;
+  const Settings& settings_;
+  RuntimeHost& host_;
+  bool has_own_ids_ = false;
+  std::optional<ThreadObjects> objects_;
+  absl::flat_hash_map<uint32_t, Thread> threads_;
+  absl::flat_hash_map<uint32_t, Address> listed_;  // By own id.
+  Nanoseconds next_listing_ = 0;
+};
+
+}  // namespace hotline::hotspot

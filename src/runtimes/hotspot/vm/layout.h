@@ -1,0 +1,151 @@
+#pragma once
+
+#include "runtimes/hotspot/vm/vm_structs.h"
+
+// Where one build of libjvm.so keeps what we read: each structure takes its fields from the VM's own
+// tables, under every name that they have had. Static members are fields of the library.
+
+namespace hotline::hotspot {
+
+// share/memory/heap.hpp
+struct CodeHeapLayout {
+  explicit CodeHeapLayout(const VmStructs& vm);
+
+  Field only_heap, heaps, list_length, list_items;
+  Field memory, segment_map, log2_segment_size;
+  Field reserved_start, reserved_end, committed_end;  // Of those two spaces.
+  Field block_segments, block_is_used;
+  uint32_t block_size;
+};
+
+// share/code/codeBlob.hpp and nmethod.hpp. A position is an address, or if narrower an offset in the blob.
+struct BlobLayout {
+  explicit BlobLayout(const VmStructs& vm);
+
+  Field name, frame_words, code_start, code_end;
+  Field method, compile_id, level, deopt_handler, deopt_method_handle_handler, original_pc_offset;
+  Field pc_records, scopes;
+  // Debug information lies in the blob. From JDK 23 most is in an allocation of its own, and from 25
+  // the metadata is in another.
+  Field size, metadata, dependencies;
+  Field immutable_data, immutable_size, mutable_data, mutable_size, relocation_size;
+  Field record_pc, record_scope;
+  uint32_t record_size;
+};
+
+// share/interpreter/interpreter.hpp and share/code/stubs.hpp
+struct InterpreterLayout {
+  explicit InterpreterLayout(const VmStructs& vm);
+
+  Field queue, queue_start, queue_size;
+  Field codelet_size, codelet_name, codelet_bytecode;
+};
+
+// share/oops/method.hpp and constMethod.hpp
+struct MethodLayout {
+  explicit MethodLayout(const VmStructs& vm);
+
+  Field const_method, constants, words, flags, code_size, name_index, signature_index;
+  uint32_t header_size;  // Of a ConstMethod; bytecode follows it.
+};
+
+// share/oops/instanceKlass.hpp, symbol.hpp and method.hpp
+struct ClassLayout {
+  explicit ClassLayout(const VmStructs& vm);
+
+  Field name, constants, methods, source_file_index;
+  Field field_table, field_stream;
+  Field symbol_length, symbol_text;
+  Field breakpoints, breakpoint_next, breakpoint_index, breakpoint_name, breakpoint_signature,
+      breakpoint_opcode;
+};
+
+// share/oops/constantPool.hpp and cpCache.hpp
+struct ConstantPoolLayout {
+  // Where the interpreter's own operands lead back to constants.
+  struct Entries {
+    Field array;  // Absent while such entries simply follow the cache's header.
+    Field constant;
+    uint32_t size;
+  };
+
+  explicit ConstantPoolLayout(const VmStructs& vm);
+
+  Field holder, tags, cache, source_file_index;
+  Field references, cache_references;
+  bool class_slots_hold_indexes;
+  uint32_t header_size, cache_header_size;
+  Entries fields, methods, call_sites;
+};
+
+// share/runtime/javaThread.hpp, javaFrameAnchor.hpp and threadSMR.hpp
+struct ThreadLayout {
+  explicit ThreadLayout(const VmStructs& vm);
+
+  Field first, next;
+  Field list, list_length, list_items;
+  Field os_thread, id, object, anchor;
+  bool object_is_handle;
+  Field anchor_sp, anchor_pc, anchor_fp, call_wrapper_anchor;
+  Field thread_class, string_class, oop_base, oop_shift;
+};
+
+// share/runtime/flags/jvmFlag.hpp
+struct FlagLayout {
+  explicit FlagLayout(const VmStructs& vm);
+
+  Field table, count, name, value;
+  uint32_t size;
+};
+
+// share/runtime/perfMemory.hpp
+struct CounterLayout {
+  explicit CounterLayout(const VmStructs& vm);
+
+  Field prologue, first_entry, entry_count, entry_size, entry_name, entry_value;
+  Field heap, collections;
+};
+
+struct Layout {
+  // Throws an Error that names what is missing.
+  Layout(const VmStructs& vm, const ElfFile& libjvm, int release);
+
+  int release;  // 8, 11, 17...
+  // What the tables do not say.
+  int bytecode_pointer_slot;  // In an interpreter frame, in words from rbp.
+  uint8_t excluded_bytes;     // See CompressedReader.
+
+  CodeHeapLayout heap;
+  BlobLayout blob;
+  InterpreterLayout interpreter;
+  MethodLayout method;
+  ClassLayout klass;
+  ConstantPoolLayout pool;
+  ThreadLayout thread;
+  FlagLayout flag;
+  CounterLayout counter;
+  Field call_stub_return, java_command;
+  // From the symbol table, which OpenJDK's builds keep; absent without it.
+  Field code_cycles, stub_list;
+};
+
+// Once this is set, the JVM has started far enough for its tables and its version to be read.
+inline constexpr std::string_view kCallStubReturn = "StubRoutines::_call_stub_return_address";
+
+// Throws an Error for a release that is not known.
+int release_of(const VmStructs& vm, uint64_t bias, const VmMemory& memory);
+
+// One running JVM: all that its readers share.
+struct Vm {
+  Vm(const Layout& layout, uint64_t bias, const Memory& live)
+      : layout(layout), bias(bias), live(live), memory(live) {}
+
+  int64_t variable(Field field) const { return memory.get(bias, field); }
+
+  const Layout& layout;
+  uint64_t bias;
+  const Memory& live;
+  VmMemory memory;
+};
+
+}  // namespace hotline::hotspot

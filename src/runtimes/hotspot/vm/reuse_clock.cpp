@@ -1,0 +1,140 @@
+#include "runtimes/hotspot/vm/reuse_clock.h"
+
+#include <algorithm>
+
+namespace hotline::hotspot {
+namespace {
+
+// A class is counted before its memory is freed, so one step is enough to end a lease.
+// Missing under -XX:-UsePerfData.
+std::optional<ReuseClock::Counter> unloaded_classes(const Vm& vm) {
+  constexpr int64_t kMostCounters = 10'000;
+  const CounterLayout& layout = vm.layout.counter;
+  const Address prologue = vm.variable(layout.prologue);
+  if (prologue == 0) return std::nullopt;
+  Address entry = prologue + vm.memory.get(prologue, layout.first_entry);
+  for (int64_t left = std::min(vm.memory.get(prologue, layout.entry_count), kMostCounters); left > 0;
+       --left) {
+    if (vm.memory.text(entry + vm.memory.get(entry, layout.entry_name)) == "java.cls.unloadedClasses") {
+      return {{.address = entry + vm.memory.get(entry, layout.entry_value), .size = 8, .ticks = 2}};
+    }
+    entry += vm.memory.get(entry, layout.entry_size);
+  }
+  return std::nullopt;
+}
+
+// Until JDK 20, the sweeper's scans of all stacks: it frees only what two scans have missed. Since then,
+// the starts and the ends of marking: only a cycle that starts after code last ran can free it.
+ReuseClock::Counter code_cycles(const Vm& vm) {
+  return {.address = vm.bias + vm.layout.code_cycles.offset, .size = 8, .ticks = 1};
+}
+
+// The coarse stand-in for either: most collections unload nothing.
+ReuseClock::Counter collections(const Vm& vm) {
+  const CounterLayout& layout = vm.layout.counter;
+  const Address heap = vm.variable(layout.heap);
+  require(heap != 0);
+  return {.address = heap + layout.collections.offset, .size = layout.collections.size, .ticks = 2};
+}
+
+// Redefining a class frees its old methods, and no counter says so.
+constexpr Nanoseconds kLongestLease = 5 * kSecond;
+
+}  // namespace
+
+ReuseClock make_class_clock(const Vm& vm) {
+  if (const auto unloaded = unloaded_classes(vm))
+    return {vm.live, {*unloaded}, kLongestLease, {collections(vm)}};
+  const bool counts_marking = vm.layout.code_cycles && vm.layout.release >= 20;
+  return {vm.live, {counts_marking ? code_cycles(vm) : collections(vm)}, kLongestLease, {collections(vm)}};
+}
+
+ReuseClock make_code_clock(const Vm& vm) {
+  std::vector<ReuseClock::Counter> counters;
+  if (vm.layout.code_cycles) counters.push_back(code_cycles(vm));
+  // The sweeper takes a short cut with the code of unloaded classes.
+  if (const auto unloaded = unloaded_classes(vm)) counters.push_back(*unloaded);
+  return {vm.live, std::move(counters), vm.layout.code_cycles ? kLongestLease : 0};
+}
+
+ReuseClock::ReuseClock(const Memory& live, std::vector<Counter> counters, Nanoseconds longest_lease,
+                       std::vector<Counter> collections)
+    : live_(live),
+      counters_(std::move(counters)),
+      longest_lease_(longest_lease),
+      collections_(std::move(collections)) {}
+
+std::optional<uint64_t> ReuseClock::read_sum(const std::vector<Counter>& counters) const {
+  uint64_t sum = 0;
+  for (const Counter& counter : counters) {
+    uint64_t value = 0;
+    if (!live_.read_into(counter.address, {reinterpret_cast<uint8_t*>(&value), counter.size})) {
+      return std::nullopt;
+    }
+    sum += value * counter.ticks;
+  }
+  return sum;
+}
+
+void ReuseClock::take_reading(Nanoseconds now) {
+  constexpr size_t kMostChanges = 1024;
+  const uint64_t collections = read_sum(collections_).value_or(0);
+  const std::optional<uint64_t> tick = read_sum(counters_);
+  if (!tick) {
+    // The JVM has gone. If it was freeing things to the last, it went on doing so after our last look.
+    if (is_alive_ && is_ticking()) latest_ += kTicksToReuse;
+    is_alive_ = false;
+    return;
+  }
+  is_alive_ = true;
+  reading_time_ = now;
+  latest_ = *tick;
+  if (changes_.empty() || changes_.back().tick != latest_) changes_.push_back({clock_now(), latest_});
+  changes_.back().last_collections = collections;
+  // The oldest stays, as the bound for samples older than all the others.
+  if (changes_.size() > kMostChanges) changes_.erase(changes_.begin() + 1);
+}
+
+uint64_t ReuseClock::tick_before(Nanoseconds time) const {
+  for (auto change = changes_.rbegin(); change != changes_.rend(); ++change) {
+    if (change->time <= time) return change->tick;
+  }
+  return changes_.empty() ? 0 : changes_.front().tick;
+}
+
+bool ReuseClock::is_ticking() const {
+  return latest_ >= tick_before(reading_time_ - kSecond / 4) + kTicksToReuse;
+}
+
+void ReuseClock::set_sample_time(Nanoseconds time) {
+  sample_time_ = time;
+  before_sample_ = tick_before(time);
+}
+
+Lease ReuseClock::grant() const {
+  Lease lease{.found_tick = read_sum(counters_).value_or(latest_)};
+  lease.found_time = clock_now();
+  renew(lease);
+  return lease;
+}
+
+void ReuseClock::renew(Lease& lease) const {
+  lease.checked_time = reading_time_;
+  // Only the sample shows that it was running; otherwise it may be dead already, and not yet freed.
+  if (was_there_at_sample(lease)) lease.expiry_tick = before_sample_ + kTicksToReuse;
+}
+
+bool ReuseClock::may_have_returned(const Lease& lease) const {
+  if (read_sum(counters_).value_or(latest_) < before_sample_ + kTicksToReuse) return false;
+  const auto last_sure = std::find_if(changes_.rbegin(), changes_.rend(),
+                                      [&](const Reading& each) { return each.tick < lease.expiry_tick; });
+  return last_sure == changes_.rend() ||
+         read_sum(collections_).value_or(UINT64_MAX) >= last_sure->last_collections + 2 * kTicksToReuse;
+}
+
+bool ReuseClock::is_abandoned(const Lease& lease) const {
+  const Nanoseconds patience = latest_ >= lease.expiry_tick ? 2 * kLongestLease : 600 * kSecond;
+  return reading_time_ > lease.checked_time + patience;
+}
+
+}  // namespace hotline::hotspot

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <deque>
+
+#include "base/clock.h"
+#include "runtimes/hotspot/vm/layout.h"
+
+namespace hotline::hotspot {
+
+// When something was seen at an address, in time and in ticks of a ReuseClock.
+struct Lease {
+  Nanoseconds found_time = 0;
+  uint64_t found_tick = 0;
+  Nanoseconds checked_time = 0;
+  uint64_t expiry_tick = 0;
+};
+
+// Says whether what lies at an address now is what lay there at a sample, with no read for each frame.
+//
+// The clock is a sum of the JVM's own counters, chosen so that whatever is running cannot be freed
+// until it has ticked twice more. So what a sample ran needs no check for two ticks; and what is first
+// read after a sample is that sample's only if the clock has ticked less than twice in between.
+class ReuseClock {
+ public:
+  struct Counter {
+    Address address = 0;
+    uint8_t size = 0;
+    uint8_t ticks = 0;  // For each step of the counter.
+  };
+
+  // A lease also ends after `longest_lease`, for what the counters miss.
+  // `collections` is for may_have_returned().
+  ReuseClock(const Memory& live, std::vector<Counter> counters, Nanoseconds longest_lease,
+             std::vector<Counter> collections = {});
+
+  void take_reading(Nanoseconds now);
+  // No later than the latest reading.
+  void set_sample_time(Nanoseconds time);
+  uint64_t tick_before_sample() const { return before_sample_; }
+  uint64_t latest_tick() const { return latest_; }
+
+  // For what has just been read.
+  Lease grant() const;
+  // For what has been read again since the latest reading, and is the same.
+  void renew(Lease& lease) const;
+
+  bool needs_check(const Lease& lease) const {
+    return sample_time_ > lease.checked_time &&
+           (latest_ >= lease.expiry_tick ||
+            (is_alive_ && sample_time_ > lease.checked_time + longest_lease_));
+  }
+  bool was_there_at_sample(const Lease& lease) const {
+    return lease.found_time <= sample_time_ || lease.found_tick < before_sample_ + kTicksToReuse;
+  }
+  // For what has been read again and looks the same: whether it could have been freed, replaced by what the
+  // sample ran, and loaded again in its old place. That takes two collections.
+  bool may_have_returned(const Lease& lease) const;
+  // Whether the JVM has lately freed things.
+  bool is_ticking() const;
+  // Whether to drop it from a cache: long unused, and for all we know dead.
+  bool is_abandoned(const Lease& lease) const;
+
+ private:
+  static constexpr uint64_t kTicksToReuse = 2;
+
+  struct Reading {
+    Nanoseconds time;
+    uint64_t tick;
+    uint64_t last_collections;  // The most that were seen while the tick stood.
+  };
+
+  std::optional<uint64_t> read_sum(const std::vector<Counter>& counters) const;
+  uint64_t tick_before(Nanoseconds time) const;
+
+  const Memory& live_;
+  std::vector<Counter> counters_;
+  Nanoseconds longest_lease_;
+  std::vector<Counter> collections_;
+  std::deque<Reading> changes_;  // The first reading of each recent value.
+  Nanoseconds reading_time_ = 0;
+  uint64_t latest_ = 0;
+  bool is_alive_ = true;
+  Nanoseconds sample_time_ = 0;
+  uint64_t before_sample_ = 0;
+};
+
+// For Method structures, which go with their classes; and for compiled code.
+ReuseClock make_class_clock(const Vm& vm);
+ReuseClock make_code_clock(const Vm& vm);
+
+}  // namespace hotline::hotspot
