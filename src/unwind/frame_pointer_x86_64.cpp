@@ -4,6 +4,7 @@
 
 #include "base/byte_reader.h"
 #include "binary/frame_size_x86_64.h"
+#include "unwind/call_x86_64.h"
 
 namespace hotline {
 namespace {
@@ -22,19 +23,10 @@ Bytes code_at(const Walk& walk, Address address, uint64_t size) {
   return slice(mapping->image->elf->bytes_at(mapping->to_elf(address)), 0, size);
 }
 
-// Whether `code` ends with a call: e8 rel32, or ff /2 with any operand.
-bool ends_with_call(Bytes code) {
-  if (code[code.size() - 5] == kDirectCall) return true;
-  for (const size_t length : {2, 3, 4, 6, 7}) {
-    const Bytes call = code.last(length);
-    if (call[0] == 0xff && (call[1] & 0x38) == 0x10) return true;
-  }
-  return false;
-}
-
 bool is_return_address(const Walk& walk, Address address) {
-  const Bytes before = code_at(walk, address - 7, 7);
-  return before.empty() ? walk.target().mappings.find(address - 1) != nullptr : ends_with_call(before);
+  const Bytes before = code_at(walk, address - kLongestCall, kLongestCall);
+  return before.empty() ? walk.target().mappings.find(address - 1) != nullptr
+                        : ends_with_call(before.first<kLongestCall>());
 }
 
 // Whether `return_address` follows a call straight to the interrupted function, and that function has

@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/code/code_cache.h"
 
+#include "unwind/call_x86_64.h"
+
 namespace hotline::hotspot {
 
 Blob* CodeCache::add_blob(BlobHeader header) {

@@ -146,13 +146,4 @@ MachineInstruction decode_instruction(Bytes code) {
   return result;
 }
 
-bool ends_with_call(std::span<const uint8_t, kLongestCall> code) {
-  const auto back = [&](size_t distance) { return code[kLongestCall - distance]; };
-  const auto is_indirect = [&](size_t length, uint8_t mode) {
-    return back(length) == 0xff && (back(length - 1) & 0xf8) == mode;
-  };
-  // call rel32; call reg; call [reg + disp8]; call [reg + disp32]
-  return back(5) == 0xe8 || is_indirect(2, 0xd0) || is_indirect(3, 0x50) || is_indirect(6, 0x90);
-}
-
 }  // namespace hotline::hotspot

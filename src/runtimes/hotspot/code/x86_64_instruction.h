@@ -51,9 +51,4 @@ inline constexpr size_t kLongestInstruction = 15;
 // Bytes that are no instruction give one that stops.
 MachineInstruction decode_instruction(Bytes code);
 
-inline constexpr size_t kLongestCall = 6;
-
-// Whether `code` ends with a call, in one of the forms that HotSpot emits.
-bool ends_with_call(std::span<const uint8_t, kLongestCall> code);
-
 }  // namespace hotline::hotspot
