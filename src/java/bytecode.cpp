@@ -9,7 +9,31 @@
 namespace hotline::java {
 namespace {
 
+// What follows an opcode.
+enum class Operands : uint8_t {
+  none,
+  local,           // u1: a local variable.
+  signed_byte,     // s1
+  signed_short,    // s2
+  short_constant,  // u1: an index into the constant pool.
+  constant,        // u2: likewise.
+  increment,       // u1 local variable, s1 step.
+  branch,          // s2: a distance from the opcode.
+  far_branch,      // s4: likewise.
+  array_type,      // u1
+  interface_call,  // u2 constant, u1 argument slots, a zero.
+  dynamic_call,    // u2 constant, two zeros.
+  dimensions,      // u2 constant, u1 count.
+  table_switch,
+  lookup_switch,
+  wide,
+};
 using enum Operands;
+
+struct OpcodeInfo {
+  std::string_view name;
+  Operands operands{};
+};
 
 // clang-format off
 constexpr std::array<OpcodeInfo, 256> kOpcodes{{
@@ -123,9 +147,6 @@ std::string array_type_text(uint8_t type) {
 std::string operand_text(Bytes instruction, int64_t index, const ConstantNamer& name_constant) {
   ByteReader in(instruction, std::endian::big);
   const uint8_t opcode = in.u8();
-  const auto constant_text = [&](uint16_t number) {
-    return name_constant ? name_constant(opcode, number) : fmt::format("#{}", number);
-  };
   switch (const Operands kind = kOpcodes[opcode].operands) {
     case none:
       return {};
@@ -136,13 +157,13 @@ std::string operand_text(Bytes instruction, int64_t index, const ConstantNamer& 
     case signed_short:
       return std::to_string(in.read<int16_t>());
     case short_constant:
-      return constant_text(in.u8());
+      return name_constant(in.u8());
     case constant:
     case interface_call:
     case dynamic_call:
-      return constant_text(in.u16());
+      return name_constant(in.u16());
     case dimensions:
-      return fmt::format("{}, {}", constant_text(in.u16()), instruction[3]);
+      return fmt::format("{}, {}", name_constant(in.u16()), instruction[3]);
     case increment:
       return fmt::format("{}, {}", instruction[1], static_cast<int8_t>(instruction[2]));
     case branch:
@@ -162,7 +183,7 @@ std::string operand_text(Bytes instruction, int64_t index, const ConstantNamer& 
 
 }  // namespace
 
-const OpcodeInfo& opcode_info(uint8_t opcode) { return kOpcodes[opcode]; }
+std::string_view opcode_name(uint8_t opcode) { return kOpcodes[opcode].name; }
 
 std::optional<uint8_t> opcode_named(std::string_view name) {
   for (int opcode = 0; opcode < kOpcodeCount; ++opcode) {

@@ -7,9 +7,11 @@
 namespace hotline::java {
 namespace {
 
+std::string numbered(uint16_t constant) { return "#" + std::to_string(constant); }
+
 std::string listing(const std::vector<uint8_t>& code) {
   std::string text;
-  for (const SiteInstruction& each : disassemble(code, {})) {
+  for (const SiteInstruction& each : disassemble(code, {}, numbered)) {
     text += std::to_string(each.index) + " " + each.opcode + " " + each.operands + "|";
   }
   return text;
@@ -42,7 +44,7 @@ TEST(Bytecode, AnyCodeIsListedWithinItsBoundsAndWithItsLines) {
     for (const uint8_t start : starts)
       lines.push_back({start % 32U, static_cast<uint32_t>(lines.size() + 1)});
     size_t next = 0;
-    for (const SiteInstruction& each : disassemble(code, lines)) {
+    for (const SiteInstruction& each : disassemble(code, lines, numbered)) {
       RC_ASSERT(static_cast<size_t>(each.index) == next);
       RC_ASSERT(each.line == line_at(lines, each.index));
       next += instruction_length(code, next);

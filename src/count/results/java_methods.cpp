@@ -15,7 +15,7 @@ SiteFunction JavaMethods::describe(size_t index) {
   if (!code) fail("there are counts for a method that has no code");
   const java::Member& method = file_.methods()[index];
   const std::vector<java::LineEntry> lines = code->lines();
-  const auto name_constant = [this](uint8_t, uint16_t constant) {
+  const auto name_constant = [this](uint16_t constant) {
     const auto [text, is_new] = constant_texts_.try_emplace(constant);
     if (is_new) text->second = constant_text(constant);
     return text->second;

@@ -14,8 +14,7 @@ namespace {
 
 constexpr const char* kFusedNote =
     "PHP counts are dispatches. What the instruction before it carries out counts as 0: a jump fused with "
-    "its "
-    "comparison, ZEND_OP_DATA, and a repeated ZEND_RECV_INIT or ZEND_BIND_GLOBAL. So does a skipped "
+    "its comparison, ZEND_OP_DATA, and a repeated ZEND_RECV_INIT or ZEND_BIND_GLOBAL. So does a skipped "
     "ZEND_RECV.";
 
 // A message's fields by number, whatever their wire types turn out to be.

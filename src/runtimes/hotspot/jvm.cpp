@@ -20,9 +20,8 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
   if (!settings_.program.empty()) host.name_program(settings_.program);
   if (settings_.uses_compiler && !settings_.debug_non_safepoints) {
     host.note(
-        "a JVM runs without DebugNonSafepoints, so inlined code is charged to its caller, and compiled code "
-        "to "
-        "the line of its next call or safepoint; start it with -XX:+UnlockDiagnosticVMOptions "
+        "a JVM runs without DebugNonSafepoints, so inlined code is charged to its caller, and compiled "
+        "code to the line of its next call or safepoint; start it with -XX:+UnlockDiagnosticVMOptions "
         "-XX:+DebugNonSafepoints");
   }
   take_readings();

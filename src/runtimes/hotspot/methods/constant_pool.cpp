@@ -7,23 +7,11 @@
 namespace hotline::hotspot {
 namespace {
 
-// The class file's tags, and HotSpot's own (share/utilities/constantTag.hpp).
-enum ConstantTag : uint8_t {
-  kUtf8 = 1,
-  kInteger = 3,
-  kFloat = 4,
-  kLong = 5,
-  kDouble = 6,
-  kClass = 7,
-  kString = 8,
-  kFieldRef = 9,
-  kMethodRef = 10,
-  kInterfaceMethodRef = 11,
-  kDynamic = 17,
-  kCallSite = 18,
-  kUnresolvedClass = 100,
-  kUnresolvedClassInError = 103,
-};
+using Tag = java::ConstantTag;
+
+// HotSpot's own tags (share/utilities/constantTag.hpp).
+constexpr uint8_t kUnresolvedClass = 100;
+constexpr uint8_t kUnresolvedClassInError = 103;
 
 // A slot may pack two indexes.
 uint16_t low_index(uint64_t slot) { return slot; }
@@ -41,9 +29,10 @@ ConstantPool::ConstantPool(const Vm& vm, Address address)
   tags_ = vm.memory.array<uint8_t>(tags);
 }
 
-uint8_t ConstantPool::tag(uint16_t index) const {
+Tag ConstantPool::tag(uint16_t index) const {
   require(index < tags_.size());
-  return tags_[index];
+  const uint8_t tag = tags_[index];
+  return tag == kUnresolvedClass || tag == kUnresolvedClassInError ? Tag::class_name : static_cast<Tag>(tag);
 }
 
 uint64_t ConstantPool::slot(uint16_t index) const {
@@ -59,7 +48,7 @@ std::string ConstantPool::symbol(Address address) const {
 
 const std::string& ConstantPool::utf8(uint16_t index) {
   if (const auto found = texts_.find(index); found != texts_.end()) return found->second;
-  require(tag(index) == kUtf8);
+  require(tag(index) == Tag::utf8);
   return texts_.emplace(index, symbol(slot(index))).first->second;
 }
 
@@ -101,29 +90,27 @@ std::string ConstantPool::member_at(uint16_t name_and_type_index) {
 }
 
 std::string ConstantPool::describe(uint16_t index) {
-  const uint8_t kind = tag(index);
+  const Tag kind = tag(index);
   const uint64_t value = slot(index);
   switch (kind) {
-    case kInteger:
+    case Tag::integer:
       return std::to_string(static_cast<int32_t>(value));
-    case kFloat:
+    case Tag::floating:
       return fmt::format("{}", std::bit_cast<float>(static_cast<uint32_t>(value)));
-    case kLong:
+    case Tag::long_integer:
       return std::to_string(static_cast<int64_t>(value));
-    case kDouble:
+    case Tag::double_floating:
       return fmt::format("{}", std::bit_cast<double>(value));
-    case kString:
+    case Tag::string:
       return "String";
-    case kClass:
-    case kUnresolvedClass:
-    case kUnresolvedClassInError:
+    case Tag::class_name:
       return class_at(index);
-    case kFieldRef:
-    case kMethodRef:
-    case kInterfaceMethodRef:
+    case Tag::field:
+    case Tag::method:
+    case Tag::interface_method:
       return class_at(low_index(value)) + "." + member_at(high_index(value));
-    case kDynamic:
-    case kCallSite:
+    case Tag::dynamic:
+    case Tag::invoke_dynamic:
       return member_at(high_index(value));
     default:
       return fmt::format("#{}", index);

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "java/class_file.h"
 #include "runtimes/hotspot/vm/layout.h"
 
 namespace hotline::hotspot {
@@ -23,7 +24,7 @@ class ConstantPool {
   std::string describe(uint16_t index);
 
  private:
-  uint8_t tag(uint16_t index) const;
+  java::ConstantTag tag(uint16_t index) const;
   uint64_t slot(uint16_t index) const;
   std::string symbol(Address address) const;
   std::string class_at(uint16_t index);

@@ -4,6 +4,7 @@
 
 #include "base/byte_reader.h"
 #include "java/names.h"
+#include "java/opcodes.h"
 #include "runtimes/hotspot/methods/kotlin_lines.h"
 #include "runtimes/hotspot/vm/compressed_reader.h"
 
@@ -20,11 +21,6 @@ constexpr uint64_t kHasParameters = 0x20;
 constexpr uint64_t kIsOverpass = 0x40;       // The VM made it up, to throw an error.
 constexpr uint64_t kHasAnnotations = 0x780;  // Of four kinds.
 
-constexpr uint8_t kLdc = 0x12;
-constexpr uint8_t kLdcW = 0x13;
-constexpr uint8_t kGetStatic = 0xb2;
-constexpr uint8_t kInvokeVirtual = 0xb6;
-constexpr uint8_t kInvokeDynamic = 0xba;
 constexpr uint8_t kBreakpoint = 0xca;
 
 }  // namespace
@@ -161,17 +157,17 @@ void MethodReader::restore_operand(const ConstantPool& pool, bool was_rewritten,
   ByteReader in(instruction);
   const uint8_t opcode = in.u8();
   uint16_t constant = 0;
-  if (opcode == kLdc && was_rewritten) {
+  if (opcode == java::kLdc && was_rewritten) {
     instruction[1] = pool.referenced_constant(in.u8());
     return;
   }
-  if (opcode == kLdcW && was_rewritten) {
+  if (opcode == java::kLdcW && was_rewritten) {
     constant = pool.referenced_constant(in.u16());
-  } else if (opcode == kInvokeDynamic) {
+  } else if (opcode == java::kInvokedynamic) {
     const int32_t operand = in.read<int32_t>();  // Inverted until JDK 23.
     constant = pool.cached_constant(layout.call_sites, operand < 0 ? ~operand : operand);
-  } else if (opcode >= kGetStatic && opcode < kInvokeDynamic) {
-    constant = pool.cached_constant(opcode < kInvokeVirtual ? layout.fields : layout.methods, in.u16());
+  } else if (opcode >= java::kGetstatic && opcode < java::kInvokedynamic) {
+    constant = pool.cached_constant(opcode < java::kInvokevirtual ? layout.fields : layout.methods, in.u16());
   } else {
     return;
   }
@@ -182,7 +178,7 @@ void MethodReader::restore_operand(const ConstantPool& pool, bool was_rewritten,
 std::vector<SiteInstruction> MethodReader::read_body(const MethodFacts& method) {
   ConstantPool& pool = pool_at(method.constants);
   return java::disassemble(method.code, method.lines,
-                           [&](uint8_t /*opcode*/, uint16_t constant) { return pool.describe(constant); });
+                           [&](uint16_t constant) { return pool.describe(constant); });
 }
 
 }  // namespace hotline::hotspot
