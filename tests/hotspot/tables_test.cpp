@@ -106,7 +106,8 @@ class ReuseClockTest : public ::testing::Test {
   uint64_t counter_ = 10;
   MemoryPiece piece_{0x1000, {reinterpret_cast<uint8_t*>(&counter_), sizeof counter_}};
   SnapshotMemory memory_{{&piece_, 1}};
-  ReuseClock clock_{memory_, {{.address = 0x1000, .size = 8, .ticks = 1}}, 600 * kSecond};
+  ReuseClock clock_{
+      memory_, {.counters = {{.address = 0x1000, .size = 8, .ticks = 1}}, .longest_lease = 600 * kSecond}};
 };
 
 TEST_F(ReuseClockTest, WhatASampleRanNeedsNoCheckForTwoTicks) {
@@ -121,7 +122,8 @@ TEST_F(ReuseClockTest, WhatASampleRanNeedsNoCheckForTwoTicks) {
 
 TEST_F(ReuseClockTest, WhatLooksTheSameAfterTwoCollectionsMayHaveReturned) {
   const std::vector<ReuseClock::Counter> collections{{.address = 0x1000, .size = 8, .ticks = 2}};
-  ReuseClock clock(memory_, collections, 600 * kSecond, collections);
+  ReuseClock clock(memory_,
+                   {.counters = collections, .longest_lease = 600 * kSecond, .collections = collections});
   clock.take_reading(clock_now());
   clock.set_sample_time(clock_now());
   const Lease lease = clock.grant();
@@ -129,6 +131,33 @@ TEST_F(ReuseClockTest, WhatLooksTheSameAfterTwoCollectionsMayHaveReturned) {
     ++counter_;
     clock.take_reading(clock_now());
     EXPECT_EQ(clock.may_have_returned(lease), expected);
+  }
+}
+
+TEST_F(ReuseClockTest, ALeaseHasATimeLimitOnlyOnceTheCountersMayMissSomething) {
+  counter_ = 0;
+  ReuseClock clock(memory_,
+                   {.longest_lease = kSecond, .misses = {{.address = 0x1000, .size = 8, .ticks = 1}}});
+  Nanoseconds now = clock_now();
+  clock.take_reading(now);
+  clock.set_sample_time(now);
+  const Lease lease = clock.grant();
+  for (const bool expected : {false, true}) {
+    clock.take_reading(now += 60 * kSecond);
+    clock.set_sample_time(now);
+    EXPECT_EQ(clock.needs_check(lease), expected);
+    ++counter_;
+  }
+}
+
+TEST_F(ReuseClockTest, AnOldLeaseIsNotAbandonedTheMomentThatItEnds) {
+  sample_then_tick(0);
+  const Lease lease = clock_.grant();
+  counter_ += 2;
+  Nanoseconds now = clock_now();
+  for (const bool expected : {false, true}) {
+    clock_.take_reading(now += 60 * kSecond);
+    EXPECT_EQ(clock_.is_abandoned(lease), expected);
   }
 }
 

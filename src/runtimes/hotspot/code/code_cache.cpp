@@ -4,13 +4,16 @@
 
 namespace hotline::hotspot {
 
+// Gives the next.
+CodeCache::Blobs::iterator CodeCache::drop(Blobs::iterator blob) {
+  blob->second->is_dropped = true;
+  dropped_.push_back(std::move(blob->second));
+  return blobs_.erase(blob);
+}
+
 Blob* CodeCache::add_blob(BlobHeader header) {
   auto each = blobs_.upper_bound(header.address);
-  while (each != blobs_.end() && each->second->header.address < header.code.end) {
-    each->second->is_dropped = true;
-    dropped_.push_back(std::move(each->second));
-    each = blobs_.erase(each);
-  }
+  while (each != blobs_.end() && each->second->header.address < header.code.end) each = drop(each);
   ++learned_;
   const Address end = header.code.end;
   return (blobs_[end] = std::make_unique<Blob>(std::move(header), clock_.grant())).get();
@@ -95,9 +98,11 @@ bool CodeCache::follows_call(Address pc) {
 }
 
 void CodeCache::drop_abandoned() {
-  for (const auto& [end, blob] : blobs_) blob->is_dropped = clock_.is_abandoned(blob->lease);
+  for (auto each = blobs_.begin(); each != blobs_.end();) {
+    each = clock_.is_abandoned(each->second->lease) ? drop(each) : std::next(each);
+  }
+  if (dropped_.empty()) return;
   absl::erase_if(spots_, [](const auto& each) { return each.second.blob->is_dropped; });
-  std::erase_if(blobs_, [](const auto& each) { return each.second->is_dropped; });
   dropped_.clear();
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
 #include <absl/container/node_hash_map.h>
-
-#include <map>
 
 #include "runtimes/hotspot/code/compiled_method.h"
 #include "runtimes/hotspot/code/x86_64_path.h"
@@ -62,11 +61,14 @@ class CodeCache {
   uint64_t learned() const { return learned_; }
 
  private:
+  using Blobs = absl::btree_map<Address, std::unique_ptr<Blob>>;  // By where their code ends; none overlap.
+
   static uint64_t key(Address pc, bool interrupted) { return pc << 1 | (interrupted ? 1 : 0); }
 
   Spot* read_spot(Address pc, bool interrupted);
   Blob* find_blob(Address pc);
   Blob* add_blob(BlobHeader header);
+  Blobs::iterator drop(Blobs::iterator blob);
   void copy_method(Blob& blob) const;
   template <typename Use>
   auto with_code(const Blob& blob, const Use& use) const;
@@ -75,8 +77,8 @@ class CodeCache {
   Interpreter& interpreter_;
   const ReuseClock& clock_;
   CodeHeaps heaps_;
-  std::map<Address, std::unique_ptr<Blob>> blobs_;  // By where their code ends; none overlap.
-  std::vector<std::unique_ptr<Blob>> dropped_;      // Spots may still point at these.
+  Blobs blobs_;
+  std::vector<std::unique_ptr<Blob>> dropped_;  // Spots may still point at these.
   absl::node_hash_map<uint64_t, Spot> spots_;
   uint64_t learned_ = 0;
 };

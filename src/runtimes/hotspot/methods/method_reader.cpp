@@ -57,7 +57,7 @@ MethodFacts MethodReader::read(Address method) {
   ConstantPool& pool = pool_at(facts.constants);
   const std::string signature = pool.utf8(get(layout.signature_index));
   require(signature.starts_with('('));
-  const bool overloaded = is_overloaded(const_method, pool);
+  const bool overloaded = is_overloaded(method, pool);
   facts.name = java::method_name(pool.class_name(), pool.utf8(get(layout.name_index)), signature, overloaded);
   facts.file = java::source_file_path(pool.class_name(), pool.source_file());
   facts.package = java::package_name(pool.class_name());
@@ -74,23 +74,28 @@ MethodFacts MethodReader::read(Address method) {
 }
 
 // A class's methods are sorted by the addresses of their names, of which the VM keeps one copy each.
-bool MethodReader::is_overloaded(Address const_method, const ConstantPool& pool) const {
+bool MethodReader::is_overloaded(Address method, const ConstantPool& pool) const {
   const Layout& layout = vm_.layout;
-  const auto const_part = [&](Address method) { return vm_.memory.get(method, layout.method.const_method); };
-  const auto name_in = [&](Address part) {
-    return vm_.memory.word(vm_.memory.get(part, layout.method.constants) + layout.pool.header_size +
-                           vm_.memory.get(part, layout.method.name_index) * sizeof(Address));
+  const auto get = [&](Address each, Field field) {
+    return vm_.memory.get(vm_.memory.get(each, layout.method.const_method), field);
   };
-  const auto is_declared = [&](Address method) {
-    return (vm_.memory.get(const_part(method), layout.method.flags) & kIsOverpass) == 0;
+  const auto name_of = [&](Address each) {
+    return vm_.memory.word(get(each, layout.method.constants) + layout.pool.header_size +
+                           get(each, layout.method.name_index) * sizeof(Address));
   };
   const Address list = vm_.memory.get(pool.holder(), layout.klass.methods);
   require(vm_.memory.value<uint32_t>(list) <= UINT16_MAX);
   const auto methods = vm_.memory.array<Address>(list);
-  const auto name_of = [&](Address method) { return name_in(const_part(method)); };
-  const Address name = name_in(const_method);
-  return std::count_if(std::ranges::lower_bound(methods, name, {}, name_of),
-                       std::ranges::upper_bound(methods, name, {}, name_of), is_declared) > 1;
+  const Address name = name_of(method);
+  // Each probe of a search reads pages. Only a method that has been redefined, or made up, is not listed.
+  auto first = std::ranges::find(methods, method);
+  if (first == methods.end()) first = std::ranges::lower_bound(methods, name, {}, name_of);
+  while (first != methods.begin() && name_of(first[-1]) == name) --first;
+  int declared = 0;
+  for (; declared < 2 && first != methods.end() && name_of(*first) == name; ++first) {
+    if ((get(*first, layout.method.flags) & kIsOverpass) == 0) ++declared;
+  }
+  return declared > 1;
 }
 
 // A ConstMethod's tables are found from its end: a pointer for each kind of annotation, a signature's

@@ -32,7 +32,7 @@ class MethodReader {
 
  private:
   ConstantPool& pool_at(Address address);
-  bool is_overloaded(Address const_method, const ConstantPool& pool) const;
+  bool is_overloaded(Address method, const ConstantPool& pool) const;
   std::vector<uint32_t> find_kotlin_copies(Address end, uint64_t flags, ConstantPool& pool) const;
   void remove_breakpoints(Address const_method, const ConstantPool& pool, std::span<uint8_t> code) const;
   void undo_rewriting(const ConstantPool& pool, std::span<uint8_t> code) const;

@@ -22,10 +22,16 @@ const Conventions& conventions_of(int release) {
   return *std::ranges::find_if(kConventions, [&](const auto& row) { return release >= row.since_release; });
 }
 
-Field unexported_word(const ElfFile& libjvm, std::string_view symbol) {
-  const std::optional<ElfSymbol> found = libjvm.find_symbol(symbol);
-  if (!found || found->size != sizeof(Address)) return {};
-  return {.offset = static_cast<uint32_t>(raw(found->address)), .size = sizeof(Address)};
+// The first of `symbols` that the library has, as a variable of a word at most.
+Field unexported(const ElfFile& libjvm, VmStructs::Names symbols) {
+  for (const std::string_view symbol : symbols) {
+    const std::optional<ElfSymbol> found = libjvm.find_symbol(symbol);
+    if (found && found->size <= sizeof(Address)) {
+      return {.offset = static_cast<uint32_t>(raw(found->address)),
+              .size = static_cast<uint8_t>(found->size)};
+    }
+  }
+  return {};
 }
 
 ConstantPoolLayout::Entries cache_entries(const VmStructs& vm, std::string_view kind, std::string_view type) {
@@ -212,8 +218,10 @@ Layout::Layout(const VmStructs& vm, const ElfFile& libjvm, int release)
       call_stub_return(vm.variable({kCallStubReturn})),
       java_command(vm.variable({"Arguments::_java_command"})),
       // The collector frees compiled code since the sweeper went, in JDK 20.
-      code_cycles(unexported_word(
-          libjvm, release >= 20 ? "_ZN9CodeCache9_gc_epochE" : "_ZN14NMethodSweeper11_traversalsE")),
-      stub_list(unexported_word(libjvm, "_ZN12StubCodeDesc5_listE")) {}
+      code_cycles(unexported(
+          libjvm, {release >= 20 ? "_ZN9CodeCache9_gc_epochE" : "_ZN14NMethodSweeper11_traversalsE"})),
+      redefinitions(unexported(
+          libjvm, {"_ZN11JvmtiExport19_redefinition_countE", "_ZN11JvmtiExport22_has_redefined_a_classE"})),
+      stub_list(unexported(libjvm, {"_ZN12StubCodeDesc5_listE"})) {}
 
 }  // namespace hotline::hotspot

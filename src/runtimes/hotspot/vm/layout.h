@@ -126,7 +126,7 @@ struct Layout {
   CounterLayout counter;
   Field call_stub_return, java_command;
   // From the symbol table, which OpenJDK's builds keep; absent without it.
-  Field code_cycles, stub_list;
+  Field code_cycles, redefinitions, stub_list;
 };
 
 // Once this is set, the JVM has started far enough for its tables and its version to be read.

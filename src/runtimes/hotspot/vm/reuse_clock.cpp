@@ -1,6 +1,7 @@
 #include "runtimes/hotspot/vm/reuse_clock.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace hotline::hotspot {
 namespace {
@@ -26,7 +27,7 @@ std::optional<ReuseClock::Counter> unloaded_classes(const Vm& vm) {
 // Until JDK 20, the sweeper's scans of all stacks: it frees only what two scans have missed. Since then,
 // the starts and the ends of marking: only a cycle that starts after code last ran can free it.
 ReuseClock::Counter code_cycles(const Vm& vm) {
-  return {.address = vm.bias + vm.layout.code_cycles.offset, .size = 8, .ticks = 1};
+  return {.address = vm.bias + vm.layout.code_cycles.offset, .size = vm.layout.code_cycles.size, .ticks = 1};
 }
 
 // The coarse stand-in for either: most collections unload nothing.
@@ -37,34 +38,37 @@ ReuseClock::Counter collections(const Vm& vm) {
   return {.address = heap + layout.collections.offset, .size = layout.collections.size, .ticks = 2};
 }
 
-// Redefining a class frees its old methods, and no counter says so.
+// Redefining a class frees its old methods some time later, and no counter says when.
+std::optional<ReuseClock::Counter> redefinitions(const Vm& vm) {
+  const Field field = vm.layout.redefinitions;
+  if (!field) return std::nullopt;
+  return {{.address = vm.bias + field.offset, .size = field.size, .ticks = 1}};
+}
+
 constexpr Nanoseconds kLongestLease = 5 * kSecond;
 
 }  // namespace
 
 ReuseClock make_class_clock(const Vm& vm) {
-  if (const auto unloaded = unloaded_classes(vm))
-    return {vm.live, {*unloaded}, kLongestLease, {collections(vm)}};
   const bool counts_marking = vm.layout.code_cycles && vm.layout.release >= 20;
-  return {vm.live, {counts_marking ? code_cycles(vm) : collections(vm)}, kLongestLease, {collections(vm)}};
+  const auto unloaded = unloaded_classes(vm).value_or(counts_marking ? code_cycles(vm) : collections(vm));
+  return {vm.live,
+          {.counters = {unloaded},
+           .longest_lease = kLongestLease,
+           .misses = redefinitions(vm),
+           .collections = {collections(vm)}}};
 }
 
+// It misses stubs, which are freed by hand.
 ReuseClock make_code_clock(const Vm& vm) {
-  std::vector<ReuseClock::Counter> counters;
-  if (vm.layout.code_cycles) counters.push_back(code_cycles(vm));
+  ReuseClock::Sources sources{.longest_lease = vm.layout.code_cycles ? kLongestLease : 0};
+  if (vm.layout.code_cycles) sources.counters.push_back(code_cycles(vm));
   // The sweeper takes a short cut with the code of unloaded classes.
-  if (const auto unloaded = unloaded_classes(vm)) counters.push_back(*unloaded);
-  return {vm.live, std::move(counters), vm.layout.code_cycles ? kLongestLease : 0};
+  if (const auto unloaded = unloaded_classes(vm)) sources.counters.push_back(*unloaded);
+  return {vm.live, std::move(sources)};
 }
 
-ReuseClock::ReuseClock(const Memory& live, std::vector<Counter> counters, Nanoseconds longest_lease,
-                       std::vector<Counter> collections)
-    : live_(live),
-      counters_(std::move(counters)),
-      longest_lease_(longest_lease),
-      collections_(std::move(collections)) {}
-
-std::optional<uint64_t> ReuseClock::read_sum(const std::vector<Counter>& counters) const {
+std::optional<uint64_t> ReuseClock::read_sum(std::span<const Counter> counters) const {
   uint64_t sum = 0;
   for (const Counter& counter : counters) {
     uint64_t value = 0;
@@ -78,8 +82,8 @@ std::optional<uint64_t> ReuseClock::read_sum(const std::vector<Counter>& counter
 
 void ReuseClock::take_reading(Nanoseconds now) {
   constexpr size_t kMostChanges = 1024;
-  const uint64_t collections = read_sum(collections_).value_or(0);
-  const std::optional<uint64_t> tick = read_sum(counters_);
+  const uint64_t collections = read_sum(sources_.collections).value_or(0);
+  const std::optional<uint64_t> tick = read_sum(sources_.counters);
   if (!tick) {
     // The JVM has gone. If it was freeing things to the last, it went on doing so after our last look.
     if (is_alive_ && is_ticking()) latest_ += kTicksToReuse;
@@ -93,6 +97,13 @@ void ReuseClock::take_reading(Nanoseconds now) {
   changes_.back().last_collections = collections;
   // The oldest stays, as the bound for samples older than all the others.
   if (changes_.size() > kMostChanges) changes_.erase(changes_.begin() + 1);
+  if (now >= next_review_) review();
+}
+
+void ReuseClock::review() {
+  next_review_ = reading_time_ + kLongestLease;
+  old_tick_ = std::exchange(reviewed_tick_, latest_);
+  may_miss_ = !sources_.misses || read_sum({&*sources_.misses, 1}) != 0;
 }
 
 uint64_t ReuseClock::tick_before(Nanoseconds time) const {
@@ -112,7 +123,7 @@ void ReuseClock::set_sample_time(Nanoseconds time) {
 }
 
 Lease ReuseClock::grant() const {
-  Lease lease{.found_tick = read_sum(counters_).value_or(latest_)};
+  Lease lease{.found_tick = read_sum(sources_.counters).value_or(latest_)};
   lease.found_time = clock_now();
   renew(lease);
   return lease;
@@ -125,15 +136,16 @@ void ReuseClock::renew(Lease& lease) const {
 }
 
 bool ReuseClock::may_have_returned(const Lease& lease) const {
-  if (read_sum(counters_).value_or(latest_) < before_sample_ + kTicksToReuse) return false;
+  if (read_sum(sources_.counters).value_or(latest_) < before_sample_ + kTicksToReuse) return false;
   const auto last_sure = std::find_if(changes_.rbegin(), changes_.rend(),
                                       [&](const Reading& each) { return each.tick < lease.expiry_tick; });
-  return last_sure == changes_.rend() ||
-         read_sum(collections_).value_or(UINT64_MAX) >= last_sure->last_collections + 2 * kTicksToReuse;
+  return last_sure == changes_.rend() || read_sum(sources_.collections).value_or(UINT64_MAX) >=
+                                             last_sure->last_collections + 2 * kTicksToReuse;
 }
 
 bool ReuseClock::is_abandoned(const Lease& lease) const {
-  const Nanoseconds patience = latest_ >= lease.expiry_tick ? 2 * kLongestLease : 600 * kSecond;
+  // What is in use is renewed soon after its lease has ended, but not before.
+  const Nanoseconds patience = old_tick_ >= lease.expiry_tick ? 2 * kLongestLease : 600 * kSecond;
   return reading_time_ > lease.checked_time + patience;
 }
 

@@ -28,10 +28,16 @@ class ReuseClock {
     uint8_t ticks = 0;  // For each step of the counter.
   };
 
-  // A lease also ends after `longest_lease`, for what the counters miss.
-  // `collections` is for may_have_returned().
-  ReuseClock(const Memory& live, std::vector<Counter> counters, Nanoseconds longest_lease,
-             std::vector<Counter> collections = {});
+  struct Sources {
+    std::vector<Counter> counters;
+    // For what the counters miss, a lease also ends after this long;
+    Nanoseconds longest_lease = 0;
+    // but not while this, if there is one, reads 0.
+    std::optional<Counter> misses;
+    std::vector<Counter> collections;  // For may_have_returned().
+  };
+
+  ReuseClock(const Memory& live, Sources sources) : live_(live), sources_(std::move(sources)) {}
 
   void take_reading(Nanoseconds now);
   // No later than the latest reading.
@@ -47,7 +53,7 @@ class ReuseClock {
   bool needs_check(const Lease& lease) const {
     return sample_time_ > lease.checked_time &&
            (latest_ >= lease.expiry_tick ||
-            (is_alive_ && sample_time_ > lease.checked_time + longest_lease_));
+            (may_miss_ && is_alive_ && sample_time_ > lease.checked_time + sources_.longest_lease));
   }
   bool was_there_at_sample(const Lease& lease) const {
     return lease.found_time <= sample_time_ || lease.found_tick < before_sample_ + kTicksToReuse;
@@ -69,17 +75,21 @@ class ReuseClock {
     uint64_t last_collections;  // The most that were seen while the tick stood.
   };
 
-  std::optional<uint64_t> read_sum(const std::vector<Counter>& counters) const;
+  std::optional<uint64_t> read_sum(std::span<const Counter> counters) const;
+  void review();
   uint64_t tick_before(Nanoseconds time) const;
 
   const Memory& live_;
-  std::vector<Counter> counters_;
-  Nanoseconds longest_lease_;
-  std::vector<Counter> collections_;
+  Sources sources_;
   std::deque<Reading> changes_;  // The first reading of each recent value.
   Nanoseconds reading_time_ = 0;
   uint64_t latest_ = 0;
   bool is_alive_ = true;
+  bool may_miss_ = true;
+  // Every few seconds: the tick at the latest review, and at the one before.
+  Nanoseconds next_review_ = 0;
+  uint64_t reviewed_tick_ = 0;
+  uint64_t old_tick_ = 0;
   Nanoseconds sample_time_ = 0;
   uint64_t before_sample_ = 0;
 };
