@@ -145,6 +145,7 @@ TEST_P(EachJdk, GarbageInMemoryAndSnapshotsCostsOnlyFrames) {
       target.mappings.all(), [](const Mapping& each) { return each.path.ends_with("libjvm.so"); });
   const hotspot::VmStructs tables(*libjvm.image->elf, libjvm.bias, hotspot::VmMemory(target.memory));
   const auto layout = std::make_shared<hotspot::Layout>(tables, *libjvm.image->elf, release());
+  EXPECT_TRUE(layout->code_cycles && layout->redefinitions && layout->stub_list);
   QuietHost host(target);
   GarbageWalker walker(target, process.code_map());
   Random random(release());

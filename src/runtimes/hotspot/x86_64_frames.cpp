@@ -43,6 +43,11 @@ FrameStepper::FrameStepper(const Vm& vm, CodeCache& code, Methods& methods, Code
       unfinished_frame_(unknown_frame("Java frame being deoptimised", RuntimeKind::java)) {}
 
 Step FrameStepper::step(Walk& walk) {
+  if (const KnownCall* call = walk.interrupted() ? nullptr : code_.known_call(walk.pc())) {
+    walk.push(*call->site);
+    note_method(walk);
+    return move_to(walk, caller_of_whole_frame(walk, call->frame_bytes));
+  }
   Spot* spot = code_.find(walk.pc(), walk.interrupted());
   if (spot == nullptr) return walk.truncate("JVM code was gone before it could be read");
   if (spot->blob->header.kind == BlobKind::interpreter) return step_interpreted(walk, *spot);
@@ -156,6 +161,7 @@ Step FrameStepper::step_compiled(Walk& walk, Spot& spot) {
     }
   }
   push(walk, *call, pc);
+  code_.remember_call(pc, *call);
   note_method(walk);
 
   const Caller whole = caller_of_whole_frame(walk, blob.frame_bytes);

@@ -102,6 +102,7 @@ void CodeCache::drop_abandoned() {
     each = clock_.is_abandoned(each->second->lease) ? drop(each) : std::next(each);
   }
   if (dropped_.empty()) return;
+  std::ranges::fill(calls_, KnownCall{});
   absl::erase_if(spots_, [](const auto& each) { return each.second.blob->is_dropped; });
   dropped_.clear();
 }

@@ -33,6 +33,14 @@ struct Spot {
   std::shared_ptr<const Path> path;
 };
 
+// A call site that has its names: most frames of most stacks.
+struct KnownCall {
+  Address pc = 0;
+  const Blob* blob = nullptr;
+  const Site* site = nullptr;
+  uint32_t frame_bytes = 0;
+};
+
 // The generated code that has been sampled, as it was at the clock's sample.
 class CodeCache {
  public:
@@ -45,11 +53,20 @@ class CodeCache {
   // call may find that its address has other code by now.
   Spot* find(Address pc, bool interrupted) {
     const auto found = spots_.find(key(pc, interrupted));
-    if (found == spots_.end() || found->second.blob->is_dropped ||
-        clock_.needs_check(found->second.blob->lease)) {
-      return read_spot(pc, interrupted);
-    }
+    if (found == spots_.end() || needs_check(*found->second.blob)) return read_spot(pc, interrupted);
     return clock_.was_there_at_sample(found->second.blob->lease) ? &found->second : nullptr;
+  }
+
+  // A short cut past find(), in which the next frame waits for one cache miss and not for four.
+  const KnownCall* known_call(Address pc) const {
+    const KnownCall& call = calls_[pc % kKnownCalls];
+    return call.pc == pc && !needs_check(*call.blob) && clock_.was_there_at_sample(call.blob->lease)
+               ? &call
+               : nullptr;
+  }
+  void remember_call(Address pc, const Spot& spot) {
+    if (spot.is_call_site && spot.site)
+      calls_[pc % kKnownCalls] = {pc, spot.blob, &*spot.site, spot.blob->header.frame_bytes};
   }
 
   std::shared_ptr<const Path> path_from(Spot& spot, Address pc);
@@ -63,6 +80,9 @@ class CodeCache {
  private:
   using Blobs = absl::btree_map<Address, std::unique_ptr<Blob>>;  // By where their code ends; none overlap.
 
+  static constexpr size_t kKnownCalls = 16381;  // A prime, since calls are aligned.
+
+  bool needs_check(const Blob& blob) const { return blob.is_dropped || clock_.needs_check(blob.lease); }
   static uint64_t key(Address pc, bool interrupted) { return pc << 1 | (interrupted ? 1 : 0); }
 
   Spot* read_spot(Address pc, bool interrupted);
@@ -80,6 +100,7 @@ class CodeCache {
   Blobs blobs_;
   std::vector<std::unique_ptr<Blob>> dropped_;  // Spots may still point at these.
   absl::node_hash_map<uint64_t, Spot> spots_;
+  std::vector<KnownCall> calls_{kKnownCalls};
   uint64_t learned_ = 0;
 };
 

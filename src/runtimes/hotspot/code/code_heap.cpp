@@ -6,9 +6,10 @@ namespace {
 // In the segment map. Any other byte is a distance back towards the block's first segment, whose is 0.
 constexpr uint8_t kFreeSegment = 0xff;
 constexpr uint64_t kLargestBlob = 16 << 20;
+constexpr const char* kCompiledName = "nmethod";
 
 BlobKind kind_named(std::string_view name) {
-  if (name == "nmethod") return BlobKind::compiled;
+  if (name == kCompiledName) return BlobKind::compiled;
   if (name == "native nmethod") return BlobKind::native_wrapper;
   if (name == "Interpreter") return BlobKind::interpreter;
   return name == "I2C/C2I adapters" ? BlobKind::adapter : BlobKind::stub;
@@ -57,6 +58,14 @@ Address CodeHeaps::block_end(const Heap& heap, Address block) const {
   return block + (uint64_t{segments} << heap.log2_segment_size);
 }
 
+// Nearly every blob has this one name, which is a literal. Reading it again would take a system call.
+std::string CodeHeaps::name_at(Address text) const {
+  if (text == compiled_name_) return kCompiledName;
+  std::string name = vm_.memory.text(text);
+  if (name == kCompiledName) compiled_name_ = text;
+  return name;
+}
+
 std::optional<BlobHeader> CodeHeaps::read_block(const Heap& heap, Address block) const {
   if (vm_.memory.get(block, vm_.layout.heap.block_is_used) == 0) return std::nullopt;
   const BlobLayout& layout = vm_.layout.blob;
@@ -64,7 +73,7 @@ std::optional<BlobHeader> CodeHeaps::read_block(const Heap& heap, Address block)
   const auto get = [&](Field field) { return vm_.memory.get(address, field); };
   const auto position = [&](Field field) { return blob_position(vm_, address, field); };
 
-  BlobHeader blob{.address = address, .name = vm_.memory.text(get(layout.name))};
+  BlobHeader blob{.address = address, .name = name_at(get(layout.name))};
   blob.kind = kind_named(blob.name);
   // The interpreter's block is cut short once it has been generated.
   blob.code = {position(layout.code_start), std::min(position(layout.code_end), block_end(heap, block))};

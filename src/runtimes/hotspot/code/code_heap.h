@@ -54,11 +54,13 @@ class CodeHeaps {
 
   void add_heap(Address object);
   Address block_end(const Heap& heap, Address block) const;
+  std::string name_at(Address text) const;
   std::optional<BlobHeader> read_block(const Heap& heap, Address block) const;
 
   const Vm& vm_;
   std::vector<Heap> heaps_;
   AddressRange reserved_{.start = UINT64_MAX};
+  mutable std::optional<Address> compiled_name_;
 };
 
 // What a position field of the blob at `blob` points at.
