@@ -1,0 +1,32 @@
+#pragma once
+
+#include "base/bytes.h"
+#include "count/results/count_builder.h"
+#include "count/results/fields.h"
+#include "count/results/wire.h"
+
+namespace hotline::count {
+
+// The functions of one PHP, whose counts are in a table for that process and for each of its forks.
+class PhpRecords {
+ public:
+  PhpRecords(const Fields<ProcessField>& process, const std::vector<Bytes>& tables, CountBuilder& counts);
+
+  std::vector<uint32_t> pids() const;
+  void read_function(const Fields<FunctionField>& fields);
+
+ private:
+  struct Table {
+    Bytes slots;
+    TableHeader header;
+    ThreadId thread{};  // Once it has counts: many a fork only starts another program.
+  };
+
+  ThreadId thread_of(Table& table);
+
+  const Fields<ProcessField>& process_fields_;
+  CountBuilder& counts_;
+  std::vector<Table> tables_;
+};
+
+}  // namespace hotline::count
