@@ -2,7 +2,10 @@
 
 import os
 import re
+import select
 import shutil
+import subprocess
+import time
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -12,6 +15,7 @@ from recording import RUNTIMES, report_of, running, warm_microseconds_a_sample
 
 RELEASES = [int(each) for each in os.environ.get("JDK_RELEASES", "8 11 17 21 25").split()]
 BACK_END = "bpf" if os.geteuid() == 0 else "perf"
+RIGHT_LINES = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]
 
 Stacks = list[tuple[list[str], int]]
 
@@ -47,8 +51,7 @@ def with_agent(javac: list[str], options: str) -> list[str]:
     agent = peer("libasyncProfiler.so", "ASYNC_PROFILER")
     return [
         javac[0],
-        "-J-XX:+UnlockDiagnosticVMOptions",
-        "-J-XX:+DebugNonSafepoints",
+        *(f"-J{option}" for option in RIGHT_LINES),
         f"-J-agentpath:{agent}=start,event=cpu,{options}",
         *javac[1:],
     ]
@@ -157,8 +160,7 @@ def deep_loop(scratch: Path, seconds: int, *options: str) -> list[str]:
         peer("java"),
         "-cp",
         str(scratch),
-        "-XX:+UnlockDiagnosticVMOptions",
-        "-XX:+DebugNonSafepoints",
+        *RIGHT_LINES,
         "-XX:MaxRecursiveInlineLevel=0",
         *options,
         "Pause",
@@ -175,6 +177,30 @@ def recorder_cpu(scratch: Path) -> None:
             "µs",
             at_most=20,
         )
+
+
+def recorder_on_javac(scratch: Path) -> None:
+    """The JIT never settles here, so many samples fall on addresses that are new even when warm."""
+    javac = javac_on_java_util(RELEASES[-1], scratch)
+    if not javac:
+        return print(f"  skipped: no JDK {RELEASES[-1]} with src.zip")
+    recording = scratch / "javac.hotline"
+    record = [HOTLINE, "record", "-o", recording]
+    with subprocess.Popen([*record, "--", *javac], stderr=subprocess.DEVNULL) as recorder:
+        time.sleep(1)
+        jvm = int(Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text())
+        select.select([os.pidfd_open(jvm)], [], [])
+        exited = time.monotonic()
+        os.waitid(os.P_PID, recorder.pid, os.WEXITED | os.WNOWAIT)
+        figure("from javac's exit to the answer", time.monotonic() - exited, "s", at_most=0.3)
+        ticks = sum(map(int, Path(f"/proc/{recorder.pid}/stat").read_text().split()[13:15]))
+    cold = 1e6 * ticks / os.sysconf("SC_CLK_TCK") / report_of(recording)["total"]
+    figure(f"recorder CPU a sample, the whole of that run, {BACK_END}", cold, "µs")
+
+    again = [Path(javac[0]).with_name("java"), *RIGHT_LINES, ROOT / "bench/programs/Recompile.java"]
+    with running([*again, *javac[1:]], "compiled") as daemon:
+        warm = warm_microseconds_a_sample([*record, "-p", str(daemon.pid)], daemon.pid, warm_up=40)
+    figure("the same, after 40 s of compiling again and again", warm, "µs", at_most=20)
 
 
 def pause(scratch: Path) -> None:
@@ -208,6 +234,7 @@ def pause(scratch: Path) -> None:
 def run(scratch: Path) -> None:
     output_of([peer("javac"), "-d", scratch, ROOT / "bench/programs/Pause.java"])
     recorder_cpu(scratch)
+    recorder_on_javac(scratch)
     completeness(scratch)
     pause(scratch)
     beside_async_profiler(scratch)

@@ -81,7 +81,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 def warm_microseconds_a_sample(
-    recorder: Command, target: int, rate: int = 999, by_clock: bool = False
+    recorder: Command, target: int, rate: int = 999, by_clock: bool = False, warm_up: int = 3
 ) -> float:
     """A recorder's own CPU time, once warm. Most take samples by the target's CPU time; some by the clock."""
 
@@ -89,7 +89,7 @@ def warm_microseconds_a_sample(
         return cpu_seconds(pid), time.monotonic() if by_clock else cpu_seconds(target)
 
     with running(recorder) as process:
-        time.sleep(3)
+        time.sleep(warm_up)
         before = readings(process.pid)
         time.sleep(3)
         after = readings(process.pid)
