@@ -164,6 +164,10 @@ void ObservedProcess::poll(uint64_t round) {
   for_each_runtime([](RuntimeProcess& runtime) { return runtime.poll(), false; });
 }
 
+bool ObservedProcess::can_wait() const {
+  return std::ranges::all_of(active_, [](const auto& each) { return each.second->can_wait(); });
+}
+
 void ObservedProcess::unwind(Walk& walk) {
   for_each_runtime([&](RuntimeProcess& runtime) { return runtime.begin(walk), false; });
   for (size_t steps = 0;; ++steps) {

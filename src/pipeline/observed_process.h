@@ -44,6 +44,7 @@ class ObservedProcess final : public RuntimeHost {
   std::shared_ptr<LateNames> late_names();
   std::vector<CodeRange> code_map();
   bool has_runtime() const { return !active_.empty(); }
+  bool can_wait() const;
 
   void set_recipe(const Recipe& recipe) override;
   void set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) override;

@@ -145,8 +145,8 @@ void Pipeline::poll_all() {
   for (const auto& [pid, process] : processes_.all()) process->poll(round_);
 }
 
-bool Pipeline::has_runtime() const {
-  return std::ranges::any_of(processes_.all(), [](const auto& entry) { return entry.second->has_runtime(); });
+bool Pipeline::can_wait() const {
+  return std::ranges::all_of(processes_.all(), [](const auto& entry) { return entry.second->can_wait(); });
 }
 
 Batch Pipeline::take_batch() {

@@ -38,7 +38,7 @@ class Pipeline final : public EventSink {
   // Announces a new batch of samples: each runtime is polled before its first.
   void next_round() { ++round_; }
   void poll_all();
-  bool has_runtime() const;
+  bool can_wait() const;  // See RuntimeProcess.
   // Whether a runtime has asked for prompt draining.
   bool in_a_hurry() const { return clock_now() < shared_.hurry_until; }
   const std::vector<std::string>& notes() const { return shared_.notes; }

@@ -59,7 +59,7 @@ std::vector<uint32_t> Sampler::living_processes() {
 Nanoseconds Sampler::drain_interval() const {
   if (pipeline_.in_a_hurry()) return kHurriedDrain;
   if (waiting_) return waiting_->tick();
-  return std::min(capture_.drain_interval(), pipeline_.has_runtime() ? kDrainWithRuntimes : kSecond);
+  return std::min(capture_.drain_interval(), pipeline_.can_wait() ? kSecond : kDrainWithRuntimes);
 }
 
 void Sampler::drain() {

@@ -36,9 +36,11 @@ class RuntimeProcess {
  public:
   virtual ~RuntimeProcess() = default;
 
-  // Called after attach(), and then before each batch of samples, at least 20 times a second. The VM
-  // may be only half started: look again next time, and hurry() meanwhile.
+  // Called after attach(), and then before each batch of samples, at least 20 times a second unless it
+  // can_wait(). The VM may be only half started: look again next time, and hurry() meanwhile.
   virtual void poll() {}
+  // Whether its samples may lie unread for a quarter of a second. Larger batches are much cheaper.
+  virtual bool can_wait() const { return false; }
 
   // For each sample: begin(), step() for each frame from the innermost, then finish().
   virtual void begin(Walk& /*walk*/) {}

@@ -10,11 +10,11 @@
 #include "capture/live_copier.h"
 #include "capture/wire_codec.h"
 #include "php_support.h"
+#include "pipeline/namer.h"
+#include "pipeline/pipeline.h"
 #include "process/procfs.h"
 #include "runtimes/php/opcodes/opcodes.h"
 #include "runtimes/php/php.h"
-#include "pipeline/namer.h"
-#include "pipeline/pipeline.h"
 
 // A real PHP is stopped for good, and garbage is written over the very memory that a sample of it uses.
 

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "process/procfs.h"
 #include "support/stacks.h"
 #include "web_server.h"
 
@@ -19,13 +20,13 @@ using ::testing::Not;
 
 // Attaches to the master, and records while `requests` runs.
 void record_requests(const PhpScratch& scratch, const WebServer& server, const PhpRun& how,
-                     const std::function<void()>& requests) {
+                     const std::function<void(const Child& recorder)>& requests) {
   Child recorder(
       hotline_command(Arguments{"record", "-o", scratch.profile(), "-p", server.master().pid_text()} +
                       how.record_options),
       {.ordinary_user = how.ordinary_user});
   ASSERT_TRUE(eventually([&] { return std::filesystem::exists(scratch.profile()); })) << recorder.err();
-  requests();
+  requests(recorder);
   recorder.signal(SIGINT);
   const Result result = recorder.finish();
   ASSERT_EQ(result.status, 0) << result.err;
@@ -67,7 +68,7 @@ class PhpServers : public EachPhp {
 TEST_P(PhpServers, NamesStayRightWhenEachRequestFreesItsFunctions) {
   SKIP_WITHOUT_SERVERS();
   const auto server = WebServer::fastcgi(scratch_, GetParam(), {"-d", "opcache.enable=0"});
-  record_requests(scratch_, server, {}, [&] { ask_both_pages(server); });
+  record_requests(scratch_, server, {}, [&](const Child&) { ask_both_pages(server); });
   expect_pages_apart(scratch_);
 }
 
@@ -80,7 +81,7 @@ TEST_P(PhpServers, NamesStayRightWhenOpcacheRestarts) {
     const std::string count = std::to_string(++restarts);
     ASSERT_TRUE(eventually([&] { return server.ask("GET", "/restarts") == count; }));
   };
-  record_requests(scratch_, server, {}, [&] {
+  record_requests(scratch_, server, {}, [&](const Child&) {
     // Each page is the first to be compiled after a restart, and so takes the other's addresses.
     restart_opcache();
     for (int i = 0; i < 150; ++i) server.ask("GET", "/wiki/a?password=hunter2");
@@ -96,8 +97,31 @@ TEST(PhpFpm, AnOrdinaryUserGetsEveryWorker) {
   SKIP_WITHOUT_SERVERS();
   const PhpScratch scratch;
   const auto server = WebServer::fastcgi(scratch, {"8.2"}, {}, true);
-  record_requests(scratch, server, {.ordinary_user = true}, [&] { ask_both_pages(server); });
+  record_requests(scratch, server, {.ordinary_user = true}, [&](const Child&) { ask_both_pages(server); });
   expect_pages_apart(scratch);
+}
+
+TEST(PhpFpm, OpcacheNamesTheSamplesOfWorkersThatAreGone) {
+  SKIP_WITHOUT_SERVERS();
+  if (!is_root()) GTEST_SKIP() << "needs root";
+  const PhpScratch scratch;
+  const Php php{"8.2"};
+  const auto server = WebServer::fastcgi(scratch, php, php.with_opcache());
+  const auto master = static_cast<uint32_t>(server.master().pid());
+  ASSERT_TRUE(eventually([&] { return list_family({master}).size() == 3; }));
+  record_requests(scratch, server, {}, [&](const Child& recorder) {
+    recorder.signal(SIGSTOP);
+    for (int i = 0; i < 50; ++i) server.ask("GET", "/wiki/a");
+    for (const uint32_t worker : list_family({master})) {
+      if (worker == master) continue;
+      kill(static_cast<pid_t>(worker), SIGKILL);
+      EXPECT_TRUE(eventually([&] { return kill(static_cast<pid_t>(worker), 0) != 0; }));
+    }
+    recorder.signal(SIGCONT);
+  });
+  const Stacks stacks = Stacks(scratch.profile()).matching("sum_|unknown: PHP");
+  EXPECT_GE(stacks.total(), 10);
+  EXPECT_GE(stacks.share("^index.php;page_a.php;Page_a::show_a;.*;sum_a"), 90) << stacks;
 }
 
 TEST(PhpFpm, EveryWorkerIsCountedExactly) {
@@ -121,7 +145,7 @@ TEST(PhpApache, TheModuleIsProfiledLikeFpm) {
   SKIP_WITHOUT_SERVERS();
   const PhpScratch scratch;
   const auto server = WebServer::apache(scratch);
-  record_requests(scratch, server, {}, [&] { ask_both_pages(server, "/index.php/"); });
+  record_requests(scratch, server, {}, [&](const Child&) { ask_both_pages(server, "/index.php/"); });
   expect_pages_apart(scratch, "/index.php/");
 }
 
@@ -136,9 +160,11 @@ TEST_P(PhpWallTime, ARequestWaitsOnASocket) {
   constexpr int kRequests = 15;
   constexpr double kSecondsComputing = 0.025 * kRequests;
   double seconds_waiting = 0;
-  record_requests(scratch, server, {.record_options = {"--wall"}, .ordinary_user = ordinary_user}, [&] {
-    for (int i = 0; i < kRequests; ++i) seconds_waiting += std::stod(server.ask("GET", "/wait"));
-  });
+  record_requests(scratch, server, {.record_options = {"--wall"}, .ordinary_user = ordinary_user},
+                  [&](const Child&) {
+                    for (int i = 0; i < kRequests; ++i)
+                      seconds_waiting += std::stod(server.ask("GET", "/wait"));
+                  });
   // Time spent waiting for a core depends on the machine's load, and is left out on both sides.
   const Stacks waiting(scratch.profile(), {"--task", "GET /wait", "--by", "line", "--state", "waiting"});
   const Stacks running(scratch.profile(), {"--task", "GET /wait", "--state", "running"});

@@ -15,6 +15,7 @@ class JitNames final : public LateNames {
   // The process has mapped this file to tell profilers of it.
   void add_dump(const std::string& path);
   bool has_dump() const { return dump_.has_value(); }
+  bool has_log() const { return has_dump() || map_.may_grow(); }
   void process_ended();
   // The process is a VM whose code Hotline names by itself when it can.
   void set_known_vm() { is_known_vm_ = true; }

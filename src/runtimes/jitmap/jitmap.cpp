@@ -23,6 +23,8 @@ class JitProcess final : public RuntimeProcess {
     names_->catch_up();
   }
 
+  bool can_wait() const override { return !names_->has_log(); }
+
   std::shared_ptr<LateNames> late_names() override {
     look_at_mappings();
     return names_;

@@ -23,8 +23,7 @@ class FrameRecipe {
       : vm_(vm),
         layout_(vm.layout()),
         trusts_named_functions_(detail == Detail::fleeting_frames && vm.sapi == Vm::Sapi::command_line),
-        trusts_opcache_(detail == Detail::fleeting_frames && vm.sapi != Vm::Sapi::command_line &&
-                        vm.opcache) {}
+        trusts_opcache_(detail == Detail::fleeting_frames && vm.serves_from_opcache()) {}
 
   Recipe write() {
     recipe_.limit_foreign_stack(kFiberStackBytes);

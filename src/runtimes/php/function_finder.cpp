@@ -43,21 +43,34 @@ struct FunctionFinder::Header : FunctionStart {
   bool is_named_user_function() const { return type == user && name != 0 && (flags & kTrampoline) == 0; }
 };
 
+bool FunctionFinder::LiveOrShared::read_into(Address address, std::span<uint8_t> out) const {
+  const auto reads = [&](const Memory* memory) { return memory->read_into(address, out); };
+  return reads(&finder_.host_.target().memory) ||
+         (finder_.vm_.in_opcache(address) && std::ranges::any_of(finder_.lasting_->sharers, reads));
+}
+
+FunctionFinder::~FunctionFinder() { std::erase(lasting_->sharers, &host_.target().memory); }
+
+void FunctionFinder::use(std::shared_ptr<LastingCode> lasting) {
+  lasting_ = std::move(lasting);
+  lasting_->sharers.push_back(&host_.target().memory);
+}
+
 void FunctionFinder::drop_what_is_stale() {
   functions_.trim();
   const size_t entries = lasting_->functions.size() + lasting_->calls.size() + lasting_->names.size();
   if (lasting_->epoch != functions_.epoch() || entries > kMaxLastingEntries) {
-    *lasting_ = {.generation = lasting_->generation, .epoch = functions_.epoch()};
+    lasting_->start_afresh(lasting_->generation, functions_.epoch());
   }
 }
 
 void FunctionFinder::begin_sample(const SnapshotMemory& memory) {
   memory_ = &memory;
   drop_what_is_stale();
-  if (!vm_.opcache || vm_.sapi == Vm::Sapi::command_line) return;
+  if (!vm_.serves_from_opcache()) return;
   const auto generation = memory.read<Opcache::Generation>(vm_.opcache->generation);
   if (generation && *generation != lasting_->generation) {
-    *lasting_ = {.generation = *generation, .epoch = functions_.epoch()};
+    lasting_->start_afresh(*generation, functions_.epoch());
   }
 }
 
@@ -68,9 +81,8 @@ bool FunctionFinder::lasts(const CallFrame& frame) const {
 
 // Whether what was read late is what the sample saw: opcache may have restarted in between.
 bool FunctionFinder::late_reads_hold() {
-  if (!late_.was_read() || !vm_.opcache || vm_.sapi == Vm::Sapi::command_line) return true;
-  if (host_.target().memory.read<Opcache::Generation>(vm_.opcache->generation) == lasting_->generation)
-    return true;
+  if (!late_.was_read() || !vm_.serves_from_opcache()) return true;
+  if (live_.read<Opcache::Generation>(vm_.opcache->generation) == lasting_->generation) return true;
   lasting_->names.clear();
   return false;
 }

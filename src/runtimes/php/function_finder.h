@@ -39,7 +39,12 @@ struct LastingCode {
   absl::flat_hash_map<std::pair<Address, Address>, Site> calls;
   NamesByAddress names;
   Opcache::Generation generation{};
-  uint64_t epoch = 0;  // Of Functions.
+  uint64_t epoch = 0;                  // Of Functions.
+  std::vector<const Memory*> sharers;  // The master comes first, if it is recorded.
+
+  void start_afresh(Opcache::Generation new_generation, uint64_t new_epoch) {
+    *this = {.generation = new_generation, .epoch = new_epoch, .sharers = std::move(sharers)};
+  }
 };
 
 // Names the function of a frame. What may be freed is read from the snapshot alone; what lasts (see Vm) is
@@ -47,9 +52,10 @@ struct LastingCode {
 class FunctionFinder {
  public:
   FunctionFinder(RuntimeHost& host, const Vm& vm, Functions& functions)
-      : host_(host), vm_(vm), functions_(functions), late_(host.target().memory) {}
+      : host_(host), vm_(vm), functions_(functions) {}
+  ~FunctionFinder();
 
-  void use(std::shared_ptr<LastingCode> lasting) { lasting_ = std::move(lasting); }
+  void use(std::shared_ptr<LastingCode> lasting);
   // Between samples.
   void drop_what_is_stale();
   void begin_sample(const SnapshotMemory& memory);
@@ -71,6 +77,16 @@ class FunctionFinder {
 
  private:
   struct Header;
+
+  // The process as it is now. Once a worker has ended, opcache's memory is read through another.
+  class LiveOrShared final : public Memory {
+   public:
+    explicit LiveOrShared(const FunctionFinder& finder) : finder_(finder) {}
+    bool read_into(Address address, std::span<uint8_t> out) const override;
+
+   private:
+    const FunctionFinder& finder_;
+  };
 
   const PlacedFunction* look_up(const CallFrame& frame);
   bool lasts(const CallFrame& frame) const;
@@ -95,7 +111,8 @@ class FunctionFinder {
   std::pair<Address, PlacedFunction> main_script_;
 
   const SnapshotMemory* memory_ = nullptr;
-  PageCache late_;             // The process as it is now. Of the function at hand.
+  const LiveOrShared live_{*this};
+  PageCache late_{live_};      // Of the function at hand.
   NamesByAddress late_names_;  // Of the function at hand.
   PlacedFunction found_;
 };

@@ -24,6 +24,9 @@ class PhpProcess final : public RuntimeProcess {
 
   void poll() override { finder_.drop_what_is_stale(); }
 
+  // Opcache's functions outlast both a request and a worker, and a sample has the names of all others.
+  bool can_wait() const override { return vm_.serves_from_opcache(); }
+
   void begin(Walk& walk) override {
     state_ = {};
     found_interpreter_ = false;
@@ -97,7 +100,7 @@ class PhpProcess final : public RuntimeProcess {
                : name->ends_with("-fcgi") ? Vm::Sapi::fastcgi
                                           : Vm::Sapi::other_server;
     vm_.opcache = find_opcache(host_.target(), vm_.layout());
-    if (vm_.opcache && vm_.sapi != Vm::Sapi::command_line) share_lasting_code();
+    if (vm_.serves_from_opcache()) share_lasting_code();
   }
 
   void share_lasting_code() {

@@ -20,6 +20,7 @@ struct Vm {
   const Layout& layout() const { return binary.layout; }
   Address executor_global(uint32_t offset) const { return bias + binary.executor_globals + offset; }
   Address sapi_global(uint32_t offset) const { return bias + binary.sapi_globals + offset; }
+  bool serves_from_opcache() const { return opcache && sapi != Sapi::command_line; }
   bool in_opcache(Address address) const { return opcache && opcache->memory.contains(address); }
 };
 
