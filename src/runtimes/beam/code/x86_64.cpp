@@ -1,6 +1,9 @@
 #include "runtimes/beam/code/x86_64.h"
 
+#include <algorithm>
+
 #include "binary/instruction_x86_64.h"
+#include "unwind/call_x86_64.h"
 
 namespace hotline::beam {
 namespace {
@@ -32,12 +35,10 @@ bool is_on_c_stack(const Registers& registers) {
 }
 
 bool follows_call(Bytes code, size_t offset) {
-  for (const size_t size : {5, 4, 6, 2, 3, 7, 8}) {  // The commonest first.
-    if (size > offset) continue;
-    const DecodedInstruction instruction(code, offset - size);
-    if (instruction.mnemonic() == ZYDIS_MNEMONIC_CALL && instruction.end() == offset) return true;
-  }
-  return false;
+  const Bytes earlier = slice(code, 0, offset);
+  std::array<uint8_t, kLongestCall> last{};
+  std::ranges::copy_backward(earlier.last(std::min(earlier.size(), last.size())), last.end());
+  return ends_with_call(last);
 }
 
 std::optional<int64_t> called_offset(Bytes code, size_t offset) {
