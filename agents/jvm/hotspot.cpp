@@ -19,13 +19,13 @@ struct Limit {
   size_t size = sizeof(uint32_t);  // Some are wider, but no default needs the upper half.
 };
 
-// A prologue and one counter take 38 bytes. Wider limits than these, or any for C1, cost javac more in
+// A prologue and one counter take 49 bytes. Wider limits than these, or any for C1, cost javac more in
 // compiling than they save it.
 constexpr Limit kLimits[] = {
     {"DontCompileHugeMethods", 0, sizeof(bool)},
-    {"MaxTrivialSize", 48},
+    {"MaxTrivialSize", 59},
     {"MaxInlineSize", kMostBytesInlinedAnywhere},
-    {"FreqInlineSize", 450},
+    {"FreqInlineSize", 461},
 };
 
 template <typename T>

@@ -120,6 +120,8 @@ class Emitter {
     push(options_.method_id - kOwnersTables[table].first_id);
     code_.op(kAaload).op(kCheckcast, support_.long_array).branch(kGoto, found).bind(other);
     frame(FrameSpot::kInitial);
+    push(options_.method_id);
+    code_.op(kInvokestatic, support_.at_seat).op(kDup).branch(kIfnonnull, found).op(kPop);
     look_up();
     code_.bind(found);
     frame(FrameSpot::kInitialWithArray);

@@ -8,7 +8,7 @@ namespace {
 constexpr AddedMember kSelf{"hotline$self", "()Ljava/lang/Object;"};
 constexpr AddedMember kAdoptOwner{"hotline$adoptOwner", "()V"};
 constexpr AddedMember kLookUp{"hotline$lookUp", "(I)[J"};
-constexpr AddedMember kLookUpInPages{"hotline$lookUpInPages", "(I)[J"};
+constexpr AddedMember kAtSeat{"hotline$atSeat", "(I)[J"};
 // Never inlined, or the JIT would reuse a current thread that has changed since.
 constexpr AddedMember kLookUpAfresh{"hotline$lookUpAfresh", "(I)[J"};
 
@@ -38,7 +38,7 @@ class MemberWriter {
              member(kStatic, kOwnersTables[1].field, "Stable"), member(kStatic, kRows, "Stable")},
             {member(kStatic, kSelf, "ForceInline", self()),
              member(kStatic, kAdoptOwner, "DontInline", adopt_owner()),
-             member(kStatic, kLookUp, "", look_up()), member(kStatic, kLookUpInPages, "", look_up_in_pages()),
+             member(kStatic, kLookUp, "", look_up()), member(kStatic, kAtSeat, "", at_seat()),
              member(kStatic, kLookUpAfresh, "DontInline", look_up_afresh()),
              member(kStatic | kNative, kAllocate)}};
   }
@@ -96,19 +96,19 @@ class MemberWriter {
     return {code.offset_of(missing), {{ValueType::integer}}, {any_object()}};
   }
 
-  Body look_up() {
+  Body at_seat() {
     Assembler code;
     const Label missing = code.new_label();
     index_pages(code.op(kGetstatic, object_field(constants_, kRows)), missing);
     get_of_thread(code.op(kCheckcast, constants_.class_name("[[J")), kThreadSeat);
     // The mask spares a check of the range.
-    code.push(kSeatCount - 1).op(kIand).op(kAaload).op(kDup).branch(kIfnull, missing).op(kAreturn);
+    code.push(kSeatCount - 1).op(kIand).op(kAaload).op(kAreturn);
     const StackFrame frame = when_missing(code, missing);
-    code.local(kIload, 0).op(kInvokestatic, object_method(constants_, kLookUpInPages)).op(kAreturn);
+    code.op(kAconstNull).op(kAreturn);
     return {code, frame};
   }
 
-  Body look_up_in_pages() {
+  Body look_up() {
     Assembler code;
     const Label missing = code.new_label();
     get_of_thread(code, kThreadCounters);
@@ -121,7 +121,7 @@ class MemberWriter {
 
   Body look_up_afresh() {
     Assembler code;
-    code.local(kIload, 0).op(kInvokestatic, object_method(constants_, kLookUpInPages)).op(kAreturn);
+    code.local(kIload, 0).op(kInvokestatic, support_.look_up).op(kAreturn);
     return {code};
   }
 
@@ -169,6 +169,7 @@ Support::Support(AddedConstants& constants)
       owners_tables{object_field(constants, kOwnersTables[0].field),
                     object_field(constants, kOwnersTables[1].field)},
       self(object_method(constants, kSelf)),
+      at_seat(object_method(constants, kAtSeat)),
       look_up(object_method(constants, kLookUp)),
       look_up_afresh(object_method(constants, kLookUpAfresh)),
       adopt_owner(object_method(constants, kAdoptOwner)),

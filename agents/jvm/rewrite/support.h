@@ -5,16 +5,18 @@
 
 // What rewritten methods call. Each thread has a long[] of counters for each method that it has run:
 //
-//   long[] counters = self() == owner ? (long[]) ownersCounters[ID] : lookUp(ID);
+//   long[] counters = self() == owner ? (long[]) ownersCounters[ID] : atSeat(ID) or else lookUp(ID);
 //
 // The owner is the main thread. Its arrays exist before their class does and the fields are @Stable, so
 // the JIT turns each counter into a constant address, and tests the thread once for all that it inlines.
-// The test is in the method itself so that each method has its own branch profile.
 //
-// Any other thread keeps its arrays in pages that hang from its Thread. Up to 63 platform threads at a time
-// also have a seat, which is their place in each method's row. A row is a constant to the JIT as well:
+// Any other thread keeps its arrays in pages that hang from its Thread, which lookUp() reads. Up to 63
+// platform threads at a time also have a seat: their place in each method's row, which is a constant too.
 //
-//   lookUp(id) = rows[id / 64][id % 64][thread.seat], or else thread.counters[id / 64][id % 64]
+//   atSeat(id) = rows[id / 64][id % 64][thread.seat]      lookUp(id) = thread.counters[id / 64][id % 64]
+//
+// Both tests are in the method itself, so that each method has its own branch profile, and the JIT leaves
+// out the ways that it has not taken.
 //
 // All this lives in java.lang.Object, the one class that every class loader knows already. Any other
 // name would make the JVM call the program's loaders, and so change what is being counted.
@@ -62,13 +64,13 @@ constexpr size_t owners_table_of(uint32_t id) { return id < kOwnersTables[0].end
 
 inline constexpr uint32_t kMostCounters = INT16_MAX;
 // The look-ups are longer than this, so that only the optimising compiler inlines them, and only where hot.
-inline constexpr int kMostBytesInlinedAnywhere = 70;
+inline constexpr int kMostBytesInlinedAnywhere = 81;
 
 // The constants that a class's rewritten methods share.
 struct Support {
   explicit Support(AddedConstants& constants);
 
-  uint16_t owner, owners_tables[2], self, look_up, look_up_afresh, adopt_owner;
+  uint16_t owner, owners_tables[2], self, at_seat, look_up, look_up_afresh, adopt_owner;
   uint16_t long_array, throwable, stack_map_table;
 };
 
