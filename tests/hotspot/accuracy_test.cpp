@@ -94,6 +94,17 @@ TEST_P(EachJdk, ReplacedCodeAndUnloadedClassesLendNoNames) {
   EXPECT_GT(stacks().matching(R"(Churn\$)").complete_share(), 95) << stacks();
 }
 
+TEST_P(EachJdk, RedefinedMethodsLendNoNames) {
+  scratch_.write("manifest",
+                 "Premain-Class: Redefined\nCan-Redefine-Classes: true\nCan-Retransform-Classes: true\n");
+  ASSERT_EQ(run({tool("jar"), "cfm", "agent.jar", "manifest"}, {.directory = scratch_.path()}).status, 0);
+  record(java("Redefined", {}, {"-Xint", "-javaagent:agent.jar"}));
+  const Stacks work = stacks().matching(R"(Redefined\.lambda[^;]*;)");
+  ASSERT_GT(work.total(), 200) << stacks();
+  EXPECT_EQ(work.count(R"(outer;.*outer|inner;.*Patient|lambda[^;]*;[^;]*inner)"), 0) << work;
+  EXPECT_LT(work.share("was gone"), 5) << work;
+}
+
 // The recorder is held up again and again, so that addresses are reused before it comes to read them.
 TEST_P(EachJdk, ALateRecorderLendsNoNames) {
   Arguments command{"record", "-o", recording(), "-F", "1200", "--"};

@@ -31,6 +31,14 @@ Step fail_in(Walk& walk, const Spot& spot) {
                                                       : "no return address in a JVM stub");
 }
 
+// Nothing if an interpreter frame's bytecode pointer is not in `method`.
+std::optional<int32_t> bytecode_index(Walk& walk, const JavaMethod* method, std::optional<Address> saved) {
+  if (method == nullptr) return std::nullopt;
+  if (const auto running = method->index_of(walk.registers().get(Register::r13).value_or(0))) return running;
+  // While the frame is being built, the replay cannot know what will be saved.
+  return saved && !method->is_native() ? method->index_of(*saved) : kNoBytecodeIndex;
+}
+
 }  // namespace
 
 FrameStepper::FrameStepper(const Vm& vm, CodeCache& code, Methods& methods, CodeNames& names)
@@ -203,11 +211,10 @@ Step FrameStepper::step_interpreter_frame(Walk& walk, const Spot& spot, const Re
   if (!method_address || !caller.pc || !code_.heaps().contains(*caller.pc)) return Step::not_mine;
 
   JavaMethod* method = methods_.find(*method_address);
-  std::optional<int32_t> index;
-  if (method != nullptr) {
-    index = method->index_of(walk.registers().get(Register::r13).value_or(0));
-    // While the frame is being built, the replay cannot know what will be saved.
-    if (!index) index = saved && !method->is_native() ? method->index_of(*saved) : kNoBytecodeIndex;
+  std::optional<int32_t> index = bytecode_index(walk, method, saved);
+  if (method != nullptr && !index) {
+    method = methods_.find_afresh(*method_address);
+    index = bytecode_index(walk, method, saved);
   }
   const Codelet* running = walk.interrupted() ? spot.codelet : nullptr;
   if (index) {

@@ -73,6 +73,12 @@ JavaMethod* Methods::read(Address address) {
   }
 }
 
+JavaMethod* Methods::find_afresh(Address address) {
+  if (const auto found = entries_.find(address); found != entries_.end()) found->second.lease.expiry_tick = 0;
+  reader_tick_.reset();
+  return find(address);
+}
+
 void Methods::drop_abandoned() {
   absl::erase_if(entries_, [&](const auto& each) { return clock_.is_abandoned(each.second.lease); });
   reader_.forget();

@@ -43,6 +43,9 @@ class Methods {
     return clock_.was_there_at_sample(found->second.lease) ? found->second.method.get() : nullptr;
   }
 
+  // For a frame that does not fit the method: reads it again, unless this batch has done so.
+  JavaMethod* find_afresh(Address address);
+
   void drop_abandoned();
   // Grows with each method that is new.
   uint64_t learned() const { return learned_; }

@@ -38,11 +38,12 @@ ReuseClock::Counter collections(const Vm& vm) {
   return {.address = heap + layout.collections.offset, .size = layout.collections.size, .ticks = 2};
 }
 
-// Redefining a class frees its old methods some time later, and no counter says when.
+// A class's new methods often take the places of those from the time before. But old methods may also run on
+// and be freed later, with no count. Before JDK 14 this is only a flag.
 std::optional<ReuseClock::Counter> redefinitions(const Vm& vm) {
   const Field field = vm.layout.redefinitions;
   if (!field) return std::nullopt;
-  return {{.address = vm.bias + field.offset, .size = field.size, .ticks = 1}};
+  return {{.address = vm.bias + field.offset, .size = field.size, .ticks = 2}};
 }
 
 constexpr Nanoseconds kLongestLease = 5 * kSecond;
@@ -52,11 +53,12 @@ constexpr Nanoseconds kLongestLease = 5 * kSecond;
 ReuseClock make_class_clock(const Vm& vm) {
   const bool counts_marking = vm.layout.code_cycles && vm.layout.release >= 20;
   const auto unloaded = unloaded_classes(vm).value_or(counts_marking ? code_cycles(vm) : collections(vm));
-  return {vm.live,
-          {.counters = {unloaded},
-           .longest_lease = kLongestLease,
-           .misses = redefinitions(vm),
-           .collections = {collections(vm)}}};
+  ReuseClock::Sources sources{.counters = {unloaded},
+                              .longest_lease = kLongestLease,
+                              .misses = redefinitions(vm),
+                              .collections = {collections(vm)}};
+  if (sources.misses) sources.counters.push_back(*sources.misses);
+  return {vm.live, std::move(sources)};
 }
 
 // It misses stubs, which are freed by hand.
