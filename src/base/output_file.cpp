@@ -1,5 +1,7 @@
 #include "base/output_file.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -11,10 +13,22 @@
 #include "base/user.h"
 
 namespace hotline {
+namespace {
+
+// A shell gives /dev/fd/N for >(COMMAND).
+std::optional<int> descriptor_named(absl::string_view path) {
+  int number = STDOUT_FILENO;
+  const bool is_descriptor = path == "-" || path == "/dev/stdout" ||
+                             (absl::ConsumePrefix(&path, "/dev/fd/") && absl::SimpleAtoi(path, &number));
+  return is_descriptor ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
-  if (path_ == "-" || path_ == "/dev/stdout") {
-    fd_ = UniqueFd(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+  if (const std::optional<int> inherited = descriptor_named(path_)) {
+    fd_ = UniqueFd(fcntl(*inherited, F_DUPFD_CLOEXEC, 0));
+    if (!fd_) fail_errno("cannot write {}", path_);
     return;
   }
   const std::filesystem::path parts(path_);

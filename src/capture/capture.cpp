@@ -27,7 +27,23 @@ class SampleFilter final : public EventSink {
   Wanted wanted_;
 };
 
+// Nothing if perf events are refused and tracing can do without them.
+std::optional<PerfPermission> perf_permission(const CaptureOptions& options, bool may_trace) {
+  try {
+    return check_perf_permission(options.event);
+  } catch (const Error& refusal) {
+    if (options.switches || !options.event.is_clock()) throw;
+    if (!may_trace) fail("{}, or use --capture ptrace", refusal.what());
+    return std::nullopt;
+  }
+}
+
 }  // namespace
+
+bool traces_everything(const CaptureOptions& options) {
+  const bool by_choice = options.back_end == BackEnd::ptrace;
+  return !perf_permission(options, by_choice || options.back_end == BackEnd::automatic) || by_choice;
+}
 
 Capture::Capture(const CaptureOptions& options, const Subject& subject)
     : options_(options), subject_(subject) {
@@ -64,12 +80,8 @@ void Capture::start(BackEnd back_end) {
   if (back_end == BackEnd::bpf && options_.event.type == PERF_TYPE_TRACEPOINT)
     fail("tracepoints need --capture perf");
 
-  std::optional<PerfPermission> permission;
-  try {
-    permission = check_perf_permission(options_.event);
-  } catch (const Error&) {
-    if (back_end != BackEnd::ptrace || options_.switches) throw;
-  }
+  const auto permission = perf_permission(options_, back_end == BackEnd::ptrace);
+  samples_kernel_ = permission && permission->kernel && back_end != BackEnd::ptrace;
   if (back_end == BackEnd::bpf) bpf_ = std::make_unique<BpfSampler>();
   if (permission) {
     const PerfEvents::Options perf{.event = options_.event,

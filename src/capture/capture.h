@@ -22,6 +22,9 @@ struct CaptureOptions {
   bool switches = false;  // Tell when threads leave and enter a CPU.
 };
 
+// Whether a command would be traced from start to end. Throws if the event cannot be sampled at all.
+bool traces_everything(const CaptureOptions& options);
+
 // The back ends at work on one subject, as one stream of events in order of time. SIGCHLD must be
 // blocked in every thread.
 //
@@ -38,6 +41,7 @@ class Capture final : public RecipeFollower {
   // Such as "bpf", or "perf and ptrace".
   std::string name() const;
   bool uses_bpf() const { return bpf_ != nullptr; }
+  bool samples_kernel() const { return samples_kernel_; }
   // How long draining may wait as far as the rings go, unless a descriptor turns readable.
   Nanoseconds drain_interval() const;
   std::vector<int> wake_descriptors() const;
@@ -70,6 +74,7 @@ class Capture final : public RecipeFollower {
   std::vector<NoteEvent> notes_;
   std::vector<PendingRecord> pending_;
   Nanoseconds first_sample_time_ = 0;
+  bool samples_kernel_ = false;
   bool stopped_ = false;
 };
 

@@ -8,6 +8,20 @@
 #include "base/text.h"
 
 namespace hotline {
+namespace {
+
+// CLI11 takes "[a,b]", "{}" and "%%" for lists, so such a word is given an end that no argument can have.
+std::string shielded(std::string word) {
+  if (word.ends_with(']') || word.ends_with("{}") || word.ends_with("%%")) word.push_back('\0');
+  return word;
+}
+
+std::string unshielded(std::string word) {
+  std::erase(word, '\0');
+  return word;
+}
+
+}  // namespace
 
 Command::Command(CLI::App& app) : app_(app), description_{app.get_name(), app.get_description()} {}
 
@@ -25,7 +39,7 @@ template <typename T>
 void Command::option(const std::string& names, const std::string& value_name, T& value,
                      const std::string& help) {
   describe(names, {.value_name = value_name, .help = help});
-  CLI::Option* option = app_.add_option(names, value, help)->type_name(value_name);
+  CLI::Option* option = app_.add_option(names, value, help)->type_name(value_name)->transform(unshielded);
   if (!option->nonpositional()) return;
   option->allow_extra_args(false);
   if constexpr (std::is_same_v<T, std::vector<uint32_t>>) option->delimiter(',');
@@ -53,7 +67,7 @@ void Command::program(std::vector<std::string>& words) {
   program_ = &words;
 }
 
-// CLI11 must not see these words: it would take "-o" for ours, and unpack "[a,b]" as a list.
+// CLI11 must not see these words: it would take the program's "-o" for ours.
 size_t Command::take_program(std::span<char*> arguments) {
   if (program_ == nullptr) return 0;
   const auto takes_value = [&](std::string_view word) {
@@ -63,6 +77,9 @@ size_t Command::take_program(std::span<char*> arguments) {
   };
   for (size_t next = 0; next < arguments.size(); next += takes_value(arguments[next]) ? 2 : 1) {
     const std::string_view word = arguments[next];
+    if (takes_value(word) && next + 1 < arguments.size() && arguments[next + 1] == std::string_view("--")) {
+      fail_usage("{} needs a value; see 'hotline {} --help'", word, description_.name);
+    }
     if (word.starts_with('-') && word != "--") continue;
     program_->assign(arguments.begin() + next + (word == "--" ? 1 : 0), arguments.end());
     return arguments.size() - next;
@@ -100,24 +117,25 @@ std::vector<CommandDescription> CommandLine::describe() const {
 }
 
 int CommandLine::run(int argc, char** argv) {
-  for (const auto& command : commands_) {
-    if (argc > 1 && command->description_.name == argv[1])
-      argc -= command->take_program({argv + 2, argv + argc});
+  const std::string_view name = argc > 1 ? argv[1] : "";
+  const auto found =
+      std::ranges::find_if(commands_, [&](const auto& each) { return each->description_.name == name; });
+  Command* const command = found != commands_.end() ? found->get() : nullptr;
+  if (command != nullptr) argc -= command->take_program({argv + 2, argv + argc});
+  if (command == nullptr && argc > 1 && (!name.starts_with('-') || name == "--")) {
+    fail_usage("there is no command '{}'; 'hotline --help' lists them", name);
   }
+  std::vector<std::string> last_first;
+  for (int i = argc - 1; i > 0; --i) last_first.push_back(shielded(argv[i]));
   try {
-    app_->parse(argc, argv);
+    app_->parse(last_first);
   } catch (const CLI::Success& help_or_version) {
     return app_->exit(help_or_version);
   } catch (const CLI::ParseError& error) {
-    const auto chosen = app_->get_subcommands();
-    if (chosen.empty() && argc > 1 && argv[1][0] != '-') {
-      fail_usage("there is no command '{}'; 'hotline --help' lists them", argv[1]);
-    }
-    fail_usage("{}; see 'hotline {}--help'", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
+    fail_usage("{}; see 'hotline {}--help'", error.what(),
+               command != nullptr ? fmt::format("{} ", name) : "");
   }
-  for (const auto& command : commands_) {
-    if (command->app_.parsed()) return command->action_();
-  }
+  if (command != nullptr) return command->action_();
   std::fputs(app_->help().c_str(), stderr);
   return kUsage;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "process/stop_signals.h"
 
 int main(int argc, char** argv) {
   using namespace hotline;
@@ -23,6 +24,7 @@ int main(int argc, char** argv) {
     add_generate_command(commands);
     const int status = commands.run(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_errno("cannot write standard output");
+    pass_on_ctrl_c(status);
     return status;
   } catch (const UsageError& error) {
     say(error.what());

@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "cli/commands.h"
 #include "cli/sampling_options.h"
 #include "process/procfs.h"
@@ -36,6 +38,9 @@ int run_record(RecordArguments& arguments) {
   arguments.files.rotating = options.rotate.has_value();
   if (arguments.files.keep && (!options.rotate || *arguments.files.keep == 0)) {
     fail_usage("--keep takes a count above 0, and goes with --rotate");
+  }
+  if (options.rotate && (arguments.files.path == "-" || std::filesystem::is_other(arguments.files.path))) {
+    fail_usage("--rotate writes many files, so -o cannot be {}", arguments.files.path);
   }
   if (!arguments.push_url && !arguments.labels.empty()) fail_usage("--label goes with --push");
   std::optional<Pusher> pusher;

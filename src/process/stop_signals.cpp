@@ -3,10 +3,15 @@
 #include <sys/signalfd.h>
 
 namespace hotline {
+namespace {
+
+bool saw_ctrl_c = false;
+
+}  // namespace
 
 StopSignals::StopSignals() {
   sigset_t signals{};
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGUSR1, SIGUSR2}) {
     // Under nohup, a hang-up is not meant for us.
     struct sigaction inherited {};
     sigaction(number, nullptr, &inherited);
@@ -24,9 +29,19 @@ StopSignals::StopSignals() {
 std::optional<StopSignals::Received> StopSignals::take() {
   signalfd_siginfo info{};
   if (read(fd_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
+  saw_ctrl_c |= info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
   // The terminal signals the whole group, except that a hang-up goes to the session's leader alone.
   const bool is_ours_alone = info.ssi_signo == SIGHUP && getsid(0) == getpid();
   return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && !is_ours_alone};
+}
+
+void pass_on_ctrl_c(int status) {
+  if (!saw_ctrl_c || status != 128 + SIGINT) return;
+  std::signal(SIGINT, SIG_DFL);
+  sigset_t signals{};
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  raise(SIGINT);
 }
 
 }  // namespace hotline

@@ -13,6 +13,8 @@ class StopSignals {
   struct Received {
     int number = 0;
     bool from_terminal = false;  // Then the command has had it too.
+
+    bool asks_for_end() const { return number != SIGTSTP && number != SIGUSR1 && number != SIGUSR2; }
   };
 
   StopSignals();
@@ -22,5 +24,9 @@ class StopSignals {
  private:
   UniqueFd fd_;
 };
+
+// For a process about to exit with its command's `status`. If Ctrl-C killed the command, this dies of it too:
+// only that ends a shell's loop around us.
+void pass_on_ctrl_c(int status);
 
 }  // namespace hotline

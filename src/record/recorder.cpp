@@ -29,6 +29,8 @@ std::optional<Launcher> hold_command(const RecorderOptions& options) {
   }
   Launch launch = make_launch(options.command);
   for (const auto& runtime : all_runtimes()) runtime->prepare(launch);
+  // At exit LeakSanitizer traces its own process, and ends it with an error if another tracer is there.
+  if (traces_everything(options.capture)) launch.environment["LSAN_OPTIONS"].append(":detect_leaks=0");
   return std::optional<Launcher>(std::in_place, launch, options.as_root);
 }
 
@@ -54,6 +56,8 @@ Recorder::Recorder(RecorderOptions options)
       stop_request_(eventfd(0, EFD_CLOEXEC)) {
   raise_descriptor_limit();
   for (uint32_t& pid : options_.pids) exits_.push_back(open_process(pid = observable_process(pid)));
+  // Stopped for writing to its terminal from the background, a tracer would freeze its tracees.
+  if (!launcher_) std::signal(SIGTTOU, SIG_IGN);
   if (launcher_) exits_.emplace_back(dup(launcher_->exit_fd()));
 }
 
@@ -154,7 +158,7 @@ bool Recorder::take_stop_signal() {
   const auto signal = signals_.take();
   if (signal && launcher_) launcher_->forward(*signal);
   // Ctrl-Z on an attached tracer would freeze its tracees at their next signal, so that does nothing.
-  return signal && signal->number != SIGTSTP;
+  return signal && signal->asks_for_end();
 }
 
 // A download of debug information, or an output pipe that nobody reads, can take any time.

@@ -26,7 +26,8 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
     pipeline_.processes().get(pid);
   }
   if (options.switches) {
-    waiting_.emplace(pipeline_, SleeperReader(capture_.recipes(), capture_.uses_bpf()), options.event.period);
+    waiting_.emplace(pipeline_, SleeperReader(capture_.recipes(), capture_.uses_bpf()), options.event.period,
+                     capture_.samples_kernel());
   }
   // What was sampled while we were finding the VMs has none of their frames, so the recording begins now.
   capture_.skip_samples_before(UINT64_MAX);
@@ -56,7 +57,7 @@ std::vector<uint32_t> Sampler::living_processes() {
   return pids;
 }
 
-Nanoseconds Sampler::drain_interval() const {
+Nanoseconds Sampler::drain_interval() {
   if (pipeline_.in_a_hurry()) return kHurriedDrain;
   if (waiting_) return waiting_->tick();
   return std::min(capture_.drain_interval(), pipeline_.can_wait() ? kSecond : kDrainWithRuntimes);
@@ -76,7 +77,7 @@ void Sampler::drain() {
     note("threads switched faster than Hotline could follow, so some waiting time is missing");
     waiting_->start_afresh(drained_until_);
   }
-  if (waiting_) waiting_->read_sleepers();
+  if (waiting_) waiting_->read_sleepers(drained_until_);
 }
 
 void Sampler::deliver(bool ends_profile) {

@@ -17,7 +17,7 @@ class Sampler {
   std::vector<uint32_t> living_processes();
 
   std::vector<int> wake_descriptors() const { return capture_.wake_descriptors(); }
-  Nanoseconds drain_interval() const;
+  Nanoseconds drain_interval();
   void drain();
   // Hands over what has been drained; rotate() also ends the profile and begins another.
   void flush() { deliver(false); }

@@ -12,8 +12,8 @@ class StatusLine {
   explicit StatusLine(bool quiet);
   ~StatusLine() { show_progress({}); }
 
-  // Only on a terminal. It is drawn at the right edge, and the cursor put back, so that it neither
-  // overwrites the command's prompts nor moves its output. Empty text erases it.
+  // Only on a terminal. It is drawn at the right edge of the row below the cursor, where the command has
+  // written nothing yet, and the cursor is put back. Empty text erases it.
   void show_progress(const std::string& text);
   // Says each note once. Safe from any thread.
   void say_once(const std::string& note);

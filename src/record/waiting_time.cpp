@@ -7,15 +7,22 @@ using To = SwitchEvent::To;
 constexpr Nanoseconds kTick = 2 * kMillisecond;
 constexpr Nanoseconds kIdleTick = 10 * kMillisecond;
 
-WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period)
-    : pipeline_(pipeline), reader_(std::move(reader)), period_(period) {}
+WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period, bool samples_kernel)
+    : pipeline_(pipeline), reader_(std::move(reader)), period_(period), samples_kernel_(samples_kernel) {}
 
-Nanoseconds WaitingTime::tick() const { return clock_now() - last_switch_ > kSecond ? kIdleTick : kTick; }
+Nanoseconds WaitingTime::tick() {
+  if (clock_now() - last_switch_ > kSecond) return kIdleTick;
+  // A fixed tick would beat with a periodic program.
+  return std::uniform_int_distribution<Nanoseconds>(kTick / 2, kTick * 3 / 2)(random_);
+}
 
 void WaitingTime::on_event(Nanoseconds time, const Event& event) {
   if (const auto* change = std::get_if<SwitchEvent>(&event)) return on_switch(time, *change);
   if (const auto* exit = std::get_if<ExitEvent>(&event)) {
-    if (auto entry = waiters_.extract(exit->tid)) charge_leftovers(entry.mapped(), time);
+    if (auto entry = waiters_.extract(exit->tid)) {
+      if (entry.mapped().state == To::running) charge_state(entry.mapped(), time, true);
+      charge_leftovers(entry.mapped(), time);
+    }
   }
   pipeline_.on_event(time, event);
 }
@@ -27,6 +34,7 @@ void WaitingTime::on_snapshot(const Snapshot& snapshot) {
   if (found == waiters_.end()) return;
   Waiter& waiter = found->second;
   waiter.running_stack = stack;
+  waiter.unsampled -= snapshot.weight * static_cast<int64_t>(period_);
   waiter.stopped_by_us = waiter.state == To::asleep;  // The tracer samples a thread while it is stopped.
   if (waiter.preempted < period_) return;
   charge(waiter, pipeline_.with_leaf(stack, waiting_for_cpu_), std::exchange(waiter.preempted, 0),
@@ -39,7 +47,7 @@ void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
   if (found == waiters_.end()) {
     // A thread switches out once more after its exit event.
     if (!pipeline_.processes().get(event.pid).target().thread_names.contains(event.tid)) return;
-    found = waiters_.emplace(event.tid, Waiter{.pid = event.pid, .tid = event.tid}).first;
+    found = waiters_.emplace(event.tid, Waiter{.pid = event.pid, .tid = event.tid, .since = time}).first;
   }
   Waiter& waiter = found->second;
   // Only a switch to running proves that a thread which we found was really off the CPU.
@@ -53,28 +61,42 @@ void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
 
 void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_ends) {
   const bool has_stack = waiter.stack && waiter.read_at <= until;
-  if (until <= waiter.since || waiter.state == To::running || waiter.stopped_by_us) return;
+  if (until <= waiter.since || waiter.stopped_by_us) return;
   if (waiter.state == To::asleep && !has_stack && !state_ends) return;  // It will be read soon.
   const Nanoseconds length = until - std::exchange(waiter.since, until);
-  if (waiter.state == To::preempted) {
+  if (waiter.state == To::running) {
+    waiter.unsampled += static_cast<int64_t>(length);
+  } else if (waiter.state == To::preempted) {
     waiter.preempted += length;
   } else if (!has_stack) {
-    waiter.unread += length;
-    waiter.longest_unread = std::max(waiter.longest_unread, length);
-  } else if (state_ends && until - waiter.fell_asleep <= 2 * std::max(kTick, waiter.longest_unread)) {
-    waiter.short_sleep = waiter.stack;
-    waiter.longest_unread = 0;
-    charge(waiter, *waiter.stack, length + std::exchange(waiter.unread, 0), until);
+    waiter.short_sleeps.add_missed(length);
   } else {
     charge(waiter, *waiter.stack, length, until);
+    if (state_ends)
+      waiter.short_sleeps.add_caught(*waiter.stack, until - waiter.fell_asleep, waiter.reading, until);
   }
 }
 
+// Left out, it would make a thread that is busy in the kernel look as if it only waited.
+void WaitingTime::charge_kernel_time(Waiter& waiter, Nanoseconds time) {
+  const auto period = static_cast<int64_t>(period_);
+  const int64_t weight = waiter.unsampled / period - 1;  // The last period's sample may be on its way.
+  if (samples_kernel_ || weight <= 0) return;
+  waiter.unsampled -= weight * period;
+  pipeline_.add_sample(
+      {.time = time - weight * period / 2, .pid = waiter.pid, .tid = waiter.tid, .weight = weight},
+      pipeline_.with_leaf({}, in_kernel_));
+}
+
 void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time) {
-  if (waiter.unread >= period_) {
-    charge(waiter, waiter.short_sleep ? *waiter.short_sleep : pipeline_.with_leaf({}, never_read_),
-           std::exchange(waiter.unread, 0), time);
+  const Nanoseconds unexplained = waiter.short_sleeps.share_out(
+      [&](const Stack& stack, Nanoseconds length, Nanoseconds end) { charge(waiter, stack, length, end); });
+  if (unexplained >= period_) {
+    charge(waiter, pipeline_.with_leaf({}, never_read_), unexplained, time);
+  } else {
+    waiter.short_sleeps.add_missed(unexplained);
   }
+  charge_kernel_time(waiter, time);
   if (waiter.preempted >= period_) {
     charge(waiter, pipeline_.with_leaf(waiter.running_stack.value_or(Stack{}), waiting_for_cpu_),
            std::exchange(waiter.preempted, 0), time);
@@ -115,7 +137,8 @@ void WaitingTime::start_afresh(Nanoseconds now) {
   adopt_threads(now);
 }
 
-void WaitingTime::read_sleepers() {
+void WaitingTime::read_sleepers(Nanoseconds drained_until) {
+  const Nanoseconds tick_length = drained_until - std::exchange(last_tick_, drained_until);
   reader_.forget_maps();
   std::ranges::sort(to_read_);
   to_read_.erase(std::unique(to_read_.begin(), to_read_.end()), to_read_.end());
@@ -130,8 +153,9 @@ void WaitingTime::read_sleepers() {
     }
     const bool is_refused = snapshot->registers.empty() && snapshot->kernel_frames.empty();
     waiter.stack = is_refused ? pipeline_.with_leaf({}, not_permitted_) : pipeline_.walk(*snapshot);
-    waiter.read_at =
-        clock_now();  // After the walk, in which a runtime may rely on the thread's holding still.
+    // After the walk, in which a runtime may rely on the thread's holding still.
+    waiter.read_at = clock_now();
+    waiter.reading = {tick_length, waiter.read_at - drained_until};
   }
 }
 
@@ -144,7 +168,7 @@ void WaitingTime::settle(Nanoseconds drained_until) {
 
 void WaitingTime::forget_stacks() {
   for (auto& [tid, waiter] : waiters_) {
-    waiter.stack = waiter.short_sleep = waiter.running_stack = std::nullopt;
+    waiter.stack = waiter.running_stack = std::nullopt;
     if (waiter.state == To::asleep) to_read_.push_back(tid);
   }
 }

@@ -1,19 +1,20 @@
 #pragma once
 
+#include <random>
+
 #include "capture/sleeper_reader.h"
-#include "pipeline/pipeline.h"
+#include "record/short_sleeps.h"
 
 namespace hotline {
 
 // Adds the time that threads spend off the CPU to a pipeline, for --wall.
 //
 // Switch events give the length of every wait exactly. A sleeper's stack is read once, at the first tick
-// that finds it asleep, so an idle thread costs nothing afterwards. Sleeps shorter than a tick are found in
-// proportion to their length, and those that are found stand for those that are not. Waiting for a CPU is
-// charged to where the thread is next seen running.
+// that finds it asleep, so an idle thread costs nothing afterwards. Sleeps that no tick finds are left to
+// ShortSleeps. Waiting for a CPU is charged to where the thread is next seen running.
 class WaitingTime final : public EventSink {
  public:
-  WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period);
+  WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period, bool samples_kernel);
 
   void on_event(Nanoseconds time, const Event& event) override;
   void on_snapshot(const Snapshot& snapshot) override;
@@ -23,9 +24,9 @@ class WaitingTime final : public EventSink {
   // After switch events were lost, when no thread's state can be trusted.
   void start_afresh(Nanoseconds now);
   // How soon to drain again.
-  Nanoseconds tick() const;
+  Nanoseconds tick();
   // After each drain.
-  void read_sleepers();
+  void read_sleepers(Nanoseconds drained_until);
   // Adds what is owed for the time before `drained_until`.
   void settle(Nanoseconds drained_until);
   // Must follow Pipeline::restart(), whose ids it holds.
@@ -46,27 +47,32 @@ class WaitingTime final : public EventSink {
 
     std::optional<Stack> stack;  // Of this sleep, provided that it lasted until `read_at`.
     Nanoseconds read_at = 0;
-    std::optional<Stack> short_sleep;
+    ShortSleeps::Reading reading;
+    ShortSleeps short_sleeps;
     std::optional<Stack> running_stack;
-    Nanoseconds unread = 0;  // Sleeps that ended before they were read.
-    Nanoseconds longest_unread = 0;
     Nanoseconds preempted = 0;
+    int64_t unsampled = 0;      // Time on a CPU, less that which samples stand for.
     Nanoseconds remainder = 0;  // Less than one sample's worth.
   };
 
   void on_switch(Nanoseconds time, const SwitchEvent& event);
   void charge_state(Waiter& waiter, Nanoseconds until, bool state_ends);
   void charge_leftovers(Waiter& waiter, Nanoseconds time);
+  void charge_kernel_time(Waiter& waiter, Nanoseconds time);
   void charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time);
 
   Pipeline& pipeline_;
   SleeperReader reader_;
   Nanoseconds period_;
+  bool samples_kernel_;
   Nanoseconds last_switch_ = 0;
+  Nanoseconds last_tick_ = 0;
+  std::minstd_rand random_{std::random_device()()};
   absl::flat_hash_map<uint32_t, Waiter> waiters_;
   std::vector<uint32_t> to_read_;
   const Site waiting_for_cpu_{named_frame("[waiting for a CPU]", FrameKind::activity)};
   const Site never_read_{truncated_frame("slept too briefly to be read")};
+  const Site in_kernel_{truncated_frame("in the kernel, which only root can sample")};
   const Site not_permitted_{truncated_frame("not permitted to read a sleeping thread")};
 };
 

@@ -104,6 +104,8 @@ void run_top(TopOptions options) {
   options.recorder.quiet = true;
   options.recorder.rotate = kFreshStart;
   options.recorder.update_interval = kSecond;
+  // In the background, this waits for the foreground now, while nothing is traced yet.
+  if (is_screen) tcdrain(STDOUT_FILENO);
   Recorder recorder(options.recorder);
   LiveTable table(options);
   recorder.record(table, [&] {

@@ -4,6 +4,7 @@
 
 #include "base/byte_reader.h"
 #include "binary/frame_size_x86_64.h"
+#include "binary/unwind_index.h"
 #include "unwind/call_x86_64.h"
 
 namespace hotline {
@@ -53,6 +54,13 @@ std::optional<uint64_t> words_to_return_address(const Walk& walk) {
 }
 
 }  // namespace
+
+bool is_planted_return_address(const Walk& walk) {
+  if (walk.interrupted() || is_return_address(walk, walk.pc())) return false;
+  const Mapping& mapping = *walk.mapping();
+  const auto function = unwind_entry_bounds(*mapping.image->elf, mapping.to_elf(walk.pc()));
+  return function && function->address == mapping.to_elf(walk.pc());
+}
 
 std::optional<Address> recover_frame_pointer(const Walk& walk) {
   struct FrameSizes : std::map<ElfAddress, std::optional<uint64_t>> {};

@@ -103,6 +103,10 @@ Step NativeUnwinder::step(Walk& walk) {
   // These may well have tables that we cannot see, and then rbp would skip frames.
   if (mapping == nullptr || mapping->uncertain) return walk.truncate("the code is not known");
   if (mapping->image && !mapping->image->elf) return walk.truncate("the binary could not be read");
+  if (mapping->image && is_planted_return_address(walk)) {
+    walk.frames().back().location = look_up(*mapping, walk.pc()).location;
+    return Step::ended;
+  }
   return step_without_tables(walk);
 }
 

@@ -130,6 +130,51 @@ TEST_F(Record, CtrlCEndsWithAWholeFile) {
   EXPECT_EQ(process_state(target.pid()), 'R');
 }
 
+TEST_F(Record, CtrlCEndsAShellsLoopAroundIt) {
+  scratch.write("loop",
+                record_command({})[0] + " record -- sh -c 'touch running; exec sleep 30'; echo went on");
+  const Result result = run(
+      {"sh", "-c",
+       R"((until [ -e running ]; do sleep 0.05; done; printf '\3') | script -qec 'exec bash loop' /dev/null)"},
+      run_options());
+  EXPECT_THAT(result.out, HasSubstr("wrote profile.hotline"));
+  EXPECT_THAT(result.out, Not(HasSubstr("went on")));
+}
+
+TEST_F(Record, SignalsForTheCommandDoNotEndTheRecording) {
+  Child recorder(
+      record_command(
+          {"--", "sh", "-c", "trap 'sleep 1.5; exit 9' USR1; echo started; while sleep 0.05; do :; done"}),
+      run_options());
+  recorder.wait_for("started");
+  recorder.signal(SIGUSR1);
+  EXPECT_EQ(recorder.finish().status, 9);
+  EXPECT_GT(read_profile().duration, 1500 * kMillisecond);
+}
+
+TEST_F(Record, OddOutputNames) {
+  ASSERT_EQ(try_record({"-o", "[a,b]", "--", "true"}).status, 0);
+  EXPECT_EQ(run_hotline({"report", "[a,b]"}, run_options()).status, 0);
+  const std::string hotline = record_command({})[0];
+  EXPECT_EQ(
+      run({"bash", "-c", hotline + " record -o >(cat >piped) -- true && wait $!"}, run_options()).status, 0);
+  EXPECT_EQ(run_hotline({"report", "piped"}, run_options()).status, 0);
+}
+
+TEST_F(Record, SamplesATracepoint) {
+  if (!is_root()) GTEST_SKIP() << "needs root";
+  const Arguments with_tracefs{
+      "unshare", "--mount", "sh", "-c", R"(mount -t tracefs none /sys/kernel/tracing || exit 77; exec "$@")",
+      "sh"};
+  const Result result = run(with_tracefs + record_command({"-e", "sched:sched_switch", "--",
+                                                           program("two_naps"), "0.2", "1000", "1000"}),
+                            run_options());
+  if (result.status == 77) GTEST_SKIP() << "needs tracefs";
+  ASSERT_EQ(result.status, 0) << result.err;
+  const Stacks stacks(file());
+  EXPECT_NEAR(stacks.share("main;short_nap;.*schedule"), 50, 25) << stacks;
+}
+
 TEST_F(Record, SaysWhenChildrenLiveOn) {
   Child recorder(record_command({"--", "sh", "-c", "sleep 60 &"}), run_options());
   const int group = recorder.pid();
@@ -204,6 +249,8 @@ TEST_F(Record, RefusalsNameTheCauseAndTheRemedy) {
   expect({"-e", "bogus", "--", "true"}, user, 2, "unknown event 'bogus'.*page-faults");
   expect({"--keep", "3", "--", "true"}, user, 2, "goes with --rotate");
   expect({"-p", "4194303"}, user, 1, "there is no process 4194303");
+  expect({"-o", "--", "echo"}, user, 2, "-o needs a value");
+  expect({"--rotate", "1", "-o", "/dev/null", "--", "echo"}, user, 2, "-o cannot be /dev/null");
   expect({"--cgroup", "/tmp"}, user, 1, "/tmp is no cgroup");
   expect({"-o", "missing/file", "--", "echo"}, user, 1, "cannot create missing/file");
   expect({"--capture", "ptrace", "-e", "page-faults", "--", "echo"}, user, 1, "needs --capture bpf or perf");

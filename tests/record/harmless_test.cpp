@@ -96,6 +96,11 @@ TEST_P(Traced, ATargetThatIsAlreadyTracedGetsTheRemedy) {
   EXPECT_THAT(second.err, HasSubstr("is already traced by process"));
 }
 
+TEST_P(Traced, AProgramBuiltWithAddressSanitizerEndsWell) {
+  const Result result = try_record({"--", program("split", {"-fsanitize=address"}), "0.05"});
+  EXPECT_EQ(result.status, 0) << result.err;
+}
+
 TEST_P(Traced, ASetuidCommandIsRefused) {
   if (!is_root()) GTEST_SKIP() << "needs root, to make a setuid program";
   const std::string command = program("split");

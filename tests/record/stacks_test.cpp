@@ -43,6 +43,11 @@ TEST_P(AwkwardStacks, RealignedFrame) {
   EXPECT_GT(stacks.share("^_start;.*;main;in_realigned;leaf"), 95) << stacks;
 }
 
+TEST_P(AwkwardStacks, CoroutineOfMakecontext) {
+  const Stacks stacks = record_mode("coroutine");
+  EXPECT_GT(stacks.share("^__start_context;leaf"), 95) << stacks;
+}
+
 TEST_P(AwkwardStacks, DebugFrameAlone) {
   const Stacks stacks = record_mode("signal", {"-fno-asynchronous-unwind-tables", "-gz"});
   EXPECT_GT(stacks.share("^_start;.*;main;in_signal;.*;handler;leaf"), 95) << stacks;

@@ -25,6 +25,26 @@ TEST_P(Wall, LongSleeps) { expect_naps_as_measured({}, "10000"); }
 
 TEST_P(Wall, SleepsShorterThanATick) { expect_naps_as_measured({}, "400"); }
 
+TEST_P(Wall, ALongerSleepDoesNotTakeAShorterOnesTime) {
+  const Result result = try_record({"--wall", "--", program("two_naps"), "3", "1000", "3000"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  // Waiting for a CPU is set apart: it is no part of either sleep, and a busy machine adds much.
+  const Stacks naps(file(), {"--ignore", "waiting for a CPU"});
+  EXPECT_NEAR(naps.share("main;short_nap"), 25, 7) << naps;
+}
+
+TEST_P(Wall, TimeInTheKernelIsRunningTime) {
+  ASSERT_EQ(
+      try_record({"--wall", "--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100"}).status, 0);
+  const Profile profile = read_profile();
+  const Stacks running(file(), {"--state", "running"});
+  EXPECT_NEAR(
+      static_cast<double>(running.total() * profile.header.period) / static_cast<double>(profile.cpu_time), 1,
+      0.15);
+  EXPECT_GT(running.share(way().ordinary_user ? "in the kernel, which only root" : "vfs_read"), 80)
+      << running;
+}
+
 TEST_P(Wall, FramesThatNeedTheFramePointer) {
   expect_naps_as_measured({"-O0", "-fno-omit-frame-pointer"}, "10000");
 }

@@ -58,7 +58,9 @@ EventSpec find_event(const std::string& name) {
       colon != std::string::npos && name.find('/') == std::string::npos) {
     const auto id = read_number(
         fmt::format("/sys/kernel/tracing/events/{}/{}/id", name.substr(0, colon), name.substr(colon + 1)));
-    if (!id) fail("cannot find the tracepoint {} under /sys/kernel/tracing, which only root may read", name);
+    if (!id && errno == EACCES) fail("only root may sample the tracepoint {}; run it with sudo", name);
+    if (!id)
+      fail("there is no tracepoint {} under /sys/kernel/tracing, or tracefs is not mounted there", name);
     return {name, PERF_TYPE_TRACEPOINT, static_cast<uint64_t>(*id), 1};
   }
   fail_usage("unknown event '{}'; use a tracepoint as GROUP:NAME, a raw event as rHEX, or one of {}", name,
@@ -105,7 +107,8 @@ PerfPermission check_perf_permission(const EventSpec& event) {
         event.type == PERF_TYPE_SOFTWARE &&
         (event.config == PERF_COUNT_SW_CONTEXT_SWITCHES || event.config == PERF_COUNT_SW_CPU_MIGRATIONS);
     if (only_in_kernel)
-      fail("{} happen in the kernel, which only root may sample; run it with sudo", event.name);
+      fail("-e {} counts what happens in the kernel, which only root may sample; run it with sudo",
+           event.name);
     return {.kernel = false};
   }
   const int cause = errno;
@@ -120,10 +123,8 @@ PerfPermission check_perf_permission(const EventSpec& event) {
         "2",
         paranoia);
   }
-  fail(
-      "perf events are denied ({}), as by a container's seccomp filter; give it CAP_PERFMON, or use "
-      "--capture ptrace",
-      std::generic_category().message(cause));
+  fail("perf events are denied ({}), as by a container's seccomp filter; give it CAP_PERFMON",
+       std::generic_category().message(cause));
 }
 
 }  // namespace hotline

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "work.h"
@@ -64,6 +65,15 @@ SEPARATE void with_holes(void) {
   unused[1] = unused[0];
 }
 
+SEPARATE void in_coroutine(void) {
+  static ucontext_t caller, coroutine;
+  getcontext(&coroutine);
+  coroutine.uc_stack = (stack_t){.ss_sp = calloc(1, 1 << 15), .ss_size = 1 << 15};
+  coroutine.uc_link = &caller;
+  makecontext(&coroutine, leaf, 0);
+  swapcontext(&caller, &coroutine);
+}
+
 int main(int argc, char** argv) {
   const char* mode = argv[1];
   seconds = atof(argv[2]);
@@ -72,6 +82,7 @@ int main(int argc, char** argv) {
   if (!strcmp(mode, "plt")) in_plt();
   if (!strcmp(mode, "noreturn")) in_noreturn();
   if (!strcmp(mode, "realigned")) in_realigned(argc * 100);
+  if (!strcmp(mode, "coroutine")) in_coroutine();
   if (!strcmp(mode, "700kb")) descend(700);
   if (!strcmp(mode, "2mb")) descend(2000);
   if (!strcmp(mode, "holes")) with_holes();
