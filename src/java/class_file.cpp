@@ -50,7 +50,8 @@ std::vector<Bytes> read_constants(ByteReader& in, uint16_t count) {
   for (size_t index = 1; index < count; ++index) {
     constants[index] = consumed_by(in, [&] { skip_constant(in); });
     const auto tag = static_cast<ConstantTag>(constants[index][0]);
-    if (tag == ConstantTag::long_integer || tag == ConstantTag::double_floating) ++index;
+    const bool takes_two = tag == ConstantTag::long_integer || tag == ConstantTag::double_floating;
+    if (takes_two && ++index == count) fail("the last constant lacks its second slot");
   }
   return constants;
 }

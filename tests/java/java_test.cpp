@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include "base/error.h"
 #include "java/bytecode.h"
+#include "java/class_file.h"
 #include "java/names.h"
 
 namespace hotline::java {
@@ -51,6 +53,17 @@ TEST(Bytecode, AnyCodeIsListedWithinItsBoundsAndWithItsLines) {
     }
     RC_ASSERT(next <= code.size());
   }));
+}
+
+// Constants added after it would take its second slot.
+TEST(ClassFile, ALongThatOverhangsThePoolIsRefused) {
+  using namespace std::string_literals;
+  const auto with_count = [](char count) {
+    return "\xca\xfe\xba\xbe\0\0\0\x34\0"s + count + "\1\0\1A\7\0\1\5........"s + "\0\0\0\2"s +
+           std::string(10, '\0');
+  };
+  EXPECT_EQ(ClassFile(as_bytes(with_count(5))).name(), "A");
+  EXPECT_THROW(ClassFile(as_bytes(with_count(4))), Error);
 }
 
 TEST(Names, OnlyAnOverloadedMethodHasItsParameters) {
