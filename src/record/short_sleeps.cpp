@@ -1,35 +1,37 @@
 #include "record/short_sleeps.h"
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
 
 namespace hotline {
 
+ShortSleeps::Alike& ShortSleeps::of_length(Nanoseconds length) { return by_octave_[std::bit_width(length)]; }
+
 void ShortSleeps::add_caught(const Stack& stack, Nanoseconds length, const Reading& reading,
                              Nanoseconds end) {
-  // A sleep that barely outlasted its reading would otherwise stand for any number.
-  const Nanoseconds window = std::max(length - std::min(length, reading.delay), length / 8);
-  if (window >= reading.tick_length || window == 0) return;
-  const double odds = static_cast<double>(window) / static_cast<double>(reading.tick_length);
-  caught_.push_back({stack, static_cast<double>(length) * (1 / odds - 1), end});
+  // No sleep is sure to be caught, since the recorder may be held up; and one that barely outlasted its
+  // reading must not stand for any number.
+  constexpr double kBestOdds = 0.98;
+  const Nanoseconds window = std::max(length - std::min(length, reading.delay), length / 8 + 1);
+  const double odds =
+      std::min(static_cast<double>(window) / static_cast<double>(reading.tick_length + 1), kBestOdds);
+  of_length(length).caught.push_back({stack, static_cast<double>(length) * (1 / odds - 1), end});
 }
 
 Nanoseconds ShortSleeps::share_out(
     const std::function<void(const Stack&, Nanoseconds, Nanoseconds)>& charge) {
-  double expected = 0;
-  double variance = 0;
-  for (const Caught& each : caught_) {
-    expected += each.stands_for;
-    variance += each.stands_for * each.stands_for;
+  Nanoseconds unexplained = 0;
+  for (const auto& [octave, sleeps] : std::exchange(by_octave_, {})) {
+    if (sleeps.caught.empty()) unexplained += sleeps.missed;
+    double all_weights = 0;
+    for (const Caught& each : sleeps.caught) all_weights += each.weight;
+    for (const Caught& each : sleeps.caught) {
+      charge(each.stack,
+             static_cast<Nanoseconds>(static_cast<double>(sleeps.missed) * each.weight / all_weights),
+             each.end);
+    }
   }
-  // More than chance explains is of some other kind of sleep, too short ever to be caught.
-  const double explained = std::min(static_cast<double>(missed_), expected + 3 * std::sqrt(variance));
-  for (const Caught& each : std::exchange(caught_, {})) {
-    const auto share = std::min(missed_, static_cast<Nanoseconds>(explained * each.stands_for / expected));
-    missed_ -= share;
-    charge(each.stack, share, each.end);
-  }
-  return std::exchange(missed_, 0);
+  return unexplained;
 }
 
 }  // namespace hotline

@@ -1,15 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "pipeline/pipeline.h"
 
 namespace hotline {
 
-// Shares out the sleeps of one thread that ended before their stacks could be read.
-//
-// A sleep is caught if a tick falls in it and it outlasts the reading, so the odds of each caught one are
-// known. One with odds p stands for 1/p of its kind, of which 1/p - 1 were missed.
+// Shares out the sleeps of one thread that ended before their stacks could be read. Their time goes to the
+// caught sleeps of about the same length, by how many missed ones each stands for: a sleep is caught if a
+// tick falls in it and it outlasts the reading, and one with odds p stands for 1/p - 1 others.
 class ShortSleeps {
  public:
   using Stack = Pipeline::WalkedStack;
@@ -19,20 +19,25 @@ class ShortSleeps {
     Nanoseconds delay = 0;        // From that tick's end until the stack was read.
   };
 
-  void add_missed(Nanoseconds length) { missed_ += length; }
+  void add_missed(Nanoseconds length) { of_length(length).missed += length; }
   void add_caught(const Stack& stack, Nanoseconds length, const Reading& reading, Nanoseconds end);
-  // Calls `charge` for each share of the missed time. Gives what the caught sleeps cannot account for.
+  // Calls `charge` for each share of the missed time. Gives the time of those that no caught sleep is like.
   Nanoseconds share_out(const std::function<void(const Stack&, Nanoseconds length, Nanoseconds end)>& charge);
 
  private:
   struct Caught {
     Stack stack;
-    double stands_for = 0;  // Missed time.
+    double weight = 0;
     Nanoseconds end = 0;
   };
+  struct Alike {
+    Nanoseconds missed = 0;
+    std::vector<Caught> caught;
+  };
 
-  Nanoseconds missed_ = 0;
-  std::vector<Caught> caught_;
+  Alike& of_length(Nanoseconds length);
+
+  std::map<uint64_t, Alike> by_octave_;
 };
 
 }  // namespace hotline

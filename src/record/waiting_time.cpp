@@ -89,12 +89,10 @@ void WaitingTime::charge_kernel_time(Waiter& waiter, Nanoseconds time) {
 }
 
 void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time) {
-  const Nanoseconds unexplained = waiter.short_sleeps.share_out(
+  waiter.unexplained += waiter.short_sleeps.share_out(
       [&](const Stack& stack, Nanoseconds length, Nanoseconds end) { charge(waiter, stack, length, end); });
-  if (unexplained >= period_) {
-    charge(waiter, pipeline_.with_leaf({}, never_read_), unexplained, time);
-  } else {
-    waiter.short_sleeps.add_missed(unexplained);
+  if (waiter.unexplained >= period_) {
+    charge(waiter, pipeline_.with_leaf({}, never_read_), std::exchange(waiter.unexplained, 0), time);
   }
   charge_kernel_time(waiter, time);
   if (waiter.preempted >= period_) {

@@ -49,6 +49,7 @@ class WaitingTime final : public EventSink {
     Nanoseconds read_at = 0;
     ShortSleeps::Reading reading;
     ShortSleeps short_sleeps;
+    Nanoseconds unexplained = 0;  // By those.
     std::optional<Stack> running_stack;
     Nanoseconds preempted = 0;
     int64_t unsampled = 0;      // Time on a CPU, less that which samples stand for.

@@ -30,7 +30,7 @@ TEST_P(Wall, ALongerSleepDoesNotTakeAShorterOnesTime) {
   ASSERT_EQ(result.status, 0) << result.err;
   // Waiting for a CPU is set apart: it is no part of either sleep, and a busy machine adds much.
   const Stacks naps(file(), {"--ignore", "waiting for a CPU"});
-  EXPECT_NEAR(naps.share("main;short_nap"), 25, 7) << naps;
+  EXPECT_NEAR(naps.matching("main;").share("short_nap"), 25, 6) << naps;
 }
 
 TEST_P(Wall, TimeInTheKernelIsRunningTime) {
