@@ -1,12 +1,10 @@
 #include "binary/disassembly_x86_64.h"
 
-#include <Zydis/Zydis.h>
+#include "binary/instruction_x86_64.h"
 
 namespace hotline {
 
 std::vector<MachineInstruction> disassemble_x86_64(Bytes code, ElfAddress start) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   ZydisFormatter formatter;
   ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
@@ -19,7 +17,7 @@ std::vector<MachineInstruction> disassemble_x86_64(Bytes code, ElfAddress start)
   ZydisDecodedInstruction decoded;
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
   for (ElfAddress address = start;
-       ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &decoded, operands));
+       ZYAN_SUCCESS(ZydisDecoderDecodeFull(x86_64_decoder(), code.data(), code.size(), &decoded, operands));
        address = address + decoded.length, code = code.subspan(decoded.length)) {
     char text[256] = "";
     ZydisFormatterFormatInstruction(&formatter, &decoded, operands, decoded.operand_count_visible, text,

@@ -1,7 +1,6 @@
 #include "binary/frame_size_x86_64.h"
 
-#include <Zydis/Zydis.h>
-
+#include "binary/instruction_x86_64.h"
 #include "binary/unwind_index.h"
 
 namespace hotline {
@@ -18,8 +17,6 @@ bool is_register(const ZydisDecodedOperand& operand, ZydisRegister name) {
 std::optional<uint64_t> fixed_frame_size(const ElfFile& elf, ElfAddress address) {
   const auto bounds = unwind_entry_bounds(elf, address);
   if (!bounds || bounds->size > kLongestMeasuredFunction) return std::nullopt;
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 
   // mov rbp, rsp | push ... | sub rsp, N | the body, which may shrink the frame only in order to leave it.
   enum class Part { before_frame, prologue, body } part = Part::before_frame;
@@ -27,7 +24,8 @@ std::optional<uint64_t> fixed_frame_size(const ElfFile& elf, ElfAddress address)
   for (Bytes code = slice(elf.bytes_at(bounds->address), 0, bounds->size); !code.empty();) {
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]{};
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &instruction, operands))) {
+    if (!ZYAN_SUCCESS(
+            ZydisDecoderDecodeFull(x86_64_decoder(), code.data(), code.size(), &instruction, operands))) {
       return std::nullopt;
     }
     code = code.subspan(instruction.length);

@@ -3,19 +3,20 @@
 #include <algorithm>
 
 namespace hotline {
-namespace {
 
-const ZydisDecoder kDecoder = [] {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  return decoder;
-}();
-
-}  // namespace
+const ZydisDecoder* x86_64_decoder() {
+  static const ZydisDecoder decoder = [] {
+    ZydisDecoder made;
+    ZydisDecoderInit(&made, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return made;
+  }();
+  return &decoder;
+}
 
 DecodedInstruction::DecodedInstruction(Bytes code, size_t offset) : offset_(offset) {
-  if (offset >= code.size() || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
-                                   &kDecoder, &context_, &code[offset], code.size() - offset, &info_))) {
+  if (offset >= code.size() ||
+      !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(x86_64_decoder(), &context_, &code[offset],
+                                                  code.size() - offset, &info_))) {
     info_ = {.mnemonic = ZYDIS_MNEMONIC_INVALID, .length = 1};
   }
 }
@@ -28,7 +29,7 @@ std::optional<int64_t> DecodedInstruction::target() const {
 const ZydisDecodedOperand& DecodedInstruction::operand_at(int operand) const {
   if (!has_operands_) {
     operands_[0].type = operands_[1].type = ZYDIS_OPERAND_TYPE_UNUSED;
-    ZydisDecoderDecodeOperands(&kDecoder, &context_, &info_, operands_,
+    ZydisDecoderDecodeOperands(x86_64_decoder(), &context_, &info_, operands_,
                                std::min<uint8_t>(info_.operand_count_visible, std::size(operands_)));
     has_operands_ = true;
   }

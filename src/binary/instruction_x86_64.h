@@ -9,6 +9,8 @@
 
 namespace hotline {
 
+const ZydisDecoder* x86_64_decoder();
+
 // One machine instruction. Operands are decoded only when asked for, which few are.
 class DecodedInstruction {
  public:

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "runtimes/hotspot/code/x86_64_path.h"
+#include "runtimes/hotspot/code/path_x86_64.h"
 #include "runtimes/hotspot/methods/kotlin_lines.h"
 #include "runtimes/hotspot/methods/method_reader.h"
 #include "runtimes/hotspot/vm/compressed_reader.h"

@@ -1,24 +1,22 @@
-#include <Zydis/Zydis.h>
 #include <gtest/gtest.h>
 
 #include <array>
 
+#include "binary/instruction_x86_64.h"
 #include "unwind/call_x86_64.h"
 
 namespace hotline {
 namespace {
 
 TEST(EndsWithCall, AgreesWithADecoderOnEveryOperand) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   for (const uint8_t opcode : {0xe8, 0xff}) {
     for (int operand = 0; operand < 0xff; ++operand) {
       for (const uint8_t index_byte : {0x24, 0x25}) {
         const std::array<uint8_t, kLongestCall> bytes{opcode, static_cast<uint8_t>(operand), index_byte};
         for (size_t length = 2; length <= kLongestCall && operand != 0xe8; ++length) {
           ZydisDecodedInstruction decoded;
-          const bool is_call = ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, nullptr, bytes.data(),
-                                                                          length, &decoded)) &&
+          const bool is_call = ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(x86_64_decoder(), nullptr,
+                                                                          bytes.data(), length, &decoded)) &&
                                decoded.length == length && decoded.mnemonic == ZYDIS_MNEMONIC_CALL &&
                                decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_NEAR;
           std::array<uint8_t, kLongestCall> code{};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtimes/hotspot/x86_64_frames.h"
+#include "runtimes/hotspot/frames_x86_64.h"
 
 namespace hotline::hotspot {
 

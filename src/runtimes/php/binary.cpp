@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/c_string.h"
 #include "base/error.h"
 #include "runtimes/php/x86_64.h"
 
@@ -23,9 +24,7 @@ std::optional<std::string_view> constant_after(const ElfFile& elf, std::string_v
   const auto* found = static_cast<const uint8_t*>(
       memmem(constants->bytes.data(), constants->bytes.size(), prefix.data(), prefix.size()));
   if (found == nullptr) return std::nullopt;
-  const std::string_view rest =
-      as_text(constants->bytes).substr(found - constants->bytes.data() + prefix.size(), kLongest);
-  return rest.substr(0, rest.find('\0'));
+  return c_string_in(constants->bytes, found - constants->bytes.data() + prefix.size()).substr(0, kLongest);
 }
 
 std::string release_of(const ElfFile& elf) {

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "base/c_string.h"
 #include "base/error.h"
 
 namespace hotline::beam {
@@ -24,8 +25,7 @@ std::string_view find_banner(const ElfFile& elf) {
     std::string_view rest = as_text(segment->bytes);
     while (const void* found = memmem(rest.data(), rest.size(), kBannerStart.data(), kBannerStart.size())) {
       rest.remove_prefix(static_cast<const char*>(found) - rest.data());
-      std::string_view text = rest.substr(0, kMaxBanner);
-      text = text.substr(0, text.find('\0'));
+      const std::string_view text = c_string_in(as_bytes(rest.substr(0, kMaxBanner)));
       if (text.find(" [erts-") != std::string_view::npos) return text;
       rest.remove_prefix(kBannerStart.size());
     }

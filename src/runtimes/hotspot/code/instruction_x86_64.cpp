@@ -1,6 +1,6 @@
-#include "runtimes/hotspot/code/x86_64_instruction.h"
+#include "runtimes/hotspot/code/instruction_x86_64.h"
 
-#include <Zydis/Zydis.h>
+#include "binary/instruction_x86_64.h"
 
 namespace hotline::hotspot {
 namespace {
@@ -103,13 +103,8 @@ bool stops(ZydisMnemonic mnemonic) {
 }  // namespace
 
 MachineInstruction decode_instruction(Bytes code) {
-  static const ZydisDecoder decoder = [] {
-    ZydisDecoder made;
-    ZydisDecoderInit(&made, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return made;
-  }();
   Decoded decoded;
-  if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &decoded.instruction,
+  if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(x86_64_decoder(), code.data(), code.size(), &decoded.instruction,
                                            decoded.operands)) ||
       stops(decoded.instruction.mnemonic)) {
     return {};

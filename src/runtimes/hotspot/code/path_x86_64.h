@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "runtimes/hotspot/code/x86_64_instruction.h"
+#include "runtimes/hotspot/code/instruction_x86_64.h"
 #include "unwind/snapshot_memory.h"
 
 // Generated code has no unwind tables, and a sample can land anywhere in it: in a prologue, between a

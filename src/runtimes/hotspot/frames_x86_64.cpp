@@ -1,4 +1,4 @@
-#include "runtimes/hotspot/x86_64_frames.h"
+#include "runtimes/hotspot/frames_x86_64.h"
 
 // From cpu/x86/frame_x86.hpp. In words:
 //

@@ -1,4 +1,4 @@
-#include "runtimes/hotspot/code/x86_64_path.h"
+#include "runtimes/hotspot/code/path_x86_64.h"
 
 #include <absl/container/flat_hash_set.h>
 
