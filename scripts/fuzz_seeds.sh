@@ -25,6 +25,7 @@ strip elf_fuzz/gcc -o elf_fuzz/stripped
 
 gcc -O2 -g -pthread "$root/tests/record/programs/split.c" -o "$work/split"
 "$hotline" record -o "$work/native" -- "$work/split" 0.05 2
+# shellcheck disable=SC2016  # The variable is PHP's.
 "$hotline" count -o "$work/php" -- php -r 'function f($n) { return $n ? f($n - 1) : 0; } f(3);'
 for name in native php; do
   tail --bytes +13 "$work/$name" >"recording_fuzz/$name"
@@ -34,7 +35,7 @@ for name in native php; do
   "$hotline" export "$work/$name" --format pprof -o "gzip_fuzz/$name.gz"
 done
 shared gzip_fuzz -name '*.gz'
-for file in gzip_fuzz/*.gz; do gunzip <"$file" >"pprof_fuzz/$(basename "$file" .gz)"; done
+for file in gzip_fuzz/*.gz; do gunzip --stdout "$file" >"pprof_fuzz/$(basename "$file" .gz)"; done
 
 perf record --quiet --no-buildid-cache -e cpu-clock -F 200 --call-graph dwarf,1024 -o - "$work/split" 0.05 >perf_data_fuzz/dwarf
 shared perf_data_fuzz -name 'perf.data.*' -o -name '*.data'
