@@ -32,6 +32,7 @@ void ObservedProcess::add_thread(uint32_t tid, std::string name) {
   if (const auto entry = threads_.find(tid); entry != threads_.end()) {
     entry->second.full_name.clear();
     publish_thread(tid, entry->second);
+    for (const auto& [index, runtime] : active_) runtime->on_rename(tid);
   }
 }
 

@@ -42,6 +42,9 @@ class RuntimeProcess {
   // Whether its samples may lie unread for a quarter of a second. Larger batches are much cheaper.
   virtual bool can_wait() const { return false; }
 
+  // The kernel's name for a thread has changed, and has replaced any that name_thread() gave.
+  virtual void on_rename(uint32_t /*tid*/) {}
+
   // For each sample: begin(), step() for each frame from the innermost, then finish().
   virtual void begin(Walk& /*walk*/) {}
   virtual Step step(Walk& /*walk*/) { return Step::not_mine; }

@@ -71,6 +71,11 @@ TEST_F(JdkTest, KnowsCodeOfTheQuickCompiler) {
   EXPECT_GT(kinds_in(read, "Churn$Red.inner", true)[FrameKind::c1], 50) << stacks().matching("inner");
 }
 
+TEST_F(JdkTest, AThreadThatIsRenamedLateKeepsAWholeName) {
+  record(java("Renamed", {}));
+  EXPECT_GT(stacks({"--by", "thread"}).count("^a-much-longer-second-name"), 500);
+}
+
 void expect_no_lent_names(const Stacks& all) {
   const Stacks work = all.matching(R"(Churn\$(Red|Green|Blue))");
   EXPECT_GT(work.count(R"(Churn\.main;.*;Churn\.via)"), 100) << all;

@@ -121,9 +121,11 @@ TEST_F(ReuseClockTest, WhatASampleRanNeedsNoCheckForTwoTicks) {
 }
 
 TEST_F(ReuseClockTest, WhatLooksTheSameAfterTwoCollectionsMayHaveReturned) {
-  const std::vector<ReuseClock::Counter> collections{{.address = 0x1000, .size = 8, .ticks = 2}};
-  ReuseClock clock(memory_,
-                   {.counters = collections, .longest_lease = 600 * kSecond, .collections = collections});
+  const ReuseClock::Counter collections{.address = 0x1000, .size = 8, .ticks = 2};
+  ReuseClock clock(memory_, {.counters = {collections},
+                             .longest_lease = 600 * kSecond,
+                             .collections = collections,
+                             .is_collecting = {.address = 0x1007, .size = 1}});
   clock.take_reading(clock_now());
   clock.set_sample_time(clock_now());
   const Lease lease = clock.grant();
@@ -132,6 +134,23 @@ TEST_F(ReuseClockTest, WhatLooksTheSameAfterTwoCollectionsMayHaveReturned) {
     clock.take_reading(clock_now());
     EXPECT_EQ(clock.may_have_returned(lease), expected);
   }
+}
+
+TEST_F(ReuseClockTest, ACollectionThatWasUnderWayIsOneOfTheTwo) {
+  std::array<uint8_t, 3> jvm{10, 5, 1};
+  uint8_t &unloaded = jvm[0], &begun = jvm[1];
+  const MemoryPiece piece{0, jvm};
+  const SnapshotMemory memory({&piece, 1});
+  ReuseClock clock(memory, {.counters = {{.address = 0, .size = 1, .ticks = 2}},
+                            .collections = {.address = 1, .size = 1, .ticks = 2},
+                            .is_collecting = {.address = 2, .size = 1, .ticks = 2}});
+  clock.take_reading(clock_now());
+  clock.set_sample_time(clock_now());
+  const Lease lease = clock.grant();
+  unloaded += 2;
+  ++begun;
+  clock.take_reading(clock_now());
+  EXPECT_TRUE(clock.may_have_returned(lease));
 }
 
 TEST_F(ReuseClockTest, ALeaseHasATimeLimitOnlyOnceTheCountersMayMissSomething) {

@@ -29,6 +29,9 @@ class JvmProcess final : public RuntimeProcess {
     }
   }
 
+  void on_rename(uint32_t tid) override {
+    if (jvm_) jvm_->on_rename(tid);
+  }
   void begin(Walk& walk) override {
     if (jvm_) jvm_->begin(walk);
   }

@@ -11,6 +11,7 @@ class Jvm final : public RuntimeProcess {
   Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> layout, const Mapping& libjvm);
 
   void poll() override;
+  void on_rename(uint32_t tid) override { threads_.on_rename(tid); }
   void begin(Walk& walk) override;
   Step step(Walk& walk) override;
   void finish(Walk& walk) override;

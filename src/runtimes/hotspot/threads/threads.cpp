@@ -96,6 +96,14 @@ bool Threads::on_sample(uint32_t tid, Nanoseconds time) {
   return is_new;
 }
 
+void Threads::on_rename(uint32_t tid) {
+  constexpr Nanoseconds kLeastRest = 16 * kMillisecond;  // Some servers rename a thread for each request.
+  const auto found = threads_.find(tid);
+  if (found == threads_.end() || found->second.interval <= kLeastRest) return;
+  Thread& thread = found->second;
+  thread.next_look -= std::exchange(thread.interval, kLeastRest) - kLeastRest;
+}
+
 std::optional<FrameAnchor> Threads::anchor_of(uint32_t tid) {
   const ThreadLayout& layout = vm_.layout.thread;
   try {

@@ -24,6 +24,7 @@ class Threads {
 
   // Gives a thread its Java name, and follows its renaming. Returns whether the thread is new.
   bool on_sample(uint32_t tid, Nanoseconds time);
+  void on_rename(uint32_t tid);
   // As it is now, so only for a thread that has slept since its snapshot.
   std::optional<FrameAnchor> anchor_of(uint32_t tid);
   void drop_ended();

@@ -200,7 +200,8 @@ CounterLayout::CounterLayout(const VmStructs& vm)
       entry_name(vm.field({"PerfDataEntry::name_offset"})),
       entry_value(vm.field({"PerfDataEntry::data_offset"})),
       heap(vm.variable({"Universe::_collectedHeap"})),
-      collections(vm.field({"CollectedHeap::_total_collections"})) {}
+      collections(vm.field({"CollectedHeap::_total_collections"})),
+      is_collecting(vm.field({"CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active"})) {}
 
 Layout::Layout(const VmStructs& vm, const ElfFile& libjvm, int release)
     : release(release),

@@ -103,7 +103,7 @@ struct CounterLayout {
   explicit CounterLayout(const VmStructs& vm);
 
   Field prologue, first_entry, entry_count, entry_size, entry_name, entry_value;
-  Field heap, collections;
+  Field heap, collections, is_collecting;
 };
 
 struct Layout {

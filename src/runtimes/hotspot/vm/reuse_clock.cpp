@@ -30,12 +30,10 @@ ReuseClock::Counter code_cycles(const Vm& vm) {
   return {.address = vm.bias + vm.layout.code_cycles.offset, .size = vm.layout.code_cycles.size, .ticks = 1};
 }
 
-// The coarse stand-in for either: most collections unload nothing.
-ReuseClock::Counter collections(const Vm& vm) {
-  const CounterLayout& layout = vm.layout.counter;
-  const Address heap = vm.variable(layout.heap);
+ReuseClock::Counter heap_counter(const Vm& vm, Field field) {
+  const Address heap = vm.variable(vm.layout.counter.heap);
   require(heap != 0);
-  return {.address = heap + layout.collections.offset, .size = layout.collections.size, .ticks = 2};
+  return {.address = heap + field.offset, .size = field.size, .ticks = 2};
 }
 
 // A class's new methods often take the places of those from the time before. But old methods may also run on
@@ -52,11 +50,14 @@ constexpr Nanoseconds kLongestLease = 5 * kSecond;
 
 ReuseClock make_class_clock(const Vm& vm) {
   const bool counts_marking = vm.layout.code_cycles && vm.layout.release >= 20;
-  const auto unloaded = unloaded_classes(vm).value_or(counts_marking ? code_cycles(vm) : collections(vm));
+  // The coarsest stand-in: most collections unload nothing.
+  const ReuseClock::Counter collections = heap_counter(vm, vm.layout.counter.collections);
+  const auto unloaded = unloaded_classes(vm).value_or(counts_marking ? code_cycles(vm) : collections);
   ReuseClock::Sources sources{.counters = {unloaded},
                               .longest_lease = kLongestLease,
                               .misses = redefinitions(vm),
-                              .collections = {collections(vm)}};
+                              .collections = collections,
+                              .is_collecting = heap_counter(vm, vm.layout.counter.is_collecting)};
   if (sources.misses) sources.counters.push_back(*sources.misses);
   return {vm.live, std::move(sources)};
 }
@@ -82,9 +83,18 @@ std::optional<uint64_t> ReuseClock::read_sum(std::span<const Counter> counters) 
   return sum;
 }
 
+// A collection is counted as it begins, and unloads classes later.
+uint64_t ReuseClock::ended_collections() const {
+  if (sources_.collections.size == 0) return 0;
+  const uint64_t begun = read(sources_.collections).value_or(0);
+  // Nothing has begun since the last reading that found all of them ended.
+  if (!changes_.empty() && changes_.back().last_collections == begun) return begun;
+  return begun - std::min(begun, read(sources_.is_collecting).value_or(begun));
+}
+
 void ReuseClock::take_reading(Nanoseconds now) {
   constexpr size_t kMostChanges = 1024;
-  const uint64_t collections = read_sum(sources_.collections).value_or(0);
+  const uint64_t collections = ended_collections();
   const std::optional<uint64_t> tick = read_sum(sources_.counters);
   if (!tick) {
     // The JVM has gone. If it was freeing things to the last, it went on doing so after our last look.
@@ -105,7 +115,7 @@ void ReuseClock::take_reading(Nanoseconds now) {
 void ReuseClock::review() {
   next_review_ = reading_time_ + kLongestLease;
   old_tick_ = std::exchange(reviewed_tick_, latest_);
-  may_miss_ = !sources_.misses || read_sum({&*sources_.misses, 1}) != 0;
+  may_miss_ = !sources_.misses || read(*sources_.misses) != 0;
 }
 
 uint64_t ReuseClock::tick_before(Nanoseconds time) const {
@@ -141,8 +151,8 @@ bool ReuseClock::may_have_returned(const Lease& lease) const {
   if (read_sum(sources_.counters).value_or(latest_) < before_sample_ + kTicksToReuse) return false;
   const auto last_sure = std::find_if(changes_.rbegin(), changes_.rend(),
                                       [&](const Reading& each) { return each.tick < lease.expiry_tick; });
-  return last_sure == changes_.rend() || read_sum(sources_.collections).value_or(UINT64_MAX) >=
-                                             last_sure->last_collections + 2 * kTicksToReuse;
+  return last_sure == changes_.rend() ||
+         read(sources_.collections).value_or(UINT64_MAX) >= last_sure->last_collections + 2 * kTicksToReuse;
 }
 
 bool ReuseClock::is_abandoned(const Lease& lease) const {

@@ -34,7 +34,9 @@ class ReuseClock {
     Nanoseconds longest_lease = 0;
     // but not while this, if there is one, reads 0.
     std::optional<Counter> misses;
-    std::vector<Counter> collections;  // For may_have_returned().
+    // For may_have_returned(): how many collections have begun, and whether one has yet to end.
+    Counter collections;
+    Counter is_collecting;
   };
 
   ReuseClock(const Memory& live, Sources sources) : live_(live), sources_(std::move(sources)) {}
@@ -72,10 +74,12 @@ class ReuseClock {
   struct Reading {
     Nanoseconds time;
     uint64_t tick;
-    uint64_t last_collections;  // The most that were seen while the tick stood.
+    uint64_t last_collections;  // The most that were seen to have ended while the tick stood.
   };
 
   std::optional<uint64_t> read_sum(std::span<const Counter> counters) const;
+  std::optional<uint64_t> read(const Counter& counter) const { return read_sum({&counter, 1}); }
+  uint64_t ended_collections() const;
   void review();
   uint64_t tick_before(Nanoseconds time) const;
 
