@@ -124,6 +124,7 @@ Harvest Threads::finish(JNIEnv* jni) {
   jthread current = nullptr;
   jvmti_->GetCurrentThread(&current);
   const bool is_virtual = virtual_class_ != nullptr && jni->IsInstanceOf(current, virtual_class_);
+  ask_to_suspend(jvmti_);
   suspend_virtual_threads(jvmti_, {&current, is_virtual ? 1U : 0U});
   std::vector<jthread> suspended;
   for (const Live& live : live_) {

@@ -68,13 +68,18 @@ bool add_capabilities(jvmtiEnv* jvmti) {
   jvmtiCapabilities wanted{};
   wanted.can_generate_all_class_hook_events = 1;
   wanted.can_generate_native_method_bind_events = 1;
-  wanted.can_suspend = offered.can_suspend;  // Only one agent can have it, and a debugger may.
   auto words = std::bit_cast<CapabilityWords>(wanted);
   for (const int bit : {kEarlyVmStart, kEarlyClassHook, kVirtualThreads}) {
     words[0] |= std::bit_cast<CapabilityWords>(offered)[0] & uint64_t{1} << bit;
   }
   wanted = std::bit_cast<jvmtiCapabilities>(words);
   return jvmti->AddCapabilities(&wanted) == JVMTI_ERROR_NONE;
+}
+
+void ask_to_suspend(jvmtiEnv* jvmti) {
+  jvmtiCapabilities wanted{};
+  wanted.can_suspend = 1;
+  jvmti->AddCapabilities(&wanted);
 }
 
 void suspend_virtual_threads(jvmtiEnv* jvmti, std::span<const jthread> except) {

@@ -66,6 +66,9 @@ jfieldID thread_field(JNIEnv* jni, const char* name, const char* descriptor);
 // Asks for what the agent needs and this JVM offers. False if it cannot rewrite Object as that loads.
 bool add_capabilities(jvmtiEnv* jvmti);
 
+// Only one agent can have that right, and a debugger will not start without it. So ask at the last moment.
+void ask_to_suspend(jvmtiEnv* jvmti);
+
 // Both do nothing before JDK 21.
 void suspend_virtual_threads(jvmtiEnv* jvmti, std::span<const jthread> except);
 void resume_virtual_threads(jvmtiEnv* jvmti);

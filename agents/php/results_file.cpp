@@ -13,6 +13,7 @@ namespace {
 UniqueFd out_of_the_way(int fd) {
   constexpr int kHighNumber = 900;
   UniqueFd low(fd);
+  if (!low) return low;  // With its errno.
   UniqueFd high(fcntl(fd, F_DUPFD_CLOEXEC, kHighNumber));
   return high ? std::move(high) : std::move(low);
 }

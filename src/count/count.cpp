@@ -18,6 +18,9 @@ namespace {
 
 using count::CountBuilder;
 
+constexpr std::string_view kHowToCountJava =
+    "to count Java, install openjdk-17-jdk-headless and build Hotline again";
+
 // The command can write to the folder, and we may be root.
 MappedFile open_result(const std::string& path) {
   UniqueFd fd(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
@@ -71,12 +74,21 @@ void collect(const std::string& path, const std::vector<std::string>& table_path
   }
 }
 
-void note_missed(const std::map<std::string, uint64_t>& missed, const count::Agents& agents,
-                 CountBuilder& counts) {
-  for (const auto& [path, times] : missed) {
-    counts.leave_out(path.ends_with("libjvm.so") && !agents.can_count_java()
-                         ? "to count Java, install openjdk-17-jdk-headless and build Hotline again"
-                         : "started without the agent, as with php -n or a cleared environment",
+std::string why_without_agent(const std::string& path, const count::Agents& agents) {
+  if (!path.ends_with("libjvm.so"))
+    return "started without the agent, as with php -n or a cleared environment";
+  return agents.can_count_java() ? "started without the agent, as with a cleared environment, or refused it"
+                                 : std::string(kHowToCountJava);
+}
+
+void note_missed(const count::MissedRuntimes::Starts& starts, size_t result_files,
+                 const count::Agents& agents, CountBuilder& counts) {
+  if (starts.with_agent > result_files) {
+    counts.leave_out("the agent could not write its counts, as after a change of user",
+                     fmt::format("{} of {} runs", starts.with_agent - result_files, starts.with_agent));
+  }
+  for (const auto& [path, times] : starts.without_agent) {
+    counts.leave_out(why_without_agent(path, agents),
                      times == 1 ? path : fmt::format("{} {} times", path, times));
   }
 }
@@ -106,24 +118,23 @@ int count_command(const CountOptions& options) {
   const int status = launcher.wait(signals);
   const Nanoseconds duration = clock_now() - start;
 
+  const auto starts = watch.finish();
   CountBuilder counts;
   const auto results = list_results(agents.results_folder());
   for (const auto& [path, tables] : results) collect(path, tables, counts);
-  const auto missed = watch.finish();
-  note_missed(missed, agents, counts);
+  note_missed(starts, results.size(), agents, counts);
   const std::string total = count::total_line(counts.instructions(), counts.methods());
   Profile profile = counts.finish();
   profile.header.start = date;
   profile.duration = duration;
   say_notes(profile);
   if (profile.samples.empty()) {
-    say(!results.empty() || !missed.empty()
+    say(!results.empty() || !starts.without_agent.empty() || starts.with_agent > 0
             ? "nothing was counted, so no recording was written"
-            : fmt::format("{} started neither Java nor PHP, so there is nothing to count; {}",
-                          options.command.front(),
-                          agents.can_count_java()
-                              ? "'hotline record' samples any program"
-                              : "to count Java, install openjdk-17-jdk-headless and build Hotline again"));
+            : fmt::format(
+                  "{} started neither Java nor PHP, so there is nothing to count; {}",
+                  options.command.front(),
+                  agents.can_count_java() ? "'hotline record' samples any program" : kHowToCountJava));
     return status != 0 ? status : EXIT_FAILURE;
   }
 

@@ -41,18 +41,18 @@ void MissedRuntimes::on_event(Nanoseconds /*time*/, const Event& event) {
   static const RE2 kRuntime(R"(php(-cgi|-fpm)?[0-9.]*|libphp[0-9.]*\.so|libjvm\.so)");
   if (const auto* map = std::get_if<MapEvent>(&event)) {
     const std::string name(base_name(map->path));
-    if (name.starts_with("libhotline-")) without_agent_.erase(map->pid);
+    if (name.starts_with("libhotline-")) starts_.with_agent += without_agent_.erase(map->pid);
     if (RE2::FullMatch(name, kRuntime)) without_agent_[map->pid] = map->path;
   } else if (const auto* renamed = std::get_if<NameEvent>(&event); renamed != nullptr && renamed->exec) {
-    if (const auto earlier = without_agent_.extract(renamed->pid)) ++missed_[earlier.mapped()];
+    if (const auto earlier = without_agent_.extract(renamed->pid)) ++starts_.without_agent[earlier.mapped()];
   }
 }
 
-std::map<std::string, uint64_t> MissedRuntimes::finish() {
+MissedRuntimes::Starts MissedRuntimes::finish() {
   drainer_ = {};
   if (events_) drain();
-  for (const auto& [pid, path] : std::exchange(without_agent_, {})) ++missed_[path];
-  return missed_;
+  for (const auto& [pid, path] : std::exchange(without_agent_, {})) ++starts_.without_agent[path];
+  return starts_;
 }
 
 }  // namespace hotline::count

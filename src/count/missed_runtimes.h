@@ -14,8 +14,11 @@ class MissedRuntimes final : private EventSink {
   // `command` has yet to exec. Where perf events are denied, nothing is found.
   explicit MissedRuntimes(uint32_t command);
 
-  // How often each was started, by the path of its program or library.
-  std::map<std::string, uint64_t> finish();
+  struct Starts {
+    std::map<std::string, uint64_t> without_agent;  // By the path of the program or library.
+    uint64_t with_agent = 0;
+  };
+  Starts finish();
 
  private:
   void drain();
@@ -24,7 +27,7 @@ class MissedRuntimes final : private EventSink {
 
   std::optional<PerfEvents> events_;
   std::map<uint32_t, std::string> without_agent_;  // So far, by process id.
-  std::map<std::string, uint64_t> missed_;
+  Starts starts_;
   std::jthread drainer_;
 };
 

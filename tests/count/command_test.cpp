@@ -149,6 +149,14 @@ TEST_F(CountCommand, UnderSudoTheUserNeedNotReachTheAgents) {
   EXPECT_EQ(counts.self("Traps$ByField.<clinit>"), 4);
 }
 
+TEST_F(CountCommand, ListsAChildThatBecameAnotherUser) {
+  if (!is_root()) GTEST_SKIP() << "this needs root";
+  const Counted counts(scratch_, {"sh", "-c", "php -r 'echo 1;'; setpriv --reuid=65534 php -r 'echo 2;'"});
+  EXPECT_EQ(counts.result.out, "12");
+  EXPECT_THAT(counts.result.err, HasSubstr("Permission denied"));
+  EXPECT_THAT(counts.notes(), ContainsRegex("change of user.*1 of 2 runs"));
+}
+
 TEST(Agents, NeedOnlyLibc) {
   for (const fs::path& library : fs::directory_iterator(build_path("lib/hotline"))) {
     const std::string needed = run({"readelf", "--dynamic", library}).out;

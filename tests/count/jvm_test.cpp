@@ -112,6 +112,14 @@ TEST_P(Jdk, TheProgramSeesNoDifference) {
   EXPECT_THAT(counts.notes(), HasSubstr("the class could not be rewritten"));
 }
 
+TEST_P(Jdk, RunsBesideADebugger) {
+  compile_java(scratch_, source_path("tests/count/programs/Traps.java"));
+  const Counted counts(
+      scratch_, {java_, "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:0", "Traps",
+                 "initialisers"});
+  EXPECT_EQ(counts.self("Traps$ByField.<clinit>"), 4);
+}
+
 // What is linked is verified.
 TEST_P(Jdk, EveryClassOfTheJdkVerifies) {
   if (GetParam() != "debian" && std::getenv("HOTLINE_SLOW_TESTS") == nullptr)
