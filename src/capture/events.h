@@ -18,6 +18,7 @@ struct MapEvent {
   uint64_t inode = 0;
   std::string build_id;    // In hexadecimal. Either this or the inode identifies the file.
   bool uncertain = false;  // The range changed at a moment that is not known, so it has no name for now.
+  uint32_t inode_generation = 0;  // Tells files apart that had one inode in turn. 0 if unknown.
 };
 
 inline MapEvent to_map_event(uint32_t pid, const MapsEntry& entry) {

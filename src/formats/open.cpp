@@ -53,7 +53,9 @@ void naming_file(const std::string& path, Action&& action) {
 // cause of whatever else then seems wrong.
 std::string with_content(const std::string& path,
                          const std::function<void(const Format&, const Input&)>& use) {
-  Input input{path, MappedFile::open(path)};
+  // `perf record --threads` makes a folder. Its first part says what to do.
+  const bool is_perf_folder = access((path + "/data.0").c_str(), F_OK) == 0;
+  Input input{path, MappedFile::open(is_perf_folder ? path + "/data" : path)};
   std::string damage;
   naming_file(path, [&] {
     if (is_gzip(input.bytes())) {

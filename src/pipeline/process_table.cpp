@@ -95,7 +95,7 @@ void ProcessTable::on(Nanoseconds time, const MapEvent& event) {
                   .path = event.path,
                   .time = time,
                   .uncertain = event.uncertain};
-  images_.resolve(process.target(), mapping, {event.inode, event.build_id});
+  images_.resolve(process.target(), mapping, {event.inode, event.build_id, event.inode_generation});
   process.mutable_target().mappings.add(mapping, [&](const Mapping& old) { on_unload_(process, old, time); });
   if (!mapping.uncertain) process.offer(mapping);
 }

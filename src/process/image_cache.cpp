@@ -37,7 +37,8 @@ void ImageCache::resolve(const Target& target, Mapping& mapping, const FileIdent
 
 std::shared_ptr<Image> ImageCache::find_or_open(const Target& target, const Mapping& mapping,
                                                 const FileIdentity& identity) {
-  const Key key{target.root->identity(), mapping.path, identity.build_id, identity.inode};
+  const Key key{target.root->identity(), mapping.path, identity.build_id,
+                identity.inode ^ uint64_t{identity.inode_generation} << 32};
   const auto known = images_.find(key);
   if (known != images_.end() && is_current(*known->second, target, identity)) return known->second;
 

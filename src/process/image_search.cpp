@@ -1,7 +1,9 @@
 #include "process/image_search.h"
 
 #include <elf.h>
+#include <linux/fs.h>
 #include <sys/auxv.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <system_error>
@@ -50,10 +52,31 @@ std::optional<MappedFile> copy_from_memory(const Target& target, const Mapping& 
   return MappedFile::from_bytes(std::move(bytes));
 }
 
+// 0 on a file system that does not tell.
+uint32_t inode_generation(const RootDirectory& root, const std::string& path) {
+  const UniqueFd fd = root.open_regular(path);
+  uint64_t generation = 0;
+  return fd && ioctl(fd.get(), FS_IOC_GETVERSION, &generation) == 0 ? generation : 0;
+}
+
+// A copy of perf.data has a later date than the recording, so the mapping's own time bounds it as well.
+Nanoseconds latest_date_of(const Mapping& mapping, const FileOrigin& origin) {
+  if (mapping.time == 0) return origin.written_at;
+  const Nanoseconds drift = 2 * kSecond + mapping.time / 2000;  // NTP slews by at most 0.05%, and perf's not.
+  return std::min(origin.written_at, origin.wall_clock_offset + mapping.time + drift);
+}
+
 // An inode's number is soon reused, and an old perf.data has not even that.
-bool is_as_recorded(const MappedFile& file, const FileIdentity& identity, const FileOrigin& origin) {
-  return !identity.build_id.empty() ||
-         (identity.inode != 0 && to_nanoseconds(file.status().st_ctim) <= origin.written_at);
+bool is_as_recorded(const MappedFile& file, const Target& target, const Mapping& mapping,
+                    const FileIdentity& identity) {
+  if (!identity.build_id.empty()) return true;
+  const uint32_t generation =
+      identity.inode_generation == 0 ? 0 : inode_generation(*target.root, mapping.path);
+  if (identity.inode == 0 || (generation != 0 && generation != identity.inode_generation)) return false;
+  // Any later `perf record` may link the file into its cache, which counts as a change of status.
+  const bool was_linked = generation != 0 && file.status().st_nlink > 1;
+  return to_nanoseconds(was_linked ? file.status().st_mtim : file.status().st_ctim) <=
+         latest_date_of(mapping, *target.origin);
 }
 
 // `perf record` keeps the binaries that it sampled, so that they may be rebuilt.
@@ -104,7 +127,7 @@ FoundImage search_image(const Target& target, const Mapping& mapping, const File
 
   auto by_path = target.root->map(mapping.path);
   if (!by_path) found.why_missing = errno == ENOENT ? "it is gone" : std::generic_category().message(errno);
-  if (by_path && target.origin && !is_as_recorded(*by_path, identity, *target.origin)) {
+  if (by_path && target.origin && !is_as_recorded(*by_path, target, mapping, identity)) {
     return {.why_missing = "no build id was recorded for it, and it may have changed since"};
   }
   if (is_it(std::move(by_path))) return found;

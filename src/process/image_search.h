@@ -4,10 +4,11 @@
 
 namespace hotline {
 
-// What the kernel said of the file behind a mapping. Either may be unknown.
+// What the kernel said of the file behind a mapping. Each may be unknown.
 struct FileIdentity {
   uint64_t inode = 0;
   std::string build_id;
+  uint32_t inode_generation = 0;
 };
 
 struct FoundImage {

@@ -10,9 +10,10 @@ namespace hotline {
 // Of a file of events that another tool wrote: what tells whether other files belong with it.
 struct FileOrigin {
   uid_t owner = 0;
-  Nanoseconds written_at = 0;         // Since the epoch.
-  bool is_monotonic = false;          // Its times are those of CLOCK_MONOTONIC.
-  Nanoseconds wall_clock_offset = 0;  // Makes them times since the epoch. Known once all are read.
+  Nanoseconds written_at = 0;  // Since the epoch.
+  bool is_monotonic = false;   // Its times are those of CLOCK_MONOTONIC.
+  // Makes them times since the epoch. Until all are read, it may be too large.
+  Nanoseconds wall_clock_offset = 0;
 };
 
 // One process, from its fork or exec to its next exec or exit.

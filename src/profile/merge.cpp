@@ -1,6 +1,7 @@
 #include "profile/merge.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <span>
@@ -8,6 +9,7 @@
 
 #include "base/error.h"
 #include "profile/builder.h"
+#include "profile/measure.h"
 #include "profile/weight.h"
 
 namespace hotline {
@@ -41,19 +43,16 @@ std::span<const Row> real_rows(const Table<Id, Row>& table) {
 }
 
 void check_comparable(const Header& earlier, const Header& later) {
-  const auto differ = [](const std::string& a, const std::string& b) {
-    return !a.empty() && !b.empty() && a != b;
-  };
   if (earlier.unit != later.unit) {
     fail("its unit is {}, and that of the files before it {}; read them one at a time", later.unit,
          earlier.unit);
   }
-  if (differ(earlier.event, later.event)) {
+  if (!is_same_event(earlier, later)) {
     fail("its event is {}, and that of the files before it {}; read them one at a time", later.event,
          earlier.event);
   }
-  const auto [shorter, longer] = std::minmax(earlier.period, later.period);
-  if (later.unit == "samples" && shorter != 0 && longer - shorter > shorter / 50) {
+  const bool keep_a_frequency = earlier.event_period_varies && later.event_period_varies;
+  if (!keep_a_frequency && std::abs(period_ratio(earlier, later) - 1) > 0.02) {
     fail(
         "it was sampled at another rate than the files before it, so their samples do not add up; read them "
         "one at a time");
@@ -78,6 +77,7 @@ struct ProfileMerger::State {
     check_comparable(whole.header, header);
     if (whole.header.event.empty()) whole.header.event = header.event;
     if (whole.header.period == 0) whole.header.period = header.period;
+    if (whole.header.event_period == 0) whole.header.event_period = header.event_period;
     whole.header.wall |= header.wall;
     if (header.start == 0) return 0;
     if (whole.header.start == 0) whole.header.start = header.start;

@@ -168,6 +168,9 @@ struct Header {
   Nanoseconds period = 0;  // The time that one sample stands for; 0 if it stands for none.
   Nanoseconds start = 0;   // Since the Unix epoch; 0 if unknown.
   bool wall = false;       // Waiting threads were sampled too.
+  // For an event other than a clock: how many of them one sample stands for. 0 if unknown.
+  double event_period = 0;
+  bool event_period_varies = false;  // It is a mean: the sampler kept to a frequency.
   bool operator==(const Header&) const = default;
 };
 

@@ -33,7 +33,7 @@ struct ChunkHead {
   }
 };
 
-enum HeaderField : uint32_t { kUnit = 1, kEvent, kCapture, kPeriod, kStart, kWall };
+enum HeaderField : uint32_t { kUnit = 1, kEvent, kCapture, kPeriod, kStart, kWall, kEventPeriod };
 enum ProgressField : uint32_t { kDuration = 1, kCpuTime };
 
 // A batch of rows keeps its columns in the fields from 1 up. Column 1 is always there.

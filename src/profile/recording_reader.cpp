@@ -96,7 +96,8 @@ class RecordDecoder {
       if (field == kPeriod) header.period = number_field(fields);
       if (field == kStart) header.start = number_field(fields);
       if (field == kWall) header.wall = number_field(fields) != 0;
-      if (field > kWall) fields.skip();
+      if (field == kEventPeriod) header.event_period = static_cast<double>(number_field(fields));
+      if (field > kEventPeriod) fields.skip();
     }
     profile_.header = std::move(header);
     return {};

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "profile/measure.h"
 #include "profile/recording_layout.h"
 
 namespace hotline {
@@ -155,6 +156,7 @@ struct RecordingWriter::State {
       record.add_uint64(kPeriod, header.period);
       record.add_uint64(kStart, header.start);
       record.add_bool(kWall, header.wall);
+      if (header.event_period != 0) record.add_uint64(kEventPeriod, whole_event_period(header));
     });
   }
 

@@ -20,7 +20,8 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
       capture_(options, subject),
       header_{.event = options.event.name,
               .period = options.event.is_clock() ? options.event.period : 0,
-              .wall = options.switches},
+              .wall = options.switches,
+              .event_period = options.event.is_clock() ? 0 : static_cast<double>(options.event.period)},
       pipeline_(all_runtimes(), {.live = true, .follower = &capture_}) {
   for (const uint32_t pid : subject.list_processes()) {
     pipeline_.processes().get(pid);

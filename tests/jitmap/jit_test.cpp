@@ -35,8 +35,8 @@ class Jit : public ::testing::Test {
   Result record(const Arguments& command) { return record_with(hotline_command({"record"}), command); }
   bool perf_record(const Arguments& command, const std::string& clock = "mono") {
     return !find_program("perf").empty() &&
-           record_with({"perf", "record", "-F", "999", "-e", "cpu-clock", "--call-graph", "dwarf,32768", "-m",
-                        "4M", "-k", clock},
+           record_with({"perf", "record", "-N", "-F", "999", "-e", "cpu-clock", "--call-graph", "dwarf,32768",
+                        "-m", "4M", "-k", clock},
                        command)
                    .status == 0;
   }

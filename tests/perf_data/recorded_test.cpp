@@ -15,7 +15,7 @@ constexpr const char* kSplit = "tests/perf_data/programs/split.c";
 class PerfRecord : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (find_program("perf").empty() || shell("perf record -q -e cpu-clock -o probe true").status != 0) {
+    if (find_program("perf").empty() || shell("perf record -qN -e cpu-clock -o probe true").status != 0) {
       GTEST_SKIP() << "perf cannot record here";
     }
   }
@@ -23,9 +23,11 @@ class PerfRecord : public ::testing::Test {
   Result shell(const std::string& script) const { return run({"sh", "-c", script}, in_scratch_); }
   void record(const std::string& options, const Arguments& flags = {}) const {
     scratch_.compile(kSplit, "split", flags);
-    const Result result = shell("perf record -q -F 4000 -m 4M " + options + " ./split > out");
+    // perf's cache would link the C library, whose status then changes under the other tests.
+    const Result result = shell("perf record -qN -F 4000 -m 4M " + options + " ./split > out");
     ASSERT_EQ(result.status, 0) << result.err;
   }
+  bool tells_generations() const { return shell("lsattr -v split").status == 0; }
   Result hotline(const Arguments& arguments) const { return run_hotline(arguments, in_scratch_); }
 
   static void expect_known_split(const Stacks& stacks) {
@@ -85,6 +87,7 @@ TEST_F(PerfRecord, OneEventIsShownAndTheOthersAreNamed) {
 
 TEST_F(PerfRecord, RebuiltProgramIsNamedFromPerfsCacheOrNotAtAll) {
   record("-e cpu-clock");
+  shell("perf buildid-cache --add split");
   scratch_.compile(kSplit, "split", {"-Dheavy=renamed"});
   const auto folded = [&] { return hotline({"export", "perf.data", "--format", "folded"}).out; };
   EXPECT_THAT(folded(), HasSubstr("heavy;spin"));
@@ -101,9 +104,38 @@ TEST_F(PerfRecord, ProgramOverwrittenWithoutABuildIdIsNotNamed) {
   EXPECT_EQ(Stacks(data_).count("heavy|renamed"), 0);
 }
 
+TEST_F(PerfRecord, ACopyOfTheFileIsNotNamedFromALaterBuild) {
+  record("-e cpu-clock --no-buildid");
+  if (!tells_generations()) GTEST_SKIP() << "this file system has no inode generations";
+  scratch_.compile(kSplit, "split", {"-Dheavy=renamed"});
+  shell("cp perf.data copy");
+  EXPECT_EQ(Stacks(scratch_.path("copy")).count("heavy|renamed"), 0);
+}
+
+TEST_F(PerfRecord, AProgramThatALaterRunHasCachedKeepsItsNames) {
+  record("-e cpu-clock --no-buildid");
+  if (!tells_generations()) GTEST_SKIP() << "this file system has no inode generations";
+  shell("perf buildid-cache --add split");
+  EXPECT_GT(Stacks(data_).share("heavy"), 60);
+}
+
+TEST_F(PerfRecord, SamplesOfOtherPeriodsAreScaledAndNotMerged) {
+  record("-e page-faults/period=1/ -o fine");
+  record("-e page-faults/period=4/ -o coarse");
+  EXPECT_THAT(hotline({"diff", "coarse", "fine"}).out, HasSubstr("old samples are multiplied by 4"));
+  EXPECT_THAT(hotline({"report", "coarse", "fine"}).err, HasSubstr("sampled at another rate"));
+}
+
+TEST_F(PerfRecord, AGroupsCountersAreNotShownAsEmpty) {
+  record("-e '{cpu-clock,page-faults}:S'");
+  EXPECT_GT(Stacks(data_).share("heavy"), 60);
+  EXPECT_THAT(hotline({"report", "perf.data", "--event", "page-faults"}).err,
+              HasSubstr("no samples of its own"));
+}
+
 TEST_F(PerfRecord, KernelFunctionsHaveTheNamesThatPerfGives) {
   if (!is_root()) GTEST_SKIP() << "kernel frames need root";
-  shell("perf record -q -F 4000 -e cpu-clock:k dd if=/dev/urandom of=/dev/null bs=1M count=30");
+  shell("perf record -qN -F 4000 -e cpu-clock:k dd if=/dev/urandom of=/dev/null bs=1M count=30");
   const std::string top =
       shell(
           "perf script -F ip,sym | awk '{print $2}' | cut -d. -f1 | sort | uniq -c | sort -rn | "

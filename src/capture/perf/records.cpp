@@ -68,6 +68,7 @@ MapEvent read_map_event(ByteReader& reader, const perf_event_header& header) {
     } else {
       identity.skip(8);
       event.inode = identity.u64();
+      event.inode_generation = identity.u64();
     }
     reader.skip(8);
   }

@@ -36,6 +36,9 @@ class Importer {
     origin_->owner = file.status().st_uid;
     origin_->written_at =
         S_ISREG(file.status().st_mode) ? to_nanoseconds(file.status().st_mtim) : clock_now(CLOCK_REALTIME);
+    // perf's own clock keeps close to the monotonic one, and an earlier boot lies further back.
+    origin_->wall_clock_offset =
+        description.wall_clock_offset.value_or(clock_now(CLOCK_REALTIME) - clock_now());
     origin_->is_monotonic = attributes_.use_clockid != 0 && attributes_.clockid == CLOCK_MONOTONIC;
     if (!description.architecture.empty() && description.architecture != "x86_64" &&
         has(PERF_SAMPLE_STACK_USER)) {
@@ -54,10 +57,10 @@ class Importer {
     });
     keeping_damage([&] { order_.finish(); });
     if (damage_.empty()) damage_ = description_.damage;
-    // perf's own clock keeps close to the monotonic one, and the file is no older than its last record.
-    origin_->wall_clock_offset = description_.wall_clock_offset.value_or(
-        std::min(origin_->written_at - std::min(origin_->written_at, last_time_),
-                 clock_now(CLOCK_REALTIME) - clock_now()));
+    if (!description_.wall_clock_offset) {  // The file is no older than its last record.
+      origin_->wall_clock_offset = std::min(origin_->written_at - std::min(origin_->written_at, last_time_),
+                                            origin_->wall_clock_offset);
+    }
     pipeline_.settle();
     wait_for_names();
     namer_.apply(pipeline_.take_batch());
@@ -213,6 +216,11 @@ class Importer {
       header.unit = counts_time(attributes_) ? "nanoseconds" : "events";
     } else if (counts_time(attributes_) && attributes_.sample_period != 0) {
       header.period = attributes_.freq != 0 ? kSecond / attributes_.sample_freq : attributes_.sample_period;
+    } else if (attributes_.freq == 0) {
+      header.event_period = static_cast<double>(attributes_.sample_period);
+    } else if (has(PERF_SAMPLE_PERIOD) && samples_ > 0) {
+      header.event_period = period_sum_ / static_cast<double>(samples_);
+      header.event_period_varies = true;
     }
     return profile;
   }

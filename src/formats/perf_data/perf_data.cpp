@@ -54,6 +54,11 @@ ReadResult read_perf_data(const Input& input, const OpenOptions& options) {
   const std::string wanted =
       options.event.substr(0, options.event.size() - (by_period ? kByPeriod.size() : 0));
   size_t event = wanted.empty() ? 0 : find_event(description.events, wanted);
+  if (const perf_event_attr& attributes = description.events[event].attributes;
+      !wanted.empty() && attributes.sample_period == 0 && (attributes.sample_type & PERF_SAMPLE_READ) != 0) {
+    fail("{} has no samples of its own, only counts in its group's (:S), which Hotline does not read",
+         wanted);
+  }
   Imported imported = import_event(input.file, description, event, by_period);
   const auto sampled = std::ranges::find_if(imported.sample_counts, [](uint64_t count) { return count > 0; });
   if (wanted.empty() && imported.sample_counts[event] == 0 && sampled != imported.sample_counts.end()) {

@@ -73,11 +73,13 @@ class PprofReader {
     if (!counted) header.event = type;  // "samples" does not say of what.
     header.capture = "pprof";
     header.start = message_.scalars[profile_field::time_nanos];
-    header.wall = type_name(message_.period_type, value_type_field::type) == "wall";
-    if (header.unit == "samples" &&
-        type_name(message_.period_type, value_type_field::unit) == "nanoseconds") {
-      header.period = message_.scalars[profile_field::period];
-    }
+    const std::string period_type = type_name(message_.period_type, value_type_field::type);
+    const std::string period_unit = type_name(message_.period_type, value_type_field::unit);
+    const uint64_t period = message_.scalars[profile_field::period];
+    header.wall = period_type == "wall";
+    if (header.unit == "samples" && period_unit == "nanoseconds") header.period = period;
+    if (header.unit == "samples" && period_unit == "count" && period_type != type)
+      header.event_period = static_cast<double>(period);
     profile_.duration = message_.scalars[profile_field::duration_nanos];
     message_.comments.resize(std::min(message_.comments.size(), kMaxComments));
     for (const uint64_t index : message_.comments) {

@@ -11,6 +11,7 @@
 #include "formats/common/gzip.h"
 #include "formats/pprof/schema.h"
 #include "profile/labels.h"
+#include "profile/measure.h"
 
 namespace hotline {
 namespace {
@@ -65,10 +66,12 @@ class PprofWriter {
       for (const uint32_t field : {profile_field::sample_type, profile_field::period_type}) {
         write_value_type(field, header.wall ? "wall" : "cpu", "nanoseconds");
       }
+      out_.add_uint64(profile_field::period, header.period);
     } else {
-      write_value_type(profile_field::period_type, type, unit);
+      const bool has_period = header.unit == "samples" && header.event_period != 0 && !header.event.empty();
+      write_value_type(profile_field::period_type, has_period ? header.event : type, unit);
+      out_.add_uint64(profile_field::period, has_period ? whole_event_period(header) : 1);
     }
-    out_.add_uint64(profile_field::period, has_time_column() ? header.period : 1);
     out_.add_uint64(profile_field::time_nanos, header.start);
     out_.add_uint64(profile_field::duration_nanos, profile_.duration);
   }

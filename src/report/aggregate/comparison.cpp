@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/measure.h"
 
 namespace hotline {
 namespace {
@@ -45,8 +46,7 @@ std::string measure_of(const Header& header) {
 double comparable_scale(const Profile& old_profile, const Profile& new_profile) {
   const Header& before = old_profile.header;
   const Header& after = new_profile.header;
-  if (before.unit != after.unit || before.wall != after.wall ||
-      (before.event != after.event && !before.event.empty() && !after.event.empty())) {
+  if (before.unit != after.unit || before.wall != after.wall || !is_same_event(before, after)) {
     fail("cannot compare {} with {}; make both profiles in the same way", measure_of(before),
          measure_of(after));
   }
@@ -57,8 +57,7 @@ double comparable_scale(const Profile& old_profile, const Profile& new_profile) 
         "report'",
         profile == &old_profile ? "old" : "new", before.unit);
   }
-  if (before.unit != "samples" || before.period == 0 || after.period == 0) return 1;
-  return static_cast<double>(before.period) / static_cast<double>(after.period);
+  return period_ratio(before, after);
 }
 
 std::vector<FunctionId> find_twins(const Profile& from, const Profile& to) {

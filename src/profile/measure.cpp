@@ -1,0 +1,40 @@
+#include "profile/measure.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hotline {
+namespace {
+
+// "cycles:upp" gives "cycles:u", and "page-faults/period=10/" gives "page-faults".
+std::string counted_event(std::string name) {
+  for (const char* terms : {"/period=", "/freq="}) {
+    if (const size_t start = name.find(terms); start != name.npos)
+      name.replace(start, name.rfind('/') + 1 - start, ":");
+  }
+  const size_t colon = name.rfind(':');
+  if (colon == name.npos || name.find_first_not_of("ukhHGpP", colon + 1) != name.npos) return name;
+  std::string modifiers = name.substr(colon + 1);
+  std::erase_if(modifiers, [](char letter) { return letter == 'p' || letter == 'P' || letter == 'H'; });
+  return name.substr(0, modifiers.empty() ? colon : colon + 1) + modifiers;
+}
+
+}  // namespace
+
+bool is_same_event(const Header& first, const Header& second) {
+  return first.event.empty() || second.event.empty() ||
+         counted_event(first.event) == counted_event(second.event);
+}
+
+double period_ratio(const Header& first, const Header& second) {
+  if (first.unit != "samples") return 1;
+  if (first.period != 0 && second.period != 0)
+    return static_cast<double>(first.period) / static_cast<double>(second.period);
+  return first.event_period > 0 && second.event_period > 0 ? first.event_period / second.event_period : 1;
+}
+
+uint64_t whole_event_period(const Header& header) {
+  return std::llround(std::min(header.event_period, 1e18));
+}
+
+}  // namespace hotline
