@@ -17,6 +17,7 @@ namespace {
 
 // A shell gives /dev/fd/N for >(COMMAND).
 std::optional<int> descriptor_named(absl::string_view path) {
+  if (path == "/dev/stderr") return STDERR_FILENO;
   int number = STDOUT_FILENO;
   const bool is_descriptor = path == "-" || path == "/dev/stdout" ||
                              (absl::ConsumePrefix(&path, "/dev/fd/") && absl::SimpleAtoi(path, &number));

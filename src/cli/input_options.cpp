@@ -64,7 +64,8 @@ int InputOptions::with_selections(const std::vector<std::string>& old_paths,
 
 void refuse_to_replace(const std::vector<std::string>& inputs, const std::string& output) {
   for (const std::string& path : inputs) {
-    if (std::error_code missing; path != "-" && std::filesystem::equivalent(path, output, missing)) {
+    if (std::error_code missing;
+        std::filesystem::equivalent(path == "-" ? "/dev/stdin" : path, output, missing)) {
       fail_usage("the output would replace {}, which it is made from; name another file with -o", path);
     }
   }

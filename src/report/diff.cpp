@@ -166,8 +166,8 @@ class Difference {
 void check_gate(const Selection& after, double limit) {
   if (!std::isfinite(limit)) fail_usage("--fail-above takes a percentage, such as 2");
   for (const std::string& note : after.profile.notes) {
-    if (note.ends_with(kLacksItsEnd))
-      fail("cannot apply --fail-above to the new profile: {}; record it again", note);
+    if (note.starts_with(kLacksItsEnd) || note.starts_with(kLinesSkipped))
+      fail("cannot apply --fail-above to the new profile: {}; make it again", note);
   }
 }
 

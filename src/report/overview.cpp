@@ -97,6 +97,7 @@ Overview overview_of(const Selection& selection) {
   Overview overview{.notes = profile.notes};
   for (const Sample& sample : profile.samples) {
     overview.total += sample.weight;
+    overview.whole += std::abs(sample.weight);
     if (sample.state == ThreadState::waiting) overview.waiting += sample.weight;
   }
   const int64_t total = overview.total;
@@ -127,6 +128,11 @@ Overview overview_of(const Selection& selection) {
   }
 
   compare_with_cpu_time(selection, overview);
+  if (overview.whole != total) {
+    overview.notes.push_back(fmt::format(
+        "some amounts are negative, as in a difference; shares are of all gains and losses together, {}",
+        amount(overview.whole, profile.header.unit)));
+  }
   if (selection.filtered && !profile.call_counts.empty()) {
     overview.notes.emplace_back("calls are those of the whole run, whatever the filters");
   }

@@ -11,6 +11,7 @@ namespace hotline {
 // What every report opens with: how much there is, and how far it can be trusted.
 struct Overview {
   int64_t total = 0;
+  int64_t whole = 0;     // What shares are of: `total`, but with negative weights counted as positive.
   int64_t complete = 0;  // The part of `total` whose stack reached its root.
   int64_t waiting = 0;
   uint64_t lost = 0;

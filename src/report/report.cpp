@@ -89,7 +89,7 @@ std::string json_report(const Profile& profile, const Overview& overview, const 
   if (profile.header.wall) head["waiting"] = overview.waiting;
   JsonReport json(std::move(head), overview);
   if (options.tree || options.callers) {
-    add_outline(json, outline_for(profile, options, overview.total), profile);
+    add_outline(json, outline_for(profile, options, overview.whole), profile);
   } else {
     for (const Row& row : aggregate(profile, options.key.value_or(Key::function))) {
       json.add_row(json_identity(row, profile[row.file]));
@@ -127,8 +127,8 @@ std::string render_report(const Selection& selection, const ReportOptions& optio
   }
   if (options.all) terminal.columns = terminal.rows = Terminal::kUnlimited;
   if (options.tree || options.callers) {
-    const Outline outline = outline_for(profile, options, overview.total);
-    return head + render_outline(outline, profile, options, overview.total, terminal);
+    const Outline outline = outline_for(profile, options, overview.whole);
+    return head + render_outline(outline, profile, options, overview.whole, terminal);
   }
 
   const size_t height = height_beneath(head, terminal);

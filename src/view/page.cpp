@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/embedded.h"
+#include "base/error.h"
 #include "base/origin.h"
 #include "base/text.h"
 #include "report/aggregate/comparison.h"
@@ -68,6 +69,9 @@ absl::string_view for_abseil(std::string_view text) { return {text.data(), text.
 
 Page make_page(const Selection& selection, const Selection* base, const PageOptions& options) {
   const Profile& profile = selection.profile;
+  if (std::ranges::any_of(profile.samples, [](const Sample& sample) { return sample.weight < 0; })) {
+    fail("a flame graph cannot show negative amounts; use 'hotline report', or --base with the two profiles");
+  }
   PageProfile shown = encode_for_page(selection);
   Page page{.about_source = add_source(selection, options, shown)};
   Json data{{"title", page_title(selection)}, {"aboutSource", page.about_source}};

@@ -63,7 +63,7 @@ EmbeddedSource embed_sources(const Profile& profile, SourceFinder& sources, Page
         bytes += text.size() + kBytesAroundALine;
         listing["lines"].push_back(Json::array({line, text}));
       }
-      listing["newer"] = sources.is_newer(*file);
+      listing["newer"] = !sources.newer_than(*file, id).empty();
     }
     if (listing.contains("lines")) {
       files.insert(file);

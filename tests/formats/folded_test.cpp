@@ -84,8 +84,12 @@ TEST(Folded, CountsTheLinesThatAreNoStacks) {
   const Profile profile =
       open_bytes("a;b 1\n# total 100\na;c 1,000\na;d 99999999999999999999\na;e 2.5\n").profile;
   EXPECT_EQ(folded_text(profile), "a;b 1\na;e 3\n");
-  EXPECT_THAT(profile.notes, ElementsAre("3 lines are no stacks and were skipped; the first is line 2",
-                                         HasSubstr("rounded")));
+  EXPECT_THAT(profile.notes, ElementsAre("lines that are no stacks were skipped: 2 of them, from line 3 on",
+                                         "comments were skipped: 1 of them", HasSubstr("rounded")));
+}
+
+TEST(Folded, ACallgrindFileIsNotTakenForIt) {
+  EXPECT_THROW(open_bytes("# callgrind format\nevents: samples\nsummary: 7\nfn=f\n3 4\n5 3\n"), Error);
 }
 
 TEST(Folded, LimitsAreDamageThatKeepsWhatCameBefore) {
@@ -119,7 +123,11 @@ TEST(Folded, MeetsTheSharedExpectations) {
     SCOPED_TRACE(row[0]);
     const Profile profile = open_profiles({shared_data("folded/" + row[0])}).profile;
     EXPECT_EQ(profile.samples.size(), std::stoul(row[1]));
-    EXPECT_EQ(profile.notes.empty() ? "0" : split(profile.notes[0], ' ')[0], row[2]);
+    int skipped = 0;
+    for (const std::string& note : profile.notes) {
+      if (note.find("skipped") != note.npos) skipped += std::stoi(note.substr(note.find(':') + 1));
+    }
+    EXPECT_EQ(skipped, std::stoi(row[2]));
     EXPECT_EQ(total_of(profile), std::stol(row[3]));
     EXPECT_EQ(self_by_name(profile)[split(row[4], ' ')[0]], std::stol(row[5]));
   }

@@ -120,5 +120,14 @@ TEST(JitDump, RepairsTheLinesOfNode20) {
                                              "/srv/some app/main.js:4"));
 }
 
+TEST(JitDump, AnEsModuleHasAPath) {
+  const std::string url = "file:///srv/d%C3%AFr%20x/100%.mjs?v=2";
+  JitDump dump(true);
+  dump.append(as_bytes(dump_header() + dump_record(2, packed(0x1000L, 1L) + line_entry(0x1000, 1, url)) +
+                       load_record(0x1000, 0x100, "JS:*f " + url + ":1:2")),
+              {});
+  EXPECT_THAT(dump.table().all().at(0).code->files, ::testing::ElementsAre("/srv/dïr x/100%.mjs"));
+}
+
 }  // namespace
 }  // namespace hotline::jitmap

@@ -65,6 +65,8 @@ TEST(Annotate, TakesAPartOfANameAndListsSeveralMatches) {
               AllOf(HasSubstr("\nns::get(int)\n"), Not(HasSubstr("get_all"))));
   EXPECT_THAT(output_of({"annotate", "_all", file}),
               AllOf(HasSubstr("2 functions match"), HasSubstr("get_all"), HasSubstr("set_all")));
+  made.add("JS:*hot /app.js:3:1", 1).add("v8::Snapshot()", 1);
+  EXPECT_THAT(output_of({"annotate", "hot", made.save()}), Not(HasSubstr("Snapshot")));
   const Result absent = run_hotline({"annotate", "put", file});
   EXPECT_EQ(absent.status, 1);
   EXPECT_THAT(absent.err, HasSubstr("no sampled function has 'put' in its name"));
@@ -121,6 +123,22 @@ TEST(Annotate, FlagsASourceThatIsNewerThanTheRecording) {
   EXPECT_THAT(output_of({"report", made.save()}), HasSubstr("newer than the recording"));
 }
 
+TEST(Annotate, FlagsASourceThatWasEditedAfterTheBuildOrAnUndatedProfile) {
+  MadeProfile made;
+  const std::string binary = made.scratch.write("app", "");
+  const std::string source = made.scratch.write("a.c", kLoop);
+  const std::string profile = made.add("sum@" + source + ":4|module=" + binary, 1).save();
+  const auto after_ageing = [&](const std::string& path) {
+    std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
+    return output_of({"annotate", "sum", profile});
+  };
+  EXPECT_THAT(after_ageing(source), Not(HasSubstr("newer")));
+  after_ageing(binary);
+  EXPECT_THAT(after_ageing(binary), HasSubstr("a.c is newer than the binary"));
+  after_ageing(profile);
+  EXPECT_THAT(after_ageing(profile), HasSubstr("a.c is newer than the recording"));
+}
+
 TEST(Annotate, ReadsSourcesAsEditorsSaveThem) {
   using namespace std::string_literals;
   for (const std::string& text :
@@ -152,7 +170,7 @@ TEST(Annotate, ShowsMachineCodeOnlyOfTheRecordedBuild) {
   EXPECT_GT(first_share(out, "// CALL"), 80) << out;
   EXPECT_THAT(line_with(out, "// HOT"),
               HasSubstr("↳ scramble hashing.c:" + std::to_string(line_of(source, "// HOT"))));
-  EXPECT_THAT(out, ContainsRegex("// HOT\n(.*\n)* +[0-9a-f]+: div r"));
+  EXPECT_THAT(out, ContainsRegex("// HOT\n(.*\n)*.* [0-9a-f]+: div r"));
   EXPECT_GT(first_share(output_of({"annotate", "main", file, "--asm"}), "call digest"), 80);
 
   scratch.compile(source, "hashing", {"-O1"});

@@ -59,6 +59,31 @@ TEST_F(Diff, AllowsForDifferentRates) {
   EXPECT_EQ(column_of(json_output_of(command({"--fail-above", "0"})), "delta"), Deltas{});
 }
 
+TEST_F(Diff, AllowsForDifferentPeriodsOfAnEvent) {
+  before.add("f", 1000).profile().header = {.event = "page-faults", .event_period = 10};
+  after.add("f", 300).profile().header = {.event = "page-faults:ppp", .event_period = 100};
+  const Result result = run_hotline(command({"--fail-above", "2"}));
+  EXPECT_EQ(result.status, 3);
+  EXPECT_THAT(result.err, HasSubstr("100 → 300 samples"));
+
+  const std::string exported = before.scratch.path("before.pb.gz");
+  output_of({"export", before.save(), "--format", "pprof", "-o", exported});
+  EXPECT_EQ(json_output_of({"diff", exported, after.save()})["old"], 100);
+
+  after.profile().header.event = "page-faults:u";
+  EXPECT_THAT(run_hotline(command()).err, HasSubstr("cannot compare"));
+}
+
+TEST_F(Diff, TheGateTakesFoldedStacksOnlyIfNoneWasSkipped) {
+  const auto status_against = [&](const std::string& text) {
+    const std::string old_file = before.scratch.write("old", "a;b 100\na;c 100\n");
+    return run_hotline({"diff", old_file, after.scratch.write("new", text), "--fail-above", "2"}).status;
+  };
+  EXPECT_EQ(status_against("# A comment\na;b 100\na;c 100\n"), 0);
+  EXPECT_EQ(status_against("a;b 100\na;c 1,000\n"), 1);
+  EXPECT_EQ(status_against("a;b 100\na;c 1e+06\n"), 3);
+}
+
 TEST_F(Diff, FailsOnlyAboveTheLimitOfTheFilteredTotal) {
   count_bytecodes();
   before.add("app", 10'000).add("harness", 10'000);

@@ -83,6 +83,21 @@ TEST(Report, ShowsTheTextOfHotLinesAndWhatTheyCall) {
   EXPECT_EQ(line_with(out, "copy(x)"), "40.0% a.c:3 f → memcpy copy(x);");
 }
 
+TEST(Report, AJavaMethodWithoutLinesIsNotChargedToADistantCaller) {
+  MadeProfile made;
+  made.add("Thread.run@Thread.java:840|java;App.work|java;App.hot|java;memcpy", 1);
+  EXPECT_EQ(line_with(output_of({"report", made.save()}), "→"), "100.0% App.hot → memcpy");
+}
+
+TEST(Report, SharesOfADifferenceKeepTheirSigns) {
+  const Scratch scratch;
+  const std::string file = scratch.write("difference", "main;grew 20\nmain;shrank -30\n");
+  const std::string out = output_of({"report", file});
+  EXPECT_EQ(line_with(out, "grew"), "40.0% 40.0% 20 grew");
+  EXPECT_EQ(line_with(out, "shrank"), "-60.0% -60.0% -30 shrank");
+  EXPECT_THAT(run_hotline({"view", file, "-o", scratch.path("page")}).err, HasSubstr("negative amounts"));
+}
+
 TEST(Report, FitsTheTerminalAndAddsUp) {
   MadeProfile made;
   for (int i = 0; i < 500; ++i) {

@@ -97,7 +97,7 @@ export class SourcePane {
 
     let notice = "";
     if (listings.some((listing) => listing.newer)) {
-      notice = "This file is newer than the recording, so its lines may have moved.";
+      notice = "This file is newer than the code that ran, so its lines may have moved.";
     } else if (cost.total === 0) {
       notice = "This function has no samples in what is selected.";
     } else if (!listings.some((listing) => listing.lines)) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <optional>
 
 #include "base/encoding.h"
@@ -48,17 +49,16 @@ std::optional<StackLine> parse_line(std::string_view line) {
   const size_t gap = line.find_last_of(kBlanks);
   if (gap == std::string_view::npos || is_folded_comment(line)) return std::nullopt;
   StackLine parsed{.frames = trimmed(line.substr(0, gap))};
-  const auto [stop, error] = std::from_chars(line.begin() + gap + 1, line.end(), parsed.weight);
+  const char* count = line.begin() + gap + 1;
+  const auto [stop, error] = std::from_chars(count, line.end(), parsed.weight);
   if (error != std::errc{}) return std::nullopt;
-  const std::string_view fraction(stop, line.end());
-  if (fraction.empty()) return parsed;
-  if (fraction[0] != '.' || fraction.find_first_not_of("0123456789", 1) != std::string_view::npos) {
-    return std::nullopt;
-  }
-  parsed.rounded = fraction.find_first_not_of('0', 1) != std::string_view::npos;
-  const int away_from_zero = line[gap + 1] == '-' ? -1 : 1;
-  if (fraction >= ".5" && __builtin_add_overflow(parsed.weight, away_from_zero, &parsed.weight))
-    return std::nullopt;
+  if (stop == line.end()) return parsed;
+  // A fraction, or awk's "1e+06". This type holds every 64-bit integer exactly.
+  long double exact = 0;
+  const std::from_chars_result read = std::from_chars(count, line.end(), exact);
+  if (read.ec != std::errc{} || read.ptr != line.end() || std::abs(exact) >= INT64_MAX) return std::nullopt;
+  parsed.weight = std::llround(exact);
+  parsed.rounded = parsed.weight != exact;
   return parsed;
 }
 
@@ -67,6 +67,8 @@ bool is_folded(Bytes bytes) {
   std::string storage;
   const std::string_view text = decoded_text(bytes.first(std::min(bytes.size(), kBytesThatDecide)), storage);
   if (text.substr(0, 256).find('\0') != std::string_view::npos) return false;
+  // Its lines end in numbers too.
+  if (text.starts_with("# callgrind format")) return false;
   size_t stacks = 0;
   size_t others = 0;
   bool saw_frames = false;
@@ -114,12 +116,10 @@ class FoldedReader {
     } catch (const Error& error) {
       damage = fmt::format("damaged at line {}: {}", line_number_, error.what());
     }
-    if (skipped_ == 1)
-      builder_.note(fmt::format("1 line is no stack and was skipped: line {}", first_skipped_));
-    if (skipped_ > 1) {
-      builder_.note(fmt::format("{} lines are no stacks and were skipped; the first is line {}", skipped_,
-                                first_skipped_));
+    if (skipped_ > 0) {
+      builder_.note(fmt::format("{}: {} of them, from line {} on", kLinesSkipped, skipped_, first_skipped_));
     }
+    if (comments_ > 0) builder_.note(fmt::format("comments were skipped: {} of them", comments_));
     if (rounded_ > 0) builder_.note(fmt::format("counts with a fraction were rounded: {} of them", rounded_));
     return {std::move(builder_.profile()), damage};
   }
@@ -129,7 +129,11 @@ class FoldedReader {
     line_number_ = number;
     const std::optional<StackLine> parsed = parse_line(line);
     if (!parsed) {
-      if (skipped_++ == 0) first_skipped_ = number;
+      if (is_folded_comment(line)) {
+        ++comments_;
+      } else if (skipped_++ == 0) {
+        first_skipped_ = number;
+      }
       return;
     }
     rounded_ += parsed->rounded;
@@ -179,6 +183,7 @@ class FoldedReader {
   std::vector<Step> path_;
   int64_t total_weight_ = 0;
   size_t line_number_ = 0;
+  size_t comments_ = 0;
   size_t skipped_ = 0;
   size_t first_skipped_ = 0;
   size_t rounded_ = 0;

@@ -68,8 +68,9 @@ std::vector<Outline::Entry> flatten(std::vector<Branch> roots, int64_t least, Ex
     std::ranges::sort(branches, [](const Branch& a, const Branch& b) {
       return std::tie(a.entry.cost.total, b.entry.row) < std::tie(b.entry.cost.total, a.entry.row);
     });
-    const auto heavy = std::ranges::find_if(
-        branches, [&](const Branch& branch) { return least == 0 || branch.entry.cost.total >= least; });
+    const auto heavy = std::ranges::find_if(branches, [&](const Branch& branch) {
+      return least == 0 || std::abs(branch.entry.cost.total) >= least;
+    });
     Branch rest{{.depth = depth, .stands_for = static_cast<size_t>(heavy - branches.begin())}};
     for (auto each = branches.begin(); each != heavy; ++each) rest.entry.cost.total += each->entry.cost.total;
     if (rest.entry.stands_for != 0) pending.push_back(std::move(rest));

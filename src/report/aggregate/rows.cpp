@@ -127,11 +127,12 @@ std::vector<Row> sample_rows(const Profile& profile, Key key) {
 }
 
 // Whether `part` is `name` without some of its scopes, or without its parameters or arity.
+// V8 puts a mark of the tier before a name, and the script after it: "JS:*parse /app.js:3:1".
 bool is_short_for(std::string_view name, std::string_view part) {
   for (size_t at = name.find(part); at < name.size(); at = name.find(part, at + 1)) {
     const std::string_view rest = name.substr(at + part.size());
-    if ((at == 0 || std::string_view(".:\\ ").find(name[at - 1]) != std::string_view::npos) &&
-        (rest.empty() || rest[0] == '(' || rest[0] == '/')) {
+    if ((at == 0 || std::string_view(".:\\ *~^+").find(name[at - 1]) != std::string_view::npos) &&
+        (rest.empty() || rest[0] == '(' || rest[0] == '/' || rest[0] == ' ')) {
       return true;
     }
   }

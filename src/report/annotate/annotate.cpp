@@ -74,9 +74,9 @@ class Listing {
 
   const SourceFile* find_source(FunctionId function, StringId path) {
     const SourceFile* file = sources_.find(function, path);
-    if (file != nullptr && sources_.is_newer(*file)) {
-      warnings_.insert(file->path() + " is newer than the recording, so its lines may have moved");
-    }
+    if (const std::string_view older = file != nullptr ? sources_.newer_than(*file, function) : "";
+        !older.empty())
+      warnings_.insert(fmt::format("{} is newer than {}, so its lines may have moved", file->path(), older));
     return file;
   }
 
@@ -184,13 +184,13 @@ std::string render_annotation(const Selection& selection, const AnnotateOptions&
   const Overview overview = overview_of(selection);
   std::string text = render(overview, terminal);
   if (std::ranges::any_of(rows, [&](const Row& row) { return row.name != rows[0].name; })) {
-    return text + list_matches(profile, rows, options.name, overview.total, terminal);
+    return text + list_matches(profile, rows, options.name, overview.whole, terminal);
   }
   // Only a screen is too narrow for a line of source.
   Terminal room = terminal;
   if (!terminal.is_screen) room.columns = Terminal::kUnlimited;
   for (size_t i = 0; i < std::min(rows.size(), kMostFunctionsOfOneName); ++i) {
-    text += "\n" + Listing(profile, rows[i], options, sources, overview.total, room).render();
+    text += "\n" + Listing(profile, rows[i], options, sources, overview.whole, room).render();
   }
   if (rows.size() <= kMostFunctionsOfOneName) return text;
   return fmt::format("{}\n({} more of that name)\n", text, rows.size() - kMostFunctionsOfOneName);

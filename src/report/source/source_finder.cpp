@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/file_time.h"
 #include "base/text.h"
 
 namespace hotline {
@@ -50,10 +51,24 @@ bool fits(const SourceFile& file, const Function& function, const std::string& p
   return !is_java || is_in_package(file, path);
 }
 
+// 0 for what is no regular file.
+Nanoseconds date_of(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) ? to_nanoseconds(status.st_mtim) : 0;
+}
+
+// A profile without a date is no younger than its files.
+Nanoseconds end_of_recording(const Selection& selection) {
+  if (selection.profile.header.start != 0) return selection.profile.header.start + selection.profile.duration;
+  Nanoseconds latest = 0;
+  for (const std::string& path : selection.files) latest = std::max(latest, date_of(path));
+  return latest;
+}
+
 }  // namespace
 
 SourceFinder::SourceFinder(const Selection& selection, const SourceOptions& options)
-    : profile_(selection.profile), options_(options) {
+    : profile_(selection.profile), options_(options), recorded_by_(end_of_recording(selection)) {
   std::error_code removed;
   homes_.push_back(std::filesystem::current_path(removed));
   if (!selection.files.empty()) {
@@ -77,13 +92,22 @@ const SourceFile* SourceFinder::find(FunctionId id, StringId file) {
   return entry->second ? &*entry->second : nullptr;
 }
 
-bool SourceFinder::is_newer(const SourceFile& file) const {
-  return profile_.header.start != 0 && file.modified() > profile_.header.start + profile_.duration;
+std::string_view SourceFinder::newer_than(const SourceFile& file, FunctionId function) const {
+  return newer_than(file, profile_[function]);
+}
+
+std::string_view SourceFinder::newer_than(const SourceFile& file, const Function& function) const {
+  if (recorded_by_ != 0 && file.modified() > recorded_by_) return "the recording";
+  // It was edited, and the program not built again. A copy elsewhere has a date that says nothing.
+  const bool is_where_built = function.runtime == RuntimeKind::native &&
+                              file.path() == Path(profile_[function.file]).lexically_normal();
+  const Nanoseconds built = is_where_built ? date_of(profile_[profile_[function.module].path]) : 0;
+  return built != 0 && file.modified() > built ? "the binary" : "";
 }
 
 std::optional<SourceFile> SourceFinder::search(const Function& function, const std::string& path) {
   std::optional<SourceFile> built = options_.follow_profile ? where_built(function, path) : std::nullopt;
-  if (built && path.starts_with('/') && !is_newer(*built)) return built;
+  if (built && path.starts_with('/') && newer_than(*built, function).empty()) return built;
   if (std::optional<SourceFile> given = search_trees(options_.trees, function, path)) return given;
   if (built || !options_.follow_profile) return built;
   return search_trees(trees_beside(function), function, path);

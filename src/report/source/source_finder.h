@@ -21,10 +21,12 @@ class SourceFinder {
 
   // The text of `file`, which holds lines of `function`; null if it is nowhere. Lasts as long as we do.
   const SourceFile* find(FunctionId function, StringId file);
-  // Whether it changed after the recording, so that its lines may have moved.
-  bool is_newer(const SourceFile& file) const;
+  // "the recording" or "the binary" if the file changed after that, so that its lines may have moved.
+  // Otherwise empty.
+  std::string_view newer_than(const SourceFile& file, FunctionId function) const;
 
  private:
+  std::string_view newer_than(const SourceFile& file, const Function& function) const;
   std::optional<SourceFile> search(const Function& function, const std::string& path);
   std::optional<SourceFile> where_built(const Function& function, const std::string& path) const;
   std::vector<std::string> trees_beside(const Function& function) const;
@@ -33,6 +35,7 @@ class SourceFinder {
 
   const Profile& profile_;
   SourceOptions options_;
+  Nanoseconds recorded_by_;         // Since the epoch; 0 if unknown.
   std::vector<std::string> homes_;  // The current directory, and the profile's.
   RootDirectory root_{"/"};
   std::map<std::string, SourceTree> trees_;

@@ -20,19 +20,33 @@ struct HotLine {
 
 struct RowTraits {
   bool is_kernel = false;
-  bool has_line = false;
+  bool starts_row = false;
   bool stands_for_callees = false;
 };
 
-std::vector<RowTraits> traits_of(const Profile& profile, const std::vector<Row>& rows) {
+// A Java class without debug information, or a function in a perf map: the program's own code, not a helper.
+bool is_program_without_lines(const Function& function, const Frame& frame) {
+  return (function.runtime == RuntimeKind::java || function.runtime == RuntimeKind::jit) &&
+         function.start_line == 0 && frame.kind <= FrameKind::jit;
+}
+
+std::vector<RowTraits> traits_of(const Profile& profile, const Grouping& grouping) {
   std::vector<RowTraits> traits;
-  traits.reserve(rows.size());
-  for (const Row& row : rows) {
+  traits.reserve(grouping.rows.size());
+  for (const Row& row : grouping.rows) {
     const Function& function = profile[row.function];
     // The C library starts every thread, so its lines would stand for all of a program without lines.
     const std::string_view module = base_name(profile[profile[function.module].path]);
     const bool is_libc = module.starts_with("libc.so") || module.starts_with("libpthread.so");
     traits.push_back({function.runtime == RuntimeKind::kernel, row.line != 0, row.line != 0 && !is_libc});
+  }
+  for (uint32_t id = 1; id < profile.locations.size(); ++id) {
+    const RowId* row = grouping.locations[LocationId{id}].data();
+    for (const Frame& frame : profile[LocationId{id}].frames) {
+      if (is_program_without_lines(profile[frame.function], frame))
+        traits[*row] = {.starts_row = true, .stands_for_callees = true};
+      ++row;
+    }
   }
   return traits;
 }
@@ -41,7 +55,7 @@ std::vector<RowTraits> traits_of(const Profile& profile, const std::vector<Row>&
 void descend(HotLine& hot, RowId callee, const std::vector<RowTraits>& traits) {
   if (traits[callee].is_kernel && hot.line != 0 && !traits[hot.line].is_kernel) {
     if (hot.callee == 0) hot.callee = kInKernel;
-  } else if (traits[callee].has_line || !traits[hot.line].stands_for_callees) {
+  } else if (traits[callee].starts_row || !traits[hot.line].stands_for_callees) {
     hot = {.line = callee};
   } else if (hot.callee == 0) {
     hot.callee = callee;
@@ -49,7 +63,7 @@ void descend(HotLine& hot, RowId callee, const std::vector<RowTraits>& traits) {
 }
 
 std::vector<HotLine> find_hot_lines(const Profile& profile, const Grouping& grouping) {
-  const std::vector<RowTraits> traits = traits_of(profile, grouping.rows);
+  const std::vector<RowTraits> traits = traits_of(profile, grouping);
   std::vector<HotLine> of_stack(profile.stacks.size());
   for (const Sample& sample : profile.samples) of_stack[index_of(sample.stack)].weight += sample.weight;
   absl::flat_hash_map<std::pair<RowId, RowId>, int64_t> weights{{{0, 0}, of_stack[0].weight}};
@@ -79,7 +93,11 @@ std::string render_hot_lines(const Profile& profile, SourceFinder& sources, cons
   const Grouping grouping = group_frames(profile, Key::line);
   const std::vector<HotLine> lines = find_hot_lines(profile, grouping);
   int64_t total = 0;
-  for (const HotLine& hot : lines) total += hot.weight;
+  int64_t whole = 0;
+  for (const Sample& sample : profile.samples) {
+    total += sample.weight;
+    whole += std::abs(sample.weight);
+  }
   const TableRow row_at = [&](size_t index) {
     const HotLine& hot = lines[index];
     const Row& row = grouping.rows[hot.line];
@@ -89,7 +107,7 @@ std::string render_hot_lines(const Profile& profile, SourceFinder& sources, cons
           hot.callee == kInKernel ? "[kernel]" : printable(grouping.rows[hot.callee].name);
       name.suffix = " → " + shorten(callee, terminal.columns / 4, Cut::middle);
     }
-    return RowText{{share_cell(hot.weight, total), {place_of(row, profile, terminal)}, name},
+    return RowText{{share_cell(hot.weight, whole), {place_of(row, profile, terminal)}, name},
                    source_text(row, sources)};
   };
   using enum TextTable::Kind;
@@ -98,7 +116,7 @@ std::string render_hot_lines(const Profile& profile, SourceFinder& sources, cons
       [&](size_t shown) {
         int64_t rest = total;
         for (size_t i = 0; i < shown; ++i) rest -= lines[i].weight;
-        return std::vector{share_cell(rest, total), more_cell(lines.size() - shown)};
+        return std::vector{share_cell(rest, whole), more_cell(lines.size() - shown)};
       },
       terminal, height);
 }

@@ -37,7 +37,8 @@ std::string source_text(const Row& row, SourceFinder& sources) {
   if (file == nullptr) return {};
   std::string text = file->line(row.line);
   text.erase(0, text.find_first_not_of(' '));
-  return sources.is_newer(*file) ? "[file is newer than the recording] " + text : text;
+  const std::string_view older = sources.newer_than(*file, row.function);
+  return older.empty() ? text : fmt::format("[file is newer than {}] {}", older, text);
 }
 
 TextTable::Cell more_cell(size_t count) { return {fmt::format("({} more)", count), Style::faint}; }
@@ -86,8 +87,8 @@ std::string render_flat(const Profile& profile, const Overview& overview, Key ke
   const std::vector<Row> rows = aggregate(profile, key);
   const auto cells_of = [&](const Row& row, TextTable::Cell name) {
     return std::vector<TextTable::Cell>{
-        share_cell(row.cost.self, overview.total),
-        key <= Key::module ? share_cell(row.cost.total, overview.total) : TextTable::Cell{},
+        share_cell(row.cost.self, overview.whole),
+        key <= Key::module ? share_cell(row.cost.total, overview.whole) : TextTable::Cell{},
         waiting_cell(row.cost),
         {std::to_string(row.cost.self)},
         {row.calls == 0 ? "" : std::to_string(row.calls)},

@@ -1,6 +1,7 @@
 #include "runtimes/jitmap/jitdump_lines.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/byte_reader.h"
 
@@ -89,6 +90,21 @@ std::vector<LineEntry> read_sound_entries(Bytes record, Address start, uint64_t 
   return {};
 }
 
+// Node knows an ES module by its URL.
+std::string path_of_script(std::string_view name) {
+  constexpr std::string_view kScheme = "file://";
+  if (!name.starts_with(kScheme)) return std::string(name);
+  name = name.substr(0, name.find_first_of("?#")).substr(kScheme.size());
+  std::string path;
+  for (; !name.empty(); name.remove_prefix(1)) {
+    uint8_t byte = name[0];
+    if (byte == '%' && name.size() > 2)
+      name = {std::from_chars(&name[1], &name[2] + 1, byte, 16).ptr - 1, name.end()};
+    path += static_cast<char>(byte);
+  }
+  return path;
+}
+
 }  // namespace
 
 void read_lines(Bytes record, Address start, uint64_t size, bool is_from_v8, Code& code) {
@@ -108,7 +124,7 @@ void read_lines(Bytes record, Address start, uint64_t size, bool is_from_v8, Cod
   absl::flat_hash_map<std::string_view, uint32_t> file_numbers;
   for (const LineEntry& entry : entries) {
     const auto [file, is_new] = file_numbers.try_emplace(entry.file, code.files.size());
-    if (is_new) code.files.emplace_back(entry.file);
+    if (is_new) code.files.push_back(path_of_script(entry.file));
     code.lines.push_back({entry.offset, entry.file.empty() ? 0 : entry.line, file->second});
   }
 }

@@ -164,7 +164,7 @@ const Site* FunctionFinder::known_call(const CallFrame& frame) const {
   return known == lasting_->calls.end() ? nullptr : &known->second;
 }
 
-const Site& FunctionFinder::keep_call(const CallFrame& frame, SiteFrame site) {
+const Site& FunctionFinder::keep_call(const CallFrame& frame, SiteFrame&& site) {
   return lasting_->calls.try_emplace({frame.function, frame.opline}, std::move(site)).first->second;
 }
 

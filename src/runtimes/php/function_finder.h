@@ -69,7 +69,7 @@ class FunctionFinder {
     lasting_->calls.prefetch({frame.function, frame.opline});
   }
   // For a frame whose function is lasting.
-  const Site& keep_call(const CallFrame& frame, SiteFrame site);
+  const Site& keep_call(const CallFrame& frame, SiteFrame&& site);
   // With the handler as an ELF address.
   std::optional<Opline> opline(const PlacedFunction& placed, uint32_t index) const;
   // The built-in function that an opline of 8.4 or later calls without a frame, if any.
