@@ -51,6 +51,8 @@ std::string demangle(std::string_view symbol) {
   for (size_t size = 0; size != symbol.size(); symbol = without_last_clone_suffix(symbol))
     size = symbol.size();
   std::string mangled(symbol);
+  if (is_in_fortran_module(symbol))
+    return mangled.replace(mangled.find(kFortranModuleMark, 3), kFortranModuleMark.size(), "::").substr(2);
   if (!is_mangled(symbol) || symbol.size() > kLongestMangledName) return mangled;
   try {
     // Rust's older names are valid C++ names too, so Rust goes first.

@@ -60,6 +60,7 @@ TEST(Demangle, GivesNamesAsWritten) {
   EXPECT_EQ(demangle("_ZN4core3fmt5write17h0123456789abcdefE.llvm.1234"), "core::fmt::write");
   EXPECT_EQ(demangle("_RNvNtCs1234_6shapes6square4area"), "shapes::square::area");
   EXPECT_EQ(demangle("parse.constprop.12.part.3"), "parse");
+  EXPECT_EQ(demangle("__solver_MOD_step.part.0"), "solver::step");
   EXPECT_EQ(demangle("memcpy@@GLIBC_2.14"), "memcpy");
   EXPECT_EQ(demangle("main.part"), "main.part");
   EXPECT_EQ(demangle("_Znonsense"), "_Znonsense");

@@ -199,7 +199,8 @@ SiteFunction DebugInfo::place_of(const UnitIndex& unit, Declaration declared) {
 }
 
 std::string DebugInfo::name_of(const UnitIndex& unit, Value origin, const Declaration& declared) {
-  if (is_mangled(declared.linkage_name) || declared.name.empty()) {
+  if (is_mangled(declared.linkage_name) || is_in_fortran_module(declared.linkage_name) ||
+      declared.name.empty()) {
     std::string name = demangle(declared.linkage_name);
     if (!is_mangled(name) || declared.name.empty()) return name;
   }
