@@ -21,6 +21,12 @@ std::string unshielded(std::string word) {
   return word;
 }
 
+// CLI11 would read "010" as octal.
+std::string without_leading_zeros(std::string number) {
+  while (number.size() > 1 && number[0] == '0') number.erase(0, 1);
+  return number;
+}
+
 }  // namespace
 
 Command::Command(CLI::App& app) : app_(app), description_{app.get_name(), app.get_description()} {}
@@ -40,6 +46,10 @@ void Command::option(const std::string& names, const std::string& value_name, T&
                      const std::string& help) {
   describe(names, {.value_name = value_name, .help = help});
   CLI::Option* option = app_.add_option(names, value, help)->type_name(value_name)->transform(unshielded);
+  if constexpr (std::is_same_v<T, uint32_t> || std::is_same_v<T, std::optional<uint32_t>> ||
+                std::is_same_v<T, std::vector<uint32_t>>) {
+    option->transform(without_leading_zeros);
+  }
   if (!option->nonpositional()) return;
   option->allow_extra_args(false);
   if constexpr (std::is_same_v<T, std::vector<uint32_t>>) option->delimiter(',');

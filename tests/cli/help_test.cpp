@@ -32,6 +32,12 @@ TEST(Help, UsageErrorsExitWithTwo) {
   EXPECT_EQ(run_hotline({"report", "--by", "colour"}).status, 2);
 }
 
+TEST(Help, ANumberWithALeadingZeroIsDecimal) {
+  const Scratch scratch;
+  const Result result = run_hotline({"record", "-p", "099999999"}, {.directory = scratch.path()});
+  EXPECT_THAT(result.err, HasSubstr("process 99999999"));
+}
+
 TEST(Help, BashCompletesCommandsOptionsAndChoices) {
   const auto complete = [script = run_hotline({"generate", "bash"}).out](const std::string& line) {
     return run({"bash", "-c", script + "COMP_WORDS=(" + line + R"(); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
