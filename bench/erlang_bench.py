@@ -15,6 +15,7 @@ from unittest import mock
 
 from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer
 from recording import (
+    PERF_RECORD,
     RUNTIMES,
     USERS,
     record_here,
@@ -39,10 +40,6 @@ def node(command: Command) -> Iterator[int]:
 
 def workload(prefix: Path, *arguments: str, flags: Command = ()) -> Command:
     return [prefix / "bin/erl", *flags, "-noshell", "-run", "workloads", *arguments]
-
-
-def perf_record(rate: str) -> Command:
-    return [peer("perf"), "record", "-qNo", "perf.data", "-e", "cpu-clock", "-F", rate]
 
 
 def show_completeness(what: str) -> None:
@@ -75,7 +72,7 @@ def show_agreement(what: str, pid: int) -> None:
                 counts[name] += count
         return {name: 100 * count / counts.total() for name, count in counts.items()}
 
-    with subprocess.Popen([*perf_record("4001"), "-p", str(pid), "sleep", "3"]):
+    with subprocess.Popen([peer("perf"), *PERF_RECORD, "-F", "4001", "-p", str(pid), "sleep", "3"]):
         record_here([], "-F", "3989", "-d", "3", "-p", str(pid))
     ours = shares([(row["name"], row["self"]) for row in report_of()["rows"]])
     table = output_of([peer("perf"), "report", "--stdio", "-q", "-F", "sample,sym"])
@@ -181,14 +178,6 @@ def crowd() -> None:
                 show_recorder_cost("100,000 processes", pid)
 
 
-def slowdown() -> None:
-    command = workload(DEBIAN, "pause", flags=["+S", "1"])
-    floor = float(output_of([*perf_record("5000"), "--", *command]))
-    for name, user in USERS.items():
-        pause = float(record_here(user, "-F", "5000", "--", *command))
-        show_slowdown(name, pause, floor)
-
-
 def run(scratch: Path) -> None:
     if not DEBIAN.exists():
         raise Skip("Erlang is not unpacked; scripts/unpack.sh test bench does that")
@@ -198,5 +187,5 @@ def run(scratch: Path) -> None:
         output_of([DEBIAN / "bin/erlc", ROOT / "bench/erlang/workloads.erl"])
         compiler()
         crowd()
-        slowdown()
+        show_slowdown(workload(DEBIAN, "pause", flags=["+S", "1"]))
         rabbitmq()

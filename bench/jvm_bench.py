@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from harness import HOTLINE, ROOT, Command, Skip, figure, measure, output_of, peer, ratio
-from recording import RUNTIMES, report_of, running, warm_microseconds_a_sample
+from recording import PERF_RECORD, RUNTIMES, report_of, running, warm_microseconds_a_sample
 
 RELEASES = [int(each) for each in os.environ.get("JDK_RELEASES", "8 11 17 21 25").split()]
 BACK_END = "bpf" if os.geteuid() == 0 else "perf"
@@ -210,21 +210,7 @@ def pause(scratch: Path) -> None:
     loop = deep_loop(scratch, 2)
     ours = median_gap([HOTLINE, "record", "-o", scratch / "pause.hotline", "-F", "5000", "--", *loop])
     if shutil.which("perf"):
-        floor = median_gap(
-            [
-                "perf",
-                "record",
-                "--no-bpf-event",
-                "-e",
-                "cpu-clock",
-                "-F",
-                "5000",
-                "-o",
-                scratch / "perf.data",
-                "--",
-                *loop,
-            ]
-        )
+        floor = median_gap(["perf", *PERF_RECORD, "-F", "5000", "-o", scratch / "perf.data", "--", *loop])
         ratio(f"pause a sample, 60 frames, {BACK_END}", ours, floor, "µs", "bare timer", at_most=1.8)
     agent = peer("libasyncProfiler.so", "ASYNC_PROFILER")
     option = f"-agentpath:{agent}=start,event=cpu,interval=200us,file={scratch}/pause.jfr"

@@ -122,14 +122,6 @@ def recorder_cost(what: str, pid: int) -> None:
     ratio(f"recorder CPU for each sample, {what}", ours, theirs, "µs", "phpspy", at_most=0.5)
 
 
-def pauses() -> None:
-    timer = [peer("perf"), "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "-F", "5000", "-o", "timer"]
-    floor = float(output_of([*RECORDER_CPU, *timer, "--", *PHP, "pause.php"]))
-    for name, user in USERS.items():
-        pause = float(record(user, "-F", "5000", "--", *PHP, "pause.php"))
-        show_slowdown(name, pause, floor)
-
-
 def install_wiki(scratch: Path, php_options: list[str]) -> Path:
     wiki = RUNTIMES / "mediawiki/usr/share/mediawiki"
     if not wiki.exists():
@@ -240,7 +232,7 @@ def run(scratch: Path) -> None:
             for program, script in (("PHP-Parser", "parser.php"), ("Twig", "twig.php")):
                 record(user, "--", *PHP, script, "2")
                 show_completeness(f"{program}, {name}")
-        pauses()
+        show_slowdown([*PHP, "pause.php"], RECORDER_CPU)
         if "root" in USERS:
             with running([*PHP, "parser.php", "60"], "ready") as php:
                 recorder_cost("PHP-Parser", php.pid)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from harness import HOTLINE, ROOT, Command, figure, output_of
+from harness import HOTLINE, ROOT, Command, figure, output_of, peer
 
 IS_ROOT = os.geteuid() == 0
 AS_ORDINARY_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if IS_ROOT else []
@@ -65,14 +66,24 @@ def record_here(user: Command, *arguments: str | Path) -> str:
     return output_of([*user, "./hotline", "record", *arguments])
 
 
-def show_slowdown(user_name: str, pause: float, floor: float) -> None:
-    figure(
-        f"slowdown at 999 Hz under 60 frames, {user_name}",
-        pause * 999 / 1e4,
-        "%",
-        at_most=1 if user_name == "root" else 3,
-        beside=f"a pause of {pause:.3g} µs; the bare timer {floor:.3g} µs",
-    )
+def show_slowdown(loop: Command, recorder_prefix: Command = ()) -> None:
+    """The loop prints the percentage of its time that it lost. A median gap would not do: an ordinary user's
+    sample makes two gaps, of very different lengths."""
+    timer = [*recorder_prefix, peer("perf"), *PERF_RECORD, "-F", "999", "-o", "timer.data", "--", *loop]
+    rounds = [
+        [output_of(loop), output_of(timer)]
+        + [record_here([*user, *recorder_prefix], "--", *loop) for user in USERS.values()]
+        for _ in range(5)
+    ]
+    alone, floor, *recorded = (statistics.median(map(float, same)) for same in zip(*rounds))
+    for name, lost in zip(USERS, recorded):
+        figure(
+            f"time taken at 999 Hz under 60 frames, {name}",
+            lost - alone,
+            "%",
+            at_most=1 if name == "root" else 3,
+            beside=f"the bare timer {floor - alone:.3g} %",
+        )
 
 
 def cpu_seconds(pid: int) -> float:

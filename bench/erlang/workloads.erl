@@ -51,24 +51,22 @@ template() ->
             Binary
     end.
 
-%% Reads the clock under 60 frames, and prints the median of the gaps that are longer than 1 µs.
+%% Reads the clock under 60 frames, and prints the percentage of its time that gaps of 1 µs to 1 ms took.
 pause() ->
-    Gaps = lists:sort(descend(60)),
-    io:format("~f~n", [lists:nth(length(Gaps) div 2, Gaps) / 1000]),
+    io:format("~f~n", [100 * (descend(60) - 60) / 1500000000]),
     halt().
 
 descend(0) ->
     Now = erlang:monotonic_time(),
-    gaps(Now, Now + 1500000000, []);
+    lost(Now, Now + 1500000000, 0);
 descend(N) ->
-    [Gap | Gaps] = descend(N - 1),
-    Gaps ++ [Gap].
+    descend(N - 1) + 1.
 
-gaps(Last, End, Gaps) when Last > End -> Gaps;
-gaps(Last, End, Gaps) ->
+lost(Last, End, Lost) when Last > End -> Lost;
+lost(Last, End, Lost) ->
     case erlang:monotonic_time() of
-        Now when Now - Last > 1000 -> gaps(Now, End, [Now - Last | Gaps]);
-        Now -> gaps(Now, End, Gaps)
+        Now when Now - Last > 1000, Now - Last < 1000000 -> lost(Now, End, Lost + Now - Last);
+        Now -> lost(Now, End, Lost)
     end.
 
 %% Publishes to a queue of the RabbitMQ on a loopback port, and consumes from it, for ever.

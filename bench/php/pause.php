@@ -1,13 +1,12 @@
 <?php
-// Reads the clock under 60 frames, and prints the median of the gaps that are longer than 1 µs.
+// Reads the clock under 60 frames, and prints the percentage of its time that gaps of 1 µs to 1 ms took.
 function measure(float $seconds) {
-    $gaps = [];
+    $lost = 0;
     for ($last = hrtime(true), $end = $last + $seconds * 1e9; $last < $end; $last = $now) {
         $now = hrtime(true);
-        if ($now - $last > 1000) $gaps[] = $now - $last;
+        if ($now - $last > 1000 && $now - $last < 1000000) $lost += $now - $last;
     }
-    sort($gaps);
-    return $gaps[count($gaps) >> 1] / 1000;
+    return $lost / $seconds / 1e7;
 }
 
 class Nest {
