@@ -17,7 +17,8 @@ export TSAN_OPTIONS=log_path=$reports/tsan
 # In these the recorder must read a process within its first or last moments, which a sanitizer makes it too slow
 # for. They run all the same, and only their sanitizer reports count.
 races=(BusyWaitingIsNamed ChildrenOfTenMilliseconds EveryKindOfFrame HotLineAndItsHandlers NamesAScriptThatIsGone
-  NamesAShortRunOfJavac OnlyStacksThatCanExist ReadsThreadNamesUnder RedefinedMethodsLendNoNames UnderTheJitOnly)
+  NamesAShortRunOfJavac OnlyStacksThatCanExist ReadsThreadNamesUnder RealCodeHasCompleteStacks
+  RedefinedMethodsLendNoNames UnderTheJitOnly)
 pattern=$(IFS='|' && echo "${races[*]}")
 
 status=0
