@@ -3,6 +3,8 @@
 #include <time.h>
 
 static volatile unsigned long sink;
+// Rounds of one length could fall in step with the timer.
+static int stretch;
 
 static inline __attribute__((always_inline)) void spin(int rounds) {
   for (int i = 0; i < rounds; ++i) sink = sink * 31 + i;
@@ -12,18 +14,19 @@ static inline __attribute__((always_inline)) void spin(int rounds) {
 __attribute__((noinline)) void heavy(void) {
   volatile char local[256];
   local[0] = 1;
-  spin(30000 * local[0]);
+  spin(30000 * local[0] + 3 * stretch);
 }
 
 __attribute__((noinline)) void light(void) {
   volatile char local[256];
   local[0] = 1;
-  spin(10000 * local[0]);
+  spin(10000 * local[0] + stretch);
 }
 
 int main(void) {
   while (clock() < CLOCKS_PER_SEC / 2) {
     for (int i = 0; i < 20; ++i) {
+      stretch = (stretch * 21 + 1) % 8192;
       heavy();
       light();
     }
