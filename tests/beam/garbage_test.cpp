@@ -1,3 +1,5 @@
+#include <sys/wait.h>
+
 #include <csignal>
 #include <random>
 
@@ -97,7 +99,25 @@ class Garbage : public OnDebian {
       if (name == "1_scheduler") tid_ = tid;
     }
     vm_ = beam::discover_vm(*emulator_.release, *memory_, emulator_.data, emulator_.data_size);
-    ASSERT_TRUE(eventually([&] { return copy_running_process(); }));
+    ASSERT_TRUE(eventually([&] { return stop_in_a_process(); }));
+  }
+
+  // Lets the node run on if it was caught between two processes.
+  bool stop_in_a_process() {
+    node_->signal(SIGSTOP);
+    siginfo_t stop{};
+    waitid(P_PID, node_->pid(), &stop, WSTOPPED);
+    if (copy_running_process()) {
+      Pipeline pipeline(runtimes_, {.live = true});
+      pipeline.processes().get(node_->pid());
+      pipeline.poll_all();
+      std::mt19937_64 random(1);
+      for (int sample = 0; sample < 20; ++sample) {
+        if (walk_at_random(pipeline, random, Damage{}).task != StringId::none) return true;
+      }
+    }
+    node_->signal(SIGCONT);
+    return false;
   }
 
   // Takes what the recipe would.
@@ -156,7 +176,6 @@ class Garbage : public OnDebian {
 };
 
 TEST_F(Garbage, NeverCrashesOrHangsTheReader) {
-  node_->signal(SIGSTOP);
   constexpr uint64_t kRarities[] = {2, 10, 100, 1000, 10000};
   int refusals = 0;
   int with_task = 0;

@@ -28,7 +28,10 @@ TEST_P(Shares, ByInlinedFunctionAndByLine) {
 }
 
 TEST_P(Shares, AroundASystemCallEveryTenMicroseconds) {
-  const Stacks stacks = record({program("system_calls"), "1.5"});
+  const Stacks all = record({program("system_calls"), "1.5"});
+  const Stacks stacks = all.matching("main;(after_call|between_calls|before_call)");
+  // The call itself takes 4% or so. Samples that drift to it would add to that.
+  EXPECT_GT(stacks.total(), 0.91 * all.total()) << all;
   EXPECT_NEAR(stacks.share("main;after_call"), 20, 5) << stacks;
   EXPECT_NEAR(stacks.share("main;between_calls"), 60, 5) << stacks;
   EXPECT_NEAR(stacks.share("main;before_call"), 20, 5) << stacks;
