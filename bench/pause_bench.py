@@ -1,26 +1,21 @@
 """What a sample costs the target and the recorder, on each back end, beside perf."""
 
-import statistics
 from pathlib import Path
 
-from harness import Command, figure, output_of, peer, ratio
-from recording import AS_ORDINARY_USER, PERF_RECORD, compiled, recorders, running, warm_microseconds_a_sample
-
-
-def gaps(*commands: Command, runs: int = 3) -> list[tuple[float, float]]:
-    """For each command, the median pause in microseconds and the percentage of time lost."""
-    rounds = [
-        [[float(word) for word in output_of(command).split()[-2:]] for command in commands]
-        for _ in range(runs)
-    ]
-    return [
-        (statistics.median(run[0] for run in same), statistics.median(run[1] for run in same))
-        for same in zip(*rounds)
-    ]
+from harness import figure, peer, ratio
+from recording import (
+    AS_ORDINARY_USER,
+    PERF_RECORD,
+    compiled,
+    gaps,
+    recorders,
+    running,
+    warm_microseconds_a_sample,
+)
 
 
 def run(scratch: Path) -> None:
-    loop = compiled(scratch, "bench/programs/pause.c")
+    loop = compiled(scratch, "bench/programs/pause.c")  # Prints the median pause, and the percentage lost.
     ways = recorders(scratch)
     perf = [peer("perf"), *PERF_RECORD, "-o", scratch / "perf.data"]
     perf_dwarf = [*perf, "--call-graph", "dwarf,16384"]

@@ -66,16 +66,21 @@ def record_here(user: Command, *arguments: str | Path) -> str:
     return output_of([*user, "./hotline", "record", *arguments])
 
 
+def gaps(*commands: Command, runs: int = 3) -> list[list[float]]:
+    """Runs clock-reading loops in turn. For each, the median of every figure on its last line."""
+    rounds = [[output_of(command).splitlines()[-1].split() for command in commands] for _ in range(runs)]
+    return [[statistics.median(map(float, words)) for words in zip(*same)] for same in zip(*rounds)]
+
+
 def show_slowdown(loop: Command, recorder_prefix: Command = ()) -> None:
     """The loop prints the percentage of its time that it lost. A median gap would not do: an ordinary user's
     sample makes two gaps, of very different lengths."""
     timer = [*recorder_prefix, peer("perf"), *PERF_RECORD, "-F", "999", "-o", "timer.data", "--", *loop]
-    rounds = [
-        [output_of(loop), output_of(timer)]
-        + [record_here([*user, *recorder_prefix], "--", *loop) for user in USERS.values()]
-        for _ in range(5)
-    ]
-    alone, floor, *recorded = (statistics.median(map(float, same)) for same in zip(*rounds))
+    ours = (
+        [*user, *recorder_prefix, "./hotline", "record", "-o", f"{name}.hotline", "--", *loop]
+        for name, user in USERS.items()
+    )
+    alone, floor, *recorded = (lost for (lost,) in gaps(loop, timer, *ours, runs=5))
     for name, lost in zip(USERS, recorded):
         figure(
             f"time taken at 999 Hz under 60 frames, {name}",
