@@ -149,8 +149,15 @@ std::optional<ThreadStat> ThreadStat::parse(std::string_view text) {
     std::string_view value = text.substr(0, text.find(' '));
     text.remove_prefix(std::min(value.size() + 1, text.size()));
     if (field == 4) stat.parent = take_number(value, 10);
+    if (field == 16 || field == 17) stat.children_ticks += take_number(value, 10);
+    if (field == 20) stat.thread_count = take_number(value, 10);
     if (field == 22) stat.start_ticks = take_number(value, 10);
+    if (field == 27) stat.code_end = take_number(value, 10);
     if (field == 28) stat.main_stack_top = take_number(value, 10);
+    if (field == 33) stat.ignored_signals = take_number(value, 10);
+    if (field == 34) stat.caught_signals = take_number(value, 10);
+    if (field == 38)
+      stat.exit_signal = value.starts_with('-') ? -1 : static_cast<int>(take_number(value, 10));
     if (field == 39) stat.cpu = static_cast<int>(take_number(value, 10));
   }
   return stat;

@@ -45,9 +45,15 @@ struct ThreadStat {
   std::string name;
   char state = 0;
   uint32_t parent = 0;
+  uint64_t children_ticks = 0;  // The CPU time of the children that its process has waited for.
+  uint32_t thread_count = 0;
   uint64_t start_ticks = 0;  // Since boot.
+  Address code_end = 0;
   Address main_stack_top = 0;
-  int cpu = 0;  // Where it runs, or last ran.
+  uint32_t ignored_signals = 0;  // Bit 0 is signal 1.
+  uint32_t caught_signals = 0;
+  int exit_signal = 0;  // Negative for any thread but its process's first.
+  int cpu = 0;          // Where it runs, or last ran.
 };
 
 // /proc/PID/status; a thread's id works as well.

@@ -73,7 +73,8 @@ FunctionId ProfileBuilder::function(const SiteFunction& site, ModuleId default_m
                         .file = string(site.file),
                         .start_line = site.start_line,
                         .module = site.module.empty() ? default_module : module(site.module),
-                        .runtime = site.runtime});
+                        .runtime = site.runtime,
+                        .origin = string(site.origin)});
   if (!site.body.empty() && indexes_->functions_with_body.insert(id).second) {
     Body& body = profile_.bodies.emplace_back(Body{.function = id});
     body.instructions.reserve(site.body.size());

@@ -36,4 +36,10 @@ std::string_view runtime_label(RuntimeKind runtime) {
   return kLabels.at(static_cast<size_t>(runtime));
 }
 
+std::string_view wait_label(WaitKind wait) {
+  static constexpr std::array kLabels{"unknown", "lock", "socket", "pipe", "disk", "sleep",
+                                      "child",   "cpu",  "gil",    "idle", "other"};
+  return kLabels.at(index_of(wait));
+}
+
 }  // namespace hotline

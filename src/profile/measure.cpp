@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.h"
+
 namespace hotline {
 namespace {
 
@@ -20,6 +22,30 @@ std::string counted_event(std::string name) {
 }
 
 }  // namespace
+
+Measure& measure_named(Profile& profile, std::string_view name, std::string_view unit) {
+  constexpr size_t kMaxMeasures = 16;
+  const auto found = std::ranges::find(profile.measures, name, &Measure::name);
+  if (found == profile.measures.end()) {
+    if (profile.measures.size() == kMaxMeasures) fail("it has more than {} measures", kMaxMeasures);
+    return profile.measures.emplace_back(Measure{std::string(name), std::string(unit)});
+  }
+  if (found->unit != unit) fail("its measure {} is in both {} and {}", name, found->unit, unit);
+  return *found;
+}
+
+bool choose_measure(Profile& profile, std::string_view name) {
+  const auto found = std::ranges::find(profile.measures, name, &Measure::name);
+  if (found == profile.measures.end()) return false;
+  profile.header = {.unit = found->unit,
+                    .event = found->name,
+                    .capture = profile.header.capture,
+                    .start = profile.header.start};
+  profile.samples = std::move(found->samples);
+  profile.measures.clear();
+  profile.cpu_time = 0;
+  return true;
+}
 
 bool is_same_event(const Header& first, const Header& second) {
   return first.event.empty() || second.event.empty() ||

@@ -2,9 +2,15 @@
 
 #include "profile/profile.h"
 
-// Whether the figures of two profiles mean the same.
+// What a profile measures, and whether the figures of two mean the same.
 
 namespace hotline {
+
+// One of Profile::measures, which is added if it is new. Throws if it has another unit, or is one too many.
+Measure& measure_named(Profile& profile, std::string_view name, std::string_view unit);
+
+// Puts that one of Profile::measures in the place of the header's. False if there is none of that name.
+bool choose_measure(Profile& profile, std::string_view name);
 
 // True also if either does not say. How perf was told to take its samples, as in "cycles:pp", plays no part.
 bool is_same_event(const Header& first, const Header& second);

@@ -88,6 +88,7 @@ struct ProfileMerger::State {
       for (auto& row : rows) row.time += delay;
     };
     postpone(whole.samples);
+    for (Measure& measure : whole.measures) postpone(measure.samples);
     postpone(whole.code_events);
     postpone(whole.marks);
     postpone(whole.losses);
@@ -100,7 +101,7 @@ struct ProfileMerger::State {
     for (const Module& row : real_rows(part.modules))
       ids.add(builder.module(part[row.path], part[row.build_id]));
     for (Function row : real_rows(part.functions)) {
-      ids.apply(row.name, row.file, row.module);
+      ids.apply(row.name, row.file, row.module, row.origin);
       ids.add(builder.function(row));
     }
     for (Location row : real_rows(part.locations)) {
@@ -122,7 +123,7 @@ struct ProfileMerger::State {
 
   void add_threads(const Profile& part, Renumbering& ids) {
     for (Process row : real_rows(part.processes)) {
-      ids.apply(row.name, row.program);
+      ids.apply(row.name, row.program, row.executable);
       ProcessId& id = processes[{row.pid, row.name, row.program}];
       if (id == ProcessId::none) id = whole.processes.add(row);
       ids.add(id);
@@ -143,7 +144,13 @@ struct ProfileMerger::State {
         to.push_back(row);
       }
     };
-    append(part.samples, whole.samples, &Sample::stack, &Sample::thread, &Sample::task);
+    const auto append_samples = [&](const std::vector<Sample>& from, std::vector<Sample>& to) {
+      append(from, to, &Sample::stack, &Sample::thread, &Sample::task, &Sample::label);
+    };
+    append_samples(part.samples, whole.samples);
+    for (const Measure& each : part.measures) {
+      append_samples(each.samples, measure_named(whole, each.name, each.unit).samples);
+    }
     append(part.code_events, whole.code_events, &CodeEvent::process, &CodeEvent::module);
     append(part.marks, whole.marks, &Mark::thread, &Mark::text);
     append(part.losses, whole.losses, &Loss::reason);
@@ -156,6 +163,9 @@ ProfileMerger::~ProfileMerger() = default;
 void ProfileMerger::add(const Profile& part) {
   State& state = *state_;
   for (const Sample& sample : part.samples) add_weight(state.total_weight, sample.weight);
+  for (const Measure& measure : part.measures) {
+    for (const Sample& sample : measure.samples) add_weight(state.total_weight, sample.weight);
+  }
   const Nanoseconds delay = state.align(part.header);
   Renumbering ids;
   state.add_code(part, ids);

@@ -42,6 +42,9 @@ enum class FrameKind : uint8_t {
 
 enum class ThreadState : uint8_t { running, waiting };
 
+// What a waiting thread waited for. `cpu` is a thread that could run, and `idle` one that had no work.
+enum class WaitKind : uint8_t { unknown, lock, socket, pipe, disk, sleep, child, cpu, gil, idle, other };
+
 inline constexpr int32_t kNoBytecodeIndex = -1;
 
 // A binary, or whatever a runtime groups its functions by.
@@ -57,6 +60,7 @@ struct Function {
   uint32_t start_line = 0;
   ModuleId module{};
   RuntimeKind runtime{};
+  StringId origin{};  // The jar, folder or other file that a VM loaded it from, if that is known.
   bool operator==(const Function&) const = default;
 };
 
@@ -91,7 +95,8 @@ struct Stack {
 struct Process {
   uint32_t pid = 0;
   StringId name{};
-  StringId program{};  // The script or main class, where a runtime knows it.
+  StringId program{};     // The script or main class, where a runtime knows it.
+  StringId executable{};  // Its path, if that is known.
   bool operator==(const Process&) const = default;
 };
 
@@ -109,7 +114,17 @@ struct Sample {
   ThreadId thread{};
   StringId task{};  // An Erlang process or a PHP request.
   ThreadState state{};
+  WaitKind wait{};
+  StringId label{};  // The class that was allocated, or the lock that was waited for.
   bool operator==(const Sample&) const = default;
+};
+
+// Something measured beside what the header describes, with weights in a unit of its own.
+struct Measure {
+  std::string name;  // What --event takes, such as "alloc".
+  std::string unit;
+  std::vector<Sample> samples;
+  bool operator==(const Measure&) const = default;
 };
 
 struct Instruction {
@@ -174,8 +189,25 @@ struct Header {
   bool operator==(const Header&) const = default;
 };
 
+// How a command that Hotline started went. A gate compares two of these before it compares figures.
+struct Outcome {
+  enum class End : uint8_t { unknown, exited, signalled };
+  struct Fact {
+    std::string name;
+    std::string value;
+    bool operator==(const Fact&) const = default;
+  };
+
+  End end{};
+  uint32_t code = 0;            // The exit status, or the signal.
+  std::vector<Fact> uncounted;  // What is missing from the figures, and why.
+  std::vector<Fact> settings;   // Those that change the figures of the same work.
+  bool operator==(const Outcome&) const = default;
+};
+
 struct Profile {
   Header header;
+  Outcome outcome;
   Nanoseconds duration = 0;
   Nanoseconds cpu_time = 0;  // What the targets really used meanwhile; 0 if unknown.
 
@@ -188,6 +220,7 @@ struct Profile {
   Table<ThreadId, Thread> threads;
 
   std::vector<Sample> samples;
+  std::vector<Measure> measures;  // Reports see one only after choose_measure().
   std::vector<Body> bodies;
   std::vector<CallCount> call_counts;
   std::vector<CodeEvent> code_events;

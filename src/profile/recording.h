@@ -19,7 +19,7 @@ class RecordingWriter {
   ~RecordingWriter();
 
   // Writes what `profile` has gained since the last call, with renamed threads and processes and the
-  // current duration and CPU time. Takes the samples, bodies, call counts, code events, marks and
+  // current duration and CPU time. Takes all samples, bodies, call counts, code events, marks and
   // losses out of it, so that a long recording does not hold them in memory. A long-lived thread's or
   // process's new name may wait for its next sample, or for finish().
   void flush(Profile& profile);
@@ -57,7 +57,10 @@ enum class RecordKind : uint32_t {
   notes,
   progress,
   end,
+  measure,
+  outcome,
 };
+inline constexpr RecordKind kLastRecordKind = RecordKind::outcome;
 
 // A record that has just been read, and the rows of its table or list that it filled.
 struct RecordRead {
@@ -65,6 +68,7 @@ struct RecordRead {
   RecordKind kind{};
   size_t first_row = 0;
   size_t row_count = 0;
+  size_t measure = 0;  // For that kind: the one whose samples those rows are.
 };
 using RecordObserver = std::function<void(const Profile&, const RecordRead&)>;
 

@@ -35,6 +35,8 @@ struct ChunkHead {
 
 enum HeaderField : uint32_t { kUnit = 1, kEvent, kCapture, kPeriod, kStart, kWall, kEventPeriod };
 enum ProgressField : uint32_t { kDuration = 1, kCpuTime };
+enum OutcomeField : uint32_t { kEnd = 1, kCode, kUncounted, kSetting };
+enum FactField : uint32_t { kFactName = 1, kFactValue };
 
 // A batch of rows keeps its columns in the fields from 1 up. Column 1 is always there.
 enum BatchField : uint32_t {
@@ -42,6 +44,8 @@ enum BatchField : uint32_t {
   kChildCounts = 100,  // How many rows of kChildren belong to each row.
   kChildren = 101,
   kReplaces = 102,  // The id of the process or thread that the batch's one row renames.
+  kMeasureName = 103,
+  kMeasureUnit = 104,
 };
 
 enum class Coding {
@@ -96,6 +100,7 @@ void for_each_column(Visitor&& column) {
     column(3, &Row::start_line, plain);
     column(4, &Row::module, plain);
     column(5, &Row::runtime, plain);
+    column(6, &Row::origin, plain);
   } else if constexpr (std::is_same_v<Row, Frame>) {
     column(1, &Row::function, plain);
     column(2, &Row::file, plain);
@@ -116,6 +121,7 @@ void for_each_column(Visitor&& column) {
     column(1, &Row::pid, delta);
     column(2, &Row::name, plain);
     column(3, &Row::program, plain);
+    column(4, &Row::executable, plain);
   } else if constexpr (std::is_same_v<Row, Thread>) {
     column(1, &Row::process, delta);
     column(2, &Row::tid, delta);
@@ -127,6 +133,8 @@ void for_each_column(Visitor&& column) {
     column(4, &Row::thread, plain);
     column(5, &Row::task, plain);
     column(6, &Row::state, plain);
+    column(7, &Row::wait, plain);
+    column(8, &Row::label, plain);
   } else if constexpr (std::is_same_v<Row, Instruction>) {
     column(1, &Row::index, delta);
     column(2, &Row::line, delta);

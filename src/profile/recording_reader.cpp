@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/byte_reader.h"
+#include "profile/measure.h"
 #include "profile/protobuf_fields.h"
 #include "profile/recording_layout.h"
 #include "profile/weight.h"
@@ -79,6 +80,10 @@ class RecordDecoder {
         return add(record, profile_.notes);
       case RecordKind::progress:
         return read_progress(record);
+      case RecordKind::measure:
+        return read_measure(record);
+      case RecordKind::outcome:
+        return read_outcome(record);
       case RecordKind::end:
         break;
     }
@@ -110,6 +115,37 @@ class RecordDecoder {
       if (field == kCpuTime) profile_.cpu_time = number_field(fields);
       if (field > kCpuTime) fields.skip();
     }
+    return {};
+  }
+
+  RecordRead read_measure(std::string_view batch) {
+    const std::vector<Sample> rows = decode<Sample>(batch);
+    Measure& measure =
+        measure_named(profile_, find_field(batch, kMeasureName), find_field(batch, kMeasureUnit));
+    measure.samples.insert(measure.samples.end(), rows.begin(), rows.end());
+    return {.first_row = measure.samples.size() - rows.size(),
+            .row_count = rows.size(),
+            .measure = static_cast<size_t>(&measure - profile_.measures.data())};
+  }
+
+  RecordRead read_outcome(std::string_view record) {
+    const auto fact = [](std::string_view fields) {
+      return Outcome::Fact{std::string(find_field(fields, kFactName)),
+                           std::string(find_field(fields, kFactValue))};
+    };
+    Outcome outcome;
+    for (pbf_reader fields = fields_of(record); fields.next();) {
+      const uint32_t field = fields.tag();
+      if (field == kEnd) {
+        const uint64_t end = number_field(fields);
+        if (end <= index_of(Outcome::End::signalled)) outcome.end = static_cast<Outcome::End>(end);
+      }
+      if (field == kCode) outcome.code = number_field(fields);
+      if (field == kUncounted) outcome.uncounted.push_back(fact(bytes_field(fields)));
+      if (field == kSetting) outcome.settings.push_back(fact(bytes_field(fields)));
+      if (field > kSetting) fields.skip();
+    }
+    profile_.outcome = std::move(outcome);
     return {};
   }
 
@@ -201,6 +237,7 @@ class RecordDecoder {
     if (std::is_same_v<Value, RuntimeKind>) return index_of(RuntimeKind::jit);
     if (std::is_same_v<Value, FrameKind>) return index_of(FrameKind::truncated);
     if (std::is_same_v<Value, ThreadState>) return index_of(ThreadState::waiting);
+    if (std::is_same_v<Value, WaitKind>) return index_of(WaitKind::other);
     return std::is_same_v<Value, uint32_t> ? UINT32_MAX : UINT64_MAX;
   }
 
@@ -244,7 +281,7 @@ class ChunkReader {
     try {
       for (pbf_reader records = fields_of(plain); records.next();) {
         const auto kind = static_cast<RecordKind>(records.tag());
-        if (kind > RecordKind::end) {
+        if (kind > kLastRecordKind) {
           records.skip();
           continue;
         }

@@ -77,6 +77,7 @@ struct RecordingWriter::State {
 
   // What the file already holds.
   std::optional<Header> header_written;
+  Outcome outcome_written;
   size_t strings = 1, modules = 1, functions = 1, locations = 1, stacks = 1, notes = 0;
   Table<ProcessId, Process> processes;
   Table<ThreadId, Thread> threads;
@@ -91,11 +92,16 @@ struct RecordingWriter::State {
   }
 
   template <typename Row>
-  void add_batches(RecordKind kind, std::span<const Row> rows) {
+  void add_batches(RecordKind kind, std::span<const Row> rows, const Measure* measure = nullptr) {
     while (!rows.empty()) {
       size_t count = 0;
       for (size_t bulk = 0; count < rows.size() && bulk < kRowsInBatch; ++count) bulk += bulk_of(rows[count]);
-      add_record(kind, [&](pbf_writer& batch) { write_rows(batch, rows.first(count)); });
+      add_record(kind, [&](pbf_writer& batch) {
+        write_rows(batch, rows.first(count));
+        if (measure == nullptr) return;
+        batch.add_bytes(kMeasureName, measure->name);
+        batch.add_bytes(kMeasureUnit, measure->unit);
+      });
       rows = rows.subspan(count);
     }
   }
@@ -114,8 +120,8 @@ struct RecordingWriter::State {
   }
 
   template <typename Row>
-  void take(RecordKind kind, std::vector<Row>& rows) {
-    add_batches(kind, std::span<const Row>(rows));
+  void take(RecordKind kind, std::vector<Row>& rows, const Measure* measure = nullptr) {
+    add_batches(kind, std::span<const Row>(rows), measure);
     rows.clear();
   }
 
@@ -160,9 +166,28 @@ struct RecordingWriter::State {
     });
   }
 
+  void add_outcome(const Outcome& outcome) {
+    if (outcome == outcome_written) return;
+    outcome_written = outcome;
+    add_record(RecordKind::outcome, [&](pbf_writer& record) {
+      const auto add_facts = [&](uint32_t field, const std::vector<Outcome::Fact>& facts) {
+        for (const Outcome::Fact& fact : facts) {
+          pbf_writer fields(record, field);
+          fields.add_bytes(kFactName, fact.name);
+          fields.add_bytes(kFactValue, fact.value);
+        }
+      };
+      record.add_uint32(kEnd, index_of(outcome.end));
+      record.add_uint32(kCode, outcome.code);
+      add_facts(kUncounted, outcome.uncounted);
+      add_facts(kSetting, outcome.settings);
+    });
+  }
+
   // Each row comes after the rows that it refers to, so the file may end after any record.
   void add_changes(Profile& profile, uint32_t rows_checked_for_renames) {
     add_header(profile.header);
+    add_outcome(profile.outcome);
     add_new(RecordKind::notes, profile.notes, notes);
     add_record(RecordKind::progress, [&](pbf_writer& record) {
       record.add_uint64(kDuration, profile.duration);
@@ -179,6 +204,8 @@ struct RecordingWriter::State {
     take(RecordKind::code_events, profile.code_events);
     take(RecordKind::bodies, profile.bodies);
     take(RecordKind::samples, profile.samples);
+    // A record of their own, which an earlier Hotline skips rather than adding bytes to samples.
+    for (Measure& measure : profile.measures) take(RecordKind::measure, measure.samples, &measure);
     take(RecordKind::call_counts, profile.call_counts);
     take(RecordKind::marks, profile.marks);
     take(RecordKind::losses, profile.losses);

@@ -25,6 +25,7 @@ struct SiteFunction {
   uint32_t start_line = 0;
   std::string module;  // Empty for native code, which takes its location's.
   RuntimeKind runtime{};
+  std::string origin;
   std::vector<SiteInstruction> body;
 };
 

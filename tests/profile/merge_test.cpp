@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "profile/builder.h"
+#include "profile/measure.h"
 
 namespace hotline::testing {
 namespace {
@@ -26,6 +27,27 @@ Profile interval(Nanoseconds start, const std::vector<std::string>& functions) {
   profile.losses.push_back({0, 3, builder.string("buffer full")});
   builder.note("a note");
   return profile;
+}
+
+TEST(Merge, KeepsEachMeasureApartWithItsUnitAndLabels) {
+  ProfileMerger merger;
+  for (const int64_t second : {101, 100}) {
+    Profile part = interval(second * kSecond, {"a"});
+    measure_named(part, "alloc", "bytes")
+        .samples.push_back({.weight = second, .stack = StackId{1}, .label = part.strings.add("byte[]")});
+    merger.add(part);
+  }
+  Profile whole = merger.finish();
+  EXPECT_EQ(whole.samples.size(), 2);
+  EXPECT_FALSE(choose_measure(whole, "live"));
+  ASSERT_TRUE(choose_measure(whole, "alloc"));
+
+  std::vector<std::string> seen;
+  for (const Sample& each : whole.samples) {
+    seen.push_back(fmt::format("{} {} {} {}", each.time, each.weight, whole.header.unit, whole[each.label]));
+  }
+  EXPECT_THAT(seen, ElementsAre("1000000000 101 bytes byte[]", "0 100 bytes byte[]"));
+  EXPECT_EQ(whole.header.period, 0);
 }
 
 TEST(Merge, AlignsByStartAndJoinsEqualRows) {

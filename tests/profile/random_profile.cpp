@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include "profile/measure.h"
+
 namespace hotline::testing {
 namespace {
 
@@ -50,8 +52,8 @@ void grow_at_random(Profile& p, uint64_t seed, uint32_t size) {
   repeat(size, [&] { p.strings.add(dice.text()); });
   repeat(size, [&] { p.modules.add({string(), string()}); });
   repeat(size, [&] {
-    p.functions.add(
-        {string(), string(), dice.any<uint32_t>(), dice.id(p.modules), dice.up_to(RuntimeKind::jit)});
+    p.functions.add({string(), string(), dice.any<uint32_t>(), dice.id(p.modules),
+                     dice.up_to(RuntimeKind::jit), string()});
   });
   repeat(size, [&] {
     Location row{dice.id(p.modules), dice.any()};
@@ -66,11 +68,24 @@ void grow_at_random(Profile& p, uint64_t seed, uint32_t size) {
     p.stacks.add(
         {dice.id(p.stacks), static_cast<LocationId>(1 + dice.below(p.locations.size() - 1)), dice.coin()});
   });
-  repeat(size, [&] { p.processes.add({dice.any<uint32_t>(), string(), string()}); });
+  repeat(size, [&] { p.processes.add({dice.any<uint32_t>(), string(), string(), string()}); });
   repeat(size, [&] { p.threads.add({dice.id(p.processes), dice.any<uint32_t>(), string()}); });
-  repeat(size, [&] {
-    p.samples.push_back({dice.any(), dice.any<int32_t>(), dice.id(p.stacks), dice.id(p.threads), string(),
-                         dice.up_to(ThreadState::waiting)});
+  const auto sample = [&] {
+    return Sample{dice.any(),
+                  dice.any<int32_t>(),
+                  dice.id(p.stacks),
+                  dice.id(p.threads),
+                  string(),
+                  dice.up_to(ThreadState::waiting),
+                  dice.up_to(WaitKind::other),
+                  string()};
+  };
+  repeat(size, [&] { p.samples.push_back(sample()); });
+  repeat(size,
+         [&] { measure_named(p, dice.coin() ? "alloc" : "live", "bytes").samples.push_back(sample()); });
+  p.outcome = {dice.up_to(Outcome::End::signalled), dice.any<uint32_t>()};
+  repeat(3, [&] {
+    (dice.coin() ? p.outcome.uncounted : p.outcome.settings).push_back({dice.text(), dice.text()});
   });
   repeat(size, [&] {
     Body row{dice.id(p.functions)};

@@ -37,5 +37,7 @@ struct Format {
 
 // For a format that holds one event: throws if another was asked for.
 void require_only_event(const Header& header, const OpenOptions& options);
+// For one that may hold further measures: makes the one that was asked for the profile's own, or throws.
+void choose_event(Profile& profile, const OpenOptions& options);
 
 }  // namespace hotline

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/labels.h"
 
 namespace hotline {
 namespace {
@@ -45,7 +46,14 @@ class RowPrinter {
       fmt::print("progress duration={} cpu_time={}\n", in_seconds(profile_.duration),
                  in_seconds(profile_.cpu_time));
     }
+    if (kind == RecordKind::outcome) print_outcome(profile_.outcome);
     if (kind == RecordKind::end) fmt::print("end\n");
+  }
+
+  void print_measure(const Measure& measure, size_t first, size_t count) const {
+    fmt::print("measure{}{} samples={}\n", field("name", measure.name), field("unit", measure.unit), count);
+    if (options_.quiet) return;
+    for (const Sample& sample : std::span(measure.samples).subspan(first, count)) print_row(0, sample);
   }
 
   // The rows that concern the functions of that name.
@@ -82,14 +90,25 @@ class RowPrinter {
                field("capture", row.capture), field("period_ns", row.period), in_seconds(row.start),
                row.wall ? " wall" : "");
   }
+  static void print_outcome(const Outcome& outcome) {
+    if (outcome.end != Outcome::End::unknown) {
+      fmt::print("outcome {}={}\n", outcome.end == Outcome::End::exited ? "status" : "signal", outcome.code);
+    }
+    for (const Outcome::Fact& fact : outcome.uncounted) {
+      fmt::print("uncounted{}{}\n", field("what", fact.name), field("why", fact.value));
+    }
+    for (const Outcome::Fact& fact : outcome.settings) {
+      fmt::print("setting{}{}\n", field("name", fact.name), field("value", fact.value));
+    }
+  }
   static void print_row(size_t, const std::string& note) { fmt::print("note {}\n", printable(note)); }
   void print_row(size_t id, const Module& row) const {
     fmt::print("module {}{}{}\n", id, field("path", row.path), field("build_id", row.build_id));
   }
   void print_row(size_t id, const Function& row) const {
-    fmt::print("function {}{}{}{}{} runtime={}\n", id, field("name", row.name), field("file", row.file),
+    fmt::print("function {}{}{}{}{} runtime={}{}\n", id, field("name", row.name), field("file", row.file),
                field("line", row.start_line), field("module", row.module),
-               kRuntimeNames[index_of(row.runtime)]);
+               kRuntimeNames[index_of(row.runtime)], field("origin", row.origin));
   }
   void print_row(size_t id, const Location& row) const {
     fmt::print("location {}{} address={:#x}\n", id, field("module", row.module), row.address);
@@ -108,17 +127,19 @@ class RowPrinter {
                row.vm_frame ? " vm_frame" : "");
   }
   void print_row(size_t id, const Process& row) const {
-    fmt::print("process {}{}{}{}\n", id, field("pid", row.pid), field("name", row.name),
-               field("program", row.program));
+    fmt::print("process {}{}{}{}{}\n", id, field("pid", row.pid), field("name", row.name),
+               field("program", row.program), field("executable", row.executable));
   }
   void print_row(size_t id, const Thread& row) const {
     fmt::print("thread {}{}{}{}\n", id, field("process", row.process), field("tid", row.tid),
                field("name", row.name));
   }
   void print_row(size_t, const Sample& row) const {
-    fmt::print("sample time={}{}{} weight={}{}{}\n", in_seconds(row.time), field("thread", row.thread),
+    fmt::print("sample time={}{}{} weight={}{}{}{}{}\n", in_seconds(row.time), field("thread", row.thread),
                field("stack", row.stack), row.weight, field("task", row.task),
-               row.state == ThreadState::waiting ? " waiting" : "");
+               row.state == ThreadState::waiting ? " waiting" : "",
+               row.wait == WaitKind::unknown ? "" : fmt::format(" wait={}", wait_label(row.wait)),
+               field("label", row.label));
   }
   void print_row(size_t, const Body& row) const {
     fmt::print("body{}\n", field("function", row.function));
@@ -157,7 +178,11 @@ void dump_recording(const Input& input, const DumpOptions& options) {
         if (std::exchange(chunk_offset, record.chunk_offset) != record.chunk_offset) {
           fmt::print("chunk offset={}\n", chunk_offset);
         }
-        RowPrinter(profile, options).print(record.kind, record.first_row, record.row_count);
+        const RowPrinter printer(profile, options);
+        if (record.kind == RecordKind::measure) {
+          printer.print_measure(profile.measures[record.measure], record.first_row, record.row_count);
+        }
+        printer.print(record.kind, record.first_row, record.row_count);
         notes_printed = profile.notes.size();
       });
   if (!read.damage.empty()) throw Error(read.damage);
@@ -166,7 +191,7 @@ void dump_recording(const Input& input, const DumpOptions& options) {
 
 ReadResult read_recording_file(const Input& input, const OpenOptions& options) {
   ReadResult read = read_recording(input.bytes());
-  require_only_event(read.profile.header, options);
+  choose_event(read.profile, options);
   return read;
 }
 
@@ -181,6 +206,9 @@ void dump_profile(const ReadResult& read, const DumpOptions& options) {
       const bool has_row_for_none = kind <= index_of(RecordKind::threads);
       printer.print(RecordKind{kind}, has_row_for_none ? 1 : 0, SIZE_MAX);
     }
+    for (const Measure& measure : read.profile.measures)
+      printer.print_measure(measure, 0, measure.samples.size());
+    printer.print(RecordKind::outcome, 0, 0);
   } else {
     printer.print_function(options.function);
   }
