@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/unique_fd.h"
-#include "count/results/wire.h"
+#include "formats/counts/wire.h"
 
 namespace hotline::php {
 

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "count/results/wire.h"
+#include "formats/counts/wire.h"
 #include "php/stubs.h"
 
 namespace hotline::php {

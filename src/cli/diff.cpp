@@ -1,7 +1,7 @@
 #include "report/diff.h"
 
-#include "base/text.h"
 #include "cli/commands.h"
+#include "cli/gate_option.h"
 #include "cli/input_options.h"
 
 namespace hotline {
@@ -13,21 +13,19 @@ struct DiffArguments {
   std::string key = "function";
   DiffOptions options;
   InputOptions input;
+  GateOption gate;
 };
 
 int run_diff(DiffArguments& arguments) {
   arguments.options.key = key_named(arguments.key);
   if (arguments.options.key == Key::line) arguments.input.ask_for_lines();
-  Diff diff;
   const int status = arguments.input.with_selections(
       {arguments.old_file}, {arguments.new_file}, [&](const Selection& before, const Selection& after) {
-        diff = diff_profiles(before, after, arguments.options, Terminal::of(stdout));
+        const Diff diff = diff_profiles(before, after, arguments.options, Terminal::of(stdout));
+        arguments.gate.judge(before.profile, after.profile, diff.totals);
         std::fputs(diff.text.c_str(), stdout);
       });
-  if (status != kSuccess || diff.excess.empty()) return status;
-  std::fflush(stdout);
-  say(diff.excess);
-  return kLimitExceeded;
+  return arguments.gate.conclude(status);
 }
 
 }  // namespace
@@ -42,8 +40,7 @@ void add_diff_command(CommandLine& commands) {
   command.choice("--by", "KEY", arguments.key, key_names(Key::module), "What a row stands for");
   command.flag("--json", arguments.options.json, "Print every row as JSON");
   command.flag("-a,--all", arguments.options.all, "Print every row, with whole names");
-  command.option("--fail-above", "PERCENT", arguments.options.fail_above,
-                 "Exit with 3 if the filtered total grew by more than this");
+  arguments.gate.add_to(command);
   arguments.input.add_filters_to(command);
   command.example("hotline diff main.hotline branch.hotline --fail-above 2",
                   "a gate for CI, best with counts");

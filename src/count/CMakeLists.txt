@@ -1,1 +1,1 @@
-hotline_library(count count_results capture report PkgConfig::re2)
+hotline_library(count format_counts capture report PkgConfig::re2)

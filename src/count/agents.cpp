@@ -12,7 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
-#include "count/results/wire.h"
+#include "formats/counts/wire.h"
 
 namespace hotline::count {
 namespace {

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "count/agents.h"
 #include "count/missed_runtimes.h"
-#include "count/results/reader.h"
-#include "count/results/wire.h"
+#include "formats/counts/reader.h"
+#include "formats/counts/wire.h"
 #include "process/launcher.h"
 #include "report/summary.h"
 

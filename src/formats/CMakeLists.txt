@@ -1,7 +1,7 @@
 hotline_library(formats
-  count_results
   format_callgrind
   format_codexl
+  format_counts
   format_folded
   format_pprof
   format_perf_data

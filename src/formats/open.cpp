@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "count/results/reader.h"
 #include "formats/codexl/codexl.h"
 #include "formats/common/gzip.h"
+#include "formats/counts/reader.h"
 #include "formats/folded/read.h"
 #include "formats/perf_data/perf_data.h"
 #include "formats/pprof/read.h"

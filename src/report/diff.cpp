@@ -4,8 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "base/error.h"
-#include "profile/recording.h"
 #include "report/aggregate/comparison.h"
 #include "report/text/json.h"
 #include "report/text/row_table.h"
@@ -42,10 +40,7 @@ class Difference {
     });
   }
 
-  bool grew_more_than(double percent) const {
-    const auto base = static_cast<long double>(scaled(before_.total));
-    return (after_.total - base) * 100 > percent * base;
-  }
+  Totals totals() const { return {scaled(before_.total), after_.total, total_text()}; }
 
   std::string total_text() const {
     const int64_t base = scaled(before_.total);
@@ -162,28 +157,13 @@ class Difference {
   std::vector<Change> changes_;
 };
 
-// A part of a run has a smaller total than the whole, and would pass any limit.
-void check_gate(const Selection& after, double limit) {
-  if (!std::isfinite(limit)) fail_usage("--fail-above takes a percentage, such as 2");
-  for (const std::string& note : after.profile.notes) {
-    if (note.starts_with(kLacksItsEnd) || note.starts_with(kLinesSkipped))
-      fail("cannot apply --fail-above to the new profile: {}; make it again", note);
-  }
-}
-
 }  // namespace
 
 Diff diff_profiles(const Selection& before, const Selection& after, const DiffOptions& options,
                    Terminal terminal) {
-  if (options.fail_above) check_gate(after, *options.fail_above);
   if (options.all) terminal.columns = terminal.rows = Terminal::kUnlimited;
   const Difference difference(before, after, options.key);
-  Diff diff{options.json ? difference.json() : difference.table(terminal)};
-  if (options.fail_above && difference.grew_more_than(*options.fail_above)) {
-    diff.excess =
-        fmt::format("the total grew by more than {}%: {}", *options.fail_above, difference.total_text());
-  }
-  return diff;
+  return {options.json ? difference.json() : difference.table(terminal), difference.totals()};
 }
 
 }  // namespace hotline

@@ -2,6 +2,7 @@
 
 #include "report/aggregate/rows.h"
 #include "report/filter.h"
+#include "report/gate.h"
 #include "report/text/terminal.h"
 
 namespace hotline {
@@ -10,12 +11,11 @@ struct DiffOptions {
   Key key = Key::function;
   bool json = false;
   bool all = false;
-  std::optional<double> fail_above;  // In percent.
 };
 
 struct Diff {
   std::string text;
-  std::string excess;  // How the total passed DiffOptions::fail_above; empty if it did not.
+  Totals totals;
 };
 
 Diff diff_profiles(const Selection& before, const Selection& after, const DiffOptions& options,

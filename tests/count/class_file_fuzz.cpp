@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "count/results/java_methods.h"
+#include "formats/counts/java_methods.h"
 #include "jvm/rewrite/rewrite.h"
 
 // Any class files make a good corpus.

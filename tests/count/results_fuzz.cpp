@@ -1,6 +1,6 @@
 #include "base/error.h"
-#include "count/results/reader.h"
-#include "count/results/wire.h"
+#include "formats/counts/reader.h"
+#include "formats/counts/wire.h"
 
 // The input is both the records and a table.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "count/results/count_builder.h"
 #include "formats/common/format.h"
+#include "formats/counts/count_builder.h"
 
 namespace hotline {
 

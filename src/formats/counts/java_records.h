@@ -1,9 +1,9 @@
 #pragma once
 
-#include "count/results/count_builder.h"
-#include "count/results/fields.h"
-#include "count/results/java_methods.h"
-#include "count/results/wire.h"
+#include "formats/counts/count_builder.h"
+#include "formats/counts/fields.h"
+#include "formats/counts/java_methods.h"
+#include "formats/counts/wire.h"
 
 namespace hotline::count {
 

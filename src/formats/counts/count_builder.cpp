@@ -1,4 +1,4 @@
-#include "count/results/count_builder.h"
+#include "formats/counts/count_builder.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
-#include "count/results/reader.h"
+#include "formats/counts/reader.h"
 
 #include "base/error.h"
-#include "count/results/java_records.h"
-#include "count/results/php_records.h"
+#include "formats/counts/java_records.h"
+#include "formats/counts/php_records.h"
 
 namespace hotline {
 namespace count {

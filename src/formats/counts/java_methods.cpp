@@ -1,4 +1,4 @@
-#include "count/results/java_methods.h"
+#include "formats/counts/java_methods.h"
 
 #include "base/byte_reader.h"
 #include "java/names.h"

@@ -1,4 +1,4 @@
-#include "count/results/php_records.h"
+#include "formats/counts/php_records.h"
 
 #include "base/byte_reader.h"
 #include "runtimes/php/opcodes/opcodes.h"

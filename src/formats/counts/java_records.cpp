@@ -1,4 +1,4 @@
-#include "count/results/java_records.h"
+#include "formats/counts/java_records.h"
 
 #include "base/error.h"
 #include "java/names.h"

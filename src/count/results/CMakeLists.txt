@@ -1,1 +1,0 @@
-hotline_library(count_results format_common java php_opcodes)

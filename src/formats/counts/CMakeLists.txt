@@ -1,0 +1,1 @@
+hotline_library(format_counts format_common java php_opcodes)
