@@ -345,6 +345,7 @@ ReadResult read_recording(Bytes bytes, const RecordObserver& observer) {
     for (; !chunks.saw_end() || !file.at_end(); offset = file.offset()) chunks.read(file);
   } catch (const EndOfData&) {
     result.profile.notes.emplace_back(std::string(kLacksItsEnd));
+    result.profile.outcome.uncounted.push_back({.value = std::string(kLacksItsEnd)});
   } catch (const Error& error) {
     result.damage = fmt::format("damaged at offset {}: {}", offset, error.what());
   }

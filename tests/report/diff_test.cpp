@@ -108,7 +108,7 @@ TEST_F(Diff, NeverPassesWhatItCannotCompare) {
 
   const Arguments cut = command({"--fail-above", "2"});
   std::filesystem::resize_file(cut[2], std::filesystem::file_size(cut[2]) - 1);
-  EXPECT_THAT(run_hotline(cut).err, HasSubstr("cannot apply --fail-above"));
+  EXPECT_THAT(run_hotline(cut).err, HasSubstr("the new run is incomplete: the recording lacks its end"));
 
   after.profile().header.unit = "bytecodes";
   const Result result = run_hotline(command({"--fail-above", "2"}));

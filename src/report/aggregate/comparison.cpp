@@ -52,6 +52,10 @@ double comparable_scale(const Profile& old_profile, const Profile& new_profile) 
   }
   for (const Profile* profile : {&old_profile, &new_profile}) {
     if (std::ranges::any_of(profile->samples, &Sample::weight)) continue;
+    if (!profile->outcome.uncounted.empty()) {
+      fail("nothing to compare: the {} run is incomplete: {}", profile == &old_profile ? "old" : "new",
+           profile->outcome.uncounted.front().value);
+    }
     fail(
         "nothing to compare: the {} profile has no {} that pass the filters; check them with 'hotline "
         "report'",
