@@ -99,6 +99,11 @@ DebugLink read_standard_supplement_link(const ElfFile& elf) {
 
 }  // namespace
 
+std::string debug_path_of(const std::string& build_id) {
+  if (build_id.size() <= 2 || build_id.size() > kLongestBuildId) return {};
+  return fmt::format("{}/.build-id/{}/{}.debug", kDebugRoot, build_id.substr(0, 2), build_id.substr(2));
+}
+
 void DebugFiles::note(std::string message) {
   if (notes_.size() < kMaxDebugFileNotes &&
       std::find(notes_.begin(), notes_.end(), message) == notes_.end()) {
@@ -148,10 +153,9 @@ DebugFiles::File DebugFiles::find(const ElfFile& owner, const std::string& build
     found = std::move(file);
     return true;
   };
-  const bool has_id = build_id.size() > 2 && build_id.size() <= kLongestBuildId;
+  const bool has_id = !debug_path_of(build_id).empty();
   if (has_id) {
-    const auto path =
-        fmt::format("{}/.build-id/{}/{}.debug", kDebugRoot, build_id.substr(0, 2), build_id.substr(2));
+    const std::string path = debug_path_of(build_id);
     if (accept(open(path)) || (opener_ && accept(parse(map_local_file(path), path)))) return found;
   }
   for (const std::string& path : paths) {

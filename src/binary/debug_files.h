@@ -11,6 +11,9 @@ namespace hotline {
 // Opens a regular file as the binary's own process would see it, or gives nothing.
 using FileOpener = std::function<std::optional<MappedFile>(const std::string& path)>;
 
+// Where distributions install the debug file of that build; empty if it is no build id.
+std::string debug_path_of(const std::string& build_id);
+
 // Finds the files that hold a binary's debug information. The binary is not trusted: a path that it
 // names is opened only through the FileOpener, and a file counts only if its identity matches.
 class DebugFiles {

@@ -32,7 +32,7 @@ std::unique_ptr<Symbolizer> symbolizer_for(const Image& image) {
 Profile Namer::take_profile() {
   Profile finished = std::move(profile());
   builder_ = {};
-  tasks_.resize(1);
+  texts_.resize(1);
   return finished;
 }
 
@@ -41,14 +41,17 @@ void Namer::apply(const Batch& batch) {
   for (const std::string& note : batch.notes) builder_.note(note);
   add_locations(batch.locations);
   for (const Stack& stack : batch.stacks) profile.stacks.add(stack);
-  for (const std::string& task : batch.tasks) tasks_.push_back(builder_.string(task));
+  for (const std::string& text : batch.texts) texts_.push_back(builder_.string(text));
   for (const auto& row : batch.processes) {
-    put_row(profile.processes, row.id, {row.pid, builder_.string(row.name), builder_.string(row.program)});
+    put_row(
+        profile.processes, row.id,
+        {row.pid, builder_.string(row.name), builder_.string(row.program), builder_.string(row.executable)});
   }
   for (const auto& row : batch.threads)
     put_row(profile.threads, row.id, {row.process, row.tid, builder_.string(row.name)});
   for (Sample sample : batch.samples) {
-    sample.task = tasks_[index_of(sample.task)];
+    sample.task = texts_[index_of(sample.task)];
+    sample.label = texts_[index_of(sample.label)];
     profile.samples.push_back(sample);
   }
   for (const auto& [event, image] : batch.code) {

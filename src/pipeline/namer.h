@@ -38,7 +38,7 @@ class Namer {
   KernelNames kernel_names_;
   KernelNames kernel_modules_;
   ProfileBuilder builder_;
-  std::vector<StringId> tasks_{StringId::none};
+  std::vector<StringId> texts_{StringId::none};
   std::map<uint32_t, LoadedSymbols> symbols_;  // By image serial.
 };
 

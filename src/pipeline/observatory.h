@@ -14,6 +14,7 @@ struct Observatory {
   void note(std::string text);
 
   const Runtimes& runtimes;
+  Machine& machine;
   RecipeFollower* follower = nullptr;
   std::shared_ptr<const FileOrigin> origin;
   Collector collector;

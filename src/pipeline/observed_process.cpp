@@ -27,7 +27,7 @@ void ObservedProcess::add_thread(uint32_t tid, std::string name) {
     name_ = name;
     publish_process();
   }
-  if (has_exited() && target_.is_live) target_.memory = LiveMemory(tid);
+  if (has_exited() && target_.is_live) target_.memory = LiveMemory(tid, shared_.machine);
   target_.thread_names[tid] = std::move(name);
   if (const auto entry = threads_.find(tid); entry != threads_.end()) {
     entry->second.full_name.clear();
@@ -45,7 +45,8 @@ void ObservedProcess::remove_thread(uint32_t tid) {
   if (target_.is_live) {
     target_.memory = LiveMemory(has_exited()      ? 0
                                 : has_main_thread ? target_.pid
-                                                  : target_.thread_names.begin()->first);
+                                                  : target_.thread_names.begin()->first,
+                                shared_.machine);
   }
 }
 
@@ -83,7 +84,7 @@ void ObservedProcess::begin_profile() {
 
 void ObservedProcess::publish_process() {
   if (id_ != ProcessId::none)
-    shared_.collector.batch().processes.push_back({id_, target_.pid, name_, program_});
+    shared_.collector.batch().processes.push_back({id_, target_.pid, name_, program_, executable_});
 }
 
 void ObservedProcess::publish_thread(uint32_t tid, const ThreadEntry& entry) {
@@ -110,6 +111,11 @@ void ObservedProcess::name_program(std::string name) {
   publish_process();
 }
 
+void ObservedProcess::set_executable(std::string path) {
+  executable_ = std::move(path);
+  publish_process();
+}
+
 void ObservedProcess::set_recipe(const Recipe& recipe) {
   if (shared_.follower == nullptr || has_exited()) return;
   has_recipe_ = true;
@@ -122,7 +128,7 @@ void ObservedProcess::set_thread_values(uint32_t tid, const Recipe::ThreadValues
   shared_.follower->set_thread_values(target_.pid, tid, values);
 }
 
-void ObservedProcess::hurry() { shared_.hurry_until = clock_now() + kHurryTime; }
+void ObservedProcess::hurry() { shared_.hurry_until = now() + kHurryTime; }
 
 void ObservedProcess::offer(const Mapping& mapping) {
   for (size_t index = 0; index < runtime_settled_.size(); ++index) {

@@ -23,6 +23,8 @@ class ObservedProcess final : public RuntimeHost {
   const Target& target() const override { return target_; }
   Target& mutable_target() { return target_; }
   const std::string& name() const { return name_; }
+  const std::string& executable() const { return executable_; }
+  void set_executable(std::string path);
 
   void add_thread(uint32_t tid, std::string name);
   void remove_thread(uint32_t tid);
@@ -69,6 +71,7 @@ class ObservedProcess final : public RuntimeHost {
   Target target_;
   std::string name_;
   std::string program_;
+  std::string executable_;
   std::set<std::string> notes_;
   ProcessId id_{};
   absl::node_hash_map<uint32_t, ThreadEntry> threads_;

@@ -12,7 +12,10 @@ bool is_unclaimed_generated_code(const WalkedFrame& frame) {
 }  // namespace
 
 Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
-    : shared_{.runtimes = runtimes, .follower = options.follower, .origin = options.origin},
+    : shared_{.runtimes = runtimes,
+              .machine = *options.machine,
+              .follower = options.follower,
+              .origin = options.origin},
       start_time_(options.start_time),
       processes_(shared_, options.live,
                  [this](ObservedProcess& process, const Mapping& mapping, Nanoseconds time) {
@@ -78,6 +81,11 @@ void Pipeline::push_user_frames(ObservedProcess& process, Walk& walk) {
     return;
   }
   process.unwind(walk);
+  // perf's copy ends at a page that was never touched, as in a large unused local. Reading that page
+  // from here maps the kernel's shared zero page there, and later copies pass it.
+  constexpr uint64_t kPerfStackCopy = 64 << 10;
+  if (const auto [start, size] = walk.uncopied_stack(); size != 0 && size <= kPerfStackCopy)
+    process.target().memory.read_bytes(start, size);
 }
 
 Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
@@ -96,7 +104,7 @@ Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
     walk.truncate("no frames were captured");
   if (!walk.truncation().empty()) walk.push(truncation_site(walk.truncation()));
 
-  WalkedStack walked{.task = walk.task()};
+  WalkedStack walked{.task = walk.task(), .label = walk.label(), .wait = walk.wait()};
   if (std::ranges::any_of(frames_, is_unclaimed_generated_code)) walked.late_names = process.late_names();
   walked.stack =
       walked.late_names ? held_stack() : collector.stack(frames_, process.thread(snapshot.tid).hint);
@@ -133,7 +141,9 @@ void Pipeline::add_sample(const Snapshot& snapshot, const WalkedStack& stack) {
                       .stack = stack.stack,
                       .thread = thread,
                       .task = stack.task,
-                      .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running};
+                      .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running,
+                      .wait = snapshot.waiting ? stack.wait : WaitKind{},
+                      .label = stack.label};
   if (stack.late_names) {
     held_.hold(sample, snapshot.time, stack.late_names);
   } else {

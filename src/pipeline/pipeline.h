@@ -16,11 +16,14 @@ class Pipeline final : public EventSink {
     RecipeFollower* follower = nullptr;
     Nanoseconds start_time = 0;  // On the events' clock.
     std::shared_ptr<const FileOrigin> origin;
+    Machine* machine = &Machine::live();
   };
 
   struct WalkedStack {
     StackId stack{};
     StringId task{};
+    StringId label{};
+    WaitKind wait{};
     std::shared_ptr<LateNames> late_names;  // If set, the stack is one of HeldSamples.
   };
 
@@ -40,7 +43,7 @@ class Pipeline final : public EventSink {
   void poll_all();
   bool can_wait() const;  // See RuntimeProcess.
   // Whether a runtime has asked for prompt draining.
-  bool in_a_hurry() const { return clock_now() < shared_.hurry_until; }
+  bool in_a_hurry() const { return shared_.machine.now(CLOCK_MONOTONIC) < shared_.hurry_until; }
   const std::vector<std::string>& notes() const { return shared_.notes; }
   ProcessTable& processes() { return processes_; }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "process/procfs.h"
 
 namespace hotline {
@@ -18,6 +19,12 @@ bool describes(const Mapping* known, const MapsEntry& entry, bool by_inode_too) 
   const uint64_t inode = known->image->elf && by_inode_too ? known->image->elf->file().status().st_ino : 0;
   return known->start - raw(known->file_offset) == entry.start - raw(entry.file_offset) &&
          (inode == 0 || inode == entry.inode);
+}
+
+bool may_be_program(const Mapping& mapping) {
+  const std::string_view name = base_name(mapping.path);
+  return mapping.image && mapping.path.starts_with('/') && !name.ends_with(".so") &&
+         name.find(".so.") == std::string_view::npos;
 }
 
 // The program is the lowest binary in a process, and only an exec takes it away.
@@ -52,7 +59,8 @@ ObservedProcess& ProcessTable::start(uint32_t pid, Nanoseconds time, std::string
                                                    .is_live = live_,
                                                    .origin = shared_.origin,
                                                    .start_time = time,
-                                                   .root = std::move(root)},
+                                                   .root = std::move(root),
+                                                   .machine = &shared_.machine},
                                             std::move(name));
   return *entry;
 }
@@ -66,21 +74,24 @@ ObservedProcess& ProcessTable::get(uint32_t pid) {
 
 void ProcessTable::refresh(uint32_t pid) {
   if (!live_) return;
-  const std::vector<MapsEntry> maps = read_maps(pid);
+  const std::vector<MapsEntry> maps = read_maps(pid, shared_.machine);
   const Target& before = get(pid).target();
   ObservedProcess& process =
       has_run_exec(before, maps) ? start(pid, 0, {}, current_root(pid, before.root)) : get(pid);
   const Target& target = process.target();
-  const std::vector<uint32_t> threads = list_living_threads(target.pid);
+  const std::vector<uint32_t> threads = list_living_threads(pid, shared_.machine);
   for (const auto& [tid, name] : std::map(target.thread_names)) {
     if (!std::binary_search(threads.begin(), threads.end(), tid)) process.remove_thread(tid);
   }
   for (const uint32_t tid : threads) {
-    if (!target.thread_names.contains(tid)) process.add_thread(tid, read_thread_name(target.pid, tid));
+    if (!target.thread_names.contains(tid))
+      process.add_thread(tid, read_thread_name(pid, tid, shared_.machine));
   }
   if (!threads.empty() && !target.thread_names.contains(target.pid)) {
     process.mutable_target().root = current_root(threads.front(), target.root);
   }
+  if (process.executable().empty() && !threads.empty())
+    process.set_executable(std::string(without_deleted(read_executable(threads.front(), shared_.machine))));
   for (const MapsEntry& entry : maps) {
     if (entry.executable && !describes(target.mappings.find(entry.start), entry, true))
       on(0, to_map_event(pid, entry));
@@ -97,6 +108,8 @@ void ProcessTable::on(Nanoseconds time, const MapEvent& event) {
                   .uncertain = event.uncertain};
   images_.resolve(process.target(), mapping, {event.inode, event.build_id, event.inode_generation});
   process.mutable_target().mappings.add(mapping, [&](const Mapping& old) { on_unload_(process, old, time); });
+  // The kernel maps the program first, and /proc/PID/exe may be the next one's by now.
+  if (process.executable().empty() && may_be_program(mapping)) process.set_executable(mapping.path);
   if (!mapping.uncertain) process.offer(mapping);
 }
 
@@ -111,6 +124,7 @@ void ProcessTable::on(Nanoseconds time, const ForkEvent& event) {
   }
   ObservedProcess& child = start(event.pid, time, name, parent.target().root);
   child.add_thread(event.tid, name);
+  child.set_executable(parent.executable());
   child.mutable_target().mappings = parent.target().mappings;
   for (const Mapping& mapping : child.target().mappings.all()) mapping.recorded = false;
   for (const Mapping& mapping : child.target().mappings.all()) child.offer(mapping);

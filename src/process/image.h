@@ -17,6 +17,7 @@ struct Image {
   std::shared_ptr<const ElfFile> elf;         // Null if the file could not be had.
   std::string why_missing;                    // Then the reason.
   std::shared_ptr<const RootDirectory> root;  // Where its debug files may be.
+  bool has_debug_file = false;                // One is installed there under its build id.
 
   uint32_t idle_trims = 0;  // For ImageCache.
 

@@ -1,6 +1,7 @@
 #include "process/image_cache.h"
 
 #include "base/file_time.h"
+#include "process/procfs.h"
 
 namespace hotline {
 namespace {
@@ -9,7 +10,6 @@ constexpr ptrdiff_t kMaxUnusedImages = 64;
 // An open binary keeps its file system from being unmounted, and a deleted one keeps its disk space.
 constexpr uint32_t kMaxIdleTrims = 20;
 constexpr uint64_t kRoomForCopies = 256 << 20;
-constexpr std::string_view kDeletedSuffix = " (deleted)";
 
 // Without a build id, only the file's own status tells that it was not rewritten.
 bool is_current(const Image& image, const Target& target, const FileIdentity& identity) {
@@ -24,8 +24,7 @@ bool is_current(const Image& image, const Target& target, const FileIdentity& id
 }  // namespace
 
 void ImageCache::resolve(const Target& target, Mapping& mapping, const FileIdentity& identity) {
-  if (mapping.path.ends_with(kDeletedSuffix))
-    mapping.path.resize(mapping.path.size() - kDeletedSuffix.size());
+  mapping.path.resize(without_deleted(mapping.path).size());
   if (mapping.uncertain || (!mapping.path.starts_with('/') && mapping.path != "[vdso]")) return;
   mapping.image = find_or_open(target, mapping, identity);
   if (!mapping.image) return;
@@ -57,7 +56,8 @@ std::shared_ptr<Image> ImageCache::find_or_open(const Target& target, const Mapp
                                     .build_id = found.elf ? found.elf->build_id() : identity.build_id,
                                     .elf = found.elf,
                                     .why_missing = found.elf ? "" : found.why_missing,
-                                    .root = target.root});
+                                    .root = target.root,
+                                    .has_debug_file = found.has_debug_file});
   const bool has_build_id = image->elf && !image->build_id.empty();
   return images_[has_build_id && identity.build_id.empty()
                      ? Key{target.root->identity(), mapping.path, image->build_id, 0}

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/file_time.h"
+#include "binary/debug_files.h"
 #include "process/procfs.h"
 
 namespace hotline {
@@ -111,10 +112,8 @@ std::vector<std::string> proc_links(uint32_t pid, const Mapping& mapping) {
           fmt::format("/proc/{}/exe", pid)};
 }
 
-}  // namespace
-
-FoundImage search_image(const Target& target, const Mapping& mapping, const FileIdentity& identity,
-                        uint64_t room_for_copy) {
+FoundImage search_live(const Target& target, const Mapping& mapping, const FileIdentity& identity,
+                       uint64_t room_for_copy) {
   FoundImage found;
   const auto is_it = [&](std::optional<MappedFile> file) {
     return consider(std::move(file), mapping, identity, found);
@@ -138,6 +137,18 @@ FoundImage search_image(const Target& target, const Mapping& mapping, const File
   if (is_memory_file(mapping.path)) return {.is_generated_code = true};
   if (target.is_live) is_it(copy_from_memory(target, mapping, room_for_copy));
   return found;
+}
+
+}  // namespace
+
+FoundImage search_image(const Target& target, const Mapping& mapping, const FileIdentity& identity,
+                        uint64_t room_for_copy) {
+  const std::string question = fmt::format("{} {} {}", mapping.path, identity.build_id, identity.inode);
+  return target.machine->ask_for_image(question, [&] {
+    FoundImage found = search_live(target, mapping, identity, room_for_copy);
+    found.has_debug_file = found.elf && target.root->open_regular(debug_path_of(found.elf->build_id()));
+    return found;
+  });
 }
 
 }  // namespace hotline

@@ -15,6 +15,7 @@ struct FoundImage {
   std::shared_ptr<const ElfFile> elf;
   bool is_generated_code = false;
   std::string why_missing = "another file has taken its place";  // If it is neither.
+  bool has_debug_file = false;                                   // See Image.
 };
 
 // Finds the binary behind a mapping, and only ever that one: a file counts if it has the mapping's identity.

@@ -1,12 +1,13 @@
 #include "process/mappings.h"
 
 #include <algorithm>
+#include <vector>
 
 namespace hotline {
 
 void Mappings::add(Mapping mapping, const std::function<void(const Mapping&)>& on_replaced) {
   if (mapping.start >= mapping.end) return;
-  // A JIT may map its code a page at a time. As one mapping, that does not make each add() slower.
+  // A JIT may map its code a page at a time. As one mapping, that takes no room.
   const auto is_plain_memory = [](const Mapping* each) {
     return each != nullptr && each->path.empty() && !each->uncertain;
   };
@@ -14,10 +15,9 @@ void Mappings::add(Mapping mapping, const std::function<void(const Mapping&)>& o
     if (const Mapping* below = find(mapping.start - 1); is_plain_memory(below)) mapping.start = below->start;
     if (const Mapping* above = find(mapping.end); is_plain_memory(above)) mapping.end = above->end;
   }
-  const auto first = std::partition_point(sorted_.begin(), sorted_.end(),
-                                          [&](const Mapping& each) { return each.end <= mapping.start; });
-  const auto last = std::partition_point(first, sorted_.end(),
-                                         [&](const Mapping& each) { return each.start < mapping.end; });
+  const auto first = sorted_.upper_bound(mapping.start);
+  const auto last =
+      std::find_if(first, sorted_.end(), [&](const Mapping& each) { return each.start >= mapping.end; });
   // Past the limit we only forget, so that an address is unnamed rather than misnamed.
   const bool has_room = sorted_.size() < kMaxMappings;
 
@@ -27,22 +27,20 @@ void Mappings::add(Mapping mapping, const std::function<void(const Mapping&)>& o
     replacement.back().end = mapping.start;
   }
   if (has_room) replacement.push_back(mapping);
-  if (has_room && first != last && (last - 1)->end > mapping.end) {
-    Mapping& tail = replacement.emplace_back(*(last - 1));
+  if (has_room && first != last && std::prev(last)->end > mapping.end) {
+    Mapping& tail = replacement.emplace_back(*std::prev(last));
     tail.file_offset = FileOffset{raw(tail.file_offset) + (mapping.end - tail.start)};
     tail.start = mapping.end;
   }
   std::for_each(first, last, on_replaced);
-  sorted_.insert(sorted_.erase(first, last), std::make_move_iterator(replacement.begin()),
-                 std::make_move_iterator(replacement.end()));
+  sorted_.erase(first, last);
+  for (Mapping& each : replacement) sorted_.insert(last, std::move(each));
+  recent_.fill(nullptr);
 }
 
 const Mapping* Mappings::search(Address address) const {
-  const auto found = std::partition_point(sorted_.begin(), sorted_.end(),
-                                          [&](const Mapping& each) { return each.end <= address; });
-  if (found == sorted_.end() || !found->contains(address)) return nullptr;
-  latest_ = found - sorted_.begin();
-  return &*found;
+  const auto found = sorted_.upper_bound(address);
+  return found != sorted_.end() && found->contains(address) ? &*found : nullptr;
 }
 
 }  // namespace hotline

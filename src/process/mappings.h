@@ -1,7 +1,8 @@
 #pragma once
 
+#include <array>
 #include <functional>
-#include <vector>
+#include <set>
 
 #include "base/clock.h"
 #include "process/image.h"
@@ -27,24 +28,38 @@ struct Mapping {
 
 // The executable memory of one process, as of the event being handled.
 class Mappings {
+  struct ByEnd {
+    using is_transparent = void;
+    bool operator()(const Mapping& left, const Mapping& right) const { return left.end < right.end; }
+    bool operator()(Address left, const Mapping& right) const { return left < right.end; }
+  };
+
  public:
-  static constexpr size_t kMaxMappings = 1 << 16;
+  static constexpr size_t kMaxMappings = 1 << 18;
 
   // Cuts what `mapping` overlaps, and reports each mapping that was touched.
   void add(Mapping mapping, const std::function<void(const Mapping&)>& on_replaced);
 
   // The pointer lasts until the next add().
   const Mapping* find(Address address) const {
-    return latest_ < sorted_.size() && sorted_[latest_].contains(address) ? &sorted_[latest_]
-                                                                          : search(address);
+    const Mapping*& recent = recent_[(address >> 20) % recent_.size()];
+    return recent != nullptr && recent->contains(address) ? recent : recent = search(address);
   }
-  const std::vector<Mapping>& all() const { return sorted_; }
+  // In order of address.
+  const std::set<Mapping, ByEnd>& all() const { return sorted_; }
 
  private:
+  // What was last found in each megabyte. A copy starts empty, as these point into the original.
+  struct Recent : std::array<const Mapping*, 16> {
+    Recent() : array{} {}
+    Recent(const Recent& /*other*/) : array{} {}
+    Recent& operator=(const Recent& /*other*/) { return fill(nullptr), *this; }  // NOLINT(*-self-assignment)
+  };
+
   const Mapping* search(Address address) const;
 
-  std::vector<Mapping> sorted_;
-  mutable size_t latest_ = 0;
+  std::set<Mapping, ByEnd> sorted_;
+  mutable Recent recent_;
 };
 
 }  // namespace hotline

@@ -1,7 +1,5 @@
 #include "process/memory.h"
 
-#include <sys/uio.h>
-
 #include <algorithm>
 
 namespace hotline {
@@ -29,10 +27,7 @@ std::optional<std::string> Memory::read_c_string(Address address, size_t max_siz
 }
 
 size_t LiveMemory::read_prefix(Address address, std::span<uint8_t> out) const {
-  if (tid_ == 0) return 0;
-  const iovec local{out.data(), out.size()};
-  const iovec remote{reinterpret_cast<void*>(address), out.size()};
-  return std::max<ssize_t>(process_vm_readv(static_cast<pid_t>(tid_), &local, 1, &remote, 1, 0), 0);
+  return tid_ == 0 ? 0 : machine_->read_memory(tid_, address, out);
 }
 
 bool LiveMemory::read_into(Address address, std::span<uint8_t> out) const {

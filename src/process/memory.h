@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "base/address.h"
+#include "process/machine.h"
 
 namespace hotline {
 
@@ -17,6 +17,8 @@ class Memory {
 
   virtual ~Memory() = default;
   virtual bool read_into(Address address, std::span<uint8_t> out) const = 0;
+  // The time, on the samples' clock, of what a read would give.
+  virtual Nanoseconds now() const { return clock_now(); }
 
   template <typename T>
   std::optional<T> read(Address address) const {
@@ -34,13 +36,15 @@ class Memory {
 class LiveMemory final : public Memory {
  public:
   // Any living thread of the process will do; with 0, every read fails.
-  explicit LiveMemory(uint32_t tid) : tid_(tid) {}
+  explicit LiveMemory(uint32_t tid, Machine& machine = Machine::live()) : tid_(tid), machine_(&machine) {}
   bool read_into(Address address, std::span<uint8_t> out) const override;
+  Nanoseconds now() const override { return machine_->now(CLOCK_MONOTONIC); }
   // Reads up to the first unreadable page, and says how much that was.
   size_t read_prefix(Address address, std::span<uint8_t> out) const;
 
  private:
   uint32_t tid_;
+  Machine* machine_;
 };
 
 }  // namespace hotline

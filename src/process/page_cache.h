@@ -16,6 +16,7 @@ class PageCache : public Memory {
   explicit PageCache(const Memory& live) : live_(live) {}
 
   bool read_into(Address address, std::span<uint8_t> out) const final;
+  Nanoseconds now() const final { return live_.now(); }
   void forget();
   bool was_read() const { return was_read_; }  // Since forget().
 

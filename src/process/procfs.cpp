@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
@@ -53,11 +54,28 @@ std::vector<uint32_t> list_numbered_entries(const std::string& directory) {
   return numbers;
 }
 
-std::string read_proc(uint32_t pid, std::string_view name) {
-  return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+std::string read_proc(Machine& machine, uint32_t pid, std::string_view name) {
+  const std::string path = fmt::format("/proc/{}/{}", pid, name);
+  return machine.ask(path, [&] { return read_file(path).value_or(""); });
+}
+
+std::string read_proc_link(Machine& machine, uint32_t pid, std::string_view name) {
+  const std::string path = fmt::format("/proc/{}/{}", pid, name);
+  std::error_code gone;
+  return machine.ask(path, [&] { return std::filesystem::read_symlink(path, gone).string(); });
+}
+
+// The kernel spells paths from our root, which a process in a chroot does not share.
+void spell_from(const std::string& root, std::string& path) {
+  if (path.starts_with(root + "/")) path.erase(0, root.size());
 }
 
 }  // namespace
+
+std::string_view without_deleted(std::string_view path) {
+  constexpr std::string_view kMark = " (deleted)";
+  return path.substr(0, path.size() - (path.ends_with(kMark) ? kMark.size() : 0));
+}
 
 bool may_inspect(uint32_t tid) {
   std::error_code error;
@@ -65,32 +83,32 @@ bool may_inspect(uint32_t tid) {
   return error != std::errc::permission_denied;
 }
 
-std::vector<MapsEntry> read_maps(uint32_t pid) {
-  std::string text = read_proc(pid, "maps");
+std::vector<MapsEntry> read_maps(uint32_t pid, Machine& machine) {
+  std::string text = read_proc(machine, pid, "maps");
   if (text.empty()) {
-    for (const uint32_t tid : list_threads(pid)) {
-      if (text.empty()) text = read_proc(tid, "maps");
+    for (const uint32_t tid : list_threads(pid, machine)) {
+      if (text.empty()) text = read_proc(machine, tid, "maps");
     }
   }
-  // The kernel spells these paths from our root, which a process in a chroot does not share.
-  std::error_code gone;
-  const std::string root =
-      std::filesystem::read_symlink(fmt::format("/proc/{}/root", pid), gone).string() + "/";
+  const std::string root = read_proc_link(machine, pid, "root");
   std::vector<MapsEntry> entries;
   for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
-    std::string& path = entries.emplace_back(parse_maps_line({line.data(), line.size()})).path;
-    if (path.starts_with(root)) path.erase(0, root.size() - 1);
+    spell_from(root, entries.emplace_back(parse_maps_line({line.data(), line.size()})).path);
   }
   return entries;
 }
 
-std::vector<uint32_t> list_threads(uint32_t pid) {
-  return list_numbered_entries(fmt::format("/proc/{}/task", pid));
+std::vector<uint32_t> list_threads(uint32_t pid, Machine& machine) {
+  const std::string path = fmt::format("/proc/{}/task", pid);
+  const std::string text = machine.ask(path, [&] { return absl::StrJoin(list_numbered_entries(path), " "); });
+  std::vector<uint32_t> threads;
+  for (std::string_view rest = text; !rest.empty();) threads.push_back(take_number(rest, 10));
+  return threads;
 }
 
-std::vector<uint32_t> list_living_threads(uint32_t pid) {
-  std::vector<uint32_t> threads = list_threads(pid);
-  if (const auto stat = ThreadStat::read(pid); !stat || stat->state == 'Z') std::erase(threads, pid);
+std::vector<uint32_t> list_living_threads(uint32_t pid, Machine& machine) {
+  std::vector<uint32_t> threads = list_threads(pid, machine);
+  if (const auto stat = ThreadStat::read(pid, machine); !stat || stat->state == 'Z') std::erase(threads, pid);
   std::sort(threads.begin(), threads.end());
   return threads;
 }
@@ -124,14 +142,20 @@ std::vector<uint32_t> list_cgroup_processes(const std::string& directory) {
   return pids;
 }
 
-std::string read_thread_name(uint32_t pid, uint32_t tid) {
-  std::string name = read_proc(pid, fmt::format("task/{}/comm", tid));
+std::string read_thread_name(uint32_t pid, uint32_t tid, Machine& machine) {
+  std::string name = read_proc(machine, pid, fmt::format("task/{}/comm", tid));
   if (name.ends_with('\n')) name.pop_back();
   return name;
 }
 
-std::vector<std::string> read_arguments(uint32_t pid) {
-  std::vector<std::string> arguments = absl::StrSplit(read_proc(pid, "cmdline"), '\0');
+std::string read_executable(uint32_t pid, Machine& machine) {
+  std::string path = read_proc_link(machine, pid, "exe");
+  spell_from(read_proc_link(machine, pid, "root"), path);
+  return path;
+}
+
+std::vector<std::string> read_arguments(uint32_t pid, Machine& machine) {
+  std::vector<std::string> arguments = absl::StrSplit(read_proc(machine, pid, "cmdline"), '\0');
   while (!arguments.empty() && arguments.back().empty()) arguments.pop_back();
   return arguments;
 }
@@ -163,14 +187,14 @@ std::optional<ThreadStat> ThreadStat::parse(std::string_view text) {
   return stat;
 }
 
-std::optional<ThreadStat> ThreadStat::read(uint32_t tid) {
+std::optional<ThreadStat> ThreadStat::read(uint32_t tid, Machine& machine) {
   // The process's own file would add up all its threads.
-  return parse(read_proc(tid, fmt::format("task/{}/stat", tid)));
+  return parse(read_proc(machine, tid, fmt::format("task/{}/stat", tid)));
 }
 
-std::optional<ProcessStatus> ProcessStatus::read(uint32_t pid) {
+std::optional<ProcessStatus> ProcessStatus::read(uint32_t pid, Machine& machine) {
   ProcessStatus status;
-  status.text_ = read_proc(pid, "status");
+  status.text_ = read_proc(machine, pid, "status");
   if (status.text_.empty()) return std::nullopt;
   status.text_.insert(0, "\n");
   return status;

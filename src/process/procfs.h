@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/address.h"
+#include "process/machine.h"
 
 // What /proc says about a live process. Each function gives nothing once the process is gone.
 
@@ -22,25 +22,30 @@ struct MapsEntry {
   bool operator==(const MapsEntry&) const = default;
 };
 
+// The kernel marks the path of a file that was deleted.
+std::string_view without_deleted(std::string_view path);
+
 // Whether we may look at the mappings and files of a process that has the living thread `tid`.
 bool may_inspect(uint32_t tid);
 // With paths as the process itself would spell them. Works after the main thread has exited, too.
-std::vector<MapsEntry> read_maps(uint32_t pid);
-std::vector<uint32_t> list_threads(uint32_t pid);
+std::vector<MapsEntry> read_maps(uint32_t pid, Machine& machine = Machine::live());
+std::vector<uint32_t> list_threads(uint32_t pid, Machine& machine = Machine::live());
 // Sorted, and without a main thread that has exited before the others.
-std::vector<uint32_t> list_living_threads(uint32_t pid);
+std::vector<uint32_t> list_living_threads(uint32_t pid, Machine& machine = Machine::live());
 // `pids` and all their living descendants, each once, parents first.
 std::vector<uint32_t> list_family(std::vector<uint32_t> pids);
 // Those of a cgroup and of the cgroups below it.
 std::vector<uint32_t> list_cgroup_processes(const std::string& directory);
-std::string read_thread_name(uint32_t pid, uint32_t tid);
+std::string read_thread_name(uint32_t pid, uint32_t tid, Machine& machine = Machine::live());
+// The program's file, as the process would spell it.
+std::string read_executable(uint32_t pid, Machine& machine = Machine::live());
 // These may hold secrets: only the script or main class belongs in a recording.
-std::vector<std::string> read_arguments(uint32_t pid);
+std::vector<std::string> read_arguments(uint32_t pid, Machine& machine = Machine::live());
 
 // The fields of /proc/PID/stat that we use.
 struct ThreadStat {
   static std::optional<ThreadStat> parse(std::string_view text);
-  static std::optional<ThreadStat> read(uint32_t tid);
+  static std::optional<ThreadStat> read(uint32_t tid, Machine& machine = Machine::live());
 
   std::string name;
   char state = 0;
@@ -59,7 +64,7 @@ struct ThreadStat {
 // /proc/PID/status; a thread's id works as well.
 class ProcessStatus {
  public:
-  static std::optional<ProcessStatus> read(uint32_t pid);
+  static std::optional<ProcessStatus> read(uint32_t pid, Machine& machine = Machine::live());
 
   std::string field(std::string_view name) const;
   // The numbers of a field such as "Uid", "TracerPid" or "NSpid".

@@ -26,8 +26,9 @@ struct Target {
   std::map<uint32_t, std::string> thread_names;  // By id, for the threads that are alive.
   Mappings mappings;
   std::shared_ptr<const RootDirectory> root;  // Never null.
+  Machine* machine = &Machine::live();        // Never null.
   // For what stays put, such as method metadata. What changes is read from the Snapshot alone.
-  LiveMemory memory{0};
+  LiveMemory memory{0, *machine};
 };
 
 }  // namespace hotline

@@ -26,6 +26,7 @@ struct Batch {
     uint32_t pid = 0;
     std::string name;
     std::string program;
+    std::string executable;
   };
   struct ThreadRow {
     ThreadId id{};
@@ -45,7 +46,7 @@ struct Batch {
 
   std::vector<PendingLocation> locations;
   std::vector<Stack> stacks;
-  std::vector<std::string> tasks;  // Until naming, Sample::task counts these, from 1.
+  std::vector<std::string> texts;  // Until naming, a sample's task and label count these, from 1.
   std::vector<Sample> samples;
   std::vector<ProcessRow> processes;  // New or renamed.
   std::vector<ThreadRow> threads;     // Likewise.

@@ -1,5 +1,7 @@
 #include "unwind/collector.h"
 
+#include <fmt/core.h>
+
 #include <atomic>
 
 namespace hotline {
@@ -33,8 +35,8 @@ LocationId Collector::location(const SiteFrames& frames) {
   site_content_.clear();
   for (const SiteFrame& frame : frames) {
     const SiteFunction& function = *frame.function;
-    for (const std::string* text :
-         {&function.name, &function.file, &function.module, &frame.file, &frame.opcode, &frame.handler}) {
+    for (const std::string* text : {&function.name, &function.file, &function.module, &function.origin,
+                                    &frame.file, &frame.opcode, &frame.handler}) {
       site_content_.append(*text).push_back('\0');
     }
     const uint32_t numbers[] = {function.start_line, static_cast<uint32_t>(function.runtime),
@@ -72,12 +74,19 @@ StackId Collector::stack(std::span<const WalkedFrame> frames, StackHint& hint) {
   return id;
 }
 
-StringId Collector::task(std::string_view name) {
+StringId Collector::text(std::string_view name, Texts& known, std::string_view kind) {
+  constexpr size_t kLongestText = 1024;
   if (name.empty()) return StringId::none;
-  StringId& id = ids_.tasks[absl::string_view(name.data(), name.size())];
+  name = name.substr(0, kLongestText);
+  if (const auto found = known.find(absl::string_view(name.data(), name.size())); found != known.end())
+    return found->second;
+  std::string row = known.size() < kMostTexts
+                        ? std::string(name)
+                        : fmt::format("[other {}: more than {} differ]", kind, kMostTexts);
+  StringId& id = known[row];
   if (id == StringId::none) {
-    id = StringId{static_cast<uint32_t>(ids_.tasks.size())};
-    batch_.tasks.emplace_back(name);
+    id = StringId{static_cast<uint32_t>(ids_.tasks.size() + ids_.labels.size())};
+    batch_.texts.push_back(std::move(row));
   }
   return id;
 }

@@ -20,6 +20,8 @@ class Collector {
     std::vector<Node> nodes;
   };
 
+  static constexpr size_t kMostTexts = 20'000;
+
   Collector() { restart(); }
 
   // Begins a new profile. Ids, hints and the batch so far are void.
@@ -42,12 +44,15 @@ class Collector {
   StackId stack(StackId caller, const WalkedFrame& frame);
   // `frames` run from the innermost.
   StackId stack(std::span<const WalkedFrame> frames, StackHint& hint);
-  StringId task(std::string_view name);
+  // Past kMostTexts of either kind, new ones share a row that says so.
+  StringId task(std::string_view name) { return text(name, ids_.tasks, "tasks"); }
+  StringId label(std::string_view name) { return text(name, ids_.labels, "labels"); }
 
   ProcessId new_process() { return ProcessId{++ids_.processes}; }
   ThreadId new_thread() { return ThreadId{++ids_.threads}; }
 
  private:
+  using Texts = absl::flat_hash_map<std::string, StringId>;
   struct Ids {
     uint32_t locations = 0;
     uint32_t stacks = 0;
@@ -57,8 +62,11 @@ class Collector {
     // By two independent hashes of their content, which itself is passed on rather than kept.
     absl::flat_hash_map<std::pair<uint64_t, uint64_t>, LocationId> sites;
     TreeEdges<StackId> callees;
-    absl::flat_hash_map<std::string, StringId> tasks;
+    Texts tasks;
+    Texts labels;
   };
+
+  StringId text(std::string_view name, Texts& known, std::string_view kind);
 
   uint64_t serial_ = 0;
   Ids ids_;

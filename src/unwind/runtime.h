@@ -4,12 +4,16 @@
 
 #include "capture/recipe.h"
 #include "process/launch.h"
+#include "process/procfs.h"
 #include "unwind/late_names.h"
 #include "unwind/walk.h"
 
 // A runtime has three lifetimes: Runtime recognises binaries, Image::facts() keeps what holds for one
 // binary, and RuntimeProcess is the state of one process. All run on the sampling thread, so none may
 // block. An Error thrown from any of them becomes a note, and that process goes on with native frames.
+//
+// A runtime reaches memory, time and /proc only through its host: what it asks elsewhere is not there when a
+// frozen process is replayed.
 
 namespace hotline {
 
@@ -19,6 +23,17 @@ class RuntimeHost {
   virtual ~RuntimeHost() = default;
 
   virtual const Target& target() const = 0;
+  // On the samples' clock.
+  Nanoseconds now() const { return target().memory.now(); }
+  // Unlike the target's mappings, these include data.
+  std::vector<MapsEntry> read_maps() const { return hotline::read_maps(target().pid, *target().machine); }
+  std::vector<std::string> read_arguments() const {
+    return hotline::read_arguments(target().pid, *target().machine);
+  }
+  std::optional<ProcessStatus> read_status(uint32_t tid) const {
+    return ProcessStatus::read(tid, *target().machine);
+  }
+
   // Later snapshots follow `recipe`, if the back end can; under `auto` one that can takes over.
   virtual void set_recipe(const Recipe& recipe) = 0;
   virtual void set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) = 0;

@@ -24,13 +24,12 @@ Step Walk::truncate_unreadable(Address address) {
   if (just_left_handler && !memory_.word(sp())) return truncate("a signal handler runs on its own stack");
   if (address < snapshot_.registers.sp()) return truncate("stack not readable");
   if (snapshot_.stack_cut) return truncate("stack copy full");
-  // perf's copy ends at a page that was never touched, as in a large unused local. Reading that page
-  // from here maps the kernel's shared zero page there, and later copies pass it.
-  constexpr uint64_t kPerfStackCopy = 64 << 10;
-  if (target_.is_live && address - sp() < kPerfStackCopy) target_.memory.read_bytes(sp(), address - sp() + 1);
+  uncopied_stack_ = {sp(), address - sp() + 1};
   return truncate("stack not readable");
 }
 
 void Walk::set_task(std::string_view task) { task_ = collector_.task(task); }
+
+void Walk::set_label(std::string_view label) { label_ = collector_.label(label); }
 
 }  // namespace hotline

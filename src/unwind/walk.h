@@ -94,6 +94,8 @@ class Walk {
   }
   // For a failed read of memory(): tells a full copy from an address that leads nowhere.
   Step truncate_unreadable(Address address);
+  // The start and size of the stack that the walk wanted, if its copy ended early for no known reason.
+  std::pair<Address, uint64_t> uncopied_stack() const { return uncopied_stack_; }
   const std::string& truncation() const { return truncation_; }
   // The root was reached after all, by other means.
   void clear_truncation() { truncation_.clear(); }
@@ -101,6 +103,12 @@ class Walk {
   // The Erlang process or PHP request that this sample belongs to.
   void set_task(std::string_view task);
   StringId task() const { return task_; }
+  // The class that was allocated, or the lock that is waited for.
+  void set_label(std::string_view label);
+  StringId label() const { return label_; }
+  // Why the thread waits, where a runtime knows better than the kernel does. Ignored if it is running.
+  void set_wait(WaitKind wait) { wait_ = wait; }
+  WaitKind wait() const { return wait_; }
 
  private:
   const Snapshot& snapshot_;
@@ -112,7 +120,10 @@ class Walk {
   Registers registers_;
   bool interrupted_ = true;
   std::string truncation_;
+  std::pair<Address, uint64_t> uncopied_stack_;
   StringId task_{};
+  StringId label_{};
+  WaitKind wait_{};
 };
 
 }  // namespace hotline

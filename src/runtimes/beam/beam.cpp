@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "process/procfs.h"
 #include "runtimes/beam/node.h"
 
 namespace hotline::beam {
@@ -50,7 +49,7 @@ class BeamRuntime final : public Runtime {
         mapping.image->facts<const EmulatorFacts>([&] { return examine_binary(*mapping.image->elf); });
     if (!facts) return nullptr;
     if (facts->release == nullptr) throw Error(facts->why_unreadable);
-    if (auto script = script_of(read_arguments(target.pid))) host.name_program(std::move(*script));
+    if (auto script = script_of(host.read_arguments())) host.name_program(std::move(*script));
     const Address data = mapping.from_elf(facts->data.address);
     return std::make_unique<Node>(host, target.memory, *facts->release, data, facts->data.memory_size);
   }

@@ -12,7 +12,7 @@ void Node::poll() {
   // A VM has started its threads and loaded its first modules well within this time.
   constexpr Nanoseconds kStartUp = 3 * kSecond;
   constexpr Nanoseconds kLaterPause = 500 * kMillisecond;
-  if (const Nanoseconds time = clock_now(); time >= next_search_) {
+  if (const Nanoseconds time = host_.now(); time >= next_search_) {
     if (time > attached_ + kStartUp) next_search_ = time + kLaterPause;
     if (!started_) discover();
     if (started_) find_scheduler_threads();

@@ -42,7 +42,7 @@ class Node final : public RuntimeProcess {
   Address data_;
   size_t data_size_;
 
-  const Nanoseconds attached_ = clock_now();
+  const Nanoseconds attached_ = host_.now();
   Nanoseconds next_search_ = 0;
   std::string not_found_;  // Why discovery last failed.
   std::unique_ptr<Started> started_;

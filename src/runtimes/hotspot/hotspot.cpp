@@ -54,7 +54,7 @@ class JvmProcess final : public RuntimeProcess {
       if (facts_->layout && host_.target().start_time != 0) return;
       fail("its memory cannot be read; it has ended, or `hotline doctor -p {}` says why", host_.target().pid);
     }
-    const bool is_overdue = clock_now() > first_seen_ + kLongestLoading;
+    const bool is_overdue = host_.now() > first_seen_ + kLongestLoading;
     if (!is_overdue) host_.hurry();
     try {
       if (has_started(live, is_overdue)) jvm_.emplace(host_, live, layout(live), libjvm_);
@@ -87,7 +87,7 @@ class JvmProcess final : public RuntimeProcess {
   RuntimeHost& host_;
   Mapping libjvm_;
   std::shared_ptr<LibraryFacts> facts_;
-  Nanoseconds first_seen_ = clock_now();
+  Nanoseconds first_seen_ = host_.now();
   int late_failures_ = 0;
   std::optional<Jvm> jvm_;
 };

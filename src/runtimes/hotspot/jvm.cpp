@@ -16,7 +16,7 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
       frames_(vm_, code_, methods_, names_),
       threads_(vm_, settings_, host),
       skipped_frames_(unknown_frame("native frames that cannot be unwound")),
-      young_until_(clock_now() + (host.target().start_time == 0 ? kSecond : 10 * kSecond)) {
+      young_until_(host.now() + (host.target().start_time == 0 ? kSecond : 10 * kSecond)) {
   if (!settings_.program.empty()) host.name_program(settings_.program);
   if (settings_.uses_compiler && !settings_.debug_non_safepoints) {
     host.note(
@@ -29,7 +29,7 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
 
 // Whatever is read from here on is no older than `reading_time_`.
 void Jvm::take_readings() {
-  reading_time_ = clock_now();
+  reading_time_ = host_.now();
   vm_.memory.forget();
   class_clock_.take_reading(reading_time_);
   code_clock_.take_reading(reading_time_);
@@ -120,14 +120,14 @@ void Jvm::finish(Walk& walk) {
 
 SiteFrames Jvm::symbolize(Address address) {
   if (!code_.heaps().contains(address)) return {};
-  set_sample_time(clock_now());
+  set_sample_time(host_.now());
   Spot* spot = code_.find(address, true);
   const Site* site = spot == nullptr ? nullptr : names_.site_at(*spot, address);
   return site == nullptr ? SiteFrames{} : site->frames();
 }
 
 std::vector<CodeRange> Jvm::code_map() {
-  set_sample_time(clock_now());
+  set_sample_time(host_.now());
   interpreter_.read_once(vm_);
   return names_.code_map(code_.heaps());
 }

@@ -40,7 +40,7 @@ class JitProcess final : public RuntimeProcess {
 
  private:
   void look_at_mappings() {
-    const std::vector<Mapping>& mappings = target_.mappings.all();
+    const auto& mappings = target_.mappings.all();
     if (std::exchange(mappings_seen_, mappings.size()) == mappings.size()) return;
     for (const Mapping& mapping : mappings) {
       const std::string_view name = base_name(mapping.path);

@@ -233,7 +233,7 @@ const PlacedFunction* FunctionFinder::place_user_function(const CallFrame& frame
 std::vector<Opline> FunctionFinder::read_oplines(const Header& header) {
   if (header.opline_count > kMaxOplines) return {};
   // Only a short run has much to lose in its last moments.
-  const bool is_young = clock_now() - host_.target().start_time < kYoungProcess;
+  const bool is_young = host_.now() - host_.target().start_time < kYoungProcess;
   if (is_young && vm_.sapi == Vm::Sapi::command_line) host_.hurry();
   std::vector<Opline> oplines(header.opline_count);
   if (!late_.read_into(header.oplines,

@@ -25,11 +25,7 @@ bool is_c_library(const WalkedFrame& frame) {
 }
 
 bool has_symbols(const Image& image) {
-  if (image.elf->section(".symtab") != nullptr) return true;
-  const std::string& id = image.build_id;
-  return id.size() > 2 && image.root &&
-         image.root->open_regular(
-             fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2)));
+  return image.elf->section(".symtab") != nullptr || image.has_debug_file;
 }
 
 }  // namespace

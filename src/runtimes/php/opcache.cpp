@@ -1,7 +1,5 @@
 #include "runtimes/php/opcache.h"
 
-#include "process/procfs.h"
-
 // Opcache installs no headers and exports nothing before 8.3, so its memory is known by its content.
 
 namespace hotline::php {
@@ -36,9 +34,10 @@ std::optional<Opcache> opcache_at(const Memory& memory, const MapsEntry& entry, 
 
 }  // namespace
 
-std::optional<Opcache> find_opcache(const Target& target, const Layout& layout) {
+std::optional<Opcache> find_opcache(const RuntimeHost& host, const Layout& layout) {
+  const Target& target = host.target();
   if (!target.is_live) return std::nullopt;
-  for (const MapsEntry& entry : read_maps(target.pid)) {
+  for (const MapsEntry& entry : host.read_maps()) {
     const bool is_shared = entry.path.starts_with("/dev/zero") || entry.path.starts_with("/anon_hugepage");
     if (!is_shared || raw(entry.file_offset) != 0) continue;
     if (const auto opcache = opcache_at(target.memory, entry, layout)) return opcache;

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "process/target.h"
 #include "runtimes/php/layout.h"
+#include "unwind/runtime.h"
 
 namespace hotline::php {
 
@@ -18,6 +18,6 @@ struct Opcache {
   uint64_t inode = 0;  // The same in all the workers that share it.
 };
 
-std::optional<Opcache> find_opcache(const Target& target, const Layout& layout);
+std::optional<Opcache> find_opcache(const RuntimeHost& host, const Layout& layout);
 
 }  // namespace hotline::php

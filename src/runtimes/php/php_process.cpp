@@ -99,7 +99,7 @@ class PhpProcess final : public RuntimeProcess {
     vm_.sapi = *name == "cli"             ? Vm::Sapi::command_line
                : name->ends_with("-fcgi") ? Vm::Sapi::fastcgi
                                           : Vm::Sapi::other_server;
-    vm_.opcache = find_opcache(host_.target(), vm_.layout());
+    vm_.opcache = find_opcache(host_, vm_.layout());
     if (vm_.serves_from_opcache()) share_lasting_code();
   }
 

@@ -39,7 +39,7 @@ void CodeIndex::poll() {
   constexpr Nanoseconds kMemory = 2 * kSecond;
   constexpr size_t kMaxPast = 512;
   constexpr size_t kMaxSightings = 4096;
-  const Nanoseconds time = clock_now();
+  const Nanoseconds time = memory_.now();
   while (!past_.empty() && (past_.size() > kMaxPast || past_.front().ended + kMemory < time))
     past_.pop_front();
   while (sightings_.size() > kMaxSightings) sightings_.pop_front();
@@ -57,7 +57,7 @@ std::optional<CodeIndex::VmState> CodeIndex::read_state() const {
 
 void CodeIndex::observe(bool even_if_unchanged) {
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
-    observed_ = clock_now();
+    observed_ = memory_.now();
     const auto state = read_state();
     if (!state) return;
     if (*state == state_ && !even_if_unchanged && !sightings_.empty()) {
@@ -67,7 +67,7 @@ void CodeIndex::observe(bool even_if_unchanged) {
     Survey survey;
     if (!read_ranges(*state, survey)) continue;
     find_reloaded(survey);
-    const Nanoseconds time = clock_now();
+    const Nanoseconds time = memory_.now();
     if (read_state() == state) return adopt(*state, std::move(survey), time);
   }
 }

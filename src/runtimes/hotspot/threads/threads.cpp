@@ -1,7 +1,5 @@
 #include "runtimes/hotspot/threads/threads.h"
 
-#include "process/procfs.h"
-
 namespace hotline::hotspot {
 
 std::optional<FrameAnchor> read_anchor(const Memory& memory, Address anchor, const ThreadLayout& layout) {
@@ -13,14 +11,14 @@ std::optional<FrameAnchor> read_anchor(const Memory& memory, Address anchor, con
 
 Threads::Threads(Vm& vm, const Settings& settings, RuntimeHost& host)
     : vm_(vm), settings_(settings), host_(host) {
-  const auto status = ProcessStatus::read(host.target().pid);
+  const auto status = host.read_status(host.target().pid);
   has_own_ids_ = status && status->numbers("NSpid").size() > 1;
 }
 
 Threads::Thread& Threads::thread_of(uint32_t tid) {
   const auto [entry, is_new] = threads_.try_emplace(tid);
   if (is_new) {
-    const auto status = has_own_ids_ ? ProcessStatus::read(tid) : std::nullopt;
+    const auto status = has_own_ids_ ? host_.read_status(tid) : std::nullopt;
     entry->second.own_id = status ? status->own_id() : has_own_ids_ ? 0 : tid;
   }
   return entry->second;
@@ -57,8 +55,8 @@ Address Threads::java_thread_of(Thread& thread) {
   const auto is_its = [&](Address each) { return each != 0 && id_of(each) == thread.own_id; };
   if (thread.own_id == 0) return 0;
   if (is_its(thread.java_thread)) return thread.java_thread;
-  if (!is_its(listed_[thread.own_id]) && clock_now() >= next_listing_) {
-    next_listing_ = clock_now() + listed_.size() * kRestPerThread;
+  if (!is_its(listed_[thread.own_id]) && host_.now() >= next_listing_) {
+    next_listing_ = host_.now() + listed_.size() * kRestPerThread;
     list_java_threads();
   }
   return thread.java_thread = is_its(listed_[thread.own_id]) ? listed_[thread.own_id] : 0;

@@ -105,7 +105,7 @@ void ReuseClock::take_reading(Nanoseconds now) {
   is_alive_ = true;
   reading_time_ = now;
   latest_ = *tick;
-  if (changes_.empty() || changes_.back().tick != latest_) changes_.push_back({clock_now(), latest_});
+  if (changes_.empty() || changes_.back().tick != latest_) changes_.push_back({live_.now(), latest_});
   changes_.back().last_collections = collections;
   // The oldest stays, as the bound for samples older than all the others.
   if (changes_.size() > kMostChanges) changes_.erase(changes_.begin() + 1);
@@ -136,7 +136,7 @@ void ReuseClock::set_sample_time(Nanoseconds time) {
 
 Lease ReuseClock::grant() const {
   Lease lease{.found_tick = read_sum(sources_.counters).value_or(latest_)};
-  lease.found_time = clock_now();
+  lease.found_time = live_.now();
   renew(lease);
   return lease;
 }
