@@ -24,6 +24,7 @@ void InputOptions::add_filters_to(Command& command) {
   command.option("--from", "SECONDS", filter_.from, "Drop what came before this time");
   command.option("--to", "SECONDS", filter_.to, "Drop what came after this time");
   command.choice("--state", "STATE", state_, {"running", "waiting"}, "Keep one side of a --wall recording");
+  add_own_option(command, filter_.own);
   command.flag("--vm-frames", filter_.vm_frames, "Show an interpreter's own C frames");
 }
 
@@ -42,6 +43,13 @@ Filter InputOptions::filter() const {
 }
 
 int InputOptions::with_selection(const std::vector<std::string>& paths, const Show& show) const {
+  return read_selection(paths, [&](const Selection& selection) {
+    if (!selection.unmatched_own.empty()) throw Error(selection.unmatched_own.front());
+    show(selection);
+  });
+}
+
+int InputOptions::read_selection(const std::vector<std::string>& paths, const Show& show) const {
   ReadResult read = open_profiles(paths, open_);
   Selection selection = select_samples(std::move(read.profile), filter());
   selection.files = paths;
@@ -56,8 +64,16 @@ int InputOptions::with_selections(const std::vector<std::string>& old_paths,
                                   const std::vector<std::string>& new_paths,
                                   const std::function<void(const Selection&, const Selection&)>& show) const {
   int new_status = kSuccess;
-  const int old_status = with_selection(old_paths, [&](const Selection& before) {
-    new_status = with_selection(new_paths, [&](const Selection& after) { show(before, after); });
+  const int old_status = read_selection(old_paths, [&](const Selection& before) {
+    new_status = read_selection(new_paths, [&](const Selection& after) {
+      // Code that only one side has is just what a comparison is for.
+      const auto has_none = [](const Selection& side) {
+        return side.unmatched_own.size() == side.own_patterns.size();
+      };
+      if (!filter_.own.empty() && has_none(before) && has_none(after))
+        throw Error(after.unmatched_own.front());
+      show(before, after);
+    });
   });
   return old_status == kSuccess ? new_status : old_status;
 }
@@ -69,6 +85,10 @@ void refuse_to_replace(const std::vector<std::string>& inputs, const std::string
       fail_usage("the output would replace {}, which it is made from; name another file with -o", path);
     }
   }
+}
+
+void add_own_option(Command& command, std::vector<std::string>& patterns) {
+  command.option("--own", "PATTERN", patterns, "Your own code: a directory, or a REGEX on function names");
 }
 
 void add_source_option(Command& command, std::vector<std::string>& trees) {

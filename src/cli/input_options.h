@@ -29,6 +29,7 @@ class InputOptions {
 
  private:
   Filter filter() const;
+  int read_selection(const std::vector<std::string>& paths, const Show& show) const;
 
   std::vector<std::string> files_;
   OpenOptions open_;
@@ -39,6 +40,7 @@ class InputOptions {
 // Throws a UsageError if writing `output` would destroy one of `inputs`.
 void refuse_to_replace(const std::vector<std::string>& inputs, const std::string& output);
 
+void add_own_option(Command& command, std::vector<std::string>& patterns);
 void add_source_option(Command& command, std::vector<std::string>& trees);
 
 }  // namespace hotline

@@ -9,6 +9,8 @@
 #include "base/error.h"
 #include "profile/labels.h"
 #include "profile/tree_edges.h"
+#include "report/known_names.h"
+#include "report/own/named_code.h"
 
 namespace hotline {
 namespace {
@@ -30,19 +32,38 @@ class Pattern {
   RE2 expression_;
 };
 
+using Unmatched = std::vector<std::string>;
+
+bool any_of(const Chosen& chosen) { return std::ranges::any_of(chosen, std::identity()); }
+
+Chosen functions_named(const Profile& profile, const std::string& text, std::string_view option) {
+  Chosen chosen(profile.functions.size());
+  for (uint32_t id = 1; id < chosen.size(); ++id) chosen[id] = profile[profile[FunctionId{id}].name] == text;
+  if (any_of(chosen) && !RE2(text, RE2::Quiet).ok()) return chosen;
+  const Pattern pattern(text, option);
+  for (uint32_t id = 1; id < chosen.size(); ++id) {
+    if (pattern.found_in(profile[profile[FunctionId{id}].name])) chosen[id] = true;
+  }
+  return chosen;
+}
+
+Chosen functions_named_or_in(const Profile& profile, const std::string& text, std::string_view option) {
+  const bool place_first = looks_like_place(text);
+  Chosen chosen = place_first ? functions_in(profile, text) : functions_named(profile, text, option);
+  if (any_of(chosen)) return chosen;
+  return place_first ? functions_named(profile, text, option) : functions_in(profile, text);
+}
+
 Chosen matching_functions(const Profile& profile, const std::vector<std::string>& patterns,
-                          std::string_view option) {
+                          std::string_view option, Unmatched& unmatched,
+                          decltype(functions_named) find = functions_named) {
   Chosen chosen(profile.functions.size());
   for (const std::string& text : patterns) {
-    bool is_a_name = false;
-    for (uint32_t id = 1; id < chosen.size(); ++id) {
-      if (profile[profile[FunctionId{id}].name] == text) chosen[id] = is_a_name = true;
-    }
-    if (is_a_name && !RE2(text, RE2::Quiet).ok()) continue;
-    const Pattern pattern(text, option);
-    for (uint32_t id = 1; id < chosen.size(); ++id) {
-      if (pattern.found_in(profile[profile[FunctionId{id}].name])) chosen[id] = true;
-    }
+    const Chosen found = find(profile, text, option);
+    std::ranges::transform(chosen, found, chosen.begin(), std::logical_or());
+    if (any_of(found) || profile.samples.empty()) continue;
+    unmatched.push_back(fmt::format("{} '{}' matches nothing; some names that exist: {}", option, text,
+                                    some_function_names(profile, text)));
   }
   return chosen;
 }
@@ -59,17 +80,18 @@ Chosen stacks_through(const Profile& profile, const Chosen& functions) {
   return chosen;
 }
 
-Chosen choose_stacks(const Profile& profile, const Filter& filter) {
+Chosen choose_stacks(const Profile& profile, const Filter& filter, Unmatched& unmatched) {
   Chosen chosen(profile.stacks.size(), true);
   if (!filter.focus.empty()) {
-    chosen = stacks_through(profile, matching_functions(profile, filter.focus, "--focus"));
+    chosen = stacks_through(profile, matching_functions(profile, filter.focus, "--focus", unmatched));
   }
   if (!filter.ignore.empty()) {
-    const Chosen ignored = stacks_through(profile, matching_functions(profile, filter.ignore, "--ignore"));
+    const Chosen ignored =
+        stacks_through(profile, matching_functions(profile, filter.ignore, "--ignore", unmatched));
     for (uint32_t id = 0; id < chosen.size(); ++id) chosen[id] &= !ignored[id];
   }
   if (!filter.only.empty()) {
-    const Chosen functions = matching_functions(profile, filter.only, "--only");
+    const Chosen functions = matching_functions(profile, filter.only, "--only", unmatched);
     for (uint32_t id = 0; id < chosen.size(); ++id) {
       const std::vector<Frame>& frames = profile[profile[StackId{id}].location].frames;
       chosen[id] &= !frames.empty() && functions[index_of(frames.front().function)];
@@ -86,7 +108,7 @@ struct Identity {
 };
 
 Chosen choose_named(uint32_t count, const std::vector<std::string>& wanted, std::string_view option,
-                    const std::function<Identity(uint32_t)>& identify) {
+                    Unmatched& unmatched, const std::function<Identity(uint32_t)>& identify) {
   Chosen chosen(count, wanted.empty());
   for (const std::string& text : wanted) {
     bool found = false;
@@ -99,22 +121,33 @@ Chosen choose_named(uint32_t count, const std::vector<std::string>& wanted, std:
         chosen[id] = found = true;
       }
     }
-    if (found || (any_numbers && text.find_first_not_of("0123456789") == std::string::npos)) continue;
-    const Pattern pattern(text, option);
+    if (found) continue;
+    std::optional<Pattern> pattern;
+    if (!any_numbers || text.find_first_not_of("0123456789") != std::string::npos)
+      pattern.emplace(text, option);
+    std::vector<std::string> names;
     for (uint32_t id = 1; id < count; ++id) {
-      for (const std::string& name : identify(id).names) chosen[id] |= pattern.found_in(name);
+      const Identity each = identify(id);
+      for (const std::string& name : each.names) {
+        if (pattern && pattern->found_in(name)) chosen[id] = found = true;
+      }
+      if (!each.label.empty()) names.push_back(each.label);
     }
+    if (found) continue;
+    unmatched.push_back(fmt::format("{} '{}' matches nothing; some names that exist: {}", option, text,
+                                    some_names(std::move(names), text)));
   }
   return chosen;
 }
 
-Chosen choose_threads(const Profile& profile, const Filter& filter) {
-  Chosen threads = choose_named(profile.threads.size(), filter.threads, "--thread", [&](uint32_t id) {
-    const Thread& thread = profile[ThreadId{id}];
-    return Identity{thread.tid, {profile[thread.name]}, thread_label(profile, ThreadId{id})};
-  });
+Chosen choose_threads(const Profile& profile, const Filter& filter, Unmatched& unmatched) {
+  Chosen threads =
+      choose_named(profile.threads.size(), filter.threads, "--thread", unmatched, [&](uint32_t id) {
+        const Thread& thread = profile[ThreadId{id}];
+        return Identity{thread.tid, {profile[thread.name]}, thread_label(profile, ThreadId{id})};
+      });
   const Chosen processes =
-      choose_named(profile.processes.size(), filter.processes, "--process", [&](uint32_t id) {
+      choose_named(profile.processes.size(), filter.processes, "--process", unmatched, [&](uint32_t id) {
         const Process& process = profile[ProcessId{id}];
         return Identity{process.pid,
                         {profile[process.name], profile[process.program]},
@@ -126,13 +159,13 @@ Chosen choose_threads(const Profile& profile, const Filter& filter) {
   return threads;
 }
 
-Chosen choose_tasks(const Profile& profile, const Filter& filter) {
+Chosen choose_tasks(const Profile& profile, const Filter& filter, Unmatched& unmatched) {
   Chosen is_task(profile.strings.size());
   if (!filter.tasks.empty()) {
     for (const Sample& sample : profile.samples) is_task[index_of(sample.task)] = true;
   }
-  return choose_named(profile.strings.size(), filter.tasks, "--task", [&](uint32_t id) {
-    return is_task[id] ? Identity{.names = {profile[StringId{id}]}} : Identity{};
+  return choose_named(profile.strings.size(), filter.tasks, "--task", unmatched, [&](uint32_t id) {
+    return is_task[id] ? Identity{0, {profile[StringId{id}]}, profile[StringId{id}]} : Identity{};
   });
 }
 
@@ -194,16 +227,20 @@ Selection select_samples(Profile profile, const Filter& filter) {
   check_weights(profile);
   check_answerable(profile, filter);
   if (!filter.vm_frames) hide_vm_frames(profile);
-  const Chosen stacks = choose_stacks(profile, filter);
-  const Chosen threads = choose_threads(profile, filter);
-  const Chosen tasks = choose_tasks(profile, filter);
+  Selection selection{.own_patterns = filter.own};
+  if (!filter.own.empty()) {
+    selection.own_functions =
+        matching_functions(profile, filter.own, "--own", selection.unmatched_own, functions_named_or_in);
+  }
+  const Chosen stacks = choose_stacks(profile, filter, selection.unmatched);
+  const Chosen threads = choose_threads(profile, filter, selection.unmatched);
+  const Chosen tasks = choose_tasks(profile, filter, selection.unmatched);
   const auto outside_range = [&](const auto& event) {
     if (!filter.from && !filter.to) return false;
     const double seconds = static_cast<double>(event.time) / kSecond;
     return (filter.from && seconds < *filter.from) || (filter.to && seconds >= *filter.to);
   };
 
-  Selection selection;
   auto kept = profile.samples.begin();
   for (Sample sample : profile.samples) {
     const int64_t whole = sample.weight;
@@ -217,7 +254,10 @@ Selection select_samples(Profile profile, const Filter& filter) {
                         tasks[index_of(sample.task)] && (sample.weight != 0 || whole == 0) &&
                         sample.state == filter.state.value_or(sample.state);
     if (passes) *kept++ = sample;
-    if (!passes || sample.weight != whole) selection.filtered = true;
+    if (passes && sample.weight == whole) continue;
+    selection.filtered = true;
+    selection.dropped.resize(profile.stacks.size());
+    selection.dropped[index_of(sample.stack)] += std::abs(passes ? whole - sample.weight : whole);
   }
   profile.samples.erase(kept, profile.samples.end());
   std::erase_if(profile.losses, outside_range);

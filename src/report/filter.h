@@ -21,6 +21,8 @@ struct Filter {
   std::optional<double> from;  // Seconds since the start.
   std::optional<double> to;    // Not included.
   std::optional<ThreadState> state;
+  // What is own code, in place of the guess: directories, or regular expressions as above.
+  std::vector<std::string> own;
   bool vm_frames = false;  // Keep an interpreter's own C frames in the stacks.
 };
 
@@ -31,6 +33,12 @@ struct Selection {
   bool filtered = false;           // Whether any sample was dropped.
   int64_t whole_total = 0;         // The weight of all samples, before that.
   int64_t whole_running = 0;       // The part of it that was on a CPU.
+  std::vector<int64_t> dropped;    // The weight that each stack lost; empty unless `filtered`.
+  std::vector<std::string> own_patterns;
+  std::vector<char> own_functions;  // Those that `own_patterns` match.
+  // A sentence for each pattern that matches nothing.
+  std::vector<std::string> unmatched;
+  std::vector<std::string> unmatched_own;
 };
 
 // The part of a sample's weight that lies before `time`. A long wait is one heavy sample in the middle of it.

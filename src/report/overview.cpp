@@ -107,6 +107,9 @@ Overview overview_of(const Selection& selection) {
                                          percent(overview.waiting, total)));
   }
 
+  overview.warnings = selection.unmatched;
+  overview.warnings.insert(overview.warnings.end(), selection.unmatched_own.begin(),
+                           selection.unmatched_own.end());
   const Reasons incomplete = incomplete_stacks(profile);
   uint64_t cut = 0;
   for (const auto& reason : incomplete) cut += reason.second;

@@ -17,14 +17,6 @@ using Path = std::filesystem::path;
 
 constexpr size_t kMostPlacesOfAKind = 8;
 
-// "java.util.HashMap$Node.get(int)" and "HashMap.java" give "java/util/HashMap.java".
-std::string package_path(std::string name, const std::string& file) {
-  name = name.substr(0, name.find('('));
-  for (int part = 0; part < 2; ++part) name.erase(name.rfind('.') == std::string::npos ? 0 : name.rfind('.'));
-  std::ranges::replace(name, '.', '/');
-  return name.empty() ? file : name + "/" + file;
-}
-
 std::set<Path> modules_named(const Profile& profile, std::string_view name) {
   std::set<Path> paths;
   for (const Module& module : profile.modules) {
@@ -67,6 +59,13 @@ Nanoseconds end_of_recording(const Selection& selection) {
 
 }  // namespace
 
+std::string java_source_path(std::string name, const std::string& file) {
+  name = name.substr(0, name.find('('));
+  for (int part = 0; part < 2; ++part) name.erase(name.rfind('.') == std::string::npos ? 0 : name.rfind('.'));
+  std::ranges::replace(name, '.', '/');
+  return name.empty() ? file : name + "/" + file;
+}
+
 SourceFinder::SourceFinder(const Selection& selection, const SourceOptions& options)
     : profile_(selection.profile), options_(options), recorded_by_(end_of_recording(selection)) {
   std::error_code removed;
@@ -85,7 +84,7 @@ const SourceFile* SourceFinder::find(FunctionId id, StringId file) {
   std::string path = profile_[file];
   if (path.empty() || path.size() > PATH_MAX || path.find('\0') != std::string::npos) return nullptr;
   if (function.runtime == RuntimeKind::java && path.find('/') == std::string::npos) {
-    path = package_path(profile_[function.name], path);
+    path = java_source_path(profile_[function.name], path);
   }
   const auto [entry, is_new] = files_.try_emplace(path);
   if (is_new) entry->second = search(function, path);

@@ -14,6 +14,9 @@ struct SourceOptions {
   bool follow_profile = true;
 };
 
+// "java.util.HashMap$Node.get(int)" and "HashMap.java" give "java/util/HashMap.java".
+std::string java_source_path(std::string name, const std::string& file);
+
 class SourceFinder {
  public:
   // Throws if one of the trees does not exist.
