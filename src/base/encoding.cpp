@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 
+#include <charconv>
+
 namespace hotline {
 
 std::string_view decoded_text(Bytes bytes, std::string& storage) {
@@ -21,6 +23,21 @@ std::string_view decoded_text(Bytes bytes, std::string& storage) {
   const std::string_view text =
       icu::UnicodeString(raw.data(), static_cast<int32_t>(raw.size()), encoding).toUTF8String(storage);
   return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (; !text.empty(); text.remove_prefix(1)) {
+    uint8_t byte = text[0];
+    uint8_t escaped = 0;
+    if (byte == '%' && text.size() > 2 &&
+        std::from_chars(&text[1], &text[2] + 1, escaped, 16).ptr == &text[2] + 1) {
+      byte = escaped;
+      text.remove_prefix(2);
+    }
+    decoded += static_cast<char>(byte);
+  }
+  return decoded;
 }
 
 }  // namespace hotline

@@ -155,9 +155,16 @@ TEST_P(EachJdk, AVirtualThreadsStackReachesItsCarrierOrSaysWhyNot) {
       << resumed;
 }
 
+TEST_P(EachJdk, SaysThatParkedVirtualThreadsAreNotShown) {
+  if (release() < 21) GTEST_SKIP() << "virtual threads came with JDK 21";
+  EXPECT_THAT(record(java("Virtual", {"park"}), {"--wall"}).err,
+              ::testing::HasSubstr("parked are not shown"));
+}
+
 // An ordinary user learns only rip and rsp of a sleeping thread.
 TEST_P(EachJdk, ReachesTheJavaFramesOfSleepingThreads) {
-  record(java("Waits", {"700"}), {"--wall", "-F", "200"});
+  const Result result = record(java("Waits", {"700"}), {"--wall", "-F", "200"});
+  EXPECT_THAT(result.err, ::testing::Not(::testing::HasSubstr("virtual threads")));
   for (const std::string wait : {"sleeps", "parks", "accepts", "selects", "locks"}) {
     const Stacks thread = stacks({"--thread", wait});
     EXPECT_GT(thread.share(R"(start_thread;java\.lang\.Thread\.run;.*;Waits\.)" + wait), 70) << thread;

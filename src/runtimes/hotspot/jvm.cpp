@@ -10,11 +10,12 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
       settings_(vm_),
       class_clock_(make_class_clock(vm_)),
       code_clock_(make_code_clock(vm_)),
-      methods_(vm_, interpreter_, class_clock_),
+      objects_(vm_, settings_),
+      methods_(vm_, interpreter_, objects_, class_clock_),
       code_(vm_, interpreter_, code_clock_),
       names_(vm_, settings_, interpreter_, methods_),
       frames_(vm_, code_, methods_, names_),
-      threads_(vm_, settings_, host),
+      threads_(vm_, objects_, host),
       skipped_frames_(unknown_frame("native frames that cannot be unwound")),
       young_until_(host.now() + (host.target().start_time == 0 ? kSecond : 10 * kSecond)) {
   if (!settings_.program.empty()) host.name_program(settings_.program);
@@ -60,7 +61,7 @@ void Jvm::begin(Walk& walk) {
   const Snapshot& snapshot = walk.snapshot();
   set_sample_time(snapshot.time);
   frames_.begin();
-  if (threads_.on_sample(snapshot.tid, snapshot.time)) hurry_if_names_are_at_risk();
+  if (threads_.on_sample(snapshot)) hurry_if_names_are_at_risk();
 }
 
 Step Jvm::step(Walk& walk) {

@@ -33,6 +33,7 @@ class Jvm final : public RuntimeProcess {
   ReuseClock class_clock_;
   ReuseClock code_clock_;
   Interpreter interpreter_;
+  JavaObjects objects_;
   Methods methods_;
   CodeCache code_;
   CodeNames names_;

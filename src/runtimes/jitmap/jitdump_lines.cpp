@@ -1,9 +1,9 @@
 #include "runtimes/jitmap/jitdump_lines.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/byte_reader.h"
+#include "base/encoding.h"
 
 namespace hotline::jitmap {
 namespace {
@@ -94,15 +94,7 @@ std::vector<LineEntry> read_sound_entries(Bytes record, Address start, uint64_t 
 std::string path_of_script(std::string_view name) {
   constexpr std::string_view kScheme = "file://";
   if (!name.starts_with(kScheme)) return std::string(name);
-  name = name.substr(0, name.find_first_of("?#")).substr(kScheme.size());
-  std::string path;
-  for (; !name.empty(); name.remove_prefix(1)) {
-    uint8_t byte = name[0];
-    if (byte == '%' && name.size() > 2)
-      name = {std::from_chars(&name[1], &name[2] + 1, byte, 16).ptr - 1, name.end()};
-    path += static_cast<char>(byte);
-  }
-  return path;
+  return percent_decoded(name.substr(0, name.find_first_of("?#")).substr(kScheme.size()));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.locks.LockSupport;
 
 /** A virtual thread works before it first yields, and again far above where it last did. */
 public class Virtual {
@@ -20,6 +21,11 @@ public class Virtual {
     Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
     Object factory = Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
     Thread thread = ((ThreadFactory) factory).newThread(() -> {
+      if (arguments.length > 0) {
+        Work.sink = Work.spin(1, 10_000_000);
+        LockSupport.parkNanos(200_000_000);
+        return;
+      }
       fresh();
       resumed(200);
     });

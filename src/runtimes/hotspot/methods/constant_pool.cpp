@@ -19,11 +19,18 @@ uint16_t high_index(uint64_t slot) { return slot >> 16; }
 
 }  // namespace
 
+std::string read_symbol(const Vm& vm, Address address) {
+  const ClassLayout& layout = vm.layout.klass;
+  const Address text = address + layout.symbol_text.offset;
+  const auto length = vm.memory.value<uint16_t>(address + layout.symbol_length.offset);
+  return std::string(as_text(vm.memory.bytes(text, text + length)));
+}
+
 ConstantPool::ConstantPool(const Vm& vm, Address address)
     : vm_(vm),
       address_(address),
       holder_(vm.memory.get(address, vm.layout.pool.holder)),
-      class_name_(symbol(vm.memory.get(holder_, vm.layout.klass.name))) {
+      class_name_(read_symbol(vm_, vm.memory.get(holder_, vm.layout.klass.name))) {
   const Address tags = vm.memory.get(address, vm.layout.pool.tags);
   require(vm.memory.value<uint32_t>(tags) <= UINT16_MAX && !class_name_.empty());
   tags_ = vm.memory.array<uint8_t>(tags);
@@ -39,17 +46,10 @@ uint64_t ConstantPool::slot(uint16_t index) const {
   return vm_.memory.word(address_ + vm_.layout.pool.header_size + index * sizeof(Address));
 }
 
-std::string ConstantPool::symbol(Address address) const {
-  const ClassLayout& layout = vm_.layout.klass;
-  const Address text = address + layout.symbol_text.offset;
-  const auto length = vm_.memory.value<uint16_t>(address + layout.symbol_length.offset);
-  return std::string(as_text(vm_.memory.bytes(text, text + length)));
-}
-
 const std::string& ConstantPool::utf8(uint16_t index) {
   if (const auto found = texts_.find(index); found != texts_.end()) return found->second;
   require(tag(index) == Tag::utf8);
-  return texts_.emplace(index, symbol(slot(index))).first->second;
+  return texts_.emplace(index, read_symbol(vm_, slot(index))).first->second;
 }
 
 std::string ConstantPool::source_file() {
@@ -82,7 +82,7 @@ std::string ConstantPool::class_at(uint16_t index) {
   if (vm_.layout.pool.class_slots_hold_indexes) return java::class_name(utf8(high_index(value)));
   // In JDK 8 it is the class, or until that is resolved its name, with the low bit set.
   return java::class_name(
-      symbol((value & 1) != 0 ? value - 1 : vm_.memory.get(value, vm_.layout.klass.name)));
+      read_symbol(vm_, (value & 1) != 0 ? value - 1 : vm_.memory.get(value, vm_.layout.klass.name)));
 }
 
 std::string ConstantPool::member_at(uint16_t name_and_type_index) {

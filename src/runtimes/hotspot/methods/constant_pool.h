@@ -7,6 +7,9 @@
 
 namespace hotline::hotspot {
 
+// One of the VM's Symbols, in modified UTF-8. Throws BadStructure.
+std::string read_symbol(const Vm& vm, Address address);
+
 // A loaded class's constants, read as they are asked for. Text is modified UTF-8. Throws BadStructure.
 class ConstantPool {
  public:
@@ -26,7 +29,6 @@ class ConstantPool {
  private:
   java::ConstantTag tag(uint16_t index) const;
   uint64_t slot(uint16_t index) const;
-  std::string symbol(Address address) const;
   std::string class_at(uint16_t index);
   std::string member_at(uint16_t name_and_type_index);
 

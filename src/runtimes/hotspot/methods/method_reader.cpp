@@ -180,6 +180,13 @@ void MethodReader::restore_operand(const ConstantPool& pool, bool was_rewritten,
   instruction[2] = constant;
 }
 
+const std::string& MethodReader::read_origin(const MethodFacts& method) {
+  const Address klass = pool_at(method.constants).holder();
+  std::string& origin = origins_[klass];
+  if (origin.empty()) origin = origin_reader_.of(klass);
+  return origin;
+}
+
 std::vector<SiteInstruction> MethodReader::read_body(const MethodFacts& method) {
   ConstantPool& pool = pool_at(method.constants);
   return java::disassemble(method.code, method.lines,

@@ -3,6 +3,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include "java/bytecode.h"
+#include "runtimes/hotspot/methods/class_origins.h"
 #include "runtimes/hotspot/methods/constant_pool.h"
 #include "runtimes/hotspot/vm/interpreter.h"
 
@@ -24,11 +25,16 @@ struct MethodFacts {
 // Reads Method structures, and keeps what their classes share until forget(). Throws BadStructure.
 class MethodReader {
  public:
-  MethodReader(const Vm& vm, const Interpreter& interpreter) : vm_(vm), interpreter_(interpreter) {}
+  MethodReader(Vm& vm, const Interpreter& interpreter, JavaObjects& objects)
+      : vm_(vm), interpreter_(interpreter), origin_reader_(vm, objects) {}
 
   MethodFacts read(Address method);
   std::vector<SiteInstruction> read_body(const MethodFacts& method);
-  void forget() { pools_.clear(); }
+  const std::string& read_origin(const MethodFacts& method);
+  void forget() {
+    pools_.clear();
+    origins_.clear();
+  }
 
  private:
   ConstantPool& pool_at(Address address);
@@ -40,7 +46,9 @@ class MethodReader {
 
   const Vm& vm_;
   const Interpreter& interpreter_;
+  ClassOrigins origin_reader_;
   absl::node_hash_map<Address, ConstantPool> pools_;
+  absl::node_hash_map<Address, std::string> origins_;  // By class.
 };
 
 // A ConstMethod's line table (CompressedLineNumberReadStream, in share/oops/method.cpp).

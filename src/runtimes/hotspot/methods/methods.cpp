@@ -2,7 +2,7 @@
 
 namespace hotline::hotspot {
 
-JavaMethod::JavaMethod(MethodFacts facts, std::vector<SiteInstruction> body)
+JavaMethod::JavaMethod(MethodFacts facts, std::string origin, std::vector<SiteInstruction> body)
     : facts_(std::move(facts)), starts_instruction_(facts_.code.size()) {
   for (const SiteInstruction& instruction : body) starts_instruction_[instruction.index] = true;
   function_ = std::make_shared<SiteFunction>(SiteFunction{.name = facts_.name,
@@ -10,6 +10,7 @@ JavaMethod::JavaMethod(MethodFacts facts, std::vector<SiteInstruction> body)
                                                           .start_line = java::first_line(facts_.lines),
                                                           .module = facts_.package,
                                                           .runtime = RuntimeKind::java,
+                                                          .origin = std::move(origin),
                                                           .body = std::move(body)});
 }
 
@@ -54,9 +55,11 @@ Methods::Entry& Methods::read_entry(Address address) {
     return known->second;
   }
   std::vector<SiteInstruction> body = reader_.read_body(facts);
+  std::string origin = reader_.read_origin(facts);
   ++learned_;
-  return entries_[address] = {std::make_unique<JavaMethod>(std::move(facts), std::move(body)),
-                              clock_.grant()};
+  return entries_[address] = {
+             std::make_unique<JavaMethod>(std::move(facts), std::move(origin), std::move(body)),
+             clock_.grant()};
 }
 
 JavaMethod* Methods::read(Address address) {

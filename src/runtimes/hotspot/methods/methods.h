@@ -8,7 +8,7 @@ namespace hotline::hotspot {
 
 class JavaMethod {
  public:
-  JavaMethod(MethodFacts facts, std::vector<SiteInstruction> body);
+  JavaMethod(MethodFacts facts, std::string origin, std::vector<SiteInstruction> body);
 
   const MethodFacts& facts() const { return facts_; }
   bool is_native() const { return facts_.code.empty(); }
@@ -32,8 +32,8 @@ class JavaMethod {
 // The methods that have been sampled, by address.
 class Methods {
  public:
-  Methods(const Vm& vm, const Interpreter& interpreter, const ReuseClock& clock)
-      : reader_(vm, interpreter), clock_(clock) {}
+  Methods(Vm& vm, const Interpreter& interpreter, JavaObjects& objects, const ReuseClock& clock)
+      : reader_(vm, interpreter, objects), clock_(clock) {}
 
   // The method that was at `address` at the clock's sample; null if none can be shown to have been.
   // It lasts until the next call.

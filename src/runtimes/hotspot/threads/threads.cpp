@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/threads/threads.h"
 
+#include "base/text.h"
+
 namespace hotline::hotspot {
 
 std::optional<FrameAnchor> read_anchor(const Memory& memory, Address anchor, const ThreadLayout& layout) {
@@ -9,8 +11,7 @@ std::optional<FrameAnchor> read_anchor(const Memory& memory, Address anchor, con
   return FrameAnchor{.sp = sp, .pc = get(layout.anchor_pc), .fp = get(layout.anchor_fp)};
 }
 
-Threads::Threads(Vm& vm, const Settings& settings, RuntimeHost& host)
-    : vm_(vm), settings_(settings), host_(host) {
+Threads::Threads(Vm& vm, JavaObjects& objects, RuntimeHost& host) : vm_(vm), objects_(objects), host_(host) {
   const auto status = host.read_status(host.target().pid);
   has_own_ids_ = status && status->numbers("NSpid").size() > 1;
 }
@@ -62,36 +63,76 @@ Address Threads::java_thread_of(Thread& thread) {
   return thread.java_thread = is_its(listed_[thread.own_id]) ? listed_[thread.own_id] : 0;
 }
 
+Address Threads::object_of(Address java_thread) {
+  const ThreadLayout& layout = vm_.layout.thread;
+  const Address object = objects_.referent(java_thread, layout.object, layout.object_is_handle);
+  require(objects_.value<Address>(object, {"java/lang/Thread", "eetop"}) == java_thread);
+  return object;
+}
+
 // A collection may move a name while it is read, so a new one must read the same twice.
-std::string Threads::read_name(Thread& thread) {
-  const Address java_thread = java_thread_of(thread);
-  require(java_thread != 0);
-  if (!objects_) objects_.emplace(vm_, settings_);
-  std::string name = objects_->name_of(java_thread);
+std::string Threads::read_name(Thread& thread, Address java_thread) {
+  const auto read = [&] {
+    return objects_.text_of(objects_.reference(object_of(java_thread), {"java/lang/Thread", "name"}));
+  };
+  std::string name = read();
   if (name != thread.name) {
     vm_.memory.forget();
-    require(objects_->name_of(java_thread) == name);
+    require(read() == name);
+    thread.is_carrier = objects_.class_name_of(object_of(java_thread)) == "jdk/internal/misc/CarrierThread";
   }
   return name;
 }
 
-bool Threads::on_sample(uint32_t tid, Nanoseconds time) {
-  Thread& thread = thread_of(tid);
-  if (time < thread.next_look) return false;
+// JDK 8 tells the kernel no names, and publishes no list of its collector's threads. But their outermost
+// frames hold the address of their own structure, which proves itself by the thread's id.
+std::string Threads::find_own_name(const Thread& thread, const Snapshot& snapshot) const {
+  constexpr int kMostCandidates = 256;
+  require(vm_.layout.release == 8 && thread.own_id != 0 && !snapshot.memory.empty());
+  if (!thread.name.empty()) return thread.name;
+  const MemoryPiece& stack = snapshot.memory.back();
+  const SnapshotMemory memory({&stack, 1});
+  int candidates = 0;
+  for (Address at = (stack.start + stack.bytes.size()) & -sizeof(Address); at > stack.start;) {
+    const Address word = memory.word(at -= sizeof(Address)).value_or(0);
+    if (word < kPageSize || word % sizeof(Address) != 0 || word - stack.start < stack.bytes.size()) continue;
+    if (id_of(word) == thread.own_id) {
+      // One that has no name keeps something else there, or nothing.
+      std::string name = vm_.memory.text(vm_.memory.get(word, vm_.layout.thread.own_name));
+      require(!name.empty() && printable(name) == name);
+      return name;
+    }
+    require(++candidates < kMostCandidates);
+  }
+  throw BadStructure();
+}
+
+bool Threads::on_sample(const Snapshot& snapshot) {
+  Thread& thread = thread_of(snapshot.tid);
   const bool is_new = thread.interval == 0;
+  if (snapshot.time >= thread.next_look) look_at(thread, snapshot);
+  if (snapshot.waiting && thread.is_carrier && !std::exchange(has_noted_parking_, true)) {
+    host_.note(
+        "a JVM runs virtual threads, and those that are parked are not shown: waiting time is that of "
+        "its platform threads");
+  }
+  return is_new;
+}
+
+void Threads::look_at(Thread& thread, const Snapshot& snapshot) {
   // Threads are mostly named, and renamed, when they are young.
   thread.interval = std::clamp(2 * thread.interval, 2 * kMillisecond, 2 * kSecond);
-  thread.next_look = time + thread.interval;
+  thread.next_look = snapshot.time + thread.interval;
   try {
-    std::string name = read_name(thread);
+    const Address java_thread = java_thread_of(thread);
+    std::string name = java_thread != 0 ? read_name(thread, java_thread) : find_own_name(thread, snapshot);
     // The main thread ends its life as a new Java thread of this name.
     if (name != "DestroyJavaVM" || thread.name.empty()) thread.name = std::move(name);
     // Each time, since the kernel's name replaces ours whenever the JVM sets that.
-    host_.name_thread(tid, thread.name);
+    host_.name_thread(snapshot.tid, thread.name);
   } catch (const BadStructure&) {
     // It keeps the kernel's name until the next look.
   }
-  return is_new;
 }
 
 void Threads::on_rename(uint32_t tid) {

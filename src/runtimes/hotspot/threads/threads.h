@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "runtimes/hotspot/threads/thread_objects.h"
+#include "runtimes/hotspot/methods/java_objects.h"
 #include "unwind/runtime.h"
 
 namespace hotline::hotspot {
@@ -20,10 +20,10 @@ std::optional<FrameAnchor> read_anchor(const Memory& memory, Address anchor, con
 // The JVM's threads, by the ids that samples have.
 class Threads {
  public:
-  Threads(Vm& vm, const Settings& settings, RuntimeHost& host);
+  Threads(Vm& vm, JavaObjects& objects, RuntimeHost& host);
 
   // Gives a thread its Java name, and follows its renaming. Returns whether the thread is new.
-  bool on_sample(uint32_t tid, Nanoseconds time);
+  bool on_sample(const Snapshot& snapshot);
   void on_rename(uint32_t tid);
   // As it is now, so only for a thread that has slept since its snapshot.
   std::optional<FrameAnchor> anchor_of(uint32_t tid);
@@ -34,6 +34,7 @@ class Threads {
     uint32_t own_id = 0;  // In the JVM's pid namespace.
     Address java_thread = 0;
     std::string name;
+    bool is_carrier = false;  // Of virtual threads.
     Nanoseconds next_look = 0;
     Nanoseconds interval = 0;
   };
@@ -42,13 +43,16 @@ class Threads {
   uint32_t id_of(Address java_thread) const;
   void list_java_threads();
   Address java_thread_of(Thread& thread);
-  std::string read_name(Thread& thread);
+  void look_at(Thread& thread, const Snapshot& snapshot);
+  Address object_of(Address java_thread);
+  std::string read_name(Thread& thread, Address java_thread);
+  std::string find_own_name(const Thread& thread, const Snapshot& snapshot) const;
 
   Vm& vm_;
-  const Settings& settings_;
+  JavaObjects& objects_;
   RuntimeHost& host_;
   bool has_own_ids_ = false;
-  std::optional<ThreadObjects> objects_;
+  bool has_noted_parking_ = false;
   absl::flat_hash_map<uint32_t, Thread> threads_;
   absl::flat_hash_map<uint32_t, Address> listed_;  // By own id.
   Nanoseconds next_listing_ = 0;

@@ -125,11 +125,16 @@ MethodLayout::MethodLayout(const VmStructs& vm)
 
 ClassLayout::ClassLayout(const VmStructs& vm)
     : name(vm.field({"Klass::_name"})),
+      super(vm.field({"Klass::_super"})),
       constants(vm.field({"InstanceKlass::_constants"})),
       methods(vm.field({"InstanceKlass::_methods"})),
       source_file_index(vm.find_field({"InstanceKlass::_source_file_name_index"})),
       field_table(vm.find_field({"InstanceKlass::_fields"})),
+      field_count(field_table ? vm.field({"InstanceKlass::_java_fields_count"}) : Field{}),
       field_stream(field_table ? Field{} : vm.field({"InstanceKlass::_fieldinfo_stream"})),
+      mirror(vm.field({"Klass::_java_mirror"})),
+      class_in_mirror(vm.variable({"java_lang_Class::_klass_offset"})),
+      mirror_is_handle(vm.type_of({"Klass::_java_mirror"}) == "OopHandle"),
       symbol_length(vm.field({"Symbol::_length"})),
       symbol_text(vm.field({"Symbol::_body"})),
       breakpoints(vm.find_field({"InstanceKlass::_breakpoints"})),
@@ -166,16 +171,7 @@ ThreadLayout::ThreadLayout(const VmStructs& vm)
       anchor_pc(vm.field({"JavaFrameAnchor::_last_Java_pc"})),
       anchor_fp(vm.field({"JavaFrameAnchor::_last_Java_fp"})),
       call_wrapper_anchor(vm.field({"JavaCallWrapper::_anchor"})),
-      thread_class(
-          vm.variable({"vmClasses::_klasses[static_cast<int>(vmClassID::Thread_klass_knum)]",
-                       "SystemDictionary::_well_known_klasses[SystemDictionary::Thread_klass_knum]"})),
-      string_class(
-          vm.variable({"vmClasses::_klasses[static_cast<int>(vmClassID::String_klass_knum)]",
-                       "SystemDictionary::_well_known_klasses[SystemDictionary::String_klass_knum]"})),
-      oop_base(vm.variable(
-          {"CompressedOops::_base", "CompressedOops::_narrow_oop._base", "Universe::_narrow_oop._base"})),
-      oop_shift(vm.variable(
-          {"CompressedOops::_shift", "CompressedOops::_narrow_oop._shift", "Universe::_narrow_oop._shift"})) {
+      own_name(vm.field({"NamedThread::_name"})) {
   if (first) {
     next = vm.field({"JavaThread::_next"});
   } else {
@@ -184,6 +180,18 @@ ThreadLayout::ThreadLayout(const VmStructs& vm)
     list_items = vm.field({"ThreadsList::_threads"});
   }
 }
+
+ObjectLayout::ObjectLayout(const VmStructs& vm)
+    : base(vm.variable(
+          {"CompressedOops::_base", "CompressedOops::_narrow_oop._base", "Universe::_narrow_oop._base"})),
+      shift(vm.variable(
+          {"CompressedOops::_shift", "CompressedOops::_narrow_oop._shift", "Universe::_narrow_oop._shift"})),
+      class_base(
+          vm.variable({"CompressedKlassPointers::_base", "CompressedKlassPointers::_narrow_klass._base",
+                       "Universe::_narrow_klass._base"})),
+      class_shift(
+          vm.variable({"CompressedKlassPointers::_shift", "CompressedKlassPointers::_narrow_klass._shift",
+                       "Universe::_narrow_klass._shift"})) {}
 
 FlagLayout::FlagLayout(const VmStructs& vm)
     : table(vm.variable({"JVMFlag::flags", "Flag::flags"})),
@@ -214,6 +222,7 @@ Layout::Layout(const VmStructs& vm, const ElfFile& libjvm, int release)
       klass(vm),
       pool(vm),
       thread(vm),
+      object(vm),
       flag(vm),
       counter(vm),
       call_stub_return(vm.variable({kCallStubReturn})),

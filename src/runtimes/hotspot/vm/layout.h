@@ -53,8 +53,10 @@ struct MethodLayout {
 struct ClassLayout {
   explicit ClassLayout(const VmStructs& vm);
 
-  Field name, constants, methods, source_file_index;
-  Field field_table, field_stream;
+  Field name, super, constants, methods, source_file_index;
+  Field field_table, field_count, field_stream;
+  Field mirror, class_in_mirror;  // Its java.lang.Class; and a variable, the offset of the way back.
+  bool mirror_is_handle;
   Field symbol_length, symbol_text;
   Field breakpoints, breakpoint_next, breakpoint_index, breakpoint_name, breakpoint_signature,
       breakpoint_opcode;
@@ -87,7 +89,14 @@ struct ThreadLayout {
   Field os_thread, id, object, anchor;
   bool object_is_handle;
   Field anchor_sp, anchor_pc, anchor_fp, call_wrapper_anchor;
-  Field thread_class, string_class, oop_base, oop_shift;
+  Field own_name;  // Of a thread that is the VM's, and not Java's.
+};
+
+// share/oops/compressedOops.hpp and compressedKlass.hpp
+struct ObjectLayout {
+  explicit ObjectLayout(const VmStructs& vm);
+
+  Field base, shift, class_base, class_shift;
 };
 
 // share/runtime/flags/jvmFlag.hpp
@@ -122,6 +131,7 @@ struct Layout {
   ClassLayout klass;
   ConstantPoolLayout pool;
   ThreadLayout thread;
+  ObjectLayout object;
   FlagLayout flag;
   CounterLayout counter;
   Field call_stub_return, java_command;

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "runtimes/hotspot/vm/settings.h"
+
+namespace hotline::hotspot {
+
+// A field of one of the JDK's own classes, which are never unloaded. Both names are literals.
+struct JavaField {
+  std::string_view holder;  // As in "java/lang/Thread".
+  std::string_view name;
+};
+
+// Reads objects on the Java heap, while the collector may be moving them. Each read of a field checks the
+// class of its object. Throws BadStructure.
+class JavaObjects {
+ public:
+  JavaObjects(const Vm& vm, const Settings& settings) : vm_(vm), settings_(settings) {}
+
+  // What one of the VM's own structures refers to, directly or through an OopHandle.
+  Address referent(Address structure, Field field, bool is_handle) const;
+  std::string class_name_of(Address object) const;
+
+  // Where `object` has the field. Nothing if this release's class lacks it.
+  std::optional<Address> find(Address object, const JavaField& field);
+  template <typename T>
+  T value(Address object, const JavaField& field) {
+    return vm_.memory.value<T>(place_of(object, field));
+  }
+  // 0 for null.
+  Address reference(Address object, const JavaField& field) { return reference_at(place_of(object, field)); }
+  Address reference_at(Address place) const;
+  // Of a String, in UTF-8; empty for null.
+  std::string text_of(Address string);
+
+ private:
+  struct Fields {
+    Address klass = 0;
+    absl::flat_hash_map<std::string, uint32_t> offsets;
+  };
+
+  Address place_of(Address object, const JavaField& field);
+  Address class_of(Address object) const;
+  Address uncoloured(Address reference) const;
+  std::string name_of_class(Address klass) const;
+  Fields read_fields(Address klass) const;
+
+  const Vm& vm_;
+  const Settings& settings_;
+  absl::flat_hash_map<std::string_view, Fields> classes_;
+};
+
+// For JavaField: the VM adds fields of its own to some classes. They have no names, only an order.
+inline constexpr std::string_view kFifthInjectedField = "<injected 5>";
+
+}  // namespace hotline::hotspot
