@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/user.h"
-#include "unwind/runtime.h"
+#include "process/launch.h"
 
 namespace hotline::count {
 

@@ -17,6 +17,7 @@ struct Observatory {
   Machine& machine;
   RecipeFollower* follower = nullptr;
   std::shared_ptr<const FileOrigin> origin;
+  bool own_children = false;  // All descend from a command that we started.
   Collector collector;
   std::vector<std::string> notes;
   Nanoseconds hurry_until = 0;

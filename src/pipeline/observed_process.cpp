@@ -116,6 +116,10 @@ void ObservedProcess::set_executable(std::string path) {
   publish_process();
 }
 
+bool ObservedProcess::change_own_child(const ByteChange& change) {
+  return shared_.own_children && !has_exited() && change_byte(target_.thread_names.begin()->first, change);
+}
+
 void ObservedProcess::set_recipe(const Recipe& recipe) {
   if (shared_.follower == nullptr || has_exited()) return;
   has_recipe_ = true;

@@ -54,6 +54,7 @@ class ObservedProcess final : public RuntimeHost {
   void note(std::string text) override;
   void name_thread(uint32_t tid, std::string name) override;
   void name_program(std::string name) override;
+  bool change_own_child(const ByteChange& change) override;
 
   // From an exec until user code is first seen, a sample's registers may be the old program's.
   bool in_exec = false;

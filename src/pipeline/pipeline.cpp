@@ -15,7 +15,8 @@ Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
     : shared_{.runtimes = runtimes,
               .machine = *options.machine,
               .follower = options.follower,
-              .origin = options.origin},
+              .origin = options.origin,
+              .own_children = options.own_children},
       start_time_(options.start_time),
       processes_(shared_, options.live,
                  [this](ObservedProcess& process, const Mapping& mapping, Nanoseconds time) {

@@ -17,6 +17,7 @@ class Pipeline final : public EventSink {
     Nanoseconds start_time = 0;  // On the events' clock.
     std::shared_ptr<const FileOrigin> origin;
     Machine* machine = &Machine::live();
+    bool own_children = false;  // All descend from a command that we started.
   };
 
   struct WalkedStack {

@@ -9,8 +9,8 @@
 #include "base/path_search.h"
 #include "base/text.h"
 #include "record/sampler.h"
+#include "record/start_watcher.h"
 #include "record/status_line.h"
-#include "runtimes/runtimes.h"
 
 namespace hotline {
 namespace {
@@ -28,7 +28,6 @@ std::optional<Launcher> hold_command(const RecorderOptions& options) {
          options.command[0]);
   }
   Launch launch = make_launch(options.command);
-  for (const auto& runtime : all_runtimes()) runtime->prepare(launch);
   // At exit LeakSanitizer traces its own process, and ends it with an error if another tracer is there.
   if (traces_everything(options.capture)) launch.environment["LSAN_OPTIONS"].append(":detect_leaks=0");
   return std::optional<Launcher>(std::in_place, launch, options.as_root);
@@ -83,8 +82,11 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
   if (options_.delay != 0) {
     // The command is attached to afterwards, so the delay costs it nothing.
     start_command();
+    std::optional<StartWatcher> watcher;
+    if (launcher_) watcher.emplace(launcher_->pid());
     for (const Nanoseconds begin = clock_now() + options_.delay; clock_now() < begin;) {
-      if (!sleep_until(begin, {})) fail("nothing was recorded: it ended before --delay did");
+      if (!sleep_until(watcher ? std::min(begin, watcher->look()) : begin, {}))
+        fail("nothing was recorded: it ended before --delay did");
     }
   }
   StatusLine status(options_.quiet);

@@ -22,7 +22,8 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
               .period = options.event.is_clock() ? options.event.period : 0,
               .wall = options.switches,
               .event_period = options.event.is_clock() ? 0 : static_cast<double>(options.event.period)},
-      pipeline_(all_runtimes(), {.live = true, .follower = &capture_}) {
+      pipeline_(all_runtimes(),
+                {.live = true, .follower = &capture_, .own_children = subject.own_child != 0}) {
   for (const uint32_t pid : subject.list_processes()) {
     pipeline_.processes().get(pid);
   }

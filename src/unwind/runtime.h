@@ -3,7 +3,7 @@
 #include <map>
 
 #include "capture/recipe.h"
-#include "process/launch.h"
+#include "process/byte_change.h"
 #include "process/procfs.h"
 #include "unwind/late_names.h"
 #include "unwind/walk.h"
@@ -45,6 +45,8 @@ class RuntimeHost {
   virtual void name_thread(uint32_t tid, std::string name) = 0;
   // The script or main class.
   virtual void name_program(std::string name) = 0;
+  // Whether it was made, which it never is unless the recorded command started this process.
+  virtual bool change_own_child(const ByteChange& /*change*/) { return false; }
 };
 
 class RuntimeProcess {
@@ -81,8 +83,6 @@ class Runtime {
   // anew. `mapping` lasts only for the call. Must be cheap for a binary that is not ours.
   virtual std::unique_ptr<RuntimeProcess> attach(RuntimeHost& host, const Mapping& mapping) const = 0;
 
-  // Sets what the runtime needs for right answers, in case the command starts it.
-  virtual void prepare(Launch& /*launch*/) const {}
   // For `map -e`, at ELF addresses. Nothing unless the binary is ours.
   virtual std::optional<std::vector<CodeRange>> code_map(const ElfFile& /*elf*/) const {
     return std::nullopt;

@@ -16,14 +16,49 @@ using ::testing::Not;
 
 const Arguments kRightLines{"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"};
 
-TEST_P(EachJdk, AGrandchildGetsRightLinesAndKeepsTheUsersOptions) {
-  Arguments command = java("Splits", {"methods=200"}, {"-XshowSettings:properties"});
-  command.insert(command.begin(), {"sh", "-c", "\"$@\"; true", "sh"});
-  const std::string long_option = "-Dlong=" + std::string(1000, 'x');
+double inlined_share(const Stacks& all) {
+  return all.matching(R"(Splits\.methods)").share(R"(Splits\.step)");
+}
+
+TEST_P(EachJdk, AGrandchildWithNoEnvironmentGetsRightLines) {
+  Arguments command = java("Splits", {"methods=200"});
+  command.insert(command.begin(), {"sh", "-c", "sleep 0.3; env -i \"$@\"; true", "sh"});
+  EXPECT_THAT(record(command).err, Not(HasSubstr("DebugNonSafepoints")));
+  EXPECT_GT(inlined_share(stacks()), 80);
+}
+
+TEST_F(JdkTest, LeavesTheEnvironmentAndStandardErrorAsTheyWere) {
+  const Arguments command{"sh", "-c", "env; \"$0\" -version 2>&1", tool("java")};
+  const Result plain = run(command, {.directory = scratch_.path(), .ordinary_user = true});
+  EXPECT_THAT(record(command).out, ::testing::StartsWith(plain.out));
+}
+
+TEST_F(JdkTest, GetsRightLinesOnEachBackEndAndAfterADelay) {
+  const Arguments command = java("Splits", {"methods=600"});
+  for (const Arguments& options :
+       {Arguments{"--capture", "ptrace"}, {"--delay", "0.4"}, {"--capture", "bpf"}}) {
+    const bool needs_root = options.back() == "bpf";
+    if (needs_root && !is_root()) continue;
+    const Result result = record(command, options, {.ordinary_user = !needs_root});
+    EXPECT_THAT(result.err, Not(HasSubstr("DebugNonSafepoints"))) << options.back();
+    EXPECT_GT(inlined_share(stacks()), 80) << options.back();
+  }
+}
+
+TEST_P(EachJdk, LeavesTheFlagOffIfTheUserSaysSo) {
   const Result result =
-      record(command, {}, {.environment = {{"JAVA_TOOL_OPTIONS", "-Dmine=kept " + long_option}}});
-  EXPECT_THAT(result.err, HasSubstr("mine = kept"));
-  EXPECT_GT(stacks().matching(R"(Splits\.methods)").share(R"(Splits\.step)"), 80);
+      record(java("Splits", {"methods=200"}, {"-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"}));
+  EXPECT_THAT(result.err, HasSubstr("runs without DebugNonSafepoints"));
+  EXPECT_LT(inlined_share(stacks()), 20);
+}
+
+TEST_F(JdkTest, SaysWhenTheFlagCameTooLate) {
+  Arguments command{"record", "-o", recording(), "--", "sh", "-c", "kill -STOP $PPID; exec \"$@\"", "sh"};
+  for (const std::string& each : java("Splits", {"methods=100", "methods=700"})) command.push_back(each);
+  Child recorder(hotline_command(command));
+  recorder.wait_for("running methods\nrunning");
+  recorder.signal(SIGCONT);
+  EXPECT_THAT(recorder.finish().err, HasSubstr("before DebugNonSafepoints was set"));
 }
 
 TEST_F(JdkTest, KeepsTheMainClassButNoArgument) {

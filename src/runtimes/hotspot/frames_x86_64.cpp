@@ -170,6 +170,8 @@ Step FrameStepper::step_compiled(Walk& walk, Spot& spot) {
   }
   push(walk, *call, pc);
   code_.remember_call(pc, *call);
+  if (walk.interrupted() && blob.kind == BlobKind::compiled)
+    progress_.lacks_position = !spot.blob->compiled->has_all_positions();
   note_method(walk);
 
   const Caller whole = caller_of_whole_frame(walk, blob.frame_bytes);

@@ -16,6 +16,7 @@ class FrameStepper {
     // From the latest call into Java, until the Java frames that it leads to are reached.
     std::optional<FrameAnchor> outer_anchor;
     int steps_in_place = 0;
+    bool lacks_position = false;  // It was interrupted in code compiled without DebugNonSafepoints.
   };
 
   void begin() { progress_ = {}; }

@@ -99,21 +99,6 @@ class HotSpotRuntime final : public Runtime {
       return nullptr;
     return std::make_unique<JvmProcess>(host, mapping);
   }
-
-  // Only the environment reaches a JVM that a script or another JVM starts. The user's options come
-  // later, and so win.
-  void prepare(Launch& launch) const override {
-    constexpr std::string_view kFlags = "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints";
-    constexpr size_t kLongestForJdk8 = 1023;  // It ignores the whole of a longer variable.
-    for (const char* variable : {"JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"}) {
-      std::string& options = launch.environment[variable];
-      if (options.find("DebugNonSafepoints") != std::string::npos) return;
-      std::string extended = std::string(kFlags) + (options.empty() ? "" : " ") + options;
-      if (extended.size() > kLongestForJdk8) continue;
-      options = std::move(extended);
-      return;
-    }
-  }
 };
 
 }  // namespace

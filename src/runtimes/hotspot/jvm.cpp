@@ -19,13 +19,32 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
       skipped_frames_(unknown_frame("native frames that cannot be unwound")),
       young_until_(host.now() + (host.target().start_time == 0 ? kSecond : 10 * kSecond)) {
   if (!settings_.program.empty()) host.name_program(settings_.program);
-  if (settings_.uses_compiler && !settings_.debug_non_safepoints) {
-    host.note(
-        "a JVM runs without DebugNonSafepoints, so inlined code is charged to its caller, and compiled "
-        "code to the line of its next call or safepoint; start it with -XX:+UnlockDiagnosticVMOptions "
-        "-XX:+DebugNonSafepoints");
-  }
   take_readings();
+  if (settings_.uses_compiler && !settings_.debug_non_safepoints) ask_for_lines();
+}
+
+void Jvm::ask_for_lines() {
+  const std::optional<ByteChange> change = change_for_lines(vm_, settings_, *libjvm_->elf);
+  settings_.debug_non_safepoints = change && host_.change_own_child(*change);
+  if (settings_.debug_non_safepoints) return;
+  host_.note(
+      "a JVM runs without DebugNonSafepoints, so inlined code is charged to its caller, and compiled "
+      "code to the line of its next call or safepoint; start it with -XX:+UnlockDiagnosticVMOptions "
+      "-XX:+DebugNonSafepoints");
+}
+
+// The flag does nothing for what was compiled before it was set. That is little, and soon replaced, unless
+// the recorder was held up while the JVM started.
+void Jvm::watch_for_early_code() {
+  constexpr uint64_t kLeastSamples = 20;
+  constexpr uint64_t kOneIn = 20;
+  if (!settings_.debug_non_safepoints || frames_.progress().frames_to_last_method == 0) return;
+  ++java_samples_;
+  if (!frames_.progress().lacks_position || ++early_samples_ < kLeastSamples) return;
+  if (early_samples_ * kOneIn < java_samples_ || std::exchange(has_noted_early_code_, true)) return;
+  host_.note(
+      "a JVM compiled some code before DebugNonSafepoints was set, so there inlined code is charged to its "
+      "caller; start it with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints");
 }
 
 // Whatever is read from here on is no older than `reading_time_`.
@@ -115,6 +134,7 @@ void Jvm::finish(Walk& walk) {
     if (walk.sp() == resumed) break;
   }
   hide_thread_start(walk);
+  watch_for_early_code();
   const uint64_t learned = code_.learned() + methods_.learned();
   if (std::exchange(learned_, learned) != learned) hurry_if_names_are_at_risk();
 }

@@ -19,6 +19,8 @@ class Jvm final : public RuntimeProcess {
   std::vector<CodeRange> code_map() override;
 
  private:
+  void ask_for_lines();
+  void watch_for_early_code();
   void take_readings();
   void set_sample_time(Nanoseconds time);
   void hurry_if_names_are_at_risk();
@@ -44,6 +46,9 @@ class Jvm final : public RuntimeProcess {
   Nanoseconds reading_time_ = 0;
   Nanoseconds next_cleaning_ = 0;
   uint64_t learned_ = 0;
+  uint64_t java_samples_ = 0;
+  uint64_t early_samples_ = 0;
+  bool has_noted_early_code_ = false;
 };
 
 }  // namespace hotline::hotspot

@@ -53,7 +53,7 @@ SiteFrames CodeNames::scope_frames(const Scopes& scopes, FrameKind kind) {
 SiteFrames CodeNames::method_frames(const Spot& spot, Address pc) {
   const CompiledMethod& compiled = *spot.blob->compiled;
   const FrameKind kind = compiler_of(spot.blob->header);
-  const bool is_exact = settings_.debug_non_safepoints || compiled.has_record_at(pc);
+  const bool is_exact = compiled.has_all_positions() || compiled.has_record_at(pc);
   const Scopes scopes = is_exact ? compiled.scopes_from(described_address(*spot.blob, pc))
                                  : shared_scopes(compiled.scopes_before(pc), compiled.scopes_from(pc));
   if (scopes.empty()) {

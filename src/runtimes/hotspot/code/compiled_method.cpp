@@ -54,6 +54,9 @@ CompiledMethod::CompiledMethod(const Vm& vm, const BlobHeader& blob)
     require(records_.empty() || records_.back().pc <= pc);
     records_.push_back({pc, get(layout.record_scope)});
   }
+  // Each call and safepoint has a record and an oop map. Other places have only the record.
+  const Address maps = vm.memory.get(blob.address, layout.oop_maps);
+  has_all_positions_ = std::ssize(records_) > (maps == 0 ? 0 : vm.memory.get(maps, layout.oop_map_count));
 }
 
 auto CompiledMethod::first_record_from(Address pc) const -> std::vector<Record>::const_iterator {

@@ -24,6 +24,8 @@ class CompiledMethod {
 
   Address method() const { return method_; }
   Bytes code() const { return code_; }
+  // Whether it was compiled under DebugNonSafepoints, which may have been turned on at any time.
+  bool has_all_positions() const { return has_all_positions_; }
 
   // Of the first record at or after `pc`; the highest address if there is none.
   Address record_from(Address pc) const;
@@ -42,6 +44,7 @@ class CompiledMethod {
   Scopes decode(uint32_t scope) const;
 
   uint8_t excluded_bytes_;
+  bool has_all_positions_ = false;
   Address method_;
   std::vector<uint8_t> code_;
   std::vector<Record> records_;

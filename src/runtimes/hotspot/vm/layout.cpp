@@ -86,6 +86,8 @@ BlobLayout::BlobLayout(const VmStructs& vm)
       original_pc_offset(vm.field({"nmethod::_orig_pc_offset"})),
       pc_records(vm.field({"nmethod::_scopes_pcs_offset"})),
       scopes(vm.field({"nmethod::_scopes_data_offset", "CompiledMethod::_scopes_data_begin"})),
+      oop_maps(vm.field({"CodeBlob::_oop_maps"})),
+      oop_map_count(vm.field({"ImmutableOopMapSet::_count", "OopMapSet::_om_count"})),
       immutable_data(vm.find_field({"nmethod::_immutable_data"})),
       mutable_data(vm.find_field({"CodeBlob::_mutable_data"})),
       record_pc(vm.field({"PcDesc::_pc_offset"})),
@@ -198,6 +200,8 @@ FlagLayout::FlagLayout(const VmStructs& vm)
       count(vm.variable({"JVMFlag::numFlags", "Flag::numFlags"})),
       name(vm.field({"JVMFlag::_name", "Flag::_name"})),
       value(vm.field({"JVMFlag::_addr", "Flag::_addr"})),
+      type(vm.find_field({"JVMFlag::_type", "Flag::_type"})),
+      attributes(vm.find_field({"JVMFlag::_flags", "Flag::_flags"})),
       size(vm.size({"JVMFlag", "Flag"})) {}
 
 CounterLayout::CounterLayout(const VmStructs& vm)

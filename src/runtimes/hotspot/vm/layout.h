@@ -24,7 +24,7 @@ struct BlobLayout {
 
   Field name, frame_words, code_start, code_end;
   Field method, compile_id, level, deopt_handler, deopt_method_handle_handler, original_pc_offset;
-  Field pc_records, scopes;
+  Field pc_records, scopes, oop_maps, oop_map_count;
   // Debug information lies in the blob. From JDK 23 most is in an allocation of its own, and from 25
   // the metadata is in another.
   Field size, metadata, dependencies;
@@ -103,7 +103,7 @@ struct ObjectLayout {
 struct FlagLayout {
   explicit FlagLayout(const VmStructs& vm);
 
-  Field table, count, name, value;
+  Field table, count, name, value, type, attributes;
   uint32_t size;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "process/byte_change.h"
 #include "runtimes/hotspot/vm/layout.h"
 
 namespace hotline::hotspot {
@@ -17,7 +18,12 @@ struct Settings {
   bool compact_headers = false;
   bool uses_zgc = false;
 
-  std::string program;  // The main class or jar, without its arguments.
+  std::string program;        // The main class or jar, without its arguments.
+  Address line_flag_row = 0;  // DebugNonSafepoints, in the table of flags.
 };
+
+// What turns DebugNonSafepoints on. Nothing if someone has chosen its value, or if the table does not prove
+// where it is. The compilers read it as they begin each method.
+std::optional<ByteChange> change_for_lines(const Vm& vm, const Settings& settings, const ElfFile& libjvm);
 
 }  // namespace hotline::hotspot
