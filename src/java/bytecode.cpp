@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/byte_reader.h"
+#include "java/opcodes.h"
 
 namespace hotline::java {
 namespace {
@@ -196,6 +197,31 @@ size_t instruction_length(Bytes code, size_t index) {
   if (index >= code.size() || code[index] >= kOpcodeCount) return 0;
   const size_t length = claimed_length(code, index);
   return length <= code.size() - index ? length : 0;
+}
+
+bool leads_to(Bytes code, size_t index, size_t next) {
+  const size_t end = index + instruction_length(code, index);
+  if (end == index) return false;
+  const uint8_t opcode = code[index];
+  const auto is_target = [&](size_t at) { return index + int_at(code, at) == next; };
+  switch (const Operands kind = kOpcodes[opcode].operands) {
+    case branch:
+      return index + static_cast<int16_t>(code[index + 1] << 8 | code[index + 2]) == next ||
+             (end == next && opcode != kGoto && opcode != kJsr);
+    case far_branch:
+      return is_target(index + 1);
+    case table_switch:
+    case lookup_switch: {
+      // The default comes first, and the first case three words later.
+      const size_t first = index + 1 + switch_padding(index);
+      for (size_t at = first + 12; at < end; at += kind == table_switch ? 4 : 8) {
+        if (is_target(at)) return true;
+      }
+      return is_target(first);
+    }
+    default:
+      return end == next && opcode != kRet && opcode != kAthrow && (opcode < kIreturn || opcode > kReturn);
+  }
 }
 
 // As in HotSpot, the first row that starts exactly there wins, and else the last of the nearest before.

@@ -19,6 +19,9 @@ std::optional<uint8_t> opcode_named(std::string_view name);
 // The length of the instruction at `index` of a method's code; 0 if it is none, or runs past the end.
 size_t instruction_length(Bytes code, size_t index);
 
+// Whether the instruction at `index` may be followed by the one at `next`, other than through an exception.
+bool leads_to(Bytes code, size_t index, size_t next);
+
 // One row of a LineNumberTable. Rows come in any order.
 struct LineEntry {
   uint32_t start = 0;

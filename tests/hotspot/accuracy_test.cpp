@@ -4,6 +4,7 @@
 #include <map>
 
 #include "hotspot/jdk_test.h"
+#include "java/bytecode.h"
 
 namespace hotline::testing {
 namespace {
@@ -62,6 +63,32 @@ TEST_P(EachJdk, ASampleBelongsToTheFirstRecordAtOrAfterIt) {
   const Result opcodes =
       run_hotline({"report", recording(), "--by", "opcode", "--focus", "Splits.skid", "--json"});
   EXPECT_THAT(opcodes.out.substr(opcodes.out.find("\"name\""), 16), HasSubstr("ddiv")) << opcodes.out;
+}
+
+TEST_P(EachJdk, AWaitForAMonitorBelongsToTheSynchronizedLine) {
+  const std::string only = "-XX:CompileOnly=Monitor::hold";
+  for (const Arguments& tier : {Arguments{"-Xint"},
+                                {"-Xcomp", only, "-XX:TieredStopAtLevel=1"},
+                                {"-Xcomp", only, "-XX:-TieredCompilation"}}) {
+    record(java("Monitor", {}, tier), {"--wall"});
+    const Stacks hold = stacks({"--by", "line"}).matching(R"(Monitor\.hold)");
+    EXPECT_GT(hold.share(at_line("Monitor", "// waits")), 50) << tier.back() << hold;
+    EXPECT_LT(hold.share(at_line("Monitor", "// next")), 1) << tier.back() << hold;
+  }
+}
+
+TEST_P(EachJdk, AnInterpretedSampleHasTheInstructionOfItsHandler) {
+  record(java("Splits", {"loops=400"}, {"-Xint"}), {"-F", "2500"});
+  const Profile read = profile();
+  int checked = 0;
+  for (const Sample& sample : read.samples) {
+    const Frame& frame = read[read[sample.stack].location].frames.front();
+    if (read[read[frame.function].name] != "Splits.loops" || !java::opcode_named(read[frame.handler]))
+      continue;
+    ++checked;
+    ASSERT_EQ(read[frame.opcode], read[frame.handler]);
+  }
+  EXPECT_GT(checked, 300);
 }
 
 // C1 keeps positions only for calls, branches and what may throw: here, the inlined loop's branch.

@@ -96,5 +96,18 @@ TEST(Names, DecodesModifiedUtf8) {
   EXPECT_EQ(from_modified_utf8("\xed\xa0\xbd"), "\ufffd");
 }
 
+TEST(Bytecode, KnowsWhichInstructionsFollowEachOther) {
+  // 0: ifeq 6; 3: goto 0; 6: lookupswitch {7: 3, default: 25}; 24: return; 25: nop
+  const std::vector<uint8_t> code{153, 0, 6, 167, 255, 253, 171, 0,   0,   0,   0,   19,  0,
+                                  0,   0, 1, 0,   0,   0,   7,   255, 255, 255, 253, 177, 0};
+  std::vector<std::pair<int, int>> edges;
+  for (const int from : {0, 3, 6, 24}) {
+    for (int to = 0; to < 26; ++to) {
+      if (java::leads_to(code, from, to)) edges.emplace_back(from, to);
+    }
+  }
+  EXPECT_EQ(edges, (std::vector<std::pair<int, int>>{{0, 3}, {0, 6}, {3, 0}, {6, 3}, {6, 25}}));
+}
+
 }  // namespace
 }  // namespace hotline::java

@@ -21,9 +21,6 @@ constexpr int64_t kCallWrapperSlot = -6 * kWord;
 constexpr Register kSavedOnlyByStubs[] = {Register::rbx, Register::r12, Register::r13, Register::r14,
                                           Register::r15};
 
-// No instruction has this index, so its frame has no line.
-constexpr int32_t kUnknownIndex = -2;
-
 Step fail_in(Walk& walk, const Spot& spot) {
   const Address top = walk.sp() + spot.blob->header.frame_bytes;
   if (!walk.memory().word(top)) return walk.truncate_unreadable(top);
@@ -218,9 +215,8 @@ Step FrameStepper::step_interpreter_frame(Walk& walk, const Spot& spot, const Re
     method = methods_.find_afresh(*method_address);
     index = bytecode_index(walk, method, saved);
   }
-  const Codelet* running = walk.interrupted() ? spot.codelet : nullptr;
   if (index) {
-    walk.push(method->interpreted_site(*index, running));
+    walk.push(method->interpreted_site(*index, spot.codelet, walk.interrupted()));
   } else if (caller.sp <= walk.sp() || !is_plausible(caller)) {
     return Step::not_mine;
   } else if (spot.codelet != nullptr && spot.codelet->follows_deopt) {
@@ -228,7 +224,7 @@ Step FrameStepper::step_interpreter_frame(Walk& walk, const Spot& spot, const Re
   } else {
     // On its way to compiled code, JDK 8 saves something else in the bytecode pointer's place.
     const bool is_method = method != nullptr && !walk.interrupted();
-    walk.push(is_method ? method->interpreted_site(kUnknownIndex, nullptr) : vanished_method_);
+    walk.push(is_method ? method->interpreted_site(kUnknownIndex, nullptr, false) : vanished_method_);
   }
   note_method(walk);
   return move_to(walk, caller);

@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/methods/method_reader.h"
 
+#include <absl/hash/hash.h>
+
 #include <bit>
 
 #include "base/byte_reader.h"
@@ -71,6 +73,22 @@ MethodFacts MethodReader::read(Address method) {
   remove_breakpoints(const_method, pool, facts.code);
   undo_rewriting(pool, facts.code);
   return facts;
+}
+
+size_t MethodReader::read_identity(Address method) const {
+  const Layout& layout = vm_.layout;
+  const Address const_method = vm_.memory.get(method, layout.method.const_method);
+  const auto get = [&](Field field) -> uint64_t { return vm_.memory.get(const_method, field); };
+  const Address pool = get(layout.method.constants);
+  const auto symbol = [&](Field index) {
+    return vm_.memory.word(pool + layout.pool.header_size + get(index) * sizeof(Address));
+  };
+  // Bytecode is rewritten as it runs; the tables after it are not.
+  const std::vector<uint8_t> tables =
+      vm_.memory.bytes(const_method + layout.method.header_size + get(layout.method.code_size),
+                       const_method + get(layout.method.words) * sizeof(Address));
+  return absl::HashOf(const_method, vm_.memory.get(pool, layout.pool.holder),
+                      symbol(layout.method.name_index), symbol(layout.method.signature_index), tables);
 }
 
 // A class's methods are sorted by the addresses of their names, of which the VM keeps one copy each.

@@ -29,6 +29,8 @@ class MethodReader {
       : vm_(vm), interpreter_(interpreter), origin_reader_(vm, objects) {}
 
   MethodFacts read(Address method);
+  // A hash of what tells it from another method in the same place. Much cheaper than read().
+  size_t read_identity(Address method) const;
   std::vector<SiteInstruction> read_body(const MethodFacts& method);
   const std::string& read_origin(const MethodFacts& method);
   void forget() {

@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/methods/methods.h"
 
+#include "java/opcodes.h"
+
 namespace hotline::hotspot {
 
 JavaMethod::JavaMethod(MethodFacts facts, std::string origin, std::vector<SiteInstruction> body)
@@ -36,22 +38,40 @@ SiteFrame JavaMethod::frame(int32_t index, FrameKind kind) const {
   return frame;
 }
 
-const Site& JavaMethod::interpreted_site(int32_t index, const Codelet* running) {
-  const std::pair key(index, running);
+// The bytecode pointer moves on before a handler has finished (cpu/x86/templateTable_x86.cpp): in each one
+// before its last jump, in monitorenter before it waits, and in a branch before it asks for a compilation.
+int32_t JavaMethod::served_instruction(int32_t index, const Codelet& codelet) const {
+  const std::vector<uint8_t>& code = facts_.code;
+  if (index == 0 && codelet.enters_method) return kNoBytecodeIndex;
+  if (index < 0 || codelet.serves(code[index]) || code[index] == java::kWide) return index;
+  const SiteInstruction* served = nullptr;
+  for (const SiteInstruction& each : function_->body) {
+    if (!codelet.serves(code[each.index]) || !java::leads_to(code, each.index, index)) continue;
+    if (served != nullptr && served->line != each.line) return kUnknownIndex;
+    served = &each;
+  }
+  return served != nullptr ? served->index : index;
+}
+
+const Site& JavaMethod::interpreted_site(int32_t index, const Codelet* codelet, bool is_innermost) {
+  const std::tuple key(index, codelet, is_innermost);
   if (const auto found = interpreted_sites_.find(key); found != interpreted_sites_.end())
     return found->second;
-  SiteFrame made = frame(index, FrameKind::interpreted);
-  if (running != nullptr) made.handler = running->name;
+  SiteFrame made =
+      frame(codelet != nullptr ? served_instruction(index, *codelet) : index, FrameKind::interpreted);
+  if (codelet != nullptr && is_innermost) made.handler = codelet->name;
   return interpreted_sites_.try_emplace(key, std::move(made)).first->second;
 }
 
 Methods::Entry& Methods::read_entry(Address address) {
   MethodFacts facts = reader_.read(address);
+  const size_t identity = reader_.read_identity(address);
   const auto known = entries_.find(address);
   if (known != entries_.end() && known->second.method->facts() == facts) {
     Lease& lease = known->second.lease;
     if (clock_.may_have_returned(lease)) lease = clock_.grant();
     clock_.renew(lease);
+    known->second.identity = identity;
     return known->second;
   }
   std::vector<SiteInstruction> body = reader_.read_body(facts);
@@ -59,7 +79,7 @@ Methods::Entry& Methods::read_entry(Address address) {
   ++learned_;
   return entries_[address] = {
              std::make_unique<JavaMethod>(std::move(facts), std::move(origin), std::move(body)),
-             clock_.grant()};
+             clock_.grant(), identity, clock_.reading_time()};
 }
 
 JavaMethod* Methods::read(Address address) {
@@ -74,6 +94,27 @@ JavaMethod* Methods::read(Address address) {
   } catch (const BadStructure&) {
     return nullptr;
   }
+}
+
+// The old methods of a redefined class are freed with no count, so then each batch must look for itself.
+bool Methods::has_kept_identity(Address address, Entry& entry) {
+  try {
+    if (reader_.read_identity(address) != entry.identity) return false;
+  } catch (const BadStructure&) {
+    return false;
+  }
+  entry.identity_time = clock_.reading_time();
+  return true;
+}
+
+// No counter says when that happened, so a new method serves only later samples.
+JavaMethod* Methods::read_replaced(Address address) {
+  const uint64_t learned = learned_;
+  reader_tick_.reset();
+  JavaMethod* method = read(address);
+  if (learned == learned_) return method;
+  entries_[address].lease.found_tick = UINT64_MAX;
+  return nullptr;
 }
 
 JavaMethod* Methods::find_afresh(Address address) {

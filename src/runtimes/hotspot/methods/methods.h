@@ -6,6 +6,9 @@
 
 namespace hotline::hotspot {
 
+// No instruction has this index, so its frame has no line.
+inline constexpr int32_t kUnknownIndex = -2;
+
 class JavaMethod {
  public:
   JavaMethod(MethodFacts facts, std::string origin, std::vector<SiteInstruction> body);
@@ -19,14 +22,16 @@ class JavaMethod {
   SiteFrame frame(int32_t index, FrameKind kind) const;
   // A frame with no line.
   SiteFrame bare_frame(FrameKind kind) const;
-  // `running` is the codelet of an innermost frame, and otherwise null.
-  const Site& interpreted_site(int32_t index, const Codelet* running);
+  // `index` is where the frame's bytecode pointer stands, and `codelet`, which may be null, has its address.
+  const Site& interpreted_site(int32_t index, const Codelet* codelet, bool is_innermost);
 
  private:
+  int32_t served_instruction(int32_t index, const Codelet& codelet) const;
+
   MethodFacts facts_;
   std::shared_ptr<const SiteFunction> function_;
   std::vector<bool> starts_instruction_;
-  absl::node_hash_map<std::pair<int32_t, const Codelet*>, Site> interpreted_sites_;
+  absl::node_hash_map<std::tuple<int32_t, const Codelet*, bool>, Site> interpreted_sites_;
 };
 
 // The methods that have been sampled, by address.
@@ -40,6 +45,8 @@ class Methods {
   JavaMethod* find(Address address) {
     const auto found = entries_.find(address);
     if (found == entries_.end() || clock_.needs_check(found->second.lease)) return read(address);
+    if (clock_.may_miss_since(found->second.identity_time) && !has_kept_identity(address, found->second))
+      return read_replaced(address);
     return clock_.was_there_at_sample(found->second.lease) ? found->second.method.get() : nullptr;
   }
 
@@ -54,9 +61,13 @@ class Methods {
   struct Entry {
     std::unique_ptr<JavaMethod> method;
     Lease lease;
+    size_t identity = 0;
+    Nanoseconds identity_time = 0;
   };
 
   JavaMethod* read(Address address);
+  bool has_kept_identity(Address address, Entry& entry);
+  JavaMethod* read_replaced(Address address);
   Entry& read_entry(Address address);
 
   MethodReader reader_;

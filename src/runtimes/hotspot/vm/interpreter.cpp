@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "java/bytecode.h"
+#include "java/opcodes.h"
 
 namespace hotline::hotspot {
 namespace {
@@ -53,10 +54,20 @@ void Interpreter::read_once(const Vm& vm) {
                         .end = start + size,
                         .name = name,
                         .is_returned_to = follows_deopt || name.find("return entry") != std::string::npos,
-                        .follows_deopt = follows_deopt});
+                        .follows_deopt = follows_deopt,
+                        .enters_method = name.starts_with("method entry")});
     const int64_t opcode = vm.memory.get(start, layout.codelet_bytecode);
     if (opcode >= java::kOpcodeCount && opcode < 256) {
       originals_[opcode] = rewritten_from(name).value_or(opcode);
+    }
+    Codelet& codelet = codelets.back();
+    // One that fuses different instructions points at each in turn.
+    const bool is_mixed = name.ends_with("access_0") || name.ends_with("icaload");
+    if (opcode >= 0 && opcode < 256 && !is_mixed)
+      codelet.first_opcode = codelet.last_opcode = originals_[opcode];
+    if (name.starts_with("invoke return")) {
+      codelet.first_opcode = java::kInvokevirtual;
+      codelet.last_opcode = java::kInvokedynamic;
     }
   }
   codelets_ = std::move(codelets);

@@ -11,6 +11,12 @@ struct Codelet {
   std::string name;
   bool is_returned_to = false;  // Callees come back here, though no call instruction precedes it.
   bool follows_deopt = false;
+  bool enters_method = false;
+  // The class file's opcodes whose work it does, if it serves one instruction.
+  uint8_t first_opcode = 1;
+  uint8_t last_opcode = 0;
+
+  bool serves(uint8_t opcode) const { return opcode >= first_opcode && opcode <= last_opcode; }
 };
 
 // The interpreter's code, which never changes once it has run.

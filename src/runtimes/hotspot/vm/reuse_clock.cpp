@@ -105,7 +105,9 @@ void ReuseClock::take_reading(Nanoseconds now) {
   is_alive_ = true;
   reading_time_ = now;
   latest_ = *tick;
-  if (changes_.empty() || changes_.back().tick != latest_) changes_.push_back({live_.now(), latest_});
+  const bool has_ticked = changes_.empty() || changes_.back().tick != latest_;
+  if (has_ticked) changes_.push_back({live_.now(), latest_});
+  if (has_ticked || now >= next_review_) may_miss_ = !sources_.misses || read(*sources_.misses) != 0;
   changes_.back().last_collections = collections;
   // The oldest stays, as the bound for samples older than all the others.
   if (changes_.size() > kMostChanges) changes_.erase(changes_.begin() + 1);
@@ -115,7 +117,6 @@ void ReuseClock::take_reading(Nanoseconds now) {
 void ReuseClock::review() {
   next_review_ = reading_time_ + kLongestLease;
   old_tick_ = std::exchange(reviewed_tick_, latest_);
-  may_miss_ = !sources_.misses || read(*sources_.misses) != 0;
 }
 
 uint64_t ReuseClock::tick_before(Nanoseconds time) const {

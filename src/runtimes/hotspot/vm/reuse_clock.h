@@ -45,6 +45,7 @@ class ReuseClock {
   // No later than the latest reading.
   void set_sample_time(Nanoseconds time);
   uint64_t tick_before_sample() const { return before_sample_; }
+  Nanoseconds reading_time() const { return reading_time_; }
   uint64_t latest_tick() const { return latest_; }
 
   // For what has just been read.
@@ -54,9 +55,10 @@ class ReuseClock {
 
   bool needs_check(const Lease& lease) const {
     return sample_time_ > lease.checked_time &&
-           (latest_ >= lease.expiry_tick ||
-            (may_miss_ && is_alive_ && sample_time_ > lease.checked_time + sources_.longest_lease));
+           (latest_ >= lease.expiry_tick || may_miss_since(lease.checked_time + sources_.longest_lease));
   }
+  // Whether something may have been freed uncounted between `time` and the sample.
+  bool may_miss_since(Nanoseconds time) const { return may_miss_ && is_alive_ && sample_time_ > time; }
   bool was_there_at_sample(const Lease& lease) const {
     return lease.found_time <= sample_time_ || lease.found_tick < before_sample_ + kTicksToReuse;
   }
