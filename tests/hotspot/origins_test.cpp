@@ -43,10 +43,15 @@ TEST_P(EachJdk, EachMethodHasTheJarOrFolderOfItsClass) {
     command.insert(command.begin() + 1, layout.begin(), layout.end());
     record(command);
     const Profile read = profile();
-    EXPECT_THAT(origins_of(read, "Garbage"), ElementsAre(scratch_.path()));
-    EXPECT_THAT(origins_of(read, "Work."), ElementsAre(jar));
-    EXPECT_THAT(origins_of(read, "java.lang.Integer."),
-                ElementsAre(release() == 8 ? "jrt:/" : "jrt:/java.base"));
+    const auto expect_origin = [&](std::string_view prefix, const std::string& origin) {
+      std::set<std::string> origins = origins_of(read, prefix);
+      // ZGC leaves references to moved objects until its next cycle, and those lead nowhere.
+      if (std::ranges::count(layout, "-XX:+UseZGC") != 0 && origins.size() > 1) origins.erase("");
+      EXPECT_THAT(origins, ElementsAre(origin)) << prefix;
+    };
+    expect_origin("Garbage", scratch_.path());
+    expect_origin("Work.", jar);
+    expect_origin("java.lang.Integer.", release() == 8 ? "jrt:/" : "jrt:/java.base");
   }
 }
 
