@@ -45,8 +45,12 @@ endfunction()
 # hotline_embed(TARGET SYMBOL FILE) gives TARGET the bytes of FILE, for HOTLINE_EMBEDDED(SYMBOL).
 function(hotline_embed target symbol file)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${symbol}_bytes.cpp)
-  configure_file(${PROJECT_SOURCE_DIR}/cmake/embed.cpp.in ${source} @ONLY)
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+  add_custom_command(
+    OUTPUT ${source}
+    COMMAND ${CMAKE_COMMAND} -Dsymbol=${symbol} -Dfile=${file} -Dsource=${source} -P ${script}
+    DEPENDS ${file} ${script} ${PROJECT_SOURCE_DIR}/cmake/embed.cpp.in)
+  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(${target} PRIVATE ${source} ${file})
 endfunction()
 
