@@ -54,6 +54,19 @@ struct SwitchEvent {
   To to{};
 };
 
+// CPU time of a thread that no sample stands for. It becomes the row "[not sampled: REASON]", so that all
+// shares are of the time really used. Send it before the thread's ExitEvent. Any length will do: the
+// pipeline adds up those shorter than a period.
+struct UnsampledEvent {
+  static constexpr const char* kInKernel = "in the kernel, which only root can sample";
+  static constexpr const char* kTooShort = "shorter than the sampling period";
+
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+  Nanoseconds time = 0;  // Its length. It ended at about the time of the event.
+  std::string reason;
+};
+
 struct LossEvent {
   uint64_t count = 0;
   std::string reason;
@@ -65,7 +78,8 @@ struct NoteEvent {
   uint32_t pid = 0;  // If it holds for as long as that process lives, and so for later rotated files too.
 };
 
-using Event = std::variant<MapEvent, ForkEvent, NameEvent, ExitEvent, SwitchEvent, LossEvent, NoteEvent>;
+using Event = std::variant<MapEvent, ForkEvent, NameEvent, ExitEvent, SwitchEvent, UnsampledEvent, LossEvent,
+                           NoteEvent>;
 
 // Takes what a back end, a perf.data file or a replay delivers, in order of time.
 class EventSink {

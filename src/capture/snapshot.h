@@ -8,6 +8,8 @@
 
 namespace hotline {
 
+enum class WaitKind : uint8_t;
+
 struct MemoryPiece {
   Address start = 0;
   Bytes bytes;
@@ -21,6 +23,7 @@ struct Snapshot {
   uint32_t tid = 0;
   int64_t weight = 1;
   bool waiting = false;  // Off the CPU.
+  WaitKind wait{};
   // The user-mode registers: none for a kernel thread, and perhaps only rip and rsp for a waiting one.
   Registers registers;
   bool is_32_bit = false;

@@ -18,6 +18,7 @@ Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
               .origin = options.origin,
               .own_children = options.own_children},
       start_time_(options.start_time),
+      period_(options.period),
       processes_(shared_, options.live,
                  [this](ObservedProcess& process, const Mapping& mapping, Nanoseconds time) {
                    if (mapping.recorded) record_code(process, mapping, time, true);
@@ -30,11 +31,30 @@ void Pipeline::on_event(Nanoseconds time, const Event& event) {
           shared_.collector.batch().losses.push_back({since_start(time), each.count, each.reason});
         } else if constexpr (std::is_same_v<Kind, NoteEvent>) {
           each.pid != 0 ? processes_.get(each.pid).note(each.text) : shared_.note(each.text);
+        } else if constexpr (std::is_same_v<Kind, UnsampledEvent>) {
+          add_unsampled(time, each);
         } else if constexpr (!std::is_same_v<Kind, SwitchEvent>) {
           processes_.on(time, each);
         }
       },
       event);
+}
+
+// A remainder goes to whichever thread comes next, which is fair to each in proportion to its time.
+void Pipeline::add_unsampled(Nanoseconds end, const UnsampledEvent& event) {
+  if (period_ == 0) return;
+  auto found = unsampled_.find(event.reason);
+  if (found == unsampled_.end()) {
+    const Site site(named_frame("[not sampled: " + event.reason + "]", FrameKind::activity));
+    found = unsampled_.emplace(event.reason, UnsampledRow{site}).first;
+  }
+  UnsampledRow& row = found->second;
+  const auto weight = static_cast<int64_t>((row.remainder + event.time) / period_);
+  row.remainder = (row.remainder + event.time) % period_;
+  if (weight == 0) return;
+  add_sample(
+      {.time = end - std::min(end, event.time / 2), .pid = event.pid, .tid = event.tid, .weight = weight},
+      with_leaf({}, row.site));
 }
 
 void Pipeline::record_code(ObservedProcess& process, const Mapping& mapping, Nanoseconds time,
@@ -106,6 +126,7 @@ Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
   if (!walk.truncation().empty()) walk.push(truncation_site(walk.truncation()));
 
   WalkedStack walked{.task = walk.task(), .label = walk.label(), .wait = walk.wait()};
+  if (walked.wait == WaitKind::unknown) walked.wait = snapshot.wait;
   if (std::ranges::any_of(frames_, is_unclaimed_generated_code)) walked.late_names = process.late_names();
   walked.stack =
       walked.late_names ? held_stack() : collector.stack(frames_, process.thread(snapshot.tid).hint);

@@ -18,6 +18,7 @@ class Pipeline final : public EventSink {
     std::shared_ptr<const FileOrigin> origin;
     Machine* machine = &Machine::live();
     bool own_children = false;  // All descend from a command that we started.
+    Nanoseconds period = 0;     // What a weight of 1 stands for, if it is a time.
   };
 
   struct WalkedStack {
@@ -58,6 +59,12 @@ class Pipeline final : public EventSink {
   void restart(Nanoseconds start_time);
 
  private:
+  struct UnsampledRow {
+    Site site;
+    Nanoseconds remainder = 0;
+  };
+
+  void add_unsampled(Nanoseconds end, const UnsampledEvent& event);
   Nanoseconds since_start(Nanoseconds time) const { return time - std::min(time, start_time_); }
   void record_code(ObservedProcess& process, const Mapping& mapping, Nanoseconds time, bool unloaded);
   void push_user_frames(ObservedProcess& process, Walk& walk);
@@ -67,12 +74,14 @@ class Pipeline final : public EventSink {
 
   Observatory shared_;
   Nanoseconds start_time_;
+  Nanoseconds period_;
   NativeUnwinder native_{shared_.collector};
   ProcessTable processes_;
   HeldSamples held_;
   uint64_t round_ = 1;
   std::vector<WalkedFrame> frames_;
   absl::flat_hash_map<std::string, Site> truncations_;
+  absl::flat_hash_map<std::string, UnsampledRow> unsampled_;  // By reason.
 };
 
 }  // namespace hotline

@@ -22,8 +22,10 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
               .period = options.event.is_clock() ? options.event.period : 0,
               .wall = options.switches,
               .event_period = options.event.is_clock() ? 0 : static_cast<double>(options.event.period)},
-      pipeline_(all_runtimes(),
-                {.live = true, .follower = &capture_, .own_children = subject.own_child != 0}) {
+      pipeline_(all_runtimes(), {.live = true,
+                                 .follower = &capture_,
+                                 .own_children = subject.own_child != 0,
+                                 .period = header_.period}) {
   for (const uint32_t pid : subject.list_processes()) {
     pipeline_.processes().get(pid);
   }

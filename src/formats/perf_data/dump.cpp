@@ -70,6 +70,7 @@ std::string fields_of(const SwitchEvent& event) {
 }
 std::string fields_of(const LossEvent& event) { return fmt::format(" count={}", event.count); }
 std::string fields_of(const NoteEvent& /*event*/) { return ""; }
+std::string fields_of(const UnsampledEvent& /*event*/) { return ""; }
 
 std::string fields_of(const PerfRecordParser::Sample& sample) {
   const Snapshot& snapshot = sample.snapshot;
