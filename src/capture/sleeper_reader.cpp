@@ -17,7 +17,12 @@ SleeperReader::SleeperReader(const RecipeBook& recipes, bool use_bpf) : recipes_
 std::optional<Snapshot> SleeperReader::read_registers(uint32_t pid, uint32_t tid) {
   if (bpf_) {
     const std::string wire = bpf_->read(tid);
-    return wire.empty() ? std::nullopt : std::optional(decoder_.decode(as_bytes(wire)));
+    if (wire.empty()) return std::nullopt;
+    Snapshot snapshot = decoder_.decode(as_bytes(wire));
+    const bool makes_known_calls = !snapshot.registers.empty() && !snapshot.is_32_bit;
+    snapshot.wait =
+        makes_known_calls ? wait_kinds_.of(tid, SystemCall::from(snapshot.registers)) : WaitKind::other;
+    return snapshot;
   }
   // "running", or the call's number, its arguments if it is in one, rsp and rip.
   const auto text = read_file(fmt::format("/proc/{}/task/{}/syscall", pid, tid));
@@ -25,11 +30,16 @@ std::optional<Snapshot> SleeperReader::read_registers(uint32_t pid, uint32_t tid
   const std::vector<absl::string_view> fields = absl::StrSplit(*text, ' ');
   uint64_t sp = 0;
   uint64_t pc = 0;
-  if (fields.size() < 3 || !absl::SimpleHexAtoi(fields.end()[-2], &sp) ||
-      !absl::SimpleHexAtoi(fields.back(), &pc)) {
+  SystemCall call;
+  if (fields.size() < 3 || !absl::SimpleAtoi(fields.front(), &call.number) ||
+      !absl::SimpleHexAtoi(fields.end()[-2], &sp) || !absl::SimpleHexAtoi(fields.back(), &pc)) {
     return std::nullopt;
   }
-  Snapshot snapshot;
+  for (size_t i = 0; i < std::min(fields.size() - 3, call.arguments.size()); ++i)
+    std::ignore = absl::SimpleHexAtoi(fields[i + 1], &call.arguments[i]);
+  // A 32-bit program numbers its calls differently, and only such a one has its stack this low.
+  const bool may_be_32_bit = sp <= UINT32_MAX && pc <= UINT32_MAX;
+  Snapshot snapshot{.wait = may_be_32_bit ? WaitKind::other : wait_kinds_.of(tid, call)};
   snapshot.registers.set(Register::rsp, sp);
   snapshot.registers.set(Register::rip, pc);
   return snapshot;
@@ -54,7 +64,9 @@ std::optional<Snapshot> SleeperReader::read(uint32_t pid, uint32_t tid, StackBou
   snapshot->waiting = true;
   if (snapshot->registers.empty()) return snapshot;
   find_stack(pid, snapshot->registers.sp(), bounds);
-  return decoder_.decode(recipes_.copy(copier_, *snapshot, bounds));
+  Snapshot copied = decoder_.decode(recipes_.copy(copier_, *snapshot, bounds));
+  copied.wait = snapshot->wait;
+  return copied;
 }
 
 }  // namespace hotline

@@ -2,6 +2,7 @@
 
 #include "capture/bpf/bpf_sleepers.h"
 #include "capture/live_copier.h"
+#include "capture/wait_kinds_x86_64.h"
 #include "capture/wire_codec.h"
 #include "process/procfs.h"
 
@@ -27,6 +28,7 @@ class SleeperReader {
   std::optional<BpfSleepers> bpf_;
   LiveCopier copier_;
   WireDecoder decoder_;
+  WaitKinds wait_kinds_;
   std::map<uint32_t, std::vector<MapsEntry>> maps_;
 };
 

@@ -36,9 +36,14 @@ void WaitingTime::on_snapshot(const Snapshot& snapshot) {
   waiter.running_stack = stack;
   waiter.unsampled -= snapshot.weight * static_cast<int64_t>(period_);
   waiter.stopped_by_us = waiter.state == To::asleep;  // The tracer samples a thread while it is stopped.
+  charge_preemption(waiter, snapshot.time);
+}
+
+void WaitingTime::charge_preemption(Waiter& waiter, Nanoseconds time) {
   if (waiter.preempted < period_) return;
-  charge(waiter, pipeline_.with_leaf(stack, waiting_for_cpu_), std::exchange(waiter.preempted, 0),
-         snapshot.time);
+  Stack stack = pipeline_.with_leaf(waiter.running_stack.value_or(Stack{}), waiting_for_cpu_);
+  stack.wait = WaitKind::cpu;
+  charge(waiter, stack, std::exchange(waiter.preempted, 0), time);
 }
 
 void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
@@ -95,10 +100,7 @@ void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time) {
     charge(waiter, pipeline_.with_leaf({}, never_read_), std::exchange(waiter.unexplained, 0), time);
   }
   charge_kernel_time(waiter, time);
-  if (waiter.preempted >= period_) {
-    charge(waiter, pipeline_.with_leaf(waiter.running_stack.value_or(Stack{}), waiting_for_cpu_),
-           std::exchange(waiter.preempted, 0), time);
-  }
+  charge_preemption(waiter, time);
 }
 
 void WaitingTime::charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time) {

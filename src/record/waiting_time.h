@@ -59,6 +59,7 @@ class WaitingTime final : public EventSink {
   void on_switch(Nanoseconds time, const SwitchEvent& event);
   void charge_state(Waiter& waiter, Nanoseconds until, bool state_ends);
   void charge_leftovers(Waiter& waiter, Nanoseconds time);
+  void charge_preemption(Waiter& waiter, Nanoseconds time);
   void charge_kernel_time(Waiter& waiter, Nanoseconds time);
   void charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time);
 

@@ -45,6 +45,35 @@ TEST_P(Wall, TimeInTheKernelIsRunningTime) {
       << running;
 }
 
+TEST_P(Wall, EachWaitHasItsKind) {
+  const Child target({program("waits")}, run_options());
+  target.wait_for("started");
+  ASSERT_EQ(try_record({"--wall", "-d", "0.3", "-p", target.pid_text()}).status, 0);
+  const Profile profile = read_profile();
+  std::map<std::string, std::map<WaitKind, int64_t>> weights;
+  for (const Sample& sample : profile.samples) {
+    weights[profile[profile[sample.thread].name]][sample.wait] += sample.weight;
+    EXPECT_TRUE(sample.state == ThreadState::waiting || sample.wait == WaitKind::unknown);
+  }
+  using enum WaitKind;
+  const std::map<std::string, WaitKind> expected{
+      {"mutex", lock},          {"file_lock", lock},   {"socket_read", socket}, {"socket_poll", socket},
+      {"socket_epoll", socket}, {"pipe_read", pipe},   {"pipe_select", pipe},   {"nap", sleep},
+      {"empty_poll", sleep},    {"timer_read", sleep}, {"child_wait", child},   {"waits", child},
+      {"listener", idle},       {"event_read", other}};
+  for (const auto& [thread, kind] : expected) EXPECT_GT(weights[thread][kind], 150) << thread;
+}
+
+TEST_P(Wall, ThreadsThatShareACpuWaitForIt) {
+  RunOptions options = run_options();
+  options.cpu = 0;
+  ASSERT_EQ(run(record_command({"--wall", "--", program("split"), "0.1", "3"}), options).status, 0);
+  int64_t weight = 0;
+  for (const Sample& sample : read_profile().samples)
+    weight += sample.wait == WaitKind::cpu ? sample.weight : 0;
+  EXPECT_GT(weight, 300);
+}
+
 TEST_P(Wall, FramesThatNeedTheFramePointer) {
   expect_naps_as_measured({"-O0", "-fno-omit-frame-pointer"}, "10000");
 }

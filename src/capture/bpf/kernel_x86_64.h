@@ -64,6 +64,7 @@ static __always_inline void store_user_registers(struct wire_header* header, str
   to[6] = r->rbp; to[7] = r->rsp; to[8] = r->r8; to[9] = r->r9; to[10] = r->r10; to[11] = r->r11;
   to[12] = r->r12; to[13] = r->r13; to[14] = r->r14; to[15] = r->r15; to[16] = r->rip;
   // clang-format on
+  if (header->flags & WIRE_WAITING) to[0] = r->orig_rax;  // The system call's number.
   header->known_registers = WIRE_ALL_REGISTERS;
   if ((__u16)r->cs == USER_32_BIT_CS) header->flags |= WIRE_32_BIT;
 }

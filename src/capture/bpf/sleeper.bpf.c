@@ -25,7 +25,8 @@ SEC("iter/task")
 int read_sleeper(struct task_iteration* context) {
   struct task_struct* task = context->task;
   if (!task || task->__state == 0) return 0;
-  record.header.known_registers = record.header.flags = 0;
+  record.header.known_registers = 0;
+  record.header.flags = WIRE_WAITING;
   if (task->mm) store_user_registers(&record.header, task);
   long size = bpf_get_task_stack(task, record.kernel_frames, sizeof record.kernel_frames, 0);
   if (size < 0 || size > (long)sizeof record.kernel_frames) size = 0;
