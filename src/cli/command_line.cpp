@@ -46,13 +46,11 @@ void Command::option(const std::string& names, const std::string& value_name, T&
                      const std::string& help) {
   describe(names, {.value_name = value_name, .help = help});
   CLI::Option* option = app_.add_option(names, value, help)->type_name(value_name)->transform(unshielded);
-  if constexpr (std::is_same_v<T, uint32_t> || std::is_same_v<T, std::optional<uint32_t>> ||
-                std::is_same_v<T, std::vector<uint32_t>>) {
+  if constexpr (std::is_same_v<T, uint32_t> || std::is_same_v<T, std::optional<uint32_t>>) {
     option->transform(without_leading_zeros);
   }
   if (!option->nonpositional()) return;
   option->allow_extra_args(false);
-  if constexpr (std::is_same_v<T, std::vector<uint32_t>>) option->delimiter(',');
 }
 
 #define HOTLINE_OPTION_TYPE(...) \
@@ -64,7 +62,6 @@ HOTLINE_OPTION_TYPE(std::optional<std::string>);
 HOTLINE_OPTION_TYPE(std::optional<uint32_t>);
 HOTLINE_OPTION_TYPE(std::optional<double>);
 HOTLINE_OPTION_TYPE(std::vector<std::string>);
-HOTLINE_OPTION_TYPE(std::vector<uint32_t>);
 
 void Command::choice(const std::string& names, const std::string& value_name, std::string& value,
                      const std::vector<std::string>& choices, const std::string& help) {

@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/process_option.h"
 #include "cli/sampling_options.h"
 #include "process/procfs.h"
 #include "push/pusher.h"
@@ -12,6 +13,7 @@ namespace {
 struct RecordArguments {
   SamplingOptions sampling;
   RecorderOptions recorder;
+  std::vector<std::string> processes;
   RecordingFiles::Options files{.path = kDefaultRecording};
   std::optional<std::string> duration;
   std::string delay = "0";
@@ -28,6 +30,7 @@ std::string subject_name(const RecorderOptions& options) {
 
 int run_record(RecordArguments& arguments) {
   RecorderOptions& options = arguments.recorder;
+  options.pids = parse_families(arguments.processes);
   if (int{!options.command.empty()} + int{!options.pids.empty()} + int{!options.cgroup.empty()} != 1) {
     fail_usage("say what to record, with one of -- COMMAND, -p PID and --cgroup DIR");
   }
@@ -57,8 +60,8 @@ void add_record_command(CommandLine& commands) {
   Command& command = commands.add("record", "Sample a command, running processes or a cgroup");
   auto& arguments = command.keep<RecordArguments>();
   command.program(arguments.recorder.command);
-  command.option("-p,--pid", "PID[,PID...]", arguments.recorder.pids,
-                 "Attach to these, and to their children");
+  command.option("-p,--pid", "PID[,PID...]", arguments.processes,
+                 "Attach to these, and to their children. A name will do for a PID");
   command.option("--cgroup", "DIR", arguments.recorder.cgroup, "Record all that runs in this cgroup");
   command.option("-o,--output", "FILE", arguments.files.path, "Where to write (default: profile.hotline)");
   arguments.sampling.add_to(command);

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "binary/address_queries.h"
 #include "cli/commands.h"
+#include "cli/process_option.h"
 #include "formats/codexl/codexl.h"
 #include "inspect/inspection.h"
 
@@ -10,7 +11,7 @@ namespace hotline {
 void add_symbolize_command(CommandLine& commands) {
   struct Options {
     std::string file;
-    std::optional<uint32_t> pid;
+    std::optional<std::string> pid;
     std::vector<std::string> addresses;
   };
   Command& command = commands.add("symbolize", "Print the function, file and line of addresses");
@@ -25,7 +26,7 @@ void add_symbolize_command(CommandLine& commands) {
     if (options.file.empty() == !options.pid)
       fail_usage("say where the addresses are, with one of -e FILE and -p PID");
     if (options.pid) {
-      Inspection process(*options.pid);
+      Inspection process(parse_process(*options.pid));
       for (const std::string& note : process.notes()) say(note);
       return answer_addresses(options.addresses, [&](auto addresses) { return process.symbolize(addresses); })
                  ? kSuccess

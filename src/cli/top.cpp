@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/input_options.h"
+#include "cli/process_option.h"
 #include "cli/sampling_options.h"
 
 namespace hotline {
@@ -12,7 +13,9 @@ void add_top_command(CommandLine& commands) {
   auto& sampling = command.keep<SamplingOptions>();
   auto& key = command.keep<std::string>();
   auto& duration = command.keep<std::optional<std::string>>();
-  command.option("-p,--pid", "PID[,PID...]", options.recorder.pids, "Watch these, and their children");
+  auto& processes = command.keep<std::vector<std::string>>();
+  command.option("-p,--pid", "PID[,PID...]", processes,
+                 "Watch these, and their children. A name will do for a PID");
   command.require("--pid");
   command.choice("--by", "KEY", key, key_names(), "What a row stands for at first");
   command.option("-d,--duration", "SECONDS", duration, "Stop after this long");
@@ -24,6 +27,7 @@ void add_top_command(CommandLine& commands) {
     if (!key.empty()) options.key = key_named(key);
     if (duration) options.recorder.duration = parse_duration("-d", *duration, kMillisecond);
     options.recorder.capture = sampling.parse();
+    options.recorder.pids = parse_families(processes);
     run_top(options);
     return kSuccess;
   });

@@ -106,6 +106,8 @@ std::vector<uint32_t> list_threads(uint32_t pid, Machine& machine) {
   return threads;
 }
 
+std::vector<uint32_t> list_all_processes() { return list_numbered_entries("/proc"); }
+
 std::vector<uint32_t> list_living_threads(uint32_t pid, Machine& machine) {
   std::vector<uint32_t> threads = list_threads(pid, machine);
   if (const auto stat = ThreadStat::read(pid, machine); !stat || stat->state == 'Z') std::erase(threads, pid);
@@ -116,7 +118,7 @@ std::vector<uint32_t> list_living_threads(uint32_t pid, Machine& machine) {
 std::vector<uint32_t> list_family(std::vector<uint32_t> pids) {
   // /proc/PID/task/TID/children is a kernel option, so go by each process's parent.
   std::multimap<uint32_t, uint32_t> children;
-  for (const uint32_t each : list_numbered_entries("/proc")) {
+  for (const uint32_t each : list_all_processes()) {
     if (const auto stat = ThreadStat::read(each)) children.emplace(stat->parent, each);
   }
   std::set<uint32_t> seen;

@@ -30,6 +30,7 @@ bool may_inspect(uint32_t tid);
 // With paths as the process itself would spell them. Works after the main thread has exited, too.
 std::vector<MapsEntry> read_maps(uint32_t pid, Machine& machine = Machine::live());
 std::vector<uint32_t> list_threads(uint32_t pid, Machine& machine = Machine::live());
+std::vector<uint32_t> list_all_processes();
 // Sorted, and without a main thread that has exited before the others.
 std::vector<uint32_t> list_living_threads(uint32_t pid, Machine& machine = Machine::live());
 // `pids` and all their living descendants, each once, parents first.
