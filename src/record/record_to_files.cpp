@@ -1,5 +1,7 @@
 #include "record/record_to_files.h"
 
+#include <filesystem>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "report/summary.h"
@@ -17,17 +19,22 @@ int record_to_files(const RecorderOptions& options, const RecordingFiles::Option
     std::string latest_path;
     RecordingFiles output(files, [&](Profile profile, const std::string& path) {
       on_interval(profile);
+      if (path.empty() && profile.samples.empty()) return;
       latest = std::move(profile);
       latest_path = path;
     });
     recorder.record(output, [&] { output.start(); });
-    say(fmt::format("wrote {} ({}, captured with {})", latest_path,
-                    files.rotating ? "the last interval" : fmt::format("{:.1f} s", 1e-9 * latest.duration),
-                    latest.header.capture));
+    std::error_code error;
+    const bool is_there = latest_path == "-" || std::filesystem::exists(latest_path, error);
+    if (is_there)
+      say(fmt::format("wrote {} ({}, captured with {})", latest_path,
+                      files.rotating ? "the last interval" : fmt::format("{:.1f} s", 1e-9 * latest.duration),
+                      latest.header.capture));
     if (latest.samples.empty() && latest.header.period != 0 && latest.duration > kSilentRun) {
       say("no samples: the target was hardly on a CPU; --wall shows where it waits");
     }
     print_summary(latest, stderr);
+    if (!is_there) fail("no file holds this recording");
   } catch (const Error& error) {
     // The command has done nothing wrong, and runs to its end.
     say(error.what());

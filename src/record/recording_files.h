@@ -16,7 +16,8 @@ class RecordingFiles final : public ProfileConsumer {
     bool rotating = false;  // Then "NAME.hotline" gives "NAME.20270101T120000Z.hotline".
     std::optional<uint32_t> keep;
   };
-  // Gets each finished profile, with the samples that differ only in time added up.
+  // Gets each finished profile, with the samples that differ only in time added up. `path` is
+  // where its file is now; empty if it was not kept.
   using Listener = std::function<void(Profile profile, const std::string& path)>;
 
   // Throws now if the file cannot be made, but touches no earlier one until start().
@@ -27,17 +28,24 @@ class RecordingFiles final : public ProfileConsumer {
   void finish(Profile profile) override;
 
  private:
-  using SampleKey = std::tuple<StackId, ThreadId, StringId, ThreadState>;
+  using SampleKey = std::tuple<StackId, ThreadId, StringId, ThreadState, WaitKind, StringId>;
+
+  struct Written {
+    std::string path;
+    bool has_samples = false;
+  };
 
   void open_next(Nanoseconds start);
   void before_write(Profile& profile);
   void write(std::string_view bytes);
+  void remove_surplus();
+  std::string find_or_restore() const;
 
   Options options_;
   Listener on_finished_;
   std::optional<OutputFile> file_;
   std::optional<RecordingWriter> writer_;
-  std::deque<std::string> written_;
+  std::deque<Written> written_;  // Only with `keep`, and only ever files of this run.
   uint64_t last_stamp_ = 0;
   absl::flat_hash_map<SampleKey, int64_t> weights_;
   absl::flat_hash_map<StringId, uint64_t> losses_;

@@ -46,6 +46,34 @@ TEST_F(Rotation, KeepsTheNewestAndOnlyRemovesItsOwn) {
   EXPECT_THAT(result.err, ::testing::HasSubstr(std::filesystem::path(*files.rbegin()).filename()));
 }
 
+TEST_F(Rotation, EmptyFilesPushOutNoGoodOne) {
+  const Result result = try_record(
+      {"--rotate", "1", "--keep", "1", "--", "sh", "-c", program("split") + " 0.05; exec sleep 3"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.err, ::testing::HasSubstr(std::filesystem::path(*rotated_files().begin()).filename()));
+  ASSERT_EQ(rotated_files().size(), 1);
+  EXPECT_GT(Stacks(*rotated_files().begin()).total(), 0);
+}
+
+TEST_F(Recording, AFileThatTheCommandRemovesIsWrittenAgain) {
+  EXPECT_GT(record({"sh", "-c", program("split") + " 0.05; sleep 0.2; rm profile.hotline"}).count("main;run"),
+            100);
+}
+
+TEST_F(Recording, AFileThatTheCommandMovesIsNamedWhereItIs) {
+  const Result result = try_record({"--", "sh", "-c", "until mv profile.hotline moved; do :; done"});
+  EXPECT_THAT(result.err, ::testing::HasSubstr("wrote " + scratch.path("moved")));
+}
+
+TEST_F(Recording, AFileThatIsLostIsNotSaidToBeWritten) {
+  std::filesystem::create_directory(scratch.path("out"));
+  const Result result =
+      try_record({"-o", "out/file", "--", "sh", "-c", "until rm out/file; do :; done; rmdir out"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, ::testing::HasSubstr("out/file was removed during the recording"));
+  EXPECT_THAT(result.err, ::testing::Not(::testing::HasSubstr("wrote")));
+}
+
 using Overload = RecordingEachWay;
 INSTANTIATE_TEST_SUITE_P(, Overload, ::testing::Values(kBpf, kPerf), way_name);
 
