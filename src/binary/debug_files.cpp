@@ -1,15 +1,14 @@
 #include "binary/debug_files.h"
 
 #include <absl/strings/escaping.h>
-#include <dlfcn.h>
 #include <elf.h>
-#include <elfutils/debuginfod.h>
 #include <fcntl.h>
 #include <libdeflate.h>
 
 #include <filesystem>
 
 #include "base/text.h"
+#include "binary/downloads.h"
 #include "binary/dwarf/forms.h"
 #include "binary/section_content.h"
 
@@ -36,24 +35,6 @@ std::optional<MappedFile> map_local_file(const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
   return map_if_regular(UniqueFd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)), path);
-}
-
-// Loading libdebuginfod brings in curl and TLS, which would slow every start.
-std::optional<MappedFile> download_debug_file(const std::string& build_id) {
-  const char* urls = std::getenv(DEBUGINFOD_URLS_ENV_VAR);
-  if (urls == nullptr || *urls == '\0') return std::nullopt;
-  static void* const library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
-  if (library == nullptr) return std::nullopt;
-  const auto begin = reinterpret_cast<decltype(&debuginfod_begin)>(dlsym(library, "debuginfod_begin"));
-  const auto end = reinterpret_cast<decltype(&debuginfod_end)>(dlsym(library, "debuginfod_end"));
-  const auto find =
-      reinterpret_cast<decltype(&debuginfod_find_debuginfo)>(dlsym(library, "debuginfod_find_debuginfo"));
-  const std::unique_ptr<debuginfod_client, decltype(end)> client(begin(), end);
-  if (!client) return std::nullopt;
-  const int fd = find(client.get(), reinterpret_cast<const unsigned char*>(build_id.c_str()), 0, nullptr);
-  if (fd < 0) return std::nullopt;
-  lseek(fd, 0, SEEK_SET);  // A fresh download is left at its end.
-  return map_if_regular(UniqueFd(fd), build_id);
 }
 
 struct DebugLink {
@@ -161,9 +142,19 @@ DebugFiles::File DebugFiles::find(const ElfFile& owner, const std::string& build
   for (const std::string& path : paths) {
     if (accept(open(path))) return found;
   }
-  if (has_id && may_download_ &&
-      accept(parse(download_debug_file(build_id), "debuginfod's file for " + build_id)))
-    return found;
+  const auto is_downloaded = [&] {
+    return accept(parse(downloads::cached(build_id), "debuginfod's file for " + build_id));
+  };
+  if (has_id && is_downloaded()) return found;
+  if (has_id && downloads::is_worth_asking(build_id)) {
+    if (!waits_for_downloads_) {
+      wanted_download_ = build_id;
+      return nullptr;
+    }
+    std::string problem = downloads::fetch_in_foreground(build_id, std::string(base_name(owner.path())));
+    if (!problem.empty()) note(std::move(problem));
+    if (is_downloaded()) return found;
+  }
   if (!stranger.empty()) {
     note(fmt::format("{} is from another build of {}, so it is not used; install the matching debug file",
                      stranger, owner.path()));

@@ -21,8 +21,8 @@ class DebugFiles {
   using File = std::shared_ptr<const ElfFile>;
 
   // Without an opener, paths are this machine's.
-  explicit DebugFiles(FileOpener opener = {}, bool may_download = true)
-      : opener_(std::move(opener)), may_download_(may_download) {}
+  explicit DebugFiles(FileOpener opener = {}, bool waits_for_downloads = true)
+      : opener_(std::move(opener)), waits_for_downloads_(waits_for_downloads) {}
 
   // Each gives null if there is no such file.
   // The separate debug file: by build id, by .gnu_debuglink, and then from $DEBUGINFOD_URLS.
@@ -33,6 +33,9 @@ class DebugFiles {
   File open(const std::string& path);
   // The folder that `file` really lies in, with a final slash.
   std::string folder_of(const ElfFile& file) const;
+
+  // The build id of a file that was not found, and that we did not wait for although a server may have it.
+  const std::string& wanted_download() const { return wanted_download_; }
 
   // Things that a user could put right.
   const std::vector<std::string>& notes() const { return notes_; }
@@ -46,13 +49,14 @@ class DebugFiles {
             const Check& belongs);
 
   FileOpener opener_;
-  bool may_download_;
+  bool waits_for_downloads_;
+  std::string wanted_download_;
   std::vector<std::string> notes_;
 };
 
-// Never waits for a download, so the sampling thread may call it.
+// Never waits for a download.
 inline std::shared_ptr<const ElfFile> find_debug_file(const ElfFile& binary, FileOpener opener = {}) {
-  return DebugFiles(std::move(opener), /*may_download=*/false).debug_file_of(binary);
+  return DebugFiles(std::move(opener), /*waits_for_downloads=*/false).debug_file_of(binary);
 }
 
 }  // namespace hotline

@@ -93,8 +93,9 @@ struct Symbolizer::State {
   }
 };
 
-Symbolizer::Symbolizer(std::shared_ptr<const ElfFile> elf, FileOpener open_beside)
-    : state_(new State{.binary = std::move(elf), .debug_files = DebugFiles(std::move(open_beside))}) {}
+Symbolizer::Symbolizer(std::shared_ptr<const ElfFile> elf, FileOpener open_beside, bool waits_for_downloads)
+    : state_(new State{.binary = std::move(elf),
+                       .debug_files = DebugFiles(std::move(open_beside), waits_for_downloads)}) {}
 
 Symbolizer::~Symbolizer() = default;
 
@@ -120,6 +121,12 @@ std::optional<ElfSymbol> Symbolizer::symbol_at(ElfAddress address) {
 }
 
 const std::vector<std::string>& Symbolizer::notes() const { return state_->debug_files.notes(); }
+
+const std::string& Symbolizer::wanted_download() const { return state_->debug_files.wanted_download(); }
+
+bool Symbolizer::has_debug_info() const {
+  return state_->debug_info && !state_->dwarf_holder->file().changed();
+}
 
 bool Symbolizer::found_damage() const { return state_->found_damage; }
 

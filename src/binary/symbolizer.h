@@ -14,7 +14,8 @@ class Symbolizer {
  public:
   // Debug files are looked for through `open_beside`, then by build id on this machine. Nothing is read
   // until the first lookup().
-  explicit Symbolizer(std::shared_ptr<const ElfFile> elf, FileOpener open_beside = {});
+  explicit Symbolizer(std::shared_ptr<const ElfFile> elf, FileOpener open_beside = {},
+                      bool waits_for_downloads = true);
   ~Symbolizer();
 
   // For each address its function and those that it is inlined into; empty where nothing names it.
@@ -24,6 +25,10 @@ class Symbolizer {
 
   // What went wrong so far that a user could put right, such as a debug file of another build.
   const std::vector<std::string>& notes() const;
+  // See DebugFiles.
+  const std::string& wanted_download() const;
+  // Whether its debug information was found. False before the first lookup().
+  bool has_debug_info() const;
   // Whether one of the notes tells of damage.
   bool found_damage() const;
 

@@ -45,6 +45,13 @@ int run_record(RecordArguments& arguments) {
   if (options.rotate && (arguments.files.path == "-" || std::filesystem::is_other(arguments.files.path))) {
     fail_usage("--rotate writes many files, so -o cannot be {}", arguments.files.path);
   }
+  if (!options.freeze_to.empty() &&
+      (options.rotate ||
+       std::filesystem::weakly_canonical(std::filesystem::absolute(options.freeze_to)) ==
+           std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.files.path))))
+    fail_usage(
+        "--freeze saves one short run to a file of its own, so it cannot go with --rotate, or name the "
+        "recording");
   if (!arguments.push_url && !arguments.labels.empty()) fail_usage("--label goes with --push");
   std::optional<Pusher> pusher;
   if (arguments.push_url)
@@ -72,6 +79,8 @@ void add_record_command(CommandLine& commands) {
   command.option("--push", "URL", arguments.push_url, "Also send each interval to this Pyroscope server");
   command.option("--label", "NAME=VALUE", arguments.labels,
                  "With --push, a label for all that is sent. May repeat");
+  command.option("--freeze", "FILE", arguments.recorder.freeze_to,
+                 "For a bug report, also save the run so that it can be replayed. FILE holds memory");
   command.flag("--as-root", arguments.recorder.as_root, "Under sudo, run the command as root too");
   command.example("hotline record -- ./app input.txt", "profile a command, and print its hottest lines");
   command.example("hotline record -p 4242 -d 30 --wall", "30 seconds of a running service, waiting included");

@@ -3,6 +3,7 @@ hotline_library(formats
   format_codexl
   format_counts
   format_folded
+  format_frozen
   format_pprof
   format_perf_data
   format_recording

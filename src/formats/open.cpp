@@ -8,6 +8,7 @@
 #include "formats/common/gzip.h"
 #include "formats/counts/reader.h"
 #include "formats/folded/read.h"
+#include "formats/frozen/replay.h"
 #include "formats/perf_data/perf_data.h"
 #include "formats/pprof/read.h"
 #include "formats/recording/recording_format.h"
@@ -22,6 +23,7 @@ const Format* const kFormats[] = {
     &kRecordingFormat,  //
     &kPerfDataFormat,   //
     &kCountsFormat,     //
+    &kFrozenFormat,     //
     &kCodeXlFormat,     //
     &kWatcomFormat,     //
     &kPprofFormat,      //

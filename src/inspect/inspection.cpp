@@ -34,7 +34,8 @@ std::vector<SiteFrames> Inspection::symbolize(std::span<const Address> addresses
     const Mapping* mapping = target().mappings.find(address);
     if (!frames.empty() || mapping == nullptr || !mapping->image || !mapping->image->elf) continue;
     auto& symbolizer = symbolizers_[mapping->image->serial];
-    if (!symbolizer) symbolizer = symbolizer_for(*mapping->image);
+    if (!symbolizer)
+      symbolizer = std::make_unique<Symbolizer>(mapping->image->elf, mapping->image->file_opener());
     const ElfAddress elf_address = mapping->to_elf(address);
     frames = symbolizer->lookup({&elf_address, 1}).front();
   }

@@ -27,34 +27,42 @@ void HeldSamples::hold(const Sample& sample, Nanoseconds time, std::shared_ptr<L
 
 bool HeldSamples::name_frames(const Held& held, bool last_call, Collector& collector) {
   frames_.clear();
+  bool is_named = true;
   for (StackId id = held.sample.stack; id != StackId::none; id = nodes_[index_of(id)].caller) {
     const Node& node = nodes_[index_of(id)];
     frames_.push_back({.location = node.location, .vm_frame = node.vm_frame});
     if (node.address == 0) continue;
     const Site* site = held.names->site_at(node.address, held.time, last_call);
-    if (site == nullptr) return false;
-    frames_.back().location = collector.location(*site);
+    is_named &= site != nullptr;
+    frames_.back().location = collector.location(site != nullptr ? *site : waiting_);
   }
-  return true;
+  return is_named;
 }
 
 void HeldSamples::release(Observatory& shared, bool all) {
   if (held_.empty()) return;
   absl::flat_hash_set<std::shared_ptr<LateNames>> sources;
-  std::vector<Sample>& samples = shared.collector.batch().samples;
+  Batch& batch = shared.collector.batch();
   std::vector<Held> kept;
   for (size_t i = 0; i < held_.size(); ++i) {
     Held& held = held_[i];
     if (sources.insert(held.names).second) held.names->catch_up();
-    if (name_frames(held, all || held_.size() - i > kMaxHeldSamples, shared.collector)) {
-      samples.emplace_back(held.sample).stack = shared.collector.stack(frames_, hint_);
-    } else {
-      kept.push_back(std::move(held));
+    const bool last_call = all || held_.size() - i > kMaxHeldSamples;
+    const bool has_news = std::exchange(held.asked_version, held.names->version()) != held.names->version();
+    if ((last_call || has_news || !held.draft) && name_frames(held, last_call, shared.collector)) {
+      batch.samples.emplace_back(held.sample).stack = shared.collector.stack(frames_, hint_);
+      if (held.draft) batch.withdrawals.push_back({*held.draft});
+      continue;
     }
+    if (!held.draft) {
+      batch.drafts.emplace_back(held.sample).stack = shared.collector.stack(frames_, hint_);
+      held.draft = drafts_++;
+    }
+    kept.push_back(std::move(held));
   }
   held_ = std::move(kept);
   kept_ = held_.size();
-  std::ranges::stable_sort(samples, {}, &Sample::time);
+  std::ranges::stable_sort(batch.samples, {}, &Sample::time);
   for (const auto& source : sources) {
     for (std::string& note : source->take_notes()) shared.note(std::move(note));
   }

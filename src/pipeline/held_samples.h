@@ -8,7 +8,7 @@
 namespace hotline {
 
 // Samples that wait for the names of their generated code. Their stacks are a tree of their own, so that
-// the profile never sees a frame that is still an address.
+// the profile never sees a frame that is still an address. Meanwhile the recording has a draft of each.
 class HeldSamples {
  public:
   // These ids mean nothing outside this class. `address` is 0 for a frame whose location is final.
@@ -31,14 +31,19 @@ class HeldSamples {
     Sample sample;
     Nanoseconds time = 0;
     std::shared_ptr<LateNames> names;
+    std::optional<uint64_t> draft;
+    uint64_t asked_version = 0;
   };
 
+  // False if a frame still waits for its name.
   bool name_frames(const Held& held, bool last_call, Collector& collector);
 
   std::vector<Node> nodes_{1};
   absl::flat_hash_map<std::tuple<StackId, LocationId, bool, Address>, StackId> ids_;
   std::vector<Held> held_;
   size_t kept_ = 0;
+  uint64_t drafts_ = 0;
+  Site waiting_{unknown_frame("generated code that its JIT had not yet logged")};
   std::vector<WalkedFrame> frames_;
   Collector::StackHint hint_;
 };

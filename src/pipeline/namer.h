@@ -1,9 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <map>
 
-#include "binary/symbolizer.h"
+#include "pipeline/native_names.h"
 #include "profile/builder.h"
 #include "unwind/batch.h"
 
@@ -19,30 +18,31 @@ class Namer {
   explicit Namer(KernelNames kernel_names = {}, KernelNames kernel_modules = {})
       : kernel_names_(std::move(kernel_names)), kernel_modules_(std::move(kernel_modules)) {}
 
+  // Adds the batch, and names all of it before it returns.
   void apply(const Batch& batch);
   Profile& profile() { return builder_.profile(); }
-  // Hands over the profile and begins a new one, as after Collector::restart(). Symbols stay loaded.
+  // Hands over the profile and begins a new one, as after Collector::restart().
   Profile take_profile();
 
- private:
-  struct LoadedSymbols {
-    std::weak_ptr<const Image> image;
-    std::unique_ptr<Symbolizer> symbolizer;
-  };
+  // For a caller that cannot wait for debug information. The profile is sound once each of the jobs has
+  // been to fill(), with or without its names. It may come again with better ones.
+  std::vector<NamingJob> add(const Batch& batch);
+  void fill(const NamingJob& job);
+  // What has changed in the rows that the profile had at the previous call.
+  Revisions take_revisions();
 
-  void add_locations(const std::vector<PendingLocation>& pending);
-  std::vector<SiteFrames> name_native(const std::shared_ptr<const Image>& image,
-                                      std::span<const ElfAddress> addresses);
+ private:
+  std::vector<NamingJob> add_locations(const std::vector<PendingLocation>& pending);
+  Sample with_texts(Sample sample) const;
   SiteFrames name_kernel(Address address) const;
 
   KernelNames kernel_names_;
   KernelNames kernel_modules_;
   ProfileBuilder builder_;
   std::vector<StringId> texts_{StringId::none};
-  std::map<uint32_t, LoadedSymbols> symbols_;  // By image serial.
+  Revisions revisions_;
+  uint32_t shown_locations_ = 0;
+  NativeNames native_{/*waits_for_downloads=*/true};
 };
-
-// Looks for debug files where the image's process would.
-std::unique_ptr<Symbolizer> symbolizer_for(const Image& image);
 
 }  // namespace hotline

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capture/recipe_follower.h"
+#include "pipeline/journal.h"
 #include "unwind/collector.h"
 #include "unwind/runtime.h"
 
@@ -15,6 +16,7 @@ struct Observatory {
 
   const Runtimes& runtimes;
   Machine& machine;
+  Journal* journal = nullptr;
   RecipeFollower* follower = nullptr;
   std::shared_ptr<const FileOrigin> origin;
   bool own_children = false;  // All descend from a command that we started.

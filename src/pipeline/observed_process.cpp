@@ -135,6 +135,7 @@ void ObservedProcess::set_thread_values(uint32_t tid, const Recipe::ThreadValues
 void ObservedProcess::hurry() { shared_.hurry_until = now() + kHurryTime; }
 
 void ObservedProcess::offer(const Mapping& mapping) {
+  for_each_runtime([&](RuntimeProcess& runtime) { return runtime.on_mapping(mapping), false; });
   for (size_t index = 0; index < runtime_settled_.size(); ++index) {
     if (runtime_settled_[index]) continue;
     try {
@@ -157,7 +158,6 @@ void ObservedProcess::drop_runtime(size_t index, const std::string& why) {
   active_.erase(active_.begin() + static_cast<ptrdiff_t>(index));
 }
 
-// Stops early when `action` returns true.
 template <typename Action>
 void ObservedProcess::for_each_runtime(Action&& action) {
   for (size_t index = 0; index < active_.size();) {

@@ -62,6 +62,7 @@ class ObservedProcess final : public RuntimeHost {
   bool saw_exit = false;
 
  private:
+  // Stops early when `action` returns true.
   template <typename Action>
   void for_each_runtime(Action&& action);
   void drop_runtime(size_t index, const std::string& why);

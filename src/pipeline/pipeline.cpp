@@ -5,6 +5,8 @@
 namespace hotline {
 namespace {
 
+using Call = Journal::Call;
+
 bool is_unclaimed_generated_code(const WalkedFrame& frame) {
   return frame.pc != 0 && frame.mapping != nullptr && !frame.mapping->image && !frame.mapping->uncertain;
 }
@@ -14,6 +16,7 @@ bool is_unclaimed_generated_code(const WalkedFrame& frame) {
 Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
     : shared_{.runtimes = runtimes,
               .machine = *options.machine,
+              .journal = options.journal,
               .follower = options.follower,
               .origin = options.origin,
               .own_children = options.own_children},
@@ -25,6 +28,7 @@ Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
                  }) {}
 
 void Pipeline::on_event(Nanoseconds time, const Event& event) {
+  const Journal::Entry entry(shared_.journal, Journal::TimedEvent{time, &event});
   std::visit(
       [&]<typename Kind>(const Kind& each) {
         if constexpr (std::is_same_v<Kind, LossEvent>) {
@@ -110,6 +114,7 @@ void Pipeline::push_user_frames(ObservedProcess& process, Walk& walk) {
 }
 
 Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
+  const Journal::Entry entry(shared_.journal, &snapshot);
   Collector& collector = shared_.collector;
   ObservedProcess& process = processes_.get(snapshot.pid);
   process.poll(round_);
@@ -173,7 +178,13 @@ void Pipeline::add_sample(const Snapshot& snapshot, const WalkedStack& stack) {
   }
 }
 
+void Pipeline::next_round() {
+  const Journal::Entry entry(shared_.journal, Call{Call::To::next_round});
+  ++round_;
+}
+
 void Pipeline::poll_all() {
+  const Journal::Entry entry(shared_.journal, Call{Call::To::poll_all});
   for (const auto& [pid, process] : processes_.all()) process->poll(round_);
 }
 
@@ -181,7 +192,13 @@ bool Pipeline::can_wait() const {
   return std::ranges::all_of(processes_.all(), [](const auto& entry) { return entry.second->can_wait(); });
 }
 
+void Pipeline::settle() {
+  const Journal::Entry entry(shared_.journal, Call{Call::To::settle});
+  held_.release(shared_, true);
+}
+
 Batch Pipeline::take_batch() {
+  const Journal::Entry entry(shared_.journal, Call{Call::To::take_batch});
   processes_.sweep();
   // A file is read faster than it was written, so waiting is pointless until its end.
   if (!shared_.origin) held_.release(shared_, false);
@@ -189,6 +206,7 @@ Batch Pipeline::take_batch() {
 }
 
 void Pipeline::restart(Nanoseconds start_time) {
+  const Journal::Entry entry(shared_.journal, Call{Call::To::restart, start_time});
   start_time_ = start_time;
   shared_.collector.restart();
   shared_.notes.clear();

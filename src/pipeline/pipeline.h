@@ -19,6 +19,7 @@ class Pipeline final : public EventSink {
     Machine* machine = &Machine::live();
     bool own_children = false;  // All descend from a command that we started.
     Nanoseconds period = 0;     // What a weight of 1 stands for, if it is a time.
+    Journal* journal = nullptr;
   };
 
   struct WalkedStack {
@@ -41,7 +42,7 @@ class Pipeline final : public EventSink {
   WalkedStack with_leaf(WalkedStack stack, const Site& leaf);
 
   // Announces a new batch of samples: each runtime is polled before its first.
-  void next_round() { ++round_; }
+  void next_round();
   void poll_all();
   bool can_wait() const;  // See RuntimeProcess.
   // Whether a runtime has asked for prompt draining.
@@ -53,7 +54,7 @@ class Pipeline final : public EventSink {
     return shared_.collector.batch().samples.size() + held_.held_since_release();
   }
   // Ends the wait of samples for late names. Call it before taking a profile's last batch.
-  void settle() { held_.release(shared_, true); }
+  void settle();
   Batch take_batch();
   // Begins a new profile. Take the last batch of the old one first.
   void restart(Nanoseconds start_time);

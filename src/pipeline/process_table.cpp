@@ -44,7 +44,11 @@ ProcessTable::ProcessTable(Observatory& shared, bool live, UnloadListener on_unl
 std::shared_ptr<const RootDirectory> ProcessTable::current_root(
     uint32_t pid, std::shared_ptr<const RootDirectory> otherwise) {
   if (!live_) return otherwise;
-  auto root = std::make_shared<const RootDirectory>(fmt::format("/proc/{}/root", pid));
+  // In a replay the pid may be another's, and there is no root to open.
+  std::shared_ptr<const RootDirectory> root = otherwise;
+  shared_.machine.ask("a root", [&] {
+    return root = std::make_shared<RootDirectory>(fmt::format("/proc/{}/root", pid)), "";
+  });
   // A short-lived child is gone before we look. Its files are still checked against their mappings.
   if (!root->is_open() || root->identity() == otherwise->identity()) return otherwise;
   return root;
@@ -74,6 +78,7 @@ ObservedProcess& ProcessTable::get(uint32_t pid) {
 
 void ProcessTable::refresh(uint32_t pid) {
   if (!live_) return;
+  const Journal::Entry entry(shared_.journal, Journal::Call{Journal::Call::To::refresh, pid});
   const std::vector<MapsEntry> maps = read_maps(pid, shared_.machine);
   const Target& before = get(pid).target();
   ObservedProcess& process =

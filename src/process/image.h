@@ -9,6 +9,12 @@
 
 namespace hotline {
 
+// A stripped copy has the same build id, and is not the same.
+inline bool is_same_build(const ElfFile& one, const ElfFile& other) {
+  return !one.build_id().empty() && one.build_id() == other.build_id() &&
+         one.file().bytes().size() == other.file().bytes().size();
+}
+
 // One binary, shared by every process that maps it.
 struct Image {
   uint32_t serial = 0;  // Never reused within a run.
@@ -19,7 +25,7 @@ struct Image {
   std::shared_ptr<const RootDirectory> root;  // Where its debug files may be.
   bool has_debug_file = false;                // One is installed there under its build id.
 
-  uint32_t idle_trims = 0;  // For ImageCache.
+  bool is_readable() const { return elf && !elf->file().changed(); }
 
   // Opens a file that the binary names, as its process would see it.
   auto file_opener() const {

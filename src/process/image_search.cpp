@@ -135,7 +135,7 @@ FoundImage search_live(const Target& target, const Mapping& mapping, const FileI
     if (target.is_live && is_it(map_proc_link(link))) return found;
   }
   if (is_memory_file(mapping.path)) return {.is_generated_code = true};
-  if (target.is_live) is_it(copy_from_memory(target, mapping, room_for_copy));
+  if (target.is_live && room_for_copy != 0) is_it(copy_from_memory(target, mapping, room_for_copy));
   return found;
 }
 

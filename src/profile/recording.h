@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/bytes.h"
-#include "profile/profile.h"
+#include "profile/revisions.h"
 
 namespace hotline {
 
@@ -22,9 +22,9 @@ class RecordingWriter {
   // current duration and CPU time. Takes all samples, bodies, call counts, code events, marks and
   // losses out of it, so that a long recording does not hold them in memory. A long-lived thread's or
   // process's new name may wait for its next sample, or for finish().
-  void flush(Profile& profile);
+  void flush(Profile& profile, const Revisions& revisions = {});
   // As flush(), then marks the recording as whole.
-  void finish(Profile& profile);
+  void finish(Profile& profile, const Revisions& revisions = {});
 
  private:
   struct State;
@@ -59,8 +59,11 @@ enum class RecordKind : uint32_t {
   end,
   measure,
   outcome,
+  renamed_location,
+  drafts,
+  withdrawals,
 };
-inline constexpr RecordKind kLastRecordKind = RecordKind::outcome;
+inline constexpr RecordKind kLastRecordKind = RecordKind::withdrawals;
 
 // A record that has just been read, and the rows of its table or list that it filled.
 struct RecordRead {

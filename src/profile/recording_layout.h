@@ -43,7 +43,7 @@ enum BatchField : uint32_t {
   kFirstColumn = 1,
   kChildCounts = 100,  // How many rows of kChildren belong to each row.
   kChildren = 101,
-  kReplaces = 102,  // The id of the process or thread that the batch's one row renames.
+  kReplaces = 102,  // The id of the process, thread or location that the batch's one row renames.
   kMeasureName = 103,
   kMeasureUnit = 104,
 };
@@ -158,6 +158,8 @@ void for_each_column(Visitor&& column) {
     column(1, &Row::time, delta);
     column(2, &Row::thread, plain);
     column(3, &Row::text, plain);
+  } else if constexpr (std::is_same_v<Row, Withdrawal>) {
+    column(1, &Row::draft, delta);
   } else {
     static_assert(std::is_same_v<Row, Loss>);
     column(1, &Row::time, delta);

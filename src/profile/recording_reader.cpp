@@ -1,3 +1,4 @@
+#include <absl/container/btree_map.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -84,13 +85,40 @@ class RecordDecoder {
         return read_measure(record);
       case RecordKind::outcome:
         return read_outcome(record);
+      case RecordKind::renamed_location:
+        return add_or_rename(record, profile_.locations);
+      case RecordKind::drafts:
+        return read_drafts(record);
+      case RecordKind::withdrawals:
+        return read_withdrawals(record);
       case RecordKind::end:
         break;
     }
     return {};
   }
 
+  // The drafts that were never withdrawn are samples after all.
+  void add_drafts() {
+    std::vector<Sample>& samples = profile_.samples;
+    for (const auto& [number, draft] : drafts_) samples.push_back(draft);
+    if (!drafts_.empty()) std::ranges::stable_sort(samples, {}, &Sample::time);
+  }
+
  private:
+  RecordRead read_drafts(std::string_view batch) {
+    const std::vector<Sample> rows = decode<Sample>(batch);
+    for (const Sample& row : rows) drafts_.emplace_hint(drafts_.end(), draft_count_++, row);
+    return {.first_row = draft_count_ - rows.size(), .row_count = rows.size()};
+  }
+
+  RecordRead read_withdrawals(std::string_view batch) {
+    const std::vector<Withdrawal> rows = decode<Withdrawal>(batch);
+    for (const Withdrawal& row : rows) {
+      if (drafts_.erase(row.draft) == 0) fail("there is no draft {} to withdraw", row.draft);
+    }
+    return {.row_count = rows.size()};
+  }
+
   RecordRead read_header(std::string_view record) {
     Header header;
     for (pbf_reader fields = fields_of(record); fields.next();) {
@@ -264,6 +292,8 @@ class RecordDecoder {
 
   Profile& profile_;
   int64_t total_weight_ = 0;
+  absl::btree_map<uint64_t, Sample> drafts_;
+  uint64_t draft_count_ = 0;
 };
 
 class ChunkReader {
@@ -272,6 +302,7 @@ class ChunkReader {
       : profile_(profile), observer_(observer), decoder_(profile) {}
 
   bool saw_end() const { return saw_end_; }
+  void finish() { decoder_.add_drafts(); }
 
   // Throws EndOfData if the file stops inside the chunk.
   void read(ByteReader& file) {
@@ -349,6 +380,7 @@ ReadResult read_recording(Bytes bytes, const RecordObserver& observer) {
   } catch (const Error& error) {
     result.damage = fmt::format("damaged at offset {}: {}", offset, error.what());
   }
+  chunks.finish();
   return result;
 }
 

@@ -126,13 +126,18 @@ struct RecordingWriter::State {
   }
 
   template <typename Id, typename Row>
-  void add_if_renamed(RecordKind kind, const Table<Id, Row>& rows, Table<Id, Row>& written, Id id) {
-    if (id == Id::none || rows[id] == written[id]) return;
-    written[id] = rows[id];
+  void add_replacement(RecordKind kind, const Table<Id, Row>& rows, Id id) {
     add_record(kind, [&](pbf_writer& batch) {
       write_rows(batch, std::span(&rows[id], 1));
       batch.add_uint32(kReplaces, index_of(id));
     });
+  }
+
+  template <typename Id, typename Row>
+  void add_if_renamed(RecordKind kind, const Table<Id, Row>& rows, Table<Id, Row>& written, Id id) {
+    if (id == Id::none || rows[id] == written[id]) return;
+    written[id] = rows[id];
+    add_replacement(kind, rows, id);
   }
 
   // Looking at every row would make a flush cost more with each process that has ever lived.
@@ -185,7 +190,7 @@ struct RecordingWriter::State {
   }
 
   // Each row comes after the rows that it refers to, so the file may end after any record.
-  void add_changes(Profile& profile, uint32_t rows_checked_for_renames) {
+  void add_changes(Profile& profile, const Revisions& revisions, uint32_t rows_checked_for_renames) {
     add_header(profile.header);
     add_outcome(profile.outcome);
     add_new(RecordKind::notes, profile.notes, notes);
@@ -203,6 +208,11 @@ struct RecordingWriter::State {
     add_renames(profile, rows_checked_for_renames);
     take(RecordKind::code_events, profile.code_events);
     take(RecordKind::bodies, profile.bodies);
+    for (const LocationId id : revisions.renamed)
+      add_replacement(RecordKind::renamed_location, profile.locations, id);
+    // Before their samples, so that no prefix of the file has both.
+    add_batches(RecordKind::withdrawals, std::span(revisions.withdrawals));
+    add_batches(RecordKind::drafts, std::span(revisions.drafts));
     take(RecordKind::samples, profile.samples);
     // A record of their own, which an earlier Hotline skips rather than adding bytes to samples.
     for (Measure& measure : profile.measures) take(RecordKind::measure, measure.samples, &measure);
@@ -236,13 +246,13 @@ RecordingWriter::RecordingWriter(Output output) : state_(std::make_unique<State>
 
 RecordingWriter::~RecordingWriter() = default;
 
-void RecordingWriter::flush(Profile& profile) {
-  state_->add_changes(profile, kYoungRows);
+void RecordingWriter::flush(Profile& profile, const Revisions& revisions) {
+  state_->add_changes(profile, revisions, kYoungRows);
   state_->write_chunk();
 }
 
-void RecordingWriter::finish(Profile& profile) {
-  state_->add_changes(profile, UINT32_MAX);
+void RecordingWriter::finish(Profile& profile, const Revisions& revisions) {
+  state_->add_changes(profile, revisions, UINT32_MAX);
   state_->add_record(RecordKind::end, [](pbf_writer&) {});
   state_->write_chunk();
 }

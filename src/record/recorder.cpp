@@ -6,8 +6,11 @@
 #include <sys/resource.h>
 
 #include "base/error.h"
+#include "base/output_file.h"
 #include "base/path_search.h"
 #include "base/text.h"
+#include "binary/downloads.h"
+#include "formats/frozen/freezer.h"
 #include "record/sampler.h"
 #include "record/start_watcher.h"
 #include "record/status_line.h"
@@ -92,7 +95,16 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
   StatusLine status(options_.quiet);
   NamingThread naming(consumer, [&](const std::string& note) { status.say_once(note); });
   raise_own_priority();
-  Sampler sampler(options_.capture, find_subject(), naming);
+  std::optional<OutputFile> frozen_file;
+  Freezer freezer;
+  if (!options_.freeze_to.empty()) {
+    frozen_file.emplace(options_.freeze_to);
+    say(
+        fmt::format("{} will hold memory of the profiled processes, with any secrets in it, and their "
+                    "binaries; share it only with people you trust",
+                    options_.freeze_to));
+  }
+  Sampler sampler(options_.capture, find_subject(), naming, frozen_file ? &freezer : nullptr);
   start_command();
   if (on_start) on_start();
   if (!launcher_) status.say_once(fmt::format("recording with {}; Ctrl-C ends it", sampler.header().capture));
@@ -101,6 +113,13 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
   sampler.finish();
   status.show_progress({});
   wait_for_naming(naming, status);
+  if (frozen_file) {
+    frozen_file->write(freezer.save(sampler.header()));
+    frozen_file->publish(OutputFile::Earlier::replace);
+    if (freezer.is_full())
+      say(fmt::format("{} holds only the start of the run; freeze a shorter one, with -d",
+                      options_.freeze_to));
+  }
   if (!launcher_ || command_is_running()) return;
   // Those that only wait for their parent's end, as an Erlang node's do, are not worth a word.
   for (int waits = 0; waits < 10 && !sampler.living_processes().empty(); ++waits) usleep(5000);
@@ -130,8 +149,10 @@ void Recorder::sample(Sampler& sampler, const NamingThread& naming, StatusLine& 
       next_update = now + options_.update_interval;
     }
     if (now >= next_progress) {
-      status.show_progress(
-          fmt::format("hotline: {} s, {} samples", (now - start) / kSecond, sampler.sample_count()));
+      const auto download = downloads::progress();
+      status.show_progress(fmt::format("hotline: {} s, {} samples{}", (now - start) / kSecond,
+                                       sampler.sample_count(),
+                                       download ? "; debug information: " + download->amount : ""));
       next_progress = now + kProgressInterval;
     }
   } while (!naming.has_ended() &&
@@ -163,18 +184,25 @@ bool Recorder::take_stop_signal() {
   return signal && signal->asks_for_end();
 }
 
-// A download of debug information, or an output pipe that nobody reads, can take any time.
+// Debug information, or an output pipe that nobody reads, can take any time.
 void Recorder::wait_for_naming(NamingThread& naming, StatusLine& status) {
   constexpr Nanoseconds kPatience = 3 * kSecond;
-  const Nanoseconds start = clock_now();
+  Nanoseconds start = clock_now();
   for (bool offered = false; !naming.finishes_within(100 * kMillisecond);) {
-    if (take_stop_signal() && offered) {
-      say("gave up; the recording lacks what was not yet written");
+    const auto download = downloads::progress();
+    if (download) status.say_once(download->announcement);
+    if (download) start = clock_now();
+    status.show_progress(download ? "hotline: " + download->amount : "");
+    if (take_stop_signal() && !downloads::cancel() && offered) {
+      naming.give_up_names();
+      say(naming.finishes_within(kSecond) ? "gave up; the recording has all its samples, but lacks some names"
+                                          : "gave up; the recording lacks what was not yet written");
       std::_Exit(EXIT_FAILURE);
     }
     offered = clock_now() - start > kPatience;
     if (offered) status.say_once("still reading debug information, or writing the file; Ctrl-C gives up");
   }
+  status.show_progress({});
 }
 
 bool Recorder::command_is_running() const {

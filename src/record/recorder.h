@@ -20,8 +20,9 @@ struct RecorderOptions {
   Nanoseconds delay = 0;
   std::optional<Nanoseconds> duration;
   std::optional<Nanoseconds> rotate;  // Each interval is a profile of its own.
-  // Under a second, so that a recorder that is killed has written all but its last second.
-  Nanoseconds update_interval = 750 * kMillisecond;
+  // With the wait for names under a second, so that a recorder that is killed has written all but that.
+  Nanoseconds update_interval = 500 * kMillisecond;
+  std::string freeze_to;  // Where to save the run for a replay; empty for nowhere.
   bool quiet = false;
 };
 

@@ -29,33 +29,39 @@ RecordingFiles::RecordingFiles(Options options, Listener on_finished)
 void RecordingFiles::open_next(Nanoseconds start) {
   // No two files get one name, even if the clock is set back.
   last_stamp_ = std::max(start / kSecond, last_stamp_ + 1);
-  file_.emplace(options_.rotating ? with_time_stamp(options_.path, last_stamp_) : options_.path);
-  writer_.emplace([this](std::string_view bytes) { write(bytes); });
+  current_ =
+      std::make_unique<File>(options_.rotating ? with_time_stamp(options_.path, last_stamp_) : options_.path);
 }
 
 void RecordingFiles::start() {
-  file_->publish(OutputFile::Earlier::keep_as_old);
+  current_->output.publish(OutputFile::Earlier::keep_as_old);
   if (!options_.keep) return;
-  written_.push_back({file_->path()});
+  written_.push_back({current_->output.path()});
+  remove_surplus();
+}
+
+void RecordingFiles::note_state(const File& file, bool is_finished) {
+  const auto written = std::ranges::find(written_, file.output.path(), &Written::path);
+  if (written != written_.end()) *written = {file.output.path(), !file.weights.empty(), is_finished};
   remove_surplus();
 }
 
 // Files without samples go first, and push out none that has some: a service may be down for long.
 void RecordingFiles::remove_surplus() {
   while (options_.keep && written_.size() > *options_.keep) {
-    const auto finished_end = written_.end() - (writer_ ? 1 : 0);
-    auto surplus = std::ranges::find(written_.begin(), finished_end, false, &Written::has_samples);
-    if (surplus == finished_end && !written_.back().has_samples) return;
-    if (surplus == finished_end) surplus = written_.begin();
+    auto surplus = std::ranges::find_if(
+        written_, [](const Written& each) { return each.is_finished && !each.has_samples; });
+    if (surplus == written_.end() && !written_.back().has_samples) return;
+    if (surplus == written_.end()) surplus = written_.begin();
     unlink(surplus->path.c_str());
     written_.erase(surplus);
   }
 }
 
 // The command may have moved our file, or removed it, as `make clean` does.
-std::string RecordingFiles::find_or_restore() const {
-  const std::string& path = file_->path();
-  const std::string ours = fmt::format("/proc/self/fd/{}", file_->fd());
+std::string RecordingFiles::File::find_or_restore() const {
+  const std::string& path = output.path();
+  const std::string ours = fmt::format("/proc/self/fd/{}", output.fd());
   std::error_code error;
   if (path == "-" || !std::filesystem::is_regular_file(ours, error) ||
       std::filesystem::equivalent(ours, path, error))
@@ -76,10 +82,10 @@ std::string RecordingFiles::find_or_restore() const {
   }
 }
 
-void RecordingFiles::write(std::string_view bytes) {
+void RecordingFiles::File::write(std::string_view bytes) {
   try {
-    file_->write(bytes);
-    mark_recorded_here(file_->fd());
+    output.write(bytes);
+    mark_recorded_here(output.fd());
   } catch (const SystemError& error) {
     fail(
         "{}; recording has stopped, and what came before can be read; free some space, or name another place "
@@ -88,33 +94,40 @@ void RecordingFiles::write(std::string_view bytes) {
   }
 }
 
-void RecordingFiles::before_write(Profile& profile) {
-  if (!writer_) {
+RecordingFiles::File& RecordingFiles::current_file(const Profile& profile) {
+  if (!current_) {
     open_next(profile.header.start);
     start();
   }
+  return *current_;
+}
+
+void RecordingFiles::File::add_up(Profile& profile) {
   for (const Sample& sample : profile.samples)
-    weights_[{sample.stack, sample.thread, sample.task, sample.state, sample.wait, sample.label}] +=
+    weights[{sample.stack, sample.thread, sample.task, sample.state, sample.wait, sample.label}] +=
         sample.weight;
-  if (options_.keep) written_.back().has_samples = !weights_.empty();
   // The nanoseconds are only the timer's jitter, and would be a tenth of the file.
   for (Sample& sample : profile.samples) sample.time -= sample.time % kMicrosecond;
-  for (const Loss& loss : profile.losses) losses_[loss.reason] += loss.count;
+  for (const Loss& loss : profile.losses) losses[loss.reason] += loss.count;
 }
 
 void RecordingFiles::update(Profile& profile) {
-  before_write(profile);
-  writer_->flush(profile);
-  remove_surplus();
+  File& file = current_file(profile);
+  file.add_up(profile);
+  file.writer.flush(profile, revisions_);
+  note_state(file, false);
 }
 
 void RecordingFiles::finish(Profile profile) {
-  before_write(profile);
-  writer_->finish(profile);
-  writer_.reset();
-  remove_surplus();
-  const bool is_kept = !options_.keep || written_.back().path == file_->path();
-  for (const auto& [key, weight] : std::exchange(weights_, {})) {
+  if (aside_.empty()) current_file(profile), set_aside();
+  const std::unique_ptr<File> file = std::move(aside_.front());
+  aside_.pop_front();
+  file->add_up(profile);
+  file->writer.finish(profile, revisions_);
+  note_state(*file, true);
+  const bool is_kept =
+      !options_.keep || std::ranges::count(written_, file->output.path(), &Written::path) != 0;
+  for (const auto& [key, weight] : file->weights) {
     const auto [stack, thread, task, state, wait, label] = key;
     profile.samples.push_back({.weight = weight,
                                .stack = stack,
@@ -124,9 +137,9 @@ void RecordingFiles::finish(Profile profile) {
                                .wait = wait,
                                .label = label});
   }
-  for (const auto& [reason, count] : std::exchange(losses_, {}))
+  for (const auto& [reason, count] : file->losses)
     profile.losses.push_back({.count = count, .reason = reason});
-  on_finished_(std::move(profile), is_kept ? find_or_restore() : "");
+  on_finished_(std::move(profile), is_kept ? file->find_or_restore() : "");
 }
 
 }  // namespace hotline

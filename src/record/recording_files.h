@@ -24,7 +24,9 @@ class RecordingFiles final : public ProfileConsumer {
   RecordingFiles(Options options, Listener on_finished);
   void start();
 
+  void revise(Revisions revisions) override { revisions_ = std::move(revisions); }
   void update(Profile& profile) override;
+  void set_aside() override { aside_.push_back(std::move(current_)); }
   void finish(Profile profile) override;
 
  private:
@@ -33,22 +35,33 @@ class RecordingFiles final : public ProfileConsumer {
   struct Written {
     std::string path;
     bool has_samples = false;
+    bool is_finished = false;
+  };
+
+  struct File {
+    explicit File(std::string path) : output(std::move(path)) {}
+    void write(std::string_view bytes);
+    void add_up(Profile& profile);
+    std::string find_or_restore() const;
+
+    OutputFile output;
+    RecordingWriter writer{[this](std::string_view bytes) { write(bytes); }};
+    absl::flat_hash_map<SampleKey, int64_t> weights;
+    absl::flat_hash_map<StringId, uint64_t> losses;
   };
 
   void open_next(Nanoseconds start);
-  void before_write(Profile& profile);
-  void write(std::string_view bytes);
+  File& current_file(const Profile& profile);
   void remove_surplus();
-  std::string find_or_restore() const;
+  void note_state(const File& file, bool is_finished);
 
   Options options_;
   Listener on_finished_;
-  std::optional<OutputFile> file_;
-  std::optional<RecordingWriter> writer_;
+  std::unique_ptr<File> current_;
+  std::deque<std::unique_ptr<File>> aside_;
+  Revisions revisions_;
   std::deque<Written> written_;  // Only with `keep`, and only ever files of this run.
   uint64_t last_stamp_ = 0;
-  absl::flat_hash_map<SampleKey, int64_t> weights_;
-  absl::flat_hash_map<StringId, uint64_t> losses_;
 };
 
 }  // namespace hotline

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "formats/frozen/freezer.h"
 #include "runtimes/runtimes.h"
 
 namespace hotline {
@@ -14,7 +15,8 @@ constexpr Nanoseconds kPollInterval = kDrainWithRuntimes * 9 / 10;
 
 }  // namespace
 
-Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingThread& naming)
+Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingThread& naming,
+                 Freezer* freezer)
     : naming_(naming),
       event_(options.event),
       capture_(options, subject),
@@ -24,8 +26,10 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
               .event_period = options.event.is_clock() ? 0 : static_cast<double>(options.event.period)},
       pipeline_(all_runtimes(), {.live = true,
                                  .follower = &capture_,
+                                 .machine = freezer != nullptr ? freezer : &Machine::live(),
                                  .own_children = subject.own_child != 0,
-                                 .period = header_.period}) {
+                                 .period = header_.period,
+                                 .journal = freezer}) {
   for (const uint32_t pid : subject.list_processes()) {
     pipeline_.processes().get(pid);
   }

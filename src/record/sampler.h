@@ -6,10 +6,13 @@
 
 namespace hotline {
 
+class Freezer;
+
 // Sampling at work: joins capture to the pipeline, and hands batches to the naming thread.
 class Sampler {
  public:
-  Sampler(const CaptureOptions& options, const Subject& subject, NamingThread& naming);
+  // `freezer` may be null.
+  Sampler(const CaptureOptions& options, const Subject& subject, NamingThread& naming, Freezer* freezer);
 
   const Header& header() const { return header_; }
   uint64_t sample_count() const { return delivered_samples_ + pipeline_.pending_samples(); }

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "process/image.h"
+#include "profile/revisions.h"
 #include "profile/site.h"
 
 namespace hotline {
@@ -48,6 +49,8 @@ struct Batch {
   std::vector<Stack> stacks;
   std::vector<std::string> texts;  // Until naming, a sample's task and label count these, from 1.
   std::vector<Sample> samples;
+  std::vector<Sample> drafts;  // See Revisions.
+  std::vector<Withdrawal> withdrawals;
   std::vector<ProcessRow> processes;  // New or renamed.
   std::vector<ThreadRow> threads;     // Likewise.
   std::vector<CodeRow> code;

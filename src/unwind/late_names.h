@@ -16,6 +16,8 @@ class LateNames {
 
   // Learns what has arrived since the last call.
   virtual void catch_up() = 0;
+  // While this stays the same, asking again is pointless.
+  virtual uint64_t version() const = 0;
   // What was at `address` at `time`. Null means "ask again later", and is no answer to a `last_call`.
   // The site lasts until the next call.
   virtual const Site* site_at(Address address, Nanoseconds time, bool last_call) = 0;

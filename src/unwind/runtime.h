@@ -59,6 +59,8 @@ class RuntimeProcess {
   // Whether its samples may lie unread for a quarter of a second. Larger batches are much cheaper.
   virtual bool can_wait() const { return false; }
 
+  // More code was mapped since attach(). `mapping` lasts only for the call.
+  virtual void on_mapping(const Mapping& /*mapping*/) {}
   // The kernel's name for a thread has changed, and has replaced any that name_thread() gave.
   virtual void on_rename(uint32_t /*tid*/) {}
 

@@ -73,6 +73,45 @@ TEST(CodeTable, AgreesWithASearchOfAllPlacements) {
   }));
 }
 
+TEST(CodeTable, PastItsBudgetItGivesTheRightNameOrNone) {
+  EXPECT_TRUE(
+      rc::check([](const std::vector<std::pair<uint8_t, uint8_t>>& ranges, uint8_t time, uint8_t vagueness) {
+        CodeTable whole;
+        CodeTable bounded;
+        bounded.set_budget(6000);
+        for (size_t i = 0; i < ranges.size(); ++i) {
+          const Placement placement{ranges[i].first,
+                                    ranges[i].second % 64U,
+                                    {i, i + vagueness % 3},
+                                    std::make_shared<Code>(Code{std::to_string(i)})};
+          whole.add(placement);
+          bounded.add(placement);
+          RC_ASSERT(bounded.all().size() < 20U);
+        }
+        const auto codes_at = [&](CodeTable& table, Address address) {
+          std::vector<std::string> names;
+          for (const Placement* each : table.at(address, time % 100)) names.push_back(each->code->name);
+          return names;
+        };
+        for (Address address = 0; address < 320; ++address) {
+          const auto names = codes_at(bounded, address);
+          RC_ASSERT(names.empty() || names == codes_at(whole, address));
+        }
+      }));
+}
+
+TEST(CodeTable, CodeThatRanOutlivesAnyAmountOfOtherCode) {
+  PerfMap map;
+  map.table().set_budget(100'000);
+  map.append(as_bytes("10 10 hot\n"), {0, 0});
+  ASSERT_EQ(name_at(map, 0x10), "hot");
+  for (int i = 1; i <= 10'000; ++i) map.append(as_bytes(fmt::format("{:x} 10 cold{}\n", i << 8, i)), {1, 1});
+  EXPECT_LT(map.table().all().size(), 300);
+  EXPECT_EQ(name_at(map, 0x10), "hot");
+  EXPECT_EQ(name_at(map, 10'000 << 8), "cold10000");
+  EXPECT_EQ(name_at(map, 1 << 8), "");
+}
+
 TEST(JitDump, ReadsTheSameInPiecesOfAnySize) {
   EXPECT_TRUE(rc::check([](const std::vector<uint8_t>& sizes, uint8_t piece) {
     std::string bytes = dump_header();

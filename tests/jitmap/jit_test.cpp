@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "support/paths.h"
@@ -70,6 +71,22 @@ TEST_F(Jit, DumpFollowsReuseAndMoves) {
 TEST_F(Jit, SamplesWaitForADumpThatIsWrittenAtExit) {
   record(toy("buffered"));
   expect_toy_lines();
+}
+
+TEST_F(Jit, SamplesThatWaitAreInTheFileMeanwhileAndAreNotCountedTwice) {
+  const Arguments command = toy("held");
+  Child recorder(hotline_command({"record", "-o", profile_, "--", command[0], command[1]}),
+                 {.directory = scratch_.path()});
+  recorder.wait_for("holding");
+  pid_ = recorder.out().substr(0, recorder.out().find(' '));
+  const std::string waiting = R"(;run;\[unknown: generated code that its JIT had not yet logged\])";
+  // The toy has run for one and a half seconds of CPU time.
+  ASSERT_TRUE(eventually([&] { return Stacks(profile_).count(waiting) > 1300; }));
+  kill(std::stoi(pid_), SIGUSR1);
+  recorder.finish();
+  expect_toy_lines();
+  EXPECT_EQ(Stacks(profile_).count(waiting), 0);
+  EXPECT_NEAR(Stacks(profile_).total(), 1500, 150);
 }
 
 TEST_F(Jit, MapFollowsReuse) {

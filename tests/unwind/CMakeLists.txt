@@ -1,1 +1,1 @@
-hotline_tests(unwind pipeline test_replay)
+hotline_tests(unwind pipeline)

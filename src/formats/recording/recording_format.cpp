@@ -46,6 +46,9 @@ class RowPrinter {
       fmt::print("progress duration={} cpu_time={}\n", in_seconds(profile_.duration),
                  in_seconds(profile_.cpu_time));
     }
+    if (kind == RecordKind::renamed_location) print(RecordKind::locations, first, count);
+    if (kind == RecordKind::drafts) fmt::print("drafts first={} count={}\n", first, count);
+    if (kind == RecordKind::withdrawals) fmt::print("withdrawals count={}\n", count);
     if (kind == RecordKind::outcome) print_outcome(profile_.outcome);
     if (kind == RecordKind::end) fmt::print("end\n");
   }

@@ -37,14 +37,20 @@ struct Placement {
   uint64_t size = 0;
   Window when;
   std::shared_ptr<const Code> code;
+  bool was_sampled = false;
 };
 
-// All that a JIT has put anywhere, since it reuses addresses.
+// What a JIT has put anywhere, since it reuses addresses. Past its budget it forgets, and then knows
+// nothing of an address rather than something wrong.
 class CodeTable {
  public:
-  static constexpr size_t kMaxPlacements = 4'000'000;
+  static constexpr size_t kUsualBudget = 64 << 20;
 
-  // In the order in which they happened. Throws past the limit.
+  void set_budget(size_t bytes) { budget_ = bytes; }
+  // Grows whenever it forgets, which moves the placements and may free their code.
+  uint64_t forgettings() const { return forgettings_; }
+
+  // In the order in which they happened.
   void add(Placement placement);
   const std::vector<Placement>& all() const { return placements_; }
 
@@ -55,14 +61,25 @@ class CodeTable {
   const Placement* first_at(Address address);
 
  private:
-  const std::vector<uint32_t>& history_of(Address address);
+  struct History {
+    std::vector<uint32_t> placements;  // Newest first.
+    bool is_cut = false;
+  };
 
+  void file(Placement placement);
+  void forget();
+  const History& history_of(Address address);
+
+  size_t budget_ = kUsualBudget;
+  size_t used_ = 0;
+  uint64_t forgettings_ = 0;
+  Nanoseconds forgotten_until_ = 0;
   std::vector<Placement> placements_;
   // A placement of under 2^N bytes is filed under N and its start / 2^N, so two files of each N can
   // hold an address.
   absl::flat_hash_map<std::pair<int, uint64_t>, std::vector<uint32_t>> by_block_;
   uint64_t size_classes_ = 0;
-  absl::flat_hash_map<Address, std::vector<uint32_t>> histories_;  // Newest first.
+  absl::flat_hash_map<Address, History> histories_;
   std::vector<const Placement*> found_;
 };
 

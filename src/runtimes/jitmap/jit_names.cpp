@@ -16,14 +16,16 @@ namespace {
 
 constexpr const char* kJitModule = "[jit]";
 constexpr size_t kUnnamedFramesWorthANote = 10;
+constexpr size_t kBudgetForThePast = size_t{2} << 30;
+constexpr size_t kMostSites = 50'000;
 
 std::string perf_map_path(const Target& target) {
-  const auto status = target.is_live ? ProcessStatus::read(target.pid) : std::nullopt;
+  const auto status = target.is_live ? ProcessStatus::read(target.pid, *target.machine) : std::nullopt;
   return fmt::format("/tmp/perf-{}.map", status ? status->own_id() : target.pid);
 }
 
 std::vector<uid_t> users_of(const Target& target) {
-  if (const auto status = target.is_live ? ProcessStatus::read(target.pid) : std::nullopt) {
+  if (const auto status = target.is_live ? ProcessStatus::read(target.pid, *target.machine) : std::nullopt) {
     const std::vector<uint64_t> ids = status->numbers("Uid");
     return {ids.begin(), ids.end()};
   }
@@ -36,10 +38,12 @@ std::vector<uid_t> users_of(const Target& target) {
 
 // Since the epoch; 0 if it is not known.
 Nanoseconds live_start_of(const Target& target) {
-  const Nanoseconds now = clock_now(CLOCK_REALTIME);
-  if (target.start_time != 0) return now - (clock_now() - target.start_time);
-  const auto stat = ThreadStat::read(target.pid);
-  return stat ? now - (clock_now(CLOCK_BOOTTIME) - stat->start_ticks * (kSecond / sysconf(_SC_CLK_TCK))) : 0;
+  Machine& machine = *target.machine;
+  const Nanoseconds now = machine.now(CLOCK_REALTIME);
+  if (target.start_time != 0) return now - (machine.now(CLOCK_MONOTONIC) - target.start_time);
+  const auto stat = ThreadStat::read(target.pid, *target.machine);
+  return stat ? now - (machine.now(CLOCK_BOOTTIME) - stat->start_ticks * (kSecond / sysconf(_SC_CLK_TCK)))
+              : 0;
 }
 
 SiteFrame frame_of(const Code& code, const Code::Line* line) {
@@ -59,16 +63,17 @@ SiteFrame frame_of(const Code& code, const Code::Line* line) {
 }  // namespace
 
 JitNames::JitNames(const Target& target)
-    : pid_(target.pid),
+    : machine_(*target.machine),
+      pid_(target.pid),
       root_(target.root),
       origin_(target.origin),
       start_time_(target.start_time),
       provenance_{.owners = users_of(target), .process_start = target.is_live ? live_start_of(target) : 0},
-      map_(root_, perf_map_path(target), [] { return std::make_unique<PerfMap>(); }) {}
+      map_(machine_, root_, perf_map_path(target), [] { return std::make_unique<PerfMap>(); }) {}
 
 void JitNames::add_dump(const std::string& path) {
   const bool is_monotonic = !origin_ || origin_->is_monotonic;
-  dump_.emplace(root_, path, [is_monotonic] { return std::make_unique<JitDump>(is_monotonic); });
+  dump_.emplace(machine_, root_, path, [is_monotonic] { return std::make_unique<JitDump>(is_monotonic); });
 }
 
 std::vector<LogFile*> JitNames::files() { return dump_ ? std::vector{&*dump_, &map_} : std::vector{&map_}; }
@@ -89,8 +94,15 @@ void JitNames::catch_up() {
   is_finished_ = has_ended_ || origin_;
   in_memory_.clear();
   for (LogFile* file : files()) {
-    file->update(provenance_, origin_ ? UINT64_MAX : clock_now());
+    // All of a past process's log is read before its first sample is named.
+    if (origin_) file->log().table().set_budget(kBudgetForThePast);
+    const auto state = [&] { return std::pair(file->position(), file->may_grow()); };
+    const auto before = state();
+    const uint64_t forgettings = file->log().table().forgettings();
+    file->update(provenance_, origin_ ? UINT64_MAX : machine_.now(CLOCK_MONOTONIC));
     if (is_finished_) file->finish();
+    if (state() != before) ++version_;
+    if (file->log().table().forgettings() != forgettings || sites_.size() > kMostSites) sites_.clear();
   }
 }
 
@@ -131,7 +143,7 @@ bool JitNames::is_still_in_memory(const LogFile& file, const Placement& placemen
   const std::string logged =
       file.read_at(raw(placement.code->bytes), std::min(placement.size, kComparedBytes));
   // A process that has just died says nothing against its log.
-  const auto actual = LiveMemory(pid_).read_bytes(placement.start, logged.size());
+  const auto actual = LiveMemory(pid_, machine_).read_bytes(placement.start, logged.size());
   if (!actual) return true;
   // JITs patch calls and pointers in place.
   const size_t same = std::inner_product(actual->begin(), actual->end(), as_bytes(logged).begin(), size_t{0},
@@ -168,6 +180,9 @@ std::vector<std::string> JitNames::take_notes() {
     if (!file->problem().empty()) {
       notes.push_back(fmt::format("{} is not used{}: {}", file->path(),
                                   file->log().table().all().empty() ? "" : " to its end", file->problem()));
+    } else if (file->log().table().forgettings() != 0) {
+      notes.push_back(
+          fmt::format("{} is too long to keep whole, so some old code has no name", file->path()));
     } else if (file->log().is_cut()) {
       notes.push_back(fmt::format(
           "{} lacks its newest entries, which the process writes when it exits normally", file->path()));
@@ -185,13 +200,13 @@ std::vector<std::string> JitNames::take_notes() {
 }
 
 SiteFrames JitNames::current_frames(Address address) {
-  const Site* site = site_at(address, clock_now(), true);
+  const Site* site = site_at(address, machine_.now(CLOCK_MONOTONIC), true);
   return site == &unnamed_ ? SiteFrames{} : site->frames();
 }
 
 std::vector<CodeRange> JitNames::current_code() {
   std::vector<CodeRange> ranges;
-  const Nanoseconds now = clock_now();
+  const Nanoseconds now = machine_.now(CLOCK_MONOTONIC);
   CodeTable& table = (dump_ && !dump_->log().table().all().empty() ? *dump_ : map_).log().table();
   for (const Placement& placement : table.all()) {
     const auto& there = table.at(placement.start, now);

@@ -21,6 +21,7 @@ class JitNames final : public LateNames {
   void set_known_vm() { is_known_vm_ = true; }
 
   void catch_up() override;
+  uint64_t version() const override { return version_; }
   const Site* site_at(Address address, Nanoseconds time, bool last_call) override;
   std::vector<std::string> take_notes() override;
 
@@ -40,6 +41,7 @@ class JitNames final : public LateNames {
   const Site& site_in(const Placement& placement, uint64_t offset);
   const Site& site_among(const std::vector<const Placement*>& candidates);
 
+  Machine& machine_;
   uint32_t pid_;
   std::shared_ptr<const RootDirectory> root_;
   std::shared_ptr<const FileOrigin> origin_;
@@ -50,6 +52,7 @@ class JitNames final : public LateNames {
   bool is_known_vm_ = false;
   bool has_ended_ = false;
   bool is_finished_ = false;
+  uint64_t version_ = 1;
   size_t unnamed_frames_ = 0;
 
   absl::flat_hash_map<const Placement*, bool> in_memory_;  // Since the last catch_up().

@@ -1,6 +1,7 @@
 #include "runtimes/jitmap/jitdump.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtimes/jitmap/jitdump_lines.h"
 
@@ -12,7 +13,7 @@ constexpr uint32_t kPaddingOfV8 = 0xdeadbeef;
 constexpr uint64_t kTimesAreCpuTicks = 1;
 constexpr Nanoseconds kLongerThanAnyUptime = 1'000'000'000 * kSecond;
 constexpr size_t kLongestDumpName = 4096;
-constexpr size_t kMostLineBytes = 1 << 30;
+constexpr size_t kMostLineBytes = 16 << 20;  // Of records whose code has yet to come.
 
 struct DumpHeader {
   uint32_t magic, version, size, machine, padding, pid;
@@ -85,7 +86,11 @@ std::optional<uint64_t> JitDump::read_record(ByteReader reader, Window written) 
     if (!is_whole) return std::nullopt;
     if (header.type == kMove) {
       read_move(body, when);
-    } else if ((line_record_bytes_ += size) <= kMostLineBytes) {
+    } else {
+      constexpr size_t kOverhead = 64;
+      if (line_records_.empty() || line_record_bytes_ > kMostLineBytes)
+        line_records_.clear(), line_record_bytes_ = 0;
+      line_record_bytes_ += size + kOverhead;
       const Address address = body.u64();
       line_records_[address] = as_text(body.rest());
     }
@@ -103,14 +108,17 @@ void JitDump::read_load(ByteReader& body, Window when) {
   }
   if (load.size == 0 || code->name.empty()) return;
   table().add({load.address, load.size, when, code});
-  if (code_by_index_.size() < CodeTable::kMaxPlacements) code_by_index_[load.index] = std::move(code);
+  code_by_index_[load.index] = code;
+  if (std::exchange(forgettings_seen_, table().forgettings()) != table().forgettings())
+    absl::erase_if(code_by_index_, [](const auto& entry) { return entry.second.expired(); });
 }
 
 void JitDump::read_move(ByteReader& body, Window when) {
   const auto move = body.read<MoveRecord>();
   const auto code = code_by_index_.find(move.index);
   table().add({move.old_address, move.size, when});
-  table().add({move.new_address, move.size, when, code == code_by_index_.end() ? nullptr : code->second});
+  table().add(
+      {move.new_address, move.size, when, code == code_by_index_.end() ? nullptr : code->second.lock()});
 }
 
 // Against the specification, V8 and LLVM add the size of the ELF header that `perf inject` puts before

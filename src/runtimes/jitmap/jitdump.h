@@ -35,7 +35,8 @@ class JitDump final : public CodeLog {
   uint64_t lowest_line_offset_ = UINT64_MAX;
   absl::flat_hash_map<Address, std::string> line_records_;  // They precede their code.
   size_t line_record_bytes_ = 0;
-  absl::flat_hash_map<uint64_t, std::shared_ptr<const Code>> code_by_index_;
+  absl::flat_hash_map<uint64_t, std::weak_ptr<const Code>> code_by_index_;
+  uint64_t forgettings_seen_ = 0;
 };
 
 }  // namespace hotline::jitmap

@@ -10,6 +10,7 @@ class JitProcess final : public RuntimeProcess {
  public:
   explicit JitProcess(const Target& target)
       : target_(target), names_(std::make_shared<jitmap::JitNames>(target)) {
+    for (const Mapping& mapping : target.mappings.all()) on_mapping(mapping);
     poll();
   }
   ~JitProcess() override {
@@ -18,17 +19,12 @@ class JitProcess final : public RuntimeProcess {
 
   // A perf map has no times but those at which we see it grow.
   void poll() override {
-    if (!target_.is_live) return;
-    look_at_mappings();
-    names_->catch_up();
+    if (target_.is_live) names_->catch_up();
   }
 
   bool can_wait() const override { return !names_->has_log(); }
 
-  std::shared_ptr<LateNames> late_names() override {
-    look_at_mappings();
-    return names_;
-  }
+  std::shared_ptr<LateNames> late_names() override { return names_; }
 
   SiteFrames symbolize(Address address) override {
     const Mapping* mapping = target_.mappings.find(address);
@@ -38,24 +34,18 @@ class JitProcess final : public RuntimeProcess {
 
   std::vector<CodeRange> code_map() override { return names_->current_code(); }
 
- private:
-  void look_at_mappings() {
-    const auto& mappings = target_.mappings.all();
-    if (std::exchange(mappings_seen_, mappings.size()) == mappings.size()) return;
-    for (const Mapping& mapping : mappings) {
-      const std::string_view name = base_name(mapping.path);
-      if (name.starts_with("libjvm.so") || name.starts_with("beam.smp")) names_->set_known_vm();
-      // After a fork, the parent's dump goes on to describe code that the child does not have.
-      if (!names_->has_dump() && name.starts_with("jit-") && name.ends_with(".dump") &&
-          mapping.time >= target_.start_time) {
-        names_->add_dump(mapping.path);
-      }
-    }
+  void on_mapping(const Mapping& mapping) override {
+    const std::string_view name = base_name(mapping.path);
+    if (name.starts_with("libjvm.so") || name.starts_with("beam.smp")) names_->set_known_vm();
+    // After a fork, the parent's dump goes on to describe code that the child does not have.
+    if (!names_->has_dump() && name.starts_with("jit-") && name.ends_with(".dump") &&
+        mapping.time >= target_.start_time)
+      names_->add_dump(mapping.path);
   }
 
+ private:
   const Target& target_;
   std::shared_ptr<jitmap::JitNames> names_;
-  size_t mappings_seen_ = 0;
 };
 
 class JitmapRuntime final : public Runtime {

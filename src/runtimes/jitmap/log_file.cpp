@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/byte_reader.h"
 #include "base/error.h"
 #include "base/file_time.h"
 
@@ -11,20 +12,57 @@ namespace hotline::jitmap {
 namespace {
 
 constexpr size_t kReadSize = 1 << 18;
-constexpr uint64_t kLargestLog = uint64_t{4} << 30;
+constexpr uint64_t kMostUnread = uint64_t{4} << 30;
 constexpr uint64_t kFingerprintSize = 64;
 // File times lag by up to a tick of the kernel's timer.
 constexpr Nanoseconds kFileTimeLag = 20 * kMillisecond;
 
+struct FileStatus {
+  uint64_t error = ENOENT;
+  uint64_t owner = 0;
+  uint64_t inode = 0;
+  uint64_t size = 0;
+  Nanoseconds modified = 0;
+  Nanoseconds created = 0;  // 0 if it is not known.
+};
+
+FileStatus status_of(const UniqueFd& fd) {
+  struct statx status {};
+  if (!fd || statx(fd.get(), "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) != 0)
+    return {.error = static_cast<uint64_t>(errno)};
+  return {0,
+          status.stx_uid,
+          status.stx_ino,
+          status.stx_size,
+          to_nanoseconds(status.stx_mtime),
+          (status.stx_mask & STATX_BTIME) != 0 ? to_nanoseconds(status.stx_btime) : 0};
+}
+
+FileStatus ask_for_status(Machine& machine, const std::string& question,
+                          const std::function<FileStatus()>& find_out) {
+  const std::string answer = machine.ask(question, [&] {
+    const FileStatus status = find_out();
+    return std::string(reinterpret_cast<const char*>(&status), sizeof status);
+  });
+  return answer.size() == sizeof(FileStatus) ? ByteReader(as_bytes(answer)).read<FileStatus>() : FileStatus{};
+}
+
 }  // namespace
 
-LogFile::LogFile(std::shared_ptr<const RootDirectory> root, std::string path, MakeLog make_log)
-    : root_(std::move(root)), path_(std::move(path)), make_log_(std::move(make_log)), log_(make_log_()) {}
+LogFile::LogFile(Machine& machine, std::shared_ptr<const RootDirectory> root, std::string path,
+                 MakeLog make_log)
+    : machine_(machine),
+      root_(std::move(root)),
+      path_(std::move(path)),
+      make_log_(std::move(make_log)),
+      log_(make_log_()) {}
 
 std::string LogFile::read_at(uint64_t offset, size_t size) const {
-  std::string bytes(size, '\0');
-  bytes.resize(std::max<ssize_t>(pread(fd_.get(), bytes.data(), size, static_cast<off_t>(offset)), 0));
-  return bytes;
+  return machine_.ask(fmt::format("{} bytes at {} of {}", size, offset, path_), [&] {
+    std::string bytes(size, '\0');
+    bytes.resize(std::max<ssize_t>(pread(fd_.get(), bytes.data(), size, static_cast<off_t>(offset)), 0));
+    return bytes;
+  });
 }
 
 std::string LogFile::last_bytes_read() const {
@@ -44,26 +82,29 @@ void LogFile::start_over() {
 }
 
 void LogFile::reopen(const Provenance& provenance) {
-  UniqueFd fd = root_->open_regular(path_);
-  struct statx status {};
-  if (!fd && !fd_ && errno == EACCES) problem_ = "it may not be read";
-  if (!fd || statx(fd.get(), "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) return;
-  if (std::ranges::find(provenance.owners, status.stx_uid) == provenance.owners.end()) {
+  UniqueFd fd;
+  const FileStatus status = ask_for_status(machine_, "status of " + path_,
+                                           [&] { return status_of(fd = root_->open_regular(path_)); });
+  if (status.error == EACCES && !is_open_) problem_ = "it may not be read";
+  if (status.error != 0) return;
+  if (std::ranges::find(provenance.owners, status.owner) == provenance.owners.end()) {
     fd_ = {};
-    problem_ = fmt::format("it belongs to another user ({})", status.stx_uid);
+    is_open_ = false;
+    problem_ = fmt::format("it belongs to another user ({})", status.owner);
     return;
   }
-  if (fd_ && status.stx_ino == inode_) return;
-  if ((status.stx_mask & STATX_BTIME) != 0 && to_nanoseconds(status.stx_btime) > provenance.latest_creation) {
+  if (is_open_ && status.inode == inode_) return;
+  if (status.created > provenance.latest_creation) {
     problem_ = "it was made after the recording";
     return;
   }
   start_over();
   fd_ = std::move(fd);
-  inode_ = status.stx_ino;
-  if (to_nanoseconds(status.stx_mtime) + kFileTimeLag < provenance.process_start) {
+  is_open_ = true;
+  inode_ = status.inode;
+  if (status.modified + kFileTimeLag < provenance.process_start) {
     // Some runtimes append to what they find; that part will count.
-    position_ = status.stx_size;
+    position_ = status.size;
     last_bytes_ = last_bytes_read();
     problem_ = "an earlier process left it";
   }
@@ -72,19 +113,20 @@ void LogFile::reopen(const Provenance& provenance) {
 void LogFile::update(const Provenance& provenance, Nanoseconds now) {
   const Window written{std::exchange(last_update_, now), now};
   reopen(provenance);
-  if (!fd_) return;
+  if (!is_open_) return;
   if (last_bytes_read() != last_bytes_) start_over();
-  struct stat status {};
-  if (is_damaged_ || fstat(fd_.get(), &status) != 0) return;
-  const auto size = static_cast<uint64_t>(status.st_size);
+  if (is_damaged_) return;
+  const uint64_t size =
+      ask_for_status(machine_, "status of the open " + path_, [&] { return status_of(fd_); }).size;
   try {
-    if (size > kLargestLog) fail("it is larger than the limit of {} GB", kLargestLog >> 30);
+    if (size > position_ + kMostUnread) fail("it is larger than the limit of {} GB", kMostUnread >> 30);
     while (position_ < size) {
       const std::string bytes = read_at(position_, std::min(kReadSize, size - position_));
       if (bytes.empty()) break;
       position_ += bytes.size();
       problem_.clear();
-      log_->append(as_bytes(bytes), {written.earliest, now == UINT64_MAX ? now : clock_now()});
+      log_->append(as_bytes(bytes),
+                   {written.earliest, now == UINT64_MAX ? now : machine_.now(CLOCK_MONOTONIC)});
     }
   } catch (const Error& error) {
     is_damaged_ = true;
@@ -96,10 +138,9 @@ void LogFile::update(const Provenance& provenance, Nanoseconds now) {
 void LogFile::finish() {
   // A map that people or a script wrote may lack its last line break.
   const bool ends_where_a_buffer_did = position_ % kPageSize == 0;
-  if (!is_damaged_ && !ends_where_a_buffer_did && log_->table().all().size() < CodeTable::kMaxPlacements) {
-    log_->finish({.latest = last_update_});
-  }
+  if (!is_damaged_ && !ends_where_a_buffer_did) log_->finish({.latest = last_update_});
   fd_ = {};
+  is_open_ = false;
 }
 
 }  // namespace hotline::jitmap

@@ -20,7 +20,7 @@ class LogFile {
  public:
   using MakeLog = std::function<std::unique_ptr<CodeLog>()>;
 
-  LogFile(std::shared_ptr<const RootDirectory> root, std::string path, MakeLog make_log);
+  LogFile(Machine& machine, std::shared_ptr<const RootDirectory> root, std::string path, MakeLog make_log);
 
   // Reads what was written since the last call. `now` is UINT64_MAX for a process of the past.
   void update(const Provenance& provenance, Nanoseconds now);
@@ -29,8 +29,9 @@ class LogFile {
 
   const std::string& path() const { return path_; }
   CodeLog& log() { return *log_; }
+  uint64_t position() const { return position_; }
   // Whether more may yet be read from it.
-  bool may_grow() const { return fd_ && problem_.empty(); }
+  bool may_grow() const { return is_open_ && problem_.empty(); }
   // Why it, or the rest of it, is not used.
   const std::string& problem() const { return problem_; }
   // Up to `size` bytes.
@@ -41,11 +42,13 @@ class LogFile {
   void start_over();
   std::string last_bytes_read() const;
 
+  Machine& machine_;
   std::shared_ptr<const RootDirectory> root_;
   std::string path_;
   MakeLog make_log_;
   std::unique_ptr<CodeLog> log_;
-  UniqueFd fd_;
+  UniqueFd fd_;  // None in a replay.
+  bool is_open_ = false;
   uint64_t inode_ = 0;
   uint64_t position_ = 0;
   std::string last_bytes_;  // If they change, the file was written anew.

@@ -1,6 +1,7 @@
 // A JIT of one loop. It runs that for equal times as "first", as "second" at the same address, and then
-// moved elsewhere. Usage: toy_jit map|dump|buffered|stale|foreign|silent|wait
+// moved elsewhere. Usage: toy_jit map|dump|buffered|held|steady|stale|foreign|silent|wait
 
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,8 +54,8 @@ __attribute__((noinline)) static void run(char* code) {
 
 int main(int argc, char** argv) {
   const char* mode = argv[argc - 1];
-  is_buffered = strcmp(mode, "buffered") == 0;
-  is_dump = is_buffered || strcmp(mode, "dump") == 0;
+  is_buffered = strcmp(mode, "buffered") == 0 || strcmp(mode, "held") == 0;
+  is_dump = is_buffered || strcmp(mode, "steady") == 0 || strcmp(mode, "dump") == 0;
   char path[64];
   snprintf(path, sizeof path, is_dump ? "jit-%d.dump" : "/tmp/perf-%d.map", getpid());
   out = fopen(strcmp(mode, "silent") == 0 ? "/dev/null" : path, "w+");
@@ -71,6 +72,7 @@ int main(int argc, char** argv) {
   if (strcmp(mode, "wait") == 0) fflush(out);
   printf("%d %p\n", getpid(), code), fflush(stdout);
   if (strcmp(mode, "wait") == 0) pause();
+  if (strcmp(mode, "steady") == 0) fflush(out), puts("ready"), fflush(stdout), ((void (*)(long))code)(0);
 
   run(code);
   if (!is_dump && strcmp(mode, "map") != 0) return 0;
@@ -78,5 +80,10 @@ int main(int argc, char** argv) {
   run(code);
   move(code, code + 1024, 20);
   run(code + 1024);
+  if (strcmp(mode, "held") != 0) return 0;
+  sigset_t go;
+  sigemptyset(&go), sigaddset(&go, SIGUSR1), sigprocmask(SIG_BLOCK, &go, NULL);
+  puts("holding"), fflush(stdout);
+  sigwaitinfo(&go, NULL);
   return 0;
 }

@@ -1,0 +1,1 @@
+hotline_library(format_frozen format_common pipeline runtimes PkgConfig::libzstd)
