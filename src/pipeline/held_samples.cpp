@@ -39,7 +39,7 @@ bool HeldSamples::name_frames(const Held& held, bool last_call, Collector& colle
   return is_named;
 }
 
-void HeldSamples::release(Observatory& shared, bool all) {
+void HeldSamples::release(SharedState& shared, bool all) {
   if (held_.empty()) return;
   absl::flat_hash_set<std::shared_ptr<LateNames>> sources;
   Batch& batch = shared.collector.batch();

@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "pipeline/observatory.h"
+#include "pipeline/shared_state.h"
 #include "unwind/late_names.h"
 
 namespace hotline {
@@ -16,7 +16,7 @@ class HeldSamples {
   // `time` is on the events' clock.
   void hold(const Sample& sample, Nanoseconds time, std::shared_ptr<LateNames> names);
   // Moves the samples that can be named to the batch; with `all`, the others too.
-  void release(Observatory& shared, bool all);
+  void release(SharedState& shared, bool all);
 
   size_t held_since_release() const { return held_.size() - kept_; }
 

@@ -11,7 +11,7 @@ constexpr Nanoseconds kHurryTime = 100 * kMillisecond;
 
 }  // namespace
 
-ObservedProcess::ObservedProcess(Observatory& shared, Target target, std::string name)
+ObservedProcess::ObservedProcess(SharedState& shared, Target target, std::string name)
     : shared_(shared),
       target_(std::move(target)),
       name_(std::move(name)),
@@ -68,7 +68,7 @@ ObservedProcess::ThreadEntry& ObservedProcess::thread(uint32_t tid) {
 }
 
 void ObservedProcess::note(std::string text) {
-  if (notes_.size() < Observatory::kMaxNotes) notes_.insert(text);
+  if (notes_.size() < SharedState::kMaxNotes) notes_.insert(text);
   shared_.note(std::move(text));
 }
 

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "pipeline/observatory.h"
+#include "pipeline/shared_state.h"
 
 namespace hotline {
 
@@ -17,7 +17,7 @@ class ObservedProcess final : public RuntimeHost {
     Collector::StackHint hint;
   };
 
-  ObservedProcess(Observatory& shared, Target target, std::string name);
+  ObservedProcess(SharedState& shared, Target target, std::string name);
   ~ObservedProcess() override;
 
   const Target& target() const override { return target_; }
@@ -69,7 +69,7 @@ class ObservedProcess final : public RuntimeHost {
   void publish_process();
   void publish_thread(uint32_t tid, const ThreadEntry& entry);
 
-  Observatory& shared_;
+  SharedState& shared_;
   Target target_;
   std::string name_;
   std::string program_;

@@ -73,7 +73,7 @@ class Pipeline final : public EventSink {
   void extend(WalkedStack& walked, LocationId callee);
   const Site& truncation_site(const std::string& why);
 
-  Observatory shared_;
+  SharedState shared_;
   Nanoseconds start_time_;
   Nanoseconds period_;
   NativeUnwinder native_{shared_.collector};

@@ -38,7 +38,7 @@ bool has_run_exec(const Target& target, const std::vector<MapsEntry>& maps) {
 
 }  // namespace
 
-ProcessTable::ProcessTable(Observatory& shared, bool live, UnloadListener on_unload)
+ProcessTable::ProcessTable(SharedState& shared, bool live, UnloadListener on_unload)
     : shared_(shared), live_(live), on_unload_(std::move(on_unload)) {}
 
 std::shared_ptr<const RootDirectory> ProcessTable::current_root(

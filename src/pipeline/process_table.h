@@ -13,7 +13,7 @@ class ProcessTable {
  public:
   // `on_unload` hears of each mapping that is replaced.
   using UnloadListener = std::function<void(ObservedProcess&, const Mapping&, Nanoseconds time)>;
-  ProcessTable(Observatory& shared, bool live, UnloadListener on_unload);
+  ProcessTable(SharedState& shared, bool live, UnloadListener on_unload);
 
   // A live process that we have not heard of, as when it is moved into a cgroup, is read from /proc.
   ObservedProcess& get(uint32_t pid);
@@ -35,7 +35,7 @@ class ProcessTable {
   std::shared_ptr<const RootDirectory> current_root(uint32_t pid,
                                                     std::shared_ptr<const RootDirectory> otherwise);
 
-  Observatory& shared_;
+  SharedState& shared_;
   bool live_;
   UnloadListener on_unload_;
   ImageCache images_;

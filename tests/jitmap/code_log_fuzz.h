@@ -14,8 +14,7 @@ inline void exercise(CodeLog& log, Bytes bytes) {
   } catch (const Error&) {
     return;
   }
-  for (const Placement& placement : log.table().all())
-    log.table().at(placement.start, placement.when.earliest);
+  for (const LogEntry& logged : log.table().all()) log.table().at(logged.start, logged.when.earliest);
 }
 
 }  // namespace hotline::jitmap

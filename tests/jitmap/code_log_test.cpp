@@ -56,7 +56,7 @@ TEST(PerfMap, ReadsWhatRuntimesAndEditorsWrite) {
   EXPECT_THROW(map.append(as_bytes(std::string(PerfMap::kLongestLine + 1, 'x')), {}), Error);
 }
 
-TEST(CodeTable, AgreesWithASearchOfAllPlacements) {
+TEST(CodeTable, AgreesWithASearchOfAllEntries) {
   EXPECT_TRUE(rc::check([](const std::vector<std::pair<uint8_t, uint8_t>>& ranges, uint8_t time) {
     CodeTable table;
     for (size_t i = 0; i < ranges.size(); ++i) {
@@ -80,17 +80,17 @@ TEST(CodeTable, PastItsBudgetItGivesTheRightNameOrNone) {
         CodeTable bounded;
         bounded.set_budget(6000);
         for (size_t i = 0; i < ranges.size(); ++i) {
-          const Placement placement{ranges[i].first,
-                                    ranges[i].second % 64U,
-                                    {i, i + vagueness % 3},
-                                    std::make_shared<Code>(Code{std::to_string(i)})};
-          whole.add(placement);
-          bounded.add(placement);
+          const LogEntry logged{ranges[i].first,
+                                ranges[i].second % 64U,
+                                {i, i + vagueness % 3},
+                                std::make_shared<Code>(Code{std::to_string(i)})};
+          whole.add(logged);
+          bounded.add(logged);
           RC_ASSERT(bounded.all().size() < 20U);
         }
         const auto codes_at = [&](CodeTable& table, Address address) {
           std::vector<std::string> names;
-          for (const Placement* each : table.at(address, time % 100)) names.push_back(each->code->name);
+          for (const LogEntry* each : table.at(address, time % 100)) names.push_back(each->code->name);
           return names;
         };
         for (Address address = 0; address < 320; ++address) {

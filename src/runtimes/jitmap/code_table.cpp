@@ -12,13 +12,12 @@ constexpr uint64_t kLargestCode = uint64_t{1} << 40;
 constexpr size_t kLongestHistory = 1024;
 constexpr size_t kMostHistories = 100'000;
 
-size_t cost_of(const Placement& placement) {
+size_t cost_of(const LogEntry& logged) {
   constexpr size_t kOverhead = 192;  // Its index entries, and malloc's headers.
-  size_t bytes = sizeof placement + kOverhead;
-  if (!placement.code) return bytes;
-  for (const std::string& file : placement.code->files) bytes += sizeof(std::string) + file.size();
-  return bytes + sizeof(Code) + placement.code->name.size() +
-         placement.code->lines.size() * sizeof(Code::Line);
+  size_t bytes = sizeof logged + kOverhead;
+  if (!logged.code) return bytes;
+  for (const std::string& file : logged.code->files) bytes += sizeof(std::string) + file.size();
+  return bytes + sizeof(Code) + logged.code->name.size() + logged.code->lines.size() * sizeof(Code::Line);
 }
 
 // Disjoint ranges of addresses, as ends by starts.
@@ -43,26 +42,26 @@ class Coverage {
 
 }  // namespace
 
-void CodeTable::add(Placement placement) {
-  if (placement.size == 0 || placement.size > kLargestCode || placement.start > ~placement.size) return;
-  file(std::move(placement));
+void CodeTable::add(LogEntry logged) {
+  if (logged.size == 0 || logged.size > kLargestCode || logged.start > ~logged.size) return;
+  file(std::move(logged));
   if (used_ > budget_) forget();
   if (!histories_.empty()) histories_.clear();
 }
 
-void CodeTable::file(Placement placement) {
-  const int size_class = std::bit_width(placement.size);
+void CodeTable::file(LogEntry logged) {
+  const int size_class = std::bit_width(logged.size);
   size_classes_ |= uint64_t{1} << size_class;
-  by_block_[std::pair(size_class, placement.start >> size_class)].push_back(placements_.size());
-  used_ += cost_of(placement);
-  placements_.push_back(std::move(placement));
+  by_block_[std::pair(size_class, logged.start >> size_class)].push_back(entries_.size());
+  used_ += cost_of(logged);
+  entries_.push_back(std::move(logged));
 }
 
 // The newest quarter stays whole. Of the rest, all goes that was overwritten, so nothing stale can show
 // through where something is forgotten. What is left fills another quarter: first code that ran, then the
 // newer.
 void CodeTable::forget() {
-  std::vector<Placement> all = std::exchange(placements_, {});
+  std::vector<LogEntry> all = std::exchange(entries_, {});
   size_t old = all.size();
   for (size_t bytes = 0; old > 0 && (bytes += cost_of(all[old - 1])) <= budget_ / 4;) --old;
 
@@ -99,36 +98,35 @@ const CodeTable::History& CodeTable::history_of(Address address) {
       const auto newest = std::span(filed->second).last(std::min(filed->second.size(), kLongestHistory));
       if (newest.size() < filed->second.size()) oldest_certain = std::max(oldest_certain, newest.front());
       for (const uint32_t index : newest) {
-        if (address - placements_[index].start < placements_[index].size) history.placements.push_back(index);
+        if (address - entries_[index].start < entries_[index].size) history.entries.push_back(index);
       }
     }
   }
   history.is_cut = oldest_certain != 0;
-  std::erase_if(history.placements, [&](uint32_t index) { return index < oldest_certain; });
-  std::ranges::sort(history.placements, std::greater());
+  std::erase_if(history.entries, [&](uint32_t index) { return index < oldest_certain; });
+  std::ranges::sort(history.entries, std::greater());
   return history;
 }
 
-const std::vector<const Placement*>& CodeTable::at(Address address, Nanoseconds time) {
+const std::vector<const LogEntry*>& CodeTable::at(Address address, Nanoseconds time) {
   found_.clear();
   const History& history = history_of(address);
-  for (const uint32_t index : history.placements) {
-    Placement& placement = placements_[index];
-    if (placement.when.earliest > time) continue;
-    placement.was_sampled = true;
-    if (placement.code) found_.push_back(&placement);
-    if (placement.when.latest <= time) return found_;
+  for (const uint32_t index : history.entries) {
+    LogEntry& logged = entries_[index];
+    if (logged.when.earliest > time) continue;
+    logged.was_sampled = true;
+    if (logged.code) found_.push_back(&logged);
+    if (logged.when.latest <= time) return found_;
   }
   // None had surely come by then, so it may have been one that is forgotten.
   if (time < forgotten_until_ || (history.is_cut && found_.size() == 1)) found_.clear();
   return found_;
 }
 
-const Placement* CodeTable::first_at(Address address) {
+const LogEntry* CodeTable::first_at(Address address) {
   const History& history = history_of(address);
-  return history.placements.empty() || history.is_cut || forgettings_ != 0
-             ? nullptr
-             : &placements_[history.placements.back()];
+  return history.entries.empty() || history.is_cut || forgettings_ != 0 ? nullptr
+                                                                        : &entries_[history.entries.back()];
 }
 
 }  // namespace hotline::jitmap

@@ -32,7 +32,7 @@ struct Window {
 };
 
 // Code came to an address or, without `code`, left it.
-struct Placement {
+struct LogEntry {
   Address start = 0;
   uint64_t size = 0;
   Window when;
@@ -47,26 +47,26 @@ class CodeTable {
   static constexpr size_t kUsualBudget = 64 << 20;
 
   void set_budget(size_t bytes) { budget_ = bytes; }
-  // Grows whenever it forgets, which moves the placements and may free their code.
+  // Grows whenever it forgets, which moves the entries and may free their code.
   uint64_t forgettings() const { return forgettings_; }
 
   // In the order in which they happened.
-  void add(Placement placement);
-  const std::vector<Placement>& all() const { return placements_; }
+  void add(LogEntry logged);
+  const std::vector<LogEntry>& all() const { return entries_; }
 
   // What may have been at `address` at `time`, newest first; several if the windows leave that open.
   // The result lasts until the next call.
-  const std::vector<const Placement*>& at(Address address, Nanoseconds time);
+  const std::vector<const LogEntry*>& at(Address address, Nanoseconds time);
   // The first code ever put at `address`, or null.
-  const Placement* first_at(Address address);
+  const LogEntry* first_at(Address address);
 
  private:
   struct History {
-    std::vector<uint32_t> placements;  // Newest first.
+    std::vector<uint32_t> entries;  // Newest first.
     bool is_cut = false;
   };
 
-  void file(Placement placement);
+  void file(LogEntry logged);
   void forget();
   const History& history_of(Address address);
 
@@ -74,13 +74,13 @@ class CodeTable {
   size_t used_ = 0;
   uint64_t forgettings_ = 0;
   Nanoseconds forgotten_until_ = 0;
-  std::vector<Placement> placements_;
-  // A placement of under 2^N bytes is filed under N and its start / 2^N, so two files of each N can
+  std::vector<LogEntry> entries_;
+  // An entry of under 2^N bytes is filed under N and its start / 2^N, so two files of each N can
   // hold an address.
   absl::flat_hash_map<std::pair<int, uint64_t>, std::vector<uint32_t>> by_block_;
   uint64_t size_classes_ = 0;
   absl::flat_hash_map<Address, History> histories_;
-  std::vector<const Placement*> found_;
+  std::vector<const LogEntry*> found_;
 };
 
 }  // namespace hotline::jitmap

@@ -121,13 +121,13 @@ JitNames::Answer JitNames::ask(LogFile& file, Address address, Nanoseconds time)
   CodeLog& log = file.log();
   CodeTable& table = log.table();
   const bool is_behind = file.may_grow() && (table.all().empty() || table.all().back().when.earliest < time);
-  const std::vector<const Placement*>& candidates = table.at(address, time);
+  const std::vector<const LogEntry*>& candidates = table.at(address, time);
   if (candidates.empty()) {
     // A map has no times of its own, and may be written long after the code.
-    const Placement* later = &file == &map_ ? table.first_at(address) : nullptr;
+    const LogEntry* later = &file == &map_ ? table.first_at(address) : nullptr;
     return later != nullptr ? Answer{&site_in(*later, 0)} : Answer{nullptr, is_behind};
   }
-  const Placement& newest = *candidates[0];
+  const LogEntry& newest = *candidates[0];
   const Site& site = candidates.size() > 1 ? site_among(candidates)
                                            : site_in(newest, address - newest.start + log.line_bias());
   if (!is_behind || !log.is_cut()) return {&site};
@@ -136,23 +136,22 @@ JitNames::Answer JitNames::ask(LogFile& file, Address address, Nanoseconds time)
   return is_still_in_memory(file, newest) ? Answer{&site} : Answer{nullptr, true};
 }
 
-bool JitNames::is_still_in_memory(const LogFile& file, const Placement& placement) {
+bool JitNames::is_still_in_memory(const LogFile& file, const LogEntry& logged) {
   constexpr size_t kComparedBytes = 4096;
-  const auto [entry, is_new] = in_memory_.try_emplace(&placement, true);
+  const auto [entry, is_new] = in_memory_.try_emplace(&logged, true);
   if (!is_new) return entry->second;
-  const std::string logged =
-      file.read_at(raw(placement.code->bytes), std::min(placement.size, kComparedBytes));
+  const std::string bytes = file.read_at(raw(logged.code->bytes), std::min(logged.size, kComparedBytes));
   // A process that has just died says nothing against its log.
-  const auto actual = LiveMemory(pid_, machine_).read_bytes(placement.start, logged.size());
+  const auto actual = LiveMemory(pid_, machine_).read_bytes(logged.start, bytes.size());
   if (!actual) return true;
   // JITs patch calls and pointers in place.
-  const size_t same = std::inner_product(actual->begin(), actual->end(), as_bytes(logged).begin(), size_t{0},
+  const size_t same = std::inner_product(actual->begin(), actual->end(), as_bytes(bytes).begin(), size_t{0},
                                          std::plus(), std::equal_to());
-  return entry->second = same >= logged.size() * 3 / 4;
+  return entry->second = same >= bytes.size() * 3 / 4;
 }
 
-const Site& JitNames::site_in(const Placement& placement, uint64_t offset) {
-  const Code& code = *placement.code;
+const Site& JitNames::site_in(const LogEntry& logged, uint64_t offset) {
+  const Code& code = *logged.code;
   const auto after = std::ranges::upper_bound(code.lines, offset, {}, &Code::Line::offset);
   const Code::Line* line = after == code.lines.begin() ? nullptr : &after[-1];
   auto site = sites_.find(std::pair(&code, line));
@@ -160,12 +159,12 @@ const Site& JitNames::site_in(const Placement& placement, uint64_t offset) {
   return site->second;
 }
 
-const Site& JitNames::site_among(const std::vector<const Placement*>& candidates) {
+const Site& JitNames::site_among(const std::vector<const LogEntry*>& candidates) {
   const Code& newest = *candidates[0]->code;
-  const auto other = std::ranges::find_if(
-      candidates, [&](const Placement* each) { return each->code->name != newest.name; });
+  const auto other =
+      std::ranges::find_if(candidates, [&](const LogEntry* each) { return each->code->name != newest.name; });
   if (other == candidates.end()) return open_choice_.emplace(frame_of(newest, nullptr));
-  const bool has_more = std::any_of(other, candidates.end(), [&](const Placement* each) {
+  const bool has_more = std::any_of(other, candidates.end(), [&](const LogEntry* each) {
     return each->code->name != newest.name && each->code->name != (*other)->code->name;
   });
   return open_choice_.emplace(unknown_frame(fmt::format("reused address: {} or {}{}", newest.name,
@@ -208,10 +207,10 @@ std::vector<CodeRange> JitNames::current_code() {
   std::vector<CodeRange> ranges;
   const Nanoseconds now = machine_.now(CLOCK_MONOTONIC);
   CodeTable& table = (dump_ && !dump_->log().table().all().empty() ? *dump_ : map_).log().table();
-  for (const Placement& placement : table.all()) {
-    const auto& there = table.at(placement.start, now);
-    if (!there.empty() && there[0] == &placement)
-      ranges.push_back({placement.start, placement.size, placement.code->name});
+  for (const LogEntry& logged : table.all()) {
+    const auto& there = table.at(logged.start, now);
+    if (!there.empty() && there[0] == &logged)
+      ranges.push_back({logged.start, logged.size, logged.code->name});
   }
   return ranges;
 }

@@ -37,9 +37,9 @@ class JitNames final : public LateNames {
 
   std::vector<LogFile*> files();
   Answer ask(LogFile& file, Address address, Nanoseconds time);
-  bool is_still_in_memory(const LogFile& file, const Placement& placement);
-  const Site& site_in(const Placement& placement, uint64_t offset);
-  const Site& site_among(const std::vector<const Placement*>& candidates);
+  bool is_still_in_memory(const LogFile& file, const LogEntry& logged);
+  const Site& site_in(const LogEntry& logged, uint64_t offset);
+  const Site& site_among(const std::vector<const LogEntry*>& candidates);
 
   Machine& machine_;
   uint32_t pid_;
@@ -55,7 +55,7 @@ class JitNames final : public LateNames {
   uint64_t version_ = 1;
   size_t unnamed_frames_ = 0;
 
-  absl::flat_hash_map<const Placement*, bool> in_memory_;  // Since the last catch_up().
+  absl::flat_hash_map<const LogEntry*, bool> in_memory_;  // Since the last catch_up().
   absl::node_hash_map<std::pair<const Code*, const Code::Line*>, Site> sites_;
   std::optional<Site> open_choice_;
   const Site unnamed_{unknown_frame("generated code")};

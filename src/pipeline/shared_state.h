@@ -8,7 +8,7 @@
 namespace hotline {
 
 // What all observed processes share.
-struct Observatory {
+struct SharedState {
   static constexpr size_t kMaxNotes = 100;
 
   // Adds it to the profile, once.
