@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the runtime versions that Debian lacks, from conda-forge, each in a folder of its own such
+# Installs the runtime versions that Debian 12 lacks, most from conda-forge, each in a folder of its own such
 # as openjdk-21. The tests use those that they find, and skip the rest.
 set -euo pipefail
 
@@ -12,3 +12,23 @@ for version in openjdk={8,11,21,25} php={7.4,8.0,8.1,8.5} erlang={26,27,28,29}; 
   micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$version" >/dev/null
   touch "$folder/installed"
 done
+
+# Only Debian 13 has PHP 8.4. It is unpacked with its libraries, and pointed at them.
+folder=$root/php-8.4
+if [[ ! -f $folder/installed && $EUID == 0 ]]; then
+  echo "Installing php=8.4" >&2
+  rm -rf "$folder"
+  debootstrap --download-only --variant=minbase --include=php8.4-cli,php8.4-cgi trixie "$folder/download" >/dev/null
+  for archive in "$folder"/download/var/cache/apt/archives/{lib,php,zlib}*.deb; do
+    dpkg-deb --extract "$archive" "$folder"
+  done
+  rm -rf "$folder/download"
+  mkdir -p "$folder/bin"
+  libraries=$folder/usr/lib/x86_64-linux-gnu
+  for program in php php-cgi; do
+    patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" --force-rpath \
+      --set-rpath "$libraries" --output "$folder/bin/$program" "$folder/usr/bin/${program}8.4"
+    chmod 755 "$folder/bin/$program"
+  done
+  touch "$folder/installed"
+fi
