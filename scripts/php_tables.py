@@ -84,6 +84,7 @@ CONSTANTS = {
     "offsetof(zend_string, len)": 16,
     "offsetof(zend_string, val)": 24,
     "offsetof(sapi_module_struct, name)": 0,
+    "offsetof(sapi_globals_struct, global_request_time)": 440,
     "sizeof(((zend_executor_globals*)0)->exception_op)": 96,
     "ZEND_VM_KIND_HYBRID": 4,
 }

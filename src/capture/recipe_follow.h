@@ -188,8 +188,8 @@ FOLLOW_INLINE int follow_step(struct follow_state* s, void* context, const struc
   __u64 operand = step->operand;
   FOLLOW_PIN(operand);
   switch (step->op) {
-    case RECIPE_CONSTANT:
-      *to = operand;
+    case RECIPE_THREAD_POINTER:
+      *to = s->header.thread_pointer;
       return 0;
     case RECIPE_REGISTER:
       *to = operand < WIRE_REGISTERS ? s->header.registers[operand] : 0;
@@ -198,7 +198,10 @@ FOLLOW_INLINE int follow_step(struct follow_state* s, void* context, const struc
       *to = s->thread_values[operand % RECIPE_THREAD_VALUES];
       return 0;
     case RECIPE_ADD:
-      *to = a + operand;
+      *to = a + b * (__s32)step->size + operand;
+      return 0;
+    case RECIPE_BITS:
+      *to = a >> step->size % 64 & operand;
       return 0;
     case RECIPE_LOAD:
       *to = a < FOLLOW_PAGE ? 0 : follow_load(s, context, a + operand, step->size) & ~b;
@@ -221,13 +224,13 @@ FOLLOW_INLINE int follow_step(struct follow_state* s, void* context, const struc
       if (a >= FOLLOW_PAGE && a < b) follow_begin_copy(s, a, b - a < step->size ? b - a : step->size, 1);
       return 0;
     case RECIPE_JUMP_IF_EQUAL:
-      if (a == b) s->next_step = operand;
+      if (a == b) s->next_step = step->size;
       return 0;
     case RECIPE_JUMP_IF_DIFFERENT:
-      if (a != b) s->next_step = operand;
+      if (a != b) s->next_step = step->size;
       return 0;
     case RECIPE_JUMP_UNLESS_BELOW:
-      if (a >= b) s->next_step = operand;
+      if (a >= b) s->next_step = step->size;
       return 0;
     default:
       return 1;
@@ -243,7 +246,8 @@ FOLLOW_INLINE int follow_turn(struct follow_state* s, void* context, const struc
   }
   if (s->from >= s->end && s->next_step == 0) {
     if (!recipe) return 1;
-    for (int slot = 0; slot < RECIPE_SLOTS; ++slot) ((volatile __u64*)s->slots)[slot] = 0;
+    for (int slot = 0; slot < RECIPE_CONSTANTS; ++slot)
+      ((volatile __u64*)s->slots)[slot] = recipe->constants[slot];
     s->limit = s->used + RECIPE_MAX_BYTES;
     s->header.flags |= WIRE_FOLLOWED_RECIPE;
   }

@@ -26,6 +26,8 @@ struct Snapshot {
   WaitKind wait{};
   // The user-mode registers: none for a kernel thread, and perhaps only rip and rsp for a waiting one.
   Registers registers;
+  // What thread-local variables are found from. 0 from `perf`, and for an ordinary user's waiting thread.
+  Address thread_pointer = 0;
   bool is_32_bit = false;
   std::span<const Address> kernel_frames;  // Innermost first.
   std::span<const Address> user_frames;    // Likewise, where someone else has already unwound.

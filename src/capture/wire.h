@@ -27,6 +27,7 @@ struct wire_header {
   __u32 pid;
   __u32 tid;
   __u64 registers[WIRE_REGISTERS];  // In DWARF's order.
+  __u64 thread_pointer;
   __u32 known_registers;
   __u16 flags;
   __u16 kernel_frames;

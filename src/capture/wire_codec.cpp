@@ -7,7 +7,10 @@ namespace hotline {
 static_assert(WIRE_REGISTERS == kRegisterCount && WIRE_SP == static_cast<int>(Register::rsp));
 
 wire_header to_wire_header(const Snapshot& snapshot) {
-  wire_header header{.time = snapshot.time, .pid = snapshot.pid, .tid = snapshot.tid};
+  wire_header header{.time = snapshot.time,
+                     .pid = snapshot.pid,
+                     .tid = snapshot.tid,
+                     .thread_pointer = snapshot.thread_pointer};
   for (int i = 0; i < kRegisterCount; ++i) {
     const auto value = snapshot.registers.get(static_cast<Register>(i));
     header.registers[i] = value.value_or(0);
@@ -42,6 +45,7 @@ Snapshot WireDecoder::decode(Bytes record) {
                     .pid = header.pid,
                     .tid = header.tid,
                     .waiting = (header.flags & WIRE_WAITING) != 0,
+                    .thread_pointer = header.thread_pointer,
                     .is_32_bit = (header.flags & WIRE_32_BIT) != 0,
                     .stack_cut = (header.flags & WIRE_STACK_CUT) != 0,
                     .followed_recipe = (header.flags & WIRE_FOLLOWED_RECIPE) != 0,

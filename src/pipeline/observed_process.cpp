@@ -22,6 +22,19 @@ ObservedProcess::~ObservedProcess() {
   if (has_recipe_) shared_.follower->drop_recipe(target_.pid);
 }
 
+template <typename Action>
+void ObservedProcess::for_each_runtime(Action&& action) {
+  for (size_t index = 0; index < active_.size();) {
+    try {
+      calling_ = active_[index].first;
+      if (action(*active_[index].second)) return;
+      ++index;
+    } catch (const Error& error) {
+      drop_runtime(index, error.what());
+    }
+  }
+}
+
 void ObservedProcess::add_thread(uint32_t tid, std::string name) {
   if (tid == target_.pid && name != name_) {
     name_ = name;
@@ -32,13 +45,14 @@ void ObservedProcess::add_thread(uint32_t tid, std::string name) {
   if (const auto entry = threads_.find(tid); entry != threads_.end()) {
     entry->second.full_name.clear();
     publish_thread(tid, entry->second);
-    for (const auto& [index, runtime] : active_) runtime->on_rename(tid);
+    for_each_runtime([&](RuntimeProcess& runtime) { return runtime.on_rename(tid), false; });
   }
 }
 
 void ObservedProcess::remove_thread(uint32_t tid) {
   target_.thread_names.erase(tid);
   threads_.erase(tid);
+  recipes_.remove_thread(tid);
   if (has_recipe_) shared_.follower->set_thread_values(target_.pid, tid, {});
   // A main thread that has exited has no memory to read through.
   const bool has_main_thread = target_.thread_names.contains(target_.pid);
@@ -123,13 +137,13 @@ bool ObservedProcess::change_own_child(const ByteChange& change) {
 void ObservedProcess::set_recipe(const Recipe& recipe) {
   if (shared_.follower == nullptr || has_exited()) return;
   has_recipe_ = true;
-  shared_.follower->set_recipe(target_.pid, recipe);
+  shared_.follower->set_recipe(target_.pid, recipes_.set(calling_, recipe));
 }
 
 void ObservedProcess::set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) {
   if (shared_.follower == nullptr || !target_.thread_names.contains(tid)) return;
   has_recipe_ = true;
-  shared_.follower->set_thread_values(target_.pid, tid, values);
+  shared_.follower->set_thread_values(target_.pid, tid, recipes_.set_thread_values(calling_, tid, values));
 }
 
 void ObservedProcess::hurry() { shared_.hurry_until = now() + kHurryTime; }
@@ -139,6 +153,7 @@ void ObservedProcess::offer(const Mapping& mapping) {
   for (size_t index = 0; index < runtime_settled_.size(); ++index) {
     if (runtime_settled_[index]) continue;
     try {
+      calling_ = index;
       auto runtime = shared_.runtimes[index]->attach(*this, mapping);
       if (!runtime) continue;
       const auto later =
@@ -155,19 +170,9 @@ void ObservedProcess::offer(const Mapping& mapping) {
 
 void ObservedProcess::drop_runtime(size_t index, const std::string& why) {
   note(why);
+  if (const auto rest = recipes_.remove(active_[index].first); rest && !has_exited())
+    shared_.follower->set_recipe(target_.pid, *rest);
   active_.erase(active_.begin() + static_cast<ptrdiff_t>(index));
-}
-
-template <typename Action>
-void ObservedProcess::for_each_runtime(Action&& action) {
-  for (size_t index = 0; index < active_.size();) {
-    try {
-      if (action(*active_[index].second)) return;
-      ++index;
-    } catch (const Error& error) {
-      drop_runtime(index, error.what());
-    }
-  }
 }
 
 void ObservedProcess::poll(uint64_t round) {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "capture/recipe_set.h"
 #include "pipeline/shared_state.h"
 
 namespace hotline {
@@ -80,6 +81,8 @@ class ObservedProcess final : public RuntimeHost {
   std::vector<bool> runtime_settled_;  // Attached or refused, in the order of the list.
   std::vector<std::pair<size_t, std::unique_ptr<RuntimeProcess>>> active_;
   uint64_t polled_round_ = 0;
+  size_t calling_ = 0;  // The place in the list of the runtime that was last called.
+  RecipeSet recipes_;
   bool has_recipe_ = false;
 };
 

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include <filesystem>
+
 #include "base/error.h"
 
 namespace hotline {
@@ -51,14 +53,29 @@ RootDirectory::RootDirectory(const std::string& path)
   }
 }
 
-UniqueFd RootDirectory::open_regular(const std::string& path) const {
+UniqueFd RootDirectory::open_handle(const std::string& path) const {
   const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
   UniqueFd handle;
   // EAGAIN: a rename somewhere raced with a ".." in the path.
   for (int attempt = 0; !handle && attempt < 4 && (attempt == 0 || errno == EAGAIN); ++attempt) {
     handle = UniqueFd(static_cast<int>(syscall(SYS_openat2, fd_.get(), path.c_str(), &how, sizeof how)));
   }
-  return reopen_if_regular(handle);
+  return handle;
+}
+
+UniqueFd RootDirectory::open_regular(const std::string& path) const {
+  return reopen_if_regular(open_handle(path));
+}
+
+std::vector<std::string> RootDirectory::list(const std::string& path, size_t most) const {
+  const UniqueFd handle = open_handle(path);
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(fmt::format("/proc/self/fd/{}", handle.get()), error), end;
+       entry != end && names.size() < most; entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  return names;
 }
 
 std::optional<MappedFile> RootDirectory::map(const std::string& path) const {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/mapped_file.h"
 
@@ -17,12 +18,16 @@ class RootDirectory {
   // never opened. Leaves the reason in errno when it gives nothing. Safe from any thread.
   UniqueFd open_regular(const std::string& path) const;
   std::optional<MappedFile> map(const std::string& path) const;
+  // Up to `most` of the names in a folder, but for "." and "..".
+  std::vector<std::string> list(const std::string& path, size_t most) const;
 
   bool is_open() const { return static_cast<bool>(fd_); }
   // Equal for two that show the same files.
   std::pair<uint64_t, uint64_t> identity() const { return identity_; }
 
  private:
+  UniqueFd open_handle(const std::string& path) const;
+
   UniqueFd fd_;
   std::pair<uint64_t, uint64_t> identity_;
 };

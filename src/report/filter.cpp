@@ -162,7 +162,11 @@ Chosen choose_threads(const Profile& profile, const Filter& filter, Unmatched& u
 Chosen choose_tasks(const Profile& profile, const Filter& filter, Unmatched& unmatched) {
   Chosen is_task(profile.strings.size());
   if (!filter.tasks.empty()) {
-    for (const Sample& sample : profile.samples) is_task[index_of(sample.task)] = true;
+    for (const Sample& sample : profile.samples) {
+      is_task[index_of(sample.task)] = true;
+      // An Erlang process answers to its pid too.
+      if (profile[sample.label].starts_with('<')) is_task[index_of(sample.label)] = true;
+    }
   }
   return choose_named(profile.strings.size(), filter.tasks, "--task", unmatched, [&](uint32_t id) {
     return is_task[id] ? Identity{0, {profile[StringId{id}]}, profile[StringId{id}]} : Identity{};
@@ -251,7 +255,8 @@ Selection select_samples(Profile profile, const Filter& filter) {
                       weight_before(profile.header, sample, filter.from.value_or(-INFINITY) * kSecond);
     }
     const bool passes = stacks[index_of(sample.stack)] && threads[index_of(sample.thread)] &&
-                        tasks[index_of(sample.task)] && (sample.weight != 0 || whole == 0) &&
+                        (tasks[index_of(sample.task)] || tasks[index_of(sample.label)]) &&
+                        (sample.weight != 0 || whole == 0) &&
                         sample.state == filter.state.value_or(sample.state);
     if (passes) *kept++ = sample;
     if (passes && sample.weight == whole) continue;

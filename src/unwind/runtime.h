@@ -35,6 +35,7 @@ class RuntimeHost {
   }
 
   // Later snapshots follow `recipe`, if the back end can; under `auto` one that can takes over.
+  // It replaces only this runtime's: each runtime of a process has its own recipe and thread values.
   virtual void set_recipe(const Recipe& recipe) = 0;
   virtual void set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) = 0;
   // Names are still being learned, and die with the process: drain within milliseconds for a while.

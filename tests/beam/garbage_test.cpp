@@ -60,11 +60,7 @@ class DamagedMemory final : public Memory {
   const Damage& damage_;
 };
 
-struct Emulator {
-  const beam::Release* release = nullptr;
-  Address data = 0;
-  size_t data_size = 0;
-};
+using beam::Emulator;
 
 class RuntimeOnMemory final : public Runtime {
  public:
@@ -73,7 +69,7 @@ class RuntimeOnMemory final : public Runtime {
     if (!mapping.path.ends_with("/beam.smp")) return nullptr;
     const ElfSegment& data = mapping.image->elf->segments().back();
     found_ = {&beam::release_of(*mapping.image->elf), mapping.from_elf(data.address), data.memory_size};
-    return std::make_unique<beam::Node>(host, memory_, *found_.release, found_.data, found_.data_size);
+    return beam::await_node(host, memory_, found_);
   }
 
  private:

@@ -124,7 +124,8 @@ TEST_F(Attached, WaitingTimeIsThatOfTheSchedulers) {
   EXPECT_THAT(record({"--wall", "-p", node.pid_text(), "-d", "0.3"}).err,
               HasSubstr("that of the scheduler threads"));
   const Stacks stacks(profile(), {"--thread", "scheduler|dirty"});
-  EXPECT_GE(stacks.share(R"(^\[scheduler asleep\];erts_schedule;)"), 90) << stacks;
+  EXPECT_GE(stacks.share(R"(^\[scheduler asleep\];)"), 90) << stacks;
+  EXPECT_EQ(stacks.count("erts_schedule"), 0) << stacks;
 }
 
 class ForeignEmulator : public OnDebian {

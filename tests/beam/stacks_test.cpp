@@ -47,13 +47,18 @@ class KnownCallers : public OtpTest {
     for (const Workload& workload : kWorkloads) {
       SCOPED_TRACE(workload.name);
       const Stacks stacks = stacks_of(workload.name);
+      const Stacks with_vm = stacks_of(workload.name, {"--vm-frames"});
       EXPECT_GE(stacks.total(), 100);
       EXPECT_GE(stacks.share(under_middle(workload.callers)), 98) << stacks;
-      EXPECT_GE(stacks.share(workload.innermost), 80) << stacks;
+      EXPECT_GE(with_vm.share(workload.innermost), 80) << with_vm;
       // No sample of its function went to another process.
       const std::string function = "callers:" + workload.name + "/";
       EXPECT_GE(stacks.count(function), 0.98 * all.count(function));
     }
+    // The emulator's own frames are hidden, with symbols or without, and a NIF's are not.
+    EXPECT_GE(stacks_of("bif").share("erlang:phash2/1$"), 80) << stacks_of("bif");
+    EXPECT_GE(stacks_of("compare").share("callers:compare/1$"), 80) << stacks_of("compare");
+    EXPECT_GE(stacks_of("nif").share("callers:spin/0;spin;churn"), 80) << stacks_of("nif");
   }
 };
 
@@ -111,10 +116,22 @@ TEST_P(EachRelease, LinesAndProcessesAreNamedAsErlangNamesThem) {
   for (const auto& [name, call] : {std::pair("unnamed", "start"), std::pair("by_proc_lib", "init")}) {
     std::string pid;
     ASSERT_TRUE(RE2::PartialMatch(result.out, std::string(name) + " is (<[0-9.]+>)", &pid)) << result.out;
-    EXPECT_THAT(run_hotline({"report", profile(), "--by", "task"}).out,
-                HasSubstr(pid + " (callers:" + call + "/1)"));
-    EXPECT_GE(stacks_of(pid).share("callers:pure/2"), 90);
+    EXPECT_GE(stacks_of(pid, {"--by", "task"}).share(std::string("^callers:") + call + "/1;.*callers:pure/2"),
+              90);
   }
+  const std::string dump = run_hotline({"dump", profile()}).out;
+  EXPECT_THAT(dump, HasSubstr(scratch_.path("callers.erl")));
+  EXPECT_THAT(dump, ::testing::ContainsRegex("/lib/stdlib-[0-9.]+/ebin/proc_lib.beam"));
+}
+
+TEST_F(OnDebian, ShortProcessesAreOneTaskAndNamesKeepNoSecrets) {
+  prepare("crowd.erl");
+  record({}, erl({"+sbwt", "none", "-run", "crowd", "main"}));
+  const Stacks stacks = Stacks(profile(), {"--by", "task"}).matching("crowd:spin/1");
+  EXPECT_GE(stacks.count("^crowd:brief/0;"), 20) << stacks;
+  EXPECT_GE(stacks.count("^session_:id;"), 20) << stacks;
+  EXPECT_EQ(stacks.share("^(crowd:brief/0|session_:id);"), 100) << stacks;
+  EXPECT_THAT(run_hotline({"dump", profile()}).out, ::testing::Not(HasSubstr("9f86d081")));
 }
 
 TEST_F(OnDebian, DeepStacksKeepTheirRoot) {
@@ -138,16 +155,16 @@ TEST_F(OnDebian, DeepStacksKeepTheirRoot) {
 TEST_F(OnDebian, CollectionsExceptionsAndNifsWithoutUnwindTables) {
   prepare_callers();
   record({"-F", "2999"}, callers(200, {"allocate", "raising", "bare_nif"}));
-  const Stacks allocate = stacks_of("allocate");
+  const Stacks allocate = stacks_of("allocate", {"--vm-frames"});
   EXPECT_GE(allocate.share(under_middle("callers:allocate/2")), 95) << allocate;
   EXPECT_GE(allocate.share(R"(callers:allocate/2;\[garbage collection\];)"), 20) << allocate;
-  EXPECT_EQ(allocate.count("callers:allocate/2;erts_garbage_collect"), 0) << allocate;
+  EXPECT_EQ(allocate.count("callers:allocate/2;(global[^;]*;)*erts_garbage_collect"), 0) << allocate;
 
-  const Stacks raising = stacks_of("raising");
+  const Stacks raising = stacks_of("raising", {"--vm-frames"});
   EXPECT_GE(raising.share(R"(^callers:outer/1;callers:middle/1;(callers:raising/1|\[unknown: the function))"),
             95)
       << raising;
-  EXPECT_GE(raising.share("callers:raising/1;callers:thrower/1;handle_error"), 10) << raising;
+  EXPECT_GE(raising.share("callers:raising/1;callers:thrower/1;(global[^;]*;)*handle_error"), 10) << raising;
 
   const Stacks bare = stacks_of("bare_nif");
   EXPECT_GE(
@@ -178,6 +195,7 @@ TEST_F(OnDebian, ElixirIsNamedAsElixirNamesIt) {
                    line + R"(\);Enum\."-reduce/3-lists\^foldl/2-0-"/3 \(lib/enum\.ex:\d+\))"),
       90)
       << stacks;
+  EXPECT_THAT(run_hotline({"dump", profile()}).out, HasSubstr("/lib/elixir/ebin/Elixir.Enum.beam"));
   EXPECT_GE(stacks.share(R"(;anonymous fn/2 in Shop\.Cart\.total/1 \(summing\.exs:)" + line), 20) << stacks;
 }
 
@@ -185,7 +203,7 @@ TEST_F(OnDebian, PerfAloneLabelsWhatItCannotSee) {
   prepare_callers();
   options_.ordinary_user = true;
   record({"--capture", "perf"}, callers(150, {"pure", "bif", "dirty_nif"}));
-  const Stacks all(profile());
+  const Stacks all(profile(), {"--vm-frames"});
   EXPECT_GE(all.matching("callers:pure/2").share(under_middle("callers:pure/2")), 95) << all;
   for (const char* in_c : {"phash2_1", "spin_dirty"}) {
     EXPECT_EQ(all.matching(in_c).share(R"(^\[truncated: Erlang callers need --capture bpf or ptrace\])"), 100)

@@ -157,6 +157,26 @@ TEST_P(PhpFrames, UnderTheJitOnlyTheFunctionIsNamed) {
   }
 }
 
+TEST_P(PhpFrames, UnderTheJitAFramelessBuiltinHasItsOwnTimeAndNoMore) {
+  const Php& php = GetParam();
+  if (php.version < "8.4") GTEST_SKIP() << "frameless calls came with PHP 8.4";
+  for (const char* mode : {"opcache.jit=tracing", "opcache.jit=function"}) {
+    SCOPED_TRACE(mode);
+    const Arguments jit = php.with_opcache() + Arguments{"-d", mode, "-d", "opcache.jit_buffer_size=16M"};
+    EXPECT_THAT(record_php(scratch_, php, {"frameless.php"}, {.php_options = jit}).err,
+                HasSubstr("opcache.jit=off"));
+    const Stacks lines = script_stacks(scratch_, {"--by", "line"});
+    for (const auto& [function, builtin] : {std::pair("trimming", "trim"), {"searching", "in_array"}}) {
+      const Stacks stacks = lines.matching(function);
+      EXPECT_GE(stacks.share(marked_line("frameless.php", function) + ";" + builtin + "($|;)"), 90) << stacks;
+    }
+    // Its saved opline stays at a frameless call while the JIT's helpers do the work.
+    const Stacks after = lines.matching("looking_up");
+    EXPECT_GE(after.total(), 50) << lines;
+    EXPECT_LE(after.share(";trim"), 5) << after;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Php, PhpFrames, ::testing::ValuesIn(php_versions()), php_test_name);
 
 const Php kDebianPhp{"8.2"};
@@ -199,6 +219,18 @@ TEST(PhpRecording, NamesAScriptThatIsGoneBeforeItsSamplesAreRead) {
   const Stacks stacks(scratch.profile());
   EXPECT_GT(stacks.count("^short.php;brief"), 0) << stacks;
   EXPECT_EQ(stacks.count("not copied in time"), 0) << stacks;
+}
+
+TEST(PhpRecording, SaysThatXdebugIsLoaded) {
+  const std::string folder = runtime_path("php8.2-xdebug");
+  if (folder.empty()) GTEST_SKIP() << "Xdebug is absent; scripts/unpack.sh test fetches it";
+  const PhpScratch scratch;
+  const Arguments xdebug{"-d", "zend_extension=" + folder + "/usr/lib/php/20220829/xdebug.so"};
+  EXPECT_THAT(record_php(scratch, kDebianPhp, {"hot_line.php", "0.3"}, {.php_options = xdebug}).err,
+              HasSubstr("Xdebug is loaded"));
+  const Stacks stacks = script_stacks(scratch);
+  EXPECT_GE(stacks.share("^hot_line.php;xdebug_execute_ex;run;xdebug_execute_ex;arithmetic"), 80) << stacks;
+  EXPECT_THAT(record_php(scratch, kDebianPhp, {"hot_line.php", "0.05"}).err, Not(HasSubstr("Xdebug")));
 }
 
 TEST(PhpRecording, SaysSoWhereAStackIsTooDeep) {

@@ -1,8 +1,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <bit>
+
 #include "runtimes/php/opcodes/opcodes.h"
-#include "runtimes/php/request.h"
 
 namespace hotline::php {
 namespace {
@@ -24,17 +25,6 @@ TEST(PhpNames, EveryOpcodeHasAName) {
     EXPECT_TRUE(opcode_name(opcode).starts_with("ZEND_")) << +opcode;
   EXPECT_EQ(opcode_name(137), "ZEND_OP_DATA");  // It has no handler of its own.
   EXPECT_EQ(opcode_name(255), "");
-}
-
-TEST(PhpNames, ATaskHasOnlyThePath) {
-  EXPECT_EQ(path_of_uri("/a/b?token=1"), "/a/b");
-  EXPECT_EQ(path_of_uri("/go/http://example.org/x"), "/go/http://example.org/x");
-  EXPECT_EQ(path_of_uri("http://user:password@example.org/a#b"), "/a");
-  EXPECT_EQ(path_of_uri("http://user:password@example.org?a/b"), "/");
-}
-
-RC_GTEST_PROP(PhpNames, NothingOfAQueryReachesATask, (const std::string& path, const std::string& query)) {
-  RC_ASSERT(std::string(path_of_uri(path + "?" + query)) == std::string(path_of_uri(path)));
 }
 
 RC_GTEST_PROP(PhpNames, AnyOplineHasShortOperands,

@@ -20,14 +20,16 @@ std::string Php::program() const {
 
 Arguments Php::with_opcache() const {
   const Arguments settings = {"-d", "opcache.enable_cli=1", "-d", "opcache.file_update_protection=0"};
+  if (version == "8.4") {  // Debian 13's, away from where it expects to be.
+    return Arguments{"-d", "zend_extension=" + runtime_path("php-8.4") + "/usr/lib/php/20240924/opcache.so"} +
+           settings;
+  }
   return version >= "8.5" ? settings : Arguments{"-d", "zend_extension=opcache"} + settings;
 }
 
 std::vector<Php> php_versions() {
-  std::vector<Php> all = {{"7.4"}, {"8.0"}, {"8.1"}, {"8.2"}, {"8.5"}};
-  for (const Php& rare : {Php{"8.3"}, Php{"8.4"}}) {
-    if (!rare.program().empty()) all.push_back(rare);
-  }
+  std::vector<Php> all = {{"7.4"}, {"8.0"}, {"8.1"}, {"8.2"}, {"8.4"}, {"8.5"}};
+  if (const Php rare{"8.3"}; !rare.program().empty()) all.push_back(rare);
   return all;
 }
 

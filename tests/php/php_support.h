@@ -17,7 +17,7 @@ struct Php {
   Arguments with_opcache() const;
 };
 
-// No package has 8.3 or 8.4, so they are listed only where someone has put a build beside the others.
+// No package has 8.3, so it is listed only where someone has put a build beside the others.
 std::vector<Php> php_versions();
 
 class EachPhp : public ::testing::TestWithParam<Php> {

@@ -3,8 +3,10 @@
 
 #include <csignal>
 #include <filesystem>
+#include <set>
 
 #include "process/procfs.h"
+#include "profile/recording.h"
 #include "support/stacks.h"
 #include "web_server.h"
 
@@ -99,6 +101,25 @@ TEST(PhpFpm, AnOrdinaryUserGetsEveryWorker) {
   const auto server = WebServer::fastcgi(scratch, {"8.2"}, {}, true);
   record_requests(scratch, server, {.ordinary_user = true}, [&](const Child&) { ask_both_pages(server); });
   expect_pages_apart(scratch);
+}
+
+TEST(PhpFpm, RequestsAreGroupedWithoutTheirSecretsAndToldApart) {
+  SKIP_WITHOUT_SERVERS();
+  const PhpScratch scratch;
+  const auto server = WebServer::fastcgi(scratch, {"8.2"}, {});
+  constexpr size_t kRequests = 8;
+  record_requests(scratch, server, {}, [&](const Child&) {
+    server.ask("GET", "/wait");  // Until ptrace has taken over, a sample has no task.
+    for (size_t i = 0; i < kRequests; ++i) server.ask("GET", fmt::format("/reset/9f86d081884c7d6{}/wait", i));
+  });
+  const Profile profile = read_recording(as_bytes(scratch.read("profile.hotline"))).profile;
+  std::set<std::pair<ThreadId, StringId>> requests;
+  for (const Sample& sample : profile.samples) {
+    if (profile[sample.task] == "GET /reset/:id/wait" && sample.label != StringId::none)
+      requests.emplace(sample.thread, sample.label);
+  }
+  EXPECT_EQ(requests.size(), kRequests);
+  EXPECT_THAT(run_hotline({"dump", scratch.profile()}).out, Not(HasSubstr("9f86d081")));
 }
 
 TEST(PhpFpm, OpcacheNamesTheSamplesOfWorkersThatAreGone) {

@@ -65,6 +65,7 @@ static __always_inline void store_user_registers(struct wire_header* header, str
   to[12] = r->r12; to[13] = r->r13; to[14] = r->r14; to[15] = r->r15; to[16] = r->rip;
   // clang-format on
   if (header->flags & WIRE_WAITING) to[0] = r->orig_rax;  // The system call's number.
+  header->thread_pointer = task->thread.fsbase;
   header->known_registers = WIRE_ALL_REGISTERS;
   if ((__u16)r->cs == USER_32_BIT_CS) header->flags |= WIRE_32_BIT;
 }

@@ -110,7 +110,7 @@ int take_snapshot(struct saved_registers* interrupted) {
   header->time = bpf_ktime_get_ns();
   header->pid = settings.pid_namespace ? id_in_our_namespace(task->group_leader) : ids >> 32;
   header->tid = settings.pid_namespace ? id_in_our_namespace(task) : ids;
-  header->known_registers = header->flags = header->kernel_frames = 0;
+  header->thread_pointer = header->known_registers = header->flags = header->kernel_frames = 0;
 
   if ((interrupted->cs & USER_MODE_MASK) == 0) {
     const long size = bpf_get_stack(interrupted, state->body, WIRE_MAX_KERNEL_FRAMES * sizeof(__u64), 0);

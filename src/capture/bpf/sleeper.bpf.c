@@ -25,7 +25,7 @@ SEC("iter/task")
 int read_sleeper(struct task_iteration* context) {
   struct task_struct* task = context->task;
   if (!task || task->__state == 0) return 0;
-  record.header.known_registers = 0;
+  record.header.thread_pointer = record.header.known_registers = 0;
   record.header.flags = WIRE_WAITING;
   if (task->mm) store_user_registers(&record.header, task);
   long size = bpf_get_task_stack(task, record.kernel_frames, sizeof record.kernel_frames, 0);

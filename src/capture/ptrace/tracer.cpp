@@ -257,7 +257,8 @@ void Tracer::take_sample(Tracee& thread, int64_t weight) {
   thread.stack.fs_base = stopped->fs_base();
 
   const std::lock_guard lock(mailbox_.mutex);
-  Snapshot snapshot{.time = clock_now(), .pid = thread.pid, .tid = thread.tid};
+  Snapshot snapshot{
+      .time = clock_now(), .pid = thread.pid, .tid = thread.tid, .thread_pointer = stopped->fs_base()};
   if (mailbox_.sample_bytes > kMaxQueuedBytes) {
     mailbox_.items.push_back(
         {snapshot.time, LossEvent{static_cast<uint64_t>(weight), "the recorder could not keep up"}});

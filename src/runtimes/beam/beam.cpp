@@ -2,32 +2,22 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "runtimes/beam/node.h"
+#include "runtimes/kit/recognition.h"
 
 namespace hotline::beam {
 namespace {
 
-// What we know of one emulator binary.
-struct EmulatorFacts {
-  const Release* release = nullptr;
-  std::string why_unreadable;  // If there is no release.
-  ElfSegment data;
-};
-
-std::shared_ptr<const EmulatorFacts> examine_binary(const ElfFile& elf) {
+// With an ELF address, and no arguments.
+std::shared_ptr<Emulator> examine_binary(const ElfFile& elf) {
   if (!is_emulator(elf)) return nullptr;
-  EmulatorFacts facts;
+  Emulator emulator{&release_of(elf)};
   for (const ElfSegment& segment : elf.segments()) {
-    if (segment.writable && segment.memory_size > facts.data.memory_size) facts.data = segment;
+    if (segment.writable && segment.memory_size > emulator.data_size)
+      emulator = {emulator.release, raw(segment.address), segment.memory_size};
   }
-  try {
-    facts.release = &release_of(elf);
-  } catch (const Error& error) {
-    facts.why_unreadable = error.what();
-  }
-  return std::make_shared<EmulatorFacts>(std::move(facts));
+  return std::make_shared<Emulator>(emulator);
 }
 
 // escript and elixir pass their script as the first argument after -extra.
@@ -43,15 +33,12 @@ std::optional<std::string> script_of(const std::vector<std::string>& arguments) 
 class BeamRuntime final : public Runtime {
  public:
   std::unique_ptr<RuntimeProcess> attach(RuntimeHost& host, const Mapping& mapping) const override {
-    const Target& target = host.target();
-    if (!target.is_live || !mapping.image || !mapping.image->elf) return nullptr;
-    const auto facts =
-        mapping.image->facts<const EmulatorFacts>([&] { return examine_binary(*mapping.image->elf); });
-    if (!facts) return nullptr;
-    if (facts->release == nullptr) throw Error(facts->why_unreadable);
-    if (auto script = script_of(host.read_arguments())) host.name_program(std::move(*script));
-    const Address data = mapping.from_elf(facts->data.address);
-    return std::make_unique<Node>(host, target.memory, *facts->release, data, facts->data.memory_size);
+    const auto binary = host.target().is_live ? kit::recognise<Emulator>(mapping, examine_binary) : nullptr;
+    if (!binary) return nullptr;
+    const Emulator emulator{binary->release, mapping.bias + binary->data, binary->data_size,
+                            host.read_arguments()};
+    if (auto script = script_of(emulator.arguments)) host.name_program(std::move(*script));
+    return await_node(host, host.target().memory, emulator);
   }
 };
 

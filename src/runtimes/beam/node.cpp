@@ -2,49 +2,47 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "runtimes/beam/stack/sample_recipe.h"
+#include "runtimes/beam/stack/sample_walker.h"
 #include "runtimes/beam/vm/discovery.h"
+#include "runtimes/kit/start_up.h"
 
 namespace hotline::beam {
+namespace {
+
+// A VM that is up, and that we have found our way around.
+class Node final : public RuntimeProcess {
+ public:
+  Node(RuntimeHost& host, const Memory& live, std::unique_ptr<Vm> vm, const kit::Looks& thread_looks)
+      : host_(host), live_(live), vm_(std::move(vm)), thread_looks_(thread_looks) {
+    host_.set_recipe(sample_recipe(*vm_));
+  }
+
+  void poll() override;
+  void begin(Walk& walk) override;
+  Step step(Walk& walk) override { return walker_.step(walk); }
+  void finish(Walk& walk) override { walker_.finish(walk); }
+  SiteFrames symbolize(Address address) override;
+  std::vector<CodeRange> code_map() override;
+
+ private:
+  void find_scheduler_threads();
+
+  RuntimeHost& host_;
+  const Memory& live_;
+  const std::unique_ptr<Vm> vm_;
+  kit::Looks thread_looks_;
+  GeneratedCode code_{*vm_, live_};
+  KnownNames names_{*vm_, live_};
+  SampleWalker walker_{*vm_, code_, names_};
+  absl::flat_hash_map<uint32_t, SchedulerThread> schedulers_;  // By thread id.
+  bool noted_waiting_ = false;
+};
 
 void Node::poll() {
-  // A VM has started its threads and loaded its first modules well within this time.
-  constexpr Nanoseconds kStartUp = 3 * kSecond;
-  constexpr Nanoseconds kLaterPause = 500 * kMillisecond;
-  if (const Nanoseconds time = host_.now(); time >= next_search_) {
-    if (time > attached_ + kStartUp) next_search_ = time + kLaterPause;
-    if (!started_) discover();
-    if (started_) find_scheduler_threads();
-    if (!started_ && next_search_ == 0) host_.hurry();
-  }
-  if (!started_) return;
-  started_->code.index().poll();
-  if (started_->code.index().take_news()) host_.hurry();
-}
-
-void Node::discover() {
-  try {
-    started_ = std::make_unique<Started>(discover_vm(release_, live_, data_, data_size_), live_);
-  } catch (const Error& error) {
-    not_found_ = error.what();
-    return;
-  }
-  host_.set_recipe(sample_recipe(*started_->vm));
-}
-
-// Discovery can also fail for an instant while code is being loaded.
-void Node::require_started() {
-  constexpr int kAttempts = 5;
-  for (int i = 0; i < kAttempts && !started_; ++i) discover();
-  if (!started_) give_up();
-}
-
-void Node::give_up() const {
-  fail(
-      "cannot read this build of Erlang/OTP {}, as {} could not be found; only its native frames are "
-      "recorded",
-      release_.number, not_found_);
+  if (thread_looks_.is_due(host_.now())) find_scheduler_threads();
+  code_.index().poll();
+  if (code_.index().take_news()) host_.hurry();
 }
 
 // A thread that a NIF starts inherits its scheduler's name, so the oldest of a name counts.
@@ -57,12 +55,12 @@ void Node::find_scheduler_threads() {
   }
   std::ranges::sort(found, {}, [&](const auto& thread) { return thread.first - target.pid; });  // Ids wrap.
   for (const auto& [tid, id] : found) {
-    const auto record = started_->vm->schedulers.find(id, live_);
+    const auto record = vm_->schedulers.find(id, live_);
     if (!record ||
         std::ranges::any_of(schedulers_, [&](const auto& known) { return known.second.record == record; })) {
       continue;
     }
-    if (const auto values = thread_values(*started_->vm, *record, live_)) {
+    if (const auto values = thread_values(*vm_, *record, live_)) {
       schedulers_[tid] = {id.kind, *record};
       host_.set_thread_values(tid, *values);
     }
@@ -70,41 +68,25 @@ void Node::find_scheduler_threads() {
 }
 
 void Node::begin(Walk& walk) {
-  if (!started_) return;
   if (walk.snapshot().waiting && !std::exchange(noted_waiting_, true)) {
     host_.note(
         "for Erlang, waiting time is that of the scheduler threads; a process that waits in `receive` is not "
         "shown");
   }
   const auto thread = schedulers_.find(walk.snapshot().tid);
-  started_->walker.begin(walk, thread != schedulers_.end() ? std::optional(thread->second) : std::nullopt);
-}
-
-Step Node::step(Walk& walk) {
-  constexpr uint32_t kMoreThanAtStartUp = 200;
-  if (started_) return started_->walker.step(walk);
-  const Mapping* mapping = walk.mapping();
-  const bool is_generated = mapping != nullptr && !(mapping->image && mapping->image->elf);
-  if (is_generated && !walk.snapshot().waiting && ++samples_unexplained_ >= kMoreThanAtStartUp) give_up();
-  return Step::not_mine;
-}
-
-void Node::finish(Walk& walk) {
-  if (started_) started_->walker.finish(walk);
+  walker_.begin(walk, thread != schedulers_.end() ? std::optional(thread->second) : std::nullopt);
 }
 
 SiteFrames Node::symbolize(Address address) {
-  require_started();
-  CodeIndex& index = started_->code.index();
+  CodeIndex& index = code_.index();
   CodeBlock* block = index.find(address, index.now());
   const Routine* routine = block != nullptr ? block->routine_at(address) : nullptr;
   return routine != nullptr ? block->site(*routine, address).frames() : SiteFrames{};
 }
 
 std::vector<CodeRange> Node::code_map() {
-  require_started();
   std::vector<CodeRange> ranges;
-  started_->code.index().for_each_block([&](const CodeBlock& block) {
+  code_.index().for_each_block([&](const CodeBlock& block) {
     for (const Routine& routine : block.parts().routines) {
       if (routine.end == routine.start) continue;
       ranges.push_back(
@@ -112,6 +94,30 @@ std::vector<CodeRange> Node::code_map() {
     }
   });
   return ranges;
+}
+
+}  // namespace
+
+std::unique_ptr<RuntimeProcess> await_node(RuntimeHost& host, const Memory& live, const Emulator& emulator) {
+  // A VM has started its threads and loaded its first modules well within that time.
+  const kit::Looks looks(host.now(), 3 * kSecond, 500 * kMillisecond);
+  const auto attempt = [&host, &live, emulator, looks](bool /*is_overdue*/) {
+    std::unique_ptr<Vm> vm;
+    try {
+      vm = discover_vm(*emulator.release, live, emulator.data, emulator.data_size);
+    } catch (const Error& missing) {
+      throw kit::BadStructure(missing.what());
+    }
+    vm->origins = {host.target(), emulator.arguments};
+    return std::make_unique<Node>(host, live, std::move(vm), looks);
+  };
+  const auto refusal = [number = emulator.release->number](std::string_view missing) {
+    return fmt::format(
+        "cannot read this build of Erlang/OTP {}, as {} could not be found; only its native frames are "
+        "recorded",
+        number, missing);
+  };
+  return kit::await_start(host, {looks, attempt, refusal});
 }
 
 }  // namespace hotline::beam

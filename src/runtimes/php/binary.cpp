@@ -1,9 +1,6 @@
 #include "runtimes/php/binary.h"
 
-#include <algorithm>
-
-#include "base/c_string.h"
-#include "base/error.h"
+#include "runtimes/kit/recognition.h"
 #include "runtimes/php/x86_64.h"
 
 namespace hotline::php {
@@ -16,15 +13,9 @@ Range exported_range(const ElfFile& elf, std::string_view name) {
   return symbol ? Range{raw(symbol->address), symbol->size} : Range{};
 }
 
-// The rest of the first constant string that starts with `prefix`.
 std::optional<std::string_view> constant_after(const ElfFile& elf, std::string_view prefix) {
-  constexpr size_t kLongest = 64;
   const ElfSection* constants = elf.section(".rodata");
-  if (constants == nullptr || constants->bytes.empty()) return std::nullopt;
-  const auto* found = static_cast<const uint8_t*>(
-      memmem(constants->bytes.data(), constants->bytes.size(), prefix.data(), prefix.size()));
-  if (found == nullptr) return std::nullopt;
-  return c_string_in(constants->bytes, found - constants->bytes.data() + prefix.size()).substr(0, kLongest);
+  return constants != nullptr ? kit::text_after(constants->bytes, prefix) : std::nullopt;
 }
 
 std::string release_of(const ElfFile& elf) {
@@ -37,25 +28,19 @@ std::string_view vm_kind_name(std::optional<uint64_t> kind) {
 }
 
 const Layout& supported_layout(const ElfFile& elf, const std::string& release) {
-  const auto refuse = [&](std::string_view why) {
-    fail("PHP {} at {} {}, so only its native frames can be shown", release, elf.path(), why);
-  };
-  const auto* layout = std::find_if(std::begin(kLayouts), std::end(kLayouts), [&](const Layout& each) {
-    return release.starts_with(fmt::format("{}.{}.", each.version / 100, each.version % 100));
-  });
-  if (layout == std::end(kLayouts)) {
-    const uint32_t first = kLayouts[0].version;
-    const uint32_t last = layout[-1].version;
-    refuse(fmt::format("is not among the supported versions, {}.{} to {}.{}", first / 100, first % 100,
-                       last / 100, last % 100));
-  }
-  if (constant_after(elf, fmt::format("API{},TS", layout->module_api)) ||
+  const std::string name = fmt::format("PHP {} at {}", release, elf.path());
+  const auto refuse = [&](std::string_view why) { kit::refuse(name, why); };
+  const Layout& layout =
+      kit::choose_version(kLayouts, kit::Version::parse(release), name, [](const Layout& row) {
+        return kit::Version{static_cast<int>(row.version / 100), static_cast<int>(row.version % 100)};
+      });
+  if (constant_after(elf, fmt::format("API{},TS", layout.module_api)) ||
       !elf.find_export("executor_globals")) {
     refuse("is a thread-safe (ZTS) build, where an NTS build is needed");
   }
   // Releases before the first candidate have another number, and may have another layout.
-  if (!constant_after(elf, fmt::format("API{},NTS", layout->module_api))) {
-    refuse(fmt::format("lacks that version's module API, {}", layout->module_api));
+  if (!constant_after(elf, fmt::format("API{},NTS", layout.module_api))) {
+    refuse(fmt::format("lacks that version's module API, {}", layout.module_api));
   }
   const Range kind_function = exported_range(elf, "zend_vm_kind");
   const auto kind =
@@ -63,7 +48,7 @@ const Layout& supported_layout(const ElfFile& elf, const std::string& release) {
   if (kind != kHybridVm) {
     refuse(fmt::format("has the {} VM, where the hybrid VM of a build by GCC is needed", vm_kind_name(kind)));
   }
-  return *layout;
+  return layout;
 }
 
 }  // namespace
@@ -80,6 +65,7 @@ Binary::Binary(const ElfFile& elf)
       sapi_globals(exported_range(elf, "sapi_globals").start),
       sapi_module(exported_range(elf, "sapi_module").start),
       frameless_functions(exported_range(elf, "zend_flf_functions").start),
+      frameless_handlers(exported_range(elf, "zend_flf_handlers").start),
       activities{{exported_range(elf, "compile_file"), "[compiling]"},
                  {exported_range(elf, "compile_string"), "[compiling]"},
                  {exported_range(elf, "zend_gc_collect_cycles"), "[garbage collection]"}} {}

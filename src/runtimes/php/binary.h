@@ -24,7 +24,8 @@ struct Binary {
   uint64_t executor_globals;
   uint64_t sapi_globals;
   uint64_t sapi_module;
-  uint64_t frameless_functions;  // 0 before 8.4.
+  uint64_t frameless_functions;  // These two are 0 before 8.4.
+  uint64_t frameless_handlers;
   std::vector<Activity> activities;
 };
 

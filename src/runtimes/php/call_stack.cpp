@@ -23,7 +23,7 @@ void CallStack::read(Walk& walk, Address current, const InterpreterState& state)
   truncation_ = {};
   unnamed_count_ = 0;
   vm_stack_ = {};
-  const Address top = walk.memory().word(vm_.executor_global(vm_.layout().vm_stack_top)).value_or(0);
+  const Address top = vm_.layout().vm_stack_top.read(walk.memory(), vm_.executor_globals()).value_or(0);
   for (const MemoryPiece& piece : walk.snapshot().memory) {
     if (top - 1 - piece.start >= piece.bytes.size()) continue;
     vm_stack_ = piece;
@@ -159,7 +159,7 @@ void CallStack::push_user(const CallFrame& frame, const PlacedFunction& placed, 
     return push_site(frame, functions_.site(function, is_jit ? FrameKind::jit : FrameKind::interpreted));
   }
   Function* callee =
-      state_.has_callee || position != Position::running ? finder_.frameless_callee(*opline) : nullptr;
+      state_.has_callee || position != Position::running ? frameless_.callee(*opline) : nullptr;
   if (callee != nullptr) push_builtin(*callee);
   const bool is_plain_call =
       position == Position::calling && callee == nullptr && placed.oplines.contains(frame.opline);
@@ -210,9 +210,9 @@ std::optional<uint32_t> CallStack::opline_index(const CallFrame& frame, const Pl
   const Layout& layout = vm_.layout();
   const Address address = position == Position::running ? state_.opline : frame.opline;
   // While an exception looks for its handler, the frame points to three oplines of the engine's.
-  if (Range{vm_.executor_global(layout.exception_opline), 3 * sizeof(Opline)}.contains(address)) {
+  if (Range{vm_.executor_globals() + layout.exception_opline, 3 * sizeof(Opline)}.contains(address)) {
     return placed.index_of(
-        walk_->memory().word(vm_.executor_global(layout.opline_before_exception)).value_or(0));
+        layout.opline_before_exception.read(walk_->memory(), vm_.executor_globals()).value_or(0));
   }
   const auto index = placed.index_of(address);
   if (!index) return std::nullopt;
@@ -230,8 +230,14 @@ std::optional<uint32_t> CallStack::opline_index(const CallFrame& frame, const Pl
     case Position::unsure:
       break;
   }
-  // The saved opline is sure in three cases: the handler has blocked; it has called a function without a
-  // frame, into code that cannot be unwound; or the registers disagree because a call is returning.
+  // The saved opline is sure in four cases: the JIT's code is making that very call, without a frame; the
+  // handler has blocked; it has made such a call, into code that cannot be unwound; or the registers disagree
+  // because a call is returning.
+  if (const auto opline =
+          state_.in_jit_code && state_.has_callee ? finder_.opline(placed, *index) : std::nullopt;
+      opline && frameless_.is_made_at(*opline, state_.code + vm_.bias + 1)) {
+    return index;
+  }
   const std::string_view opcode = opcode_at(*index);
   const bool is_sure = walk_->snapshot().waiting ||
                        (state_.code == 0 && opcode.starts_with("ZEND_FRAMELESS")) ||

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtimes/php/frameless.h"
 #include "runtimes/php/function_finder.h"
 
 namespace hotline::php {
@@ -21,6 +22,8 @@ struct StackFrame {
     fiber_bottom,  // No frame: those beyond ran on another native stack.
   };
 
+  bool is_user() const { return role == Role::user || role == Role::entry; }
+
   Role role{};
   WalkedFrame walked;
   bool runs_regex = false;
@@ -29,8 +32,8 @@ struct StackFrame {
 // Reads PHP's own stack from a snapshot.
 class CallStack {
  public:
-  CallStack(const Vm& vm, Functions& functions, FunctionFinder& finder)
-      : vm_(vm), functions_(functions), finder_(finder) {}
+  CallStack(const Vm& vm, Functions& functions, FunctionFinder& finder, FramelessCalls& frameless)
+      : vm_(vm), functions_(functions), finder_(finder), frameless_(frameless) {}
 
   // `current` is the engine's own idea of the running frame.
   void read(Walk& walk, Address current, const InterpreterState& state);
@@ -59,6 +62,7 @@ class CallStack {
   const Vm& vm_;
   Functions& functions_;
   FunctionFinder& finder_;
+  FramelessCalls& frameless_;
   const Site unnamed_{unknown_frame("PHP function not copied in time", RuntimeKind::php)};
   const Site uncopied_generators_{unknown_frame("generators that were not copied", RuntimeKind::php)};
 

@@ -18,6 +18,26 @@ struct Function {
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, Site> sites;
 };
 
+// A function where one process has it.
+struct PlacedFunction {
+  enum class Role {
+    user,
+    builtin,
+    nameless_builtin,  // At the bottom of a fiber's stack.
+    trampoline,        // On the way to __call, which takes the frame over.
+  };
+
+  Role role{};
+  std::shared_ptr<Function> function;  // For the first two roles.
+  Range oplines;
+  bool lasting = false;
+
+  std::optional<uint32_t> index_of(Address opline) const {
+    const bool valid = oplines.contains(opline) && (opline - oplines.start) % sizeof(Opline) == 0;
+    return valid ? std::optional<uint32_t>((opline - oplines.start) / sizeof(Opline)) : std::nullopt;
+  }
+};
+
 // What tells one function from another, wherever it lies.
 struct Identity {
   std::string_view class_name;

@@ -1,6 +1,7 @@
 #include "runtimes/php/opcache.h"
 
-// Opcache installs no headers and exports nothing before 8.3, so its memory is known by its content.
+// Opcache installs no headers and exports nothing before 8.3, so its memory is known by its content. The
+// structures are the same from 7.4 to 8.5.
 
 namespace hotline::php {
 namespace {
@@ -28,11 +29,16 @@ std::optional<Opcache> opcache_at(const Memory& memory, const MapsEntry& entry, 
   const bool has_jit = layout.version >= 800 && whole.contains(globals->reserved.start);
   return Opcache{.memory = whole,
                  .jit_code = has_jit ? globals->reserved : Range{},
-                 .generation = globals->accelerator_globals + kRestartCountersOffset,
+                 .restart_counters = globals->accelerator_globals + kRestartCountersOffset,
                  .inode = entry.inode};
 }
 
 }  // namespace
+
+std::optional<uint64_t> Opcache::restarts(const Memory& from) const {
+  const auto counters = from.read<Counters>(restart_counters);
+  return counters ? std::optional((*counters)[0] + (*counters)[1] + (*counters)[2]) : std::nullopt;
+}
 
 std::optional<Opcache> find_opcache(const RuntimeHost& host, const Layout& layout) {
   const Target& target = host.target();

@@ -10,11 +10,13 @@ namespace hotline::php {
 // Opcache's shared memory. What lies there stays put until opcache restarts.
 struct Opcache {
   // How often it has restarted, for each of three reasons. They rise before anything is overwritten.
-  using Generation = std::array<uint64_t, 3>;
+  using Counters = std::array<uint64_t, 3>;
+
+  std::optional<uint64_t> restarts(const Memory& from) const;
 
   Range memory;
   Range jit_code;
-  Address generation = 0;
+  Address restart_counters = 0;
   uint64_t inode = 0;  // The same in all the workers that share it.
 };
 

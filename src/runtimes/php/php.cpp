@@ -1,33 +1,18 @@
 #include "runtimes/php/php.h"
 
-#include "base/error.h"
+#include "runtimes/kit/recognition.h"
 #include "runtimes/php/php_process.h"
 
 namespace hotline {
 namespace {
 
-// A refusal is kept too, since a server starts its workers by the thousand.
-struct PhpRecognition {
-  std::shared_ptr<php::Shared> shared;
-  std::string refusal;
-};
-
-std::shared_ptr<PhpRecognition> recognise_php(const Image& image) try {
-  if (!image.elf || !php::Binary::is_php(*image.elf)) return nullptr;
-  return std::make_shared<PhpRecognition>(PhpRecognition{std::make_shared<php::Shared>(*image.elf)});
-} catch (const Error& refusal) {
-  return std::make_shared<PhpRecognition>(PhpRecognition{.refusal = refusal.what()});
-}
-
 class PhpRuntime final : public Runtime {
  public:
   std::unique_ptr<RuntimeProcess> attach(RuntimeHost& host, const Mapping& mapping) const override {
-    if (!mapping.image) return nullptr;
-    const auto recognition =
-        mapping.image->facts<PhpRecognition>([&] { return recognise_php(*mapping.image); });
-    if (!recognition) return nullptr;
-    if (!recognition->shared) throw Error(recognition->refusal);
-    return php::make_process(host, mapping, recognition->shared);
+    const auto shared = kit::recognise<php::Shared>(mapping, [](const ElfFile& elf) {
+      return php::Binary::is_php(elf) ? std::make_shared<php::Shared>(elf) : nullptr;
+    });
+    return shared ? php::make_process(host, mapping, shared) : nullptr;
   }
 
   std::optional<std::vector<CodeRange>> code_map(const ElfFile& elf) const override {

@@ -1,9 +1,10 @@
 #include "runtimes/php/php_process.h"
 
-#include "base/error.h"
+#include "base/text.h"
+#include "runtimes/kit/recognition.h"
 #include "runtimes/php/frame_recipe.h"
-#include "runtimes/php/interleaver.h"
 #include "runtimes/php/request.h"
+#include "runtimes/php/stack_merger.h"
 #include "runtimes/php/x86_64.h"
 
 namespace hotline::php {
@@ -18,32 +19,31 @@ class PhpProcess final : public RuntimeProcess {
       : host_(host), image_(mapping.image), shared_(std::move(shared)), vm_{shared_->binary, mapping.bias} {
     if (handlers().empty()) host_.note(vm_.binary.unknown_handlers_message(image_->path));
     look_at_process();
-    host_.set_recipe(
-        make_recipe(vm_, vm_.sapi == Vm::Sapi::command_line ? Detail::every_frame : Detail::fleeting_frames));
+    host_.set_recipe(make_recipe(vm_, vm_.sapi == Vm::Sapi::command_line ? Lasting::nothing : vm_.lasting()));
   }
 
   void poll() override { finder_.drop_what_is_stale(); }
 
   // Opcache's functions outlast both a request and a worker, and a sample has the names of all others.
-  bool can_wait() const override { return vm_.serves_from_opcache(); }
+  bool can_wait() const override { return vm_.lasting() == Lasting::opcache; }
 
   void begin(Walk& walk) override {
     state_ = {};
     found_interpreter_ = false;
     frames_to_jit_code_ = 0;
     current_ = walk.snapshot().followed_recipe
-                   ? walk.memory().word(vm_.executor_global(vm_.layout().current_frame))
+                   ? vm_.layout().current_frame.read(walk.memory(), vm_.executor_globals())
                    : std::nullopt;
     if (current_.value_or(0) == 0) return;
     check_layout(walk.memory());
-    ++samples_;
+    if (++samples_ == 1) look_for_xdebug();
     const bool is_command_line = vm_.sapi == Vm::Sapi::command_line;
     // By the time that a script runs, PHP has surely chosen its SAPI and started opcache.
     if (samples_ == 1 && !vm_.opcache) {
       look_at_process();
-      if (vm_.sapi != Vm::Sapi::command_line) host_.set_recipe(make_recipe(vm_, Detail::fleeting_frames));
+      if (vm_.sapi != Vm::Sapi::command_line) host_.set_recipe(make_recipe(vm_, vm_.lasting()));
     } else if (samples_ == kDetailedSamples && is_command_line) {
-      host_.set_recipe(make_recipe(vm_, Detail::fleeting_frames));
+      host_.set_recipe(make_recipe(vm_, vm_.lasting()));
     }
   }
 
@@ -67,12 +67,12 @@ class PhpProcess final : public RuntimeProcess {
       walk.frames().resize(frames_to_jit_code_);
       walk.truncate("JIT code has no unwind tables");
     }
-    if (!current_) return interleaver_.mark_runs(walk, uncopied_);
-    if (vm_.sapi != Vm::Sapi::command_line) walk.set_task(read_request(walk.memory(), vm_));
+    if (!current_) return merger_.mark_missing_frames(walk);
+    if (vm_.sapi != Vm::Sapi::command_line) requests_.name_task(walk, vm_);
     if (*current_ == 0) return;
 
     stack_.read(walk, *current_, state_);
-    interleaver_.merge(walk, stack_.frames());
+    merger_.merge(walk, stack_.frames());
     if (!stack_.truncation().empty()) walk.truncate(stack_.truncation());
     if (vm_.sapi == Vm::Sapi::command_line && !program_named_ && !stack_.outermost_file().empty()) {
       program_named_ = true;
@@ -100,7 +100,13 @@ class PhpProcess final : public RuntimeProcess {
                : name->ends_with("-fcgi") ? Vm::Sapi::fastcgi
                                           : Vm::Sapi::other_server;
     vm_.opcache = find_opcache(host_, vm_.layout());
-    if (vm_.serves_from_opcache()) share_lasting_code();
+    if (vm_.lasting() == Lasting::opcache) share_lasting_code();
+  }
+
+  void look_for_xdebug() {
+    const auto is_xdebug = [](const Mapping& mapping) { return base_name(mapping.path) == "xdebug.so"; };
+    if (std::ranges::none_of(host_.target().mappings.all(), is_xdebug)) return;
+    host_.note("Xdebug is loaded; unless its mode is off, it slows PHP down and shifts the shares");
   }
 
   void share_lasting_code() {
@@ -109,29 +115,32 @@ class PhpProcess final : public RuntimeProcess {
     std::shared_ptr<LastingCode> lasting = known.lock();
     if (!lasting) {
       known = lasting = std::make_shared<LastingCode>();
-      lasting->generation = host_.target()
-                                .memory.read<Opcache::Generation>(vm_.opcache->generation)
-                                .value_or(Opcache::Generation{});
+      lasting->restarts = vm_.opcache->restarts(host_.target().memory).value_or(0);
     }
-    finder_.use(std::move(lasting));
+    late_.share(std::move(lasting));
   }
 
   // The engine's oplines for exceptions lie beyond every other member that is read, and never change.
   void check_layout(const SnapshotMemory& memory) const {
-    const auto oplines =
-        memory.read<std::array<Opline, 3>>(vm_.executor_global(vm_.layout().exception_opline));
+    const auto oplines = vm_.layout().exception_opline.read(memory, vm_.executor_globals());
     if (oplines && std::ranges::all_of(*oplines, [](const Opline& each) {
           return opcode_name(each.opcode) == "ZEND_HANDLE_EXCEPTION";
         })) {
       return;
     }
-    fail("PHP {} at {} is not laid out as that version's headers say, so only its native frames can be shown",
-         vm_.binary.release, image_->path);
+    kit::refuse(fmt::format("PHP {} at {}", vm_.binary.release, image_->path),
+                "is not laid out as that version's headers say");
   }
 
   // JIT code runs in the frame of the execute_ex that jumped to it, unless it has moved rsp. So the step
   // counts only if it leads to a call through zend_execute_ex, and from there to the root.
   Step step_jit_code(Walk& walk) {
+    if (!std::exchange(noted_jit_, true)) {
+      host_.note(
+          "PHP's JIT does not say which line it runs, so that time has its function alone; for lines, "
+          "profile "
+          "with opcache.jit=off");
+    }
     Step step = Step::ended;
     if (handlers().interpreter_body() != 0) {
       walk.registers().set(Register::rip, vm_.bias + handlers().interpreter_body());
@@ -158,13 +167,16 @@ class PhpProcess final : public RuntimeProcess {
   const std::shared_ptr<Image> image_;
   const std::shared_ptr<Shared> shared_;
   Vm vm_;
-  FunctionFinder finder_{host_, vm_, shared_->functions};
-  CallStack stack_{vm_, shared_->functions, finder_};
-  Interleaver interleaver_{vm_, *image_};
-  const Site uncopied_{unknown_frame("PHP frames were not copied", RuntimeKind::php)};
+  LateReader late_{host_.target().memory, vm_};
+  FunctionFinder finder_{host_, vm_, shared_->functions, late_};
+  FramelessCalls frameless_{vm_, shared_->functions, late_};
+  CallStack stack_{vm_, shared_->functions, finder_, frameless_};
+  StackMerger merger_{vm_, *image_};
+  Requests requests_;
   const Site jit_code_{named_frame("[JIT code]", FrameKind::jit, RuntimeKind::php)};
   uint64_t samples_ = 0;  // With PHP frames.
   bool program_named_ = false;
+  bool noted_jit_ = false;
   Address interpreter_call_ = 0;
 
   // Of the sample at hand.

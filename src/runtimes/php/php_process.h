@@ -1,7 +1,8 @@
 #pragma once
 
 #include "runtimes/php/binary.h"
-#include "runtimes/php/function_finder.h"
+#include "runtimes/php/late_reader.h"
+#include "unwind/runtime.h"
 
 namespace hotline::php {
 

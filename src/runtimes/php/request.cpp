@@ -1,5 +1,7 @@
 #include "runtimes/php/request.h"
 
+#include "runtimes/kit/task_names.h"
+
 // Under FastCGI, PHP's own request_uri is the script, which is index.php for every page of most
 // applications. What the client asked for is the parameter REQUEST_URI, in a table that is private to
 // main/fastcgi.c. Its place is therefore trusted only where it yields that very name.
@@ -10,7 +12,7 @@ namespace {
 constexpr uint32_t kMethodBytes = 16;
 constexpr uint32_t kUriBytes = 256;
 
-// fcgi_hash_bucket
+// fcgi_hash_bucket. All that follows is in main/fastcgi.c and fastcgi.h, and the same from 7.4 to 8.5.
 struct Parameter {
   uint32_t hash;
   uint32_t name_size;
@@ -22,8 +24,10 @@ struct Parameter {
 
 constexpr std::string_view kUriName = "REQUEST_URI";
 constexpr uint32_t kUriHash = ('U' << 2) + ('R' << 4) + ('I' << 2) + kUriName.size();  // FCGI_HASH_FUNC
-constexpr uint32_t kParameterTableOffset = 8296;                                       // fcgi_request::env
-constexpr uint32_t kUriChainOffset = kParameterTableOffset + 8 * (kUriHash % 128);
+// fcgi_request::env follows 56 bytes of connection state, an 8 KB output buffer, and 48 bytes of hooks and
+// flags.
+constexpr uint32_t kParameterTableOffset = 56 + 8192 + 48;
+constexpr uint32_t kUriChainOffset = kParameterTableOffset + 8 * (kUriHash % 128);  // FCGI_HASH_TABLE_SIZE
 constexpr uint32_t kLongestChain = 8;
 
 // Text that is longer than its copy is marked.
@@ -51,18 +55,17 @@ std::string fastcgi_uri(const SnapshotMemory& memory, Address request) {
 
 void copy_request(Recipe& recipe, const Vm& vm) {
   const Layout& layout = vm.layout();
-  const auto globals = recipe.constant(vm.sapi_global(0));
-  recipe.copy(globals, 0, layout.request_uri + 8);
+  const auto globals = vm.sapi_globals();
+  recipe.copy(globals, 0, kRequestTime.end());
   const auto method = recipe.load(globals, layout.request_method);
   const auto uri = recipe.load(globals, layout.request_uri);
   if (vm.sapi != Vm::Sapi::other_server) {
     const auto request = recipe.load(globals, layout.server_context);
-    const auto wanted = recipe.constant(kUriHash);
     recipe.copy(request, kUriChainOffset, 8);
     recipe.follow(
         recipe.load(request, kUriChainOffset), offsetof(Parameter, next), kLongestChain, [&](auto each) {
           recipe.copy(each, 0, sizeof(Parameter));
-          recipe.when(recipe.load(each, offsetof(Parameter, hash), 4), Recipe::Test::equal, wanted, [&] {
+          recipe.when(recipe.load(each, offsetof(Parameter, hash), 4), Recipe::Test::equal, kUriHash, [&] {
             // The value lies right after its name, so it is rarely a second read.
             const auto value = recipe.load(each, offsetof(Parameter, value));
             recipe.copy(recipe.load(each, offsetof(Parameter, name)), 0, kUriName.size() + 1 + kUriBytes);
@@ -74,24 +77,23 @@ void copy_request(Recipe& recipe, const Vm& vm) {
   recipe.copy(uri, 0, kUriBytes);
 }
 
-std::string read_request(const SnapshotMemory& memory, const Vm& vm) {
+void Requests::name_task(Walk& walk, const Vm& vm) {
+  const SnapshotMemory& memory = walk.memory();
   const Layout& layout = vm.layout();
-  if (memory.read<uint8_t>(vm.executor_global(layout.in_request)) != 1) return {};
-  const auto global = [&](uint32_t offset) { return memory.word(vm.sapi_global(offset)); };
-  std::string method = copied_text(memory, global(layout.request_method), kMethodBytes);
-  if (method.empty()) return {};
+  if (layout.in_request.read(memory, vm.executor_globals()) != 1) return;
+  const auto global = [&](kit::FieldOf<uint64_t> field) { return field.read(memory, vm.sapi_globals()); };
+  const std::string method = copied_text(memory, global(layout.request_method), kMethodBytes);
+  if (method.empty()) return;
   std::string uri;
   if (vm.sapi != Vm::Sapi::other_server) uri = fastcgi_uri(memory, global(layout.server_context).value_or(0));
   if (uri.empty()) uri = copied_text(memory, global(layout.request_uri), kUriBytes);
-  return method.append(" ").append(path_of_uri(uri));
-}
+  walk.set_task(method + " " + kit::task_of_uri(uri));
 
-std::string_view path_of_uri(std::string_view uri) {
-  uri = uri.substr(0, uri.find_first_of("?#"));
-  const size_t scheme_end = uri.find("://");
-  if (uri.starts_with('/') || scheme_end == uri.npos) return uri;
-  const size_t path = uri.find('/', scheme_end + 3);
-  return path == uri.npos ? "/" : uri.substr(path);
+  // PHP notes the time when opcache or $_SERVER first wants it.
+  const uint64_t start = global(kRequestTime).value_or(0);
+  if (start == 0) return;
+  if (std::exchange(latest_start_, start) != start) ++serial_;
+  walk.set_label(std::to_string(serial_));
 }
 
 }  // namespace hotline::php

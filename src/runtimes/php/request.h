@@ -2,16 +2,21 @@
 
 #include "capture/recipe.h"
 #include "runtimes/php/vm.h"
-#include "unwind/snapshot_memory.h"
+#include "unwind/walk.h"
 
 namespace hotline::php {
 
 void copy_request(Recipe& recipe, const Vm& vm);
 
-// Such as "GET /wiki/Main_Page"; empty between requests.
-std::string read_request(const SnapshotMemory& memory, const Vm& vm);
+// Tells the requests of one worker apart.
+class Requests {
+ public:
+  // The task is such as "GET /wiki/Main_Page", and the label a serial number. There is none between requests.
+  void name_task(Walk& walk, const Vm& vm);
 
-// The path alone, since a query, and a host with its user, may hold secrets.
-std::string_view path_of_uri(std::string_view uri);
+ private:
+  uint64_t latest_start_ = 0;
+  uint64_t serial_ = 0;
+};
 
 }  // namespace hotline::php

@@ -5,10 +5,14 @@
 
 namespace hotline::php {
 
-// One process's PHP. How long a function lasts decides what a sample must copy of it:
-//
-//   command line   named functions last as long as the process; closures, files and eval do not
-//   any server     only what opcache holds outlasts a request
+// Which functions stay where they are until a sample is read. A sample must carry the names of all others.
+enum class Lasting {
+  nothing,          // A server frees every function at the end of its request,
+  opcache,          // except those that opcache holds.
+  named_functions,  // On the command line, all but closures, files and evaluated code.
+};
+
+// One process's PHP.
 struct Vm {
   enum class Sapi { unknown, command_line, fastcgi, other_server };
 
@@ -18,9 +22,13 @@ struct Vm {
   std::optional<Opcache> opcache;
 
   const Layout& layout() const { return binary.layout; }
-  Address executor_global(uint32_t offset) const { return bias + binary.executor_globals + offset; }
-  Address sapi_global(uint32_t offset) const { return bias + binary.sapi_globals + offset; }
-  bool serves_from_opcache() const { return opcache && sapi != Sapi::command_line; }
+  Address executor_globals() const { return bias + binary.executor_globals; }
+  Address sapi_globals() const { return bias + binary.sapi_globals; }
+  Lasting lasting() const {
+    return sapi == Sapi::command_line ? Lasting::named_functions
+           : opcache                  ? Lasting::opcache
+                                      : Lasting::nothing;
+  }
   bool in_opcache(Address address) const { return opcache && opcache->memory.contains(address); }
 };
 

@@ -20,4 +20,16 @@ bool ends_with_indirect_call(Bytes code) {
   return false;
 }
 
+Address target_of_last_call(Bytes code, Address start) {
+  for (size_t offset = 0; offset < code.size(); ++offset) {
+    const DecodedInstruction first(code, offset);
+    const bool loads_rax = first.mnemonic() == ZYDIS_MNEMONIC_MOV && first.is_register(0, ZYDIS_REGISTER_RAX);
+    const DecodedInstruction call(code, loads_rax ? first.end() : offset);
+    if (call.mnemonic() != ZYDIS_MNEMONIC_CALL || call.end() != code.size()) continue;
+    if (const auto target = call.target()) return start + *target;
+    if (loads_rax && call.is_register(0, ZYDIS_REGISTER_RAX)) return first.immediate(1).value_or(0);
+  }
+  return 0;
+}
+
 }  // namespace hotline::php

@@ -16,4 +16,9 @@ inline constexpr size_t kLongestIndirectCall = 7;
 // `code` is the kLongestIndirectCall bytes before a return address.
 bool ends_with_indirect_call(Bytes code);
 
+inline constexpr size_t kLongestFarCall = 13;
+// Where the call that `code` ends with leads, if it is direct or through a register that was just loaded with
+// a constant; else 0. `code` lies at `start`.
+Address target_of_last_call(Bytes code, Address start);
+
 }  // namespace hotline::php

@@ -33,7 +33,7 @@ std::span<const LineMark> CodeBlock::lines_of(const Routine& routine) const {
 const std::shared_ptr<const SiteFunction>& CodeBlock::function_of(const Routine& routine) {
   std::shared_ptr<const SiteFunction>& known = details_[&routine].function;
   if (known) return known;
-  SiteFunction function{.name = name_of(routine), .runtime = RuntimeKind::erlang};
+  SiteFunction function{.name = name_of(routine), .runtime = RuntimeKind::erlang, .origin = parts_.origin};
   if (routine.module != nullptr) function.module = atom_name(*routine.module);
   if (const auto lines = lines_of(routine); !lines.empty()) {
     function.file = parts_.files[lines[0].file];

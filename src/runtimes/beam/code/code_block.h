@@ -50,6 +50,7 @@ class CodeBlock {
     std::vector<Routine> routines;  // In order, without overlaps, within `bytes`.
     std::vector<LineMark> lines;    // In order.
     std::vector<std::string> files;
+    std::string origin;
     bool has_frame_pointers = false;
   };
 

@@ -1,9 +1,8 @@
 #include "runtimes/beam/stack/known_names.h"
 
-#include <fmt/core.h>
-
 #include "process/page_cache.h"
 #include "runtimes/beam/terms/names.h"
+#include "runtimes/kit/task_names.h"
 
 namespace hotline::beam {
 namespace {
@@ -49,6 +48,11 @@ void search_dictionary(Address address, const Memory& memory, Visit visit) {
   }
 }
 
+std::string registered_name(const std::string& atom) {
+  const std::string kept = kit::task_of_name(atom);
+  return kept == atom ? atom_name(atom) : kept;
+}
+
 }  // namespace
 
 const Site* KnownNames::builtin(const Mfa& function) {
@@ -91,7 +95,7 @@ std::optional<Mfa> KnownNames::read_proc_lib_call(const ProcessView& sampled) {
       call = read_tuple<3>(pair.elements[1], pages);
       return true;
     });
-    const ProcessView now(sampled.address(), vm_.process, bytes);
+    const ProcessView now({sampled.address(), bytes}, vm_.process);
     if (!live_.read_into(sampled.address(), bytes) || now.pid() != sampled.pid()) break;
     const bool held_still = now.dictionary() == dictionary && now.stack_end() == heap;
     if (held_still && call && is_small(call->elements[2])) {
@@ -104,26 +108,27 @@ std::optional<Mfa> KnownNames::read_proc_lib_call(const ProcessView& sampled) {
   return std::nullopt;
 }
 
-std::string_view KnownNames::task(const ProcessView& process, const SnapshotMemory& snapshot) {
-  constexpr size_t kMaxTasks = 1 << 17;
-  const auto registration = snapshot.read<Registration>(process.registration());
-  const bool is_registered = registration && registration->process == process.address();
-  const Term key = is_registered ? registration->name : process.pid();
-  if (const auto found = tasks_.find(key); found != tasks_.end()) return found->second;
-  if (tasks_.size() >= kMaxTasks) tasks_.clear();
-
-  if (const std::string* name = is_registered ? vm_.atoms.text(key, live_) : nullptr) {
-    return tasks_[key] = atom_name(*name);
-  }
-  if (!is_pid(process.pid())) return {};
+std::string KnownNames::initial_call_of(const ProcessView& process) {
   const std::string* call = name_of(process.initial_call());
   if (call != nullptr && call->starts_with("proc_lib:init_p/")) {
     const auto translated = read_proc_lib_call(process);
     if (const std::string* name = translated ? name_of(*translated) : nullptr) call = name;
   }
-  const std::string pid = pid_name(process.pid(), vm_.release, vm_.process_table_size);
-  return tasks_.try_emplace(process.pid(), call != nullptr ? fmt::format("{} ({})", pid, *call) : pid)
-      .first->second;
+  return call != nullptr ? *call : "[unknown: Erlang process]";
+}
+
+const KnownNames::Task& KnownNames::task(const ProcessView& process, const SnapshotMemory& snapshot) {
+  constexpr size_t kMaxTasks = 1 << 17;
+  const auto registration = snapshot.read<Registration>(process.registration());
+  const bool is_registered = registration && registration->process == process.address();
+  const std::pair identity(process.pid(), is_registered ? registration->name : kNil);
+  if (const Task* known = tasks_.find(process.address(), identity)) return *known;
+  tasks_.trim(kMaxTasks);
+
+  const std::string* name = vm_.atoms.text(identity.second, live_);
+  Task task{name != nullptr ? registered_name(*name) : initial_call_of(process),
+            pid_name(process.pid(), vm_.release, vm_.process_table_size)};
+  return tasks_.keep(process.address(), identity, std::move(task)).value;
 }
 
 }  // namespace hotline::beam

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtimes/beam/vm/process_view.h"
+#include "runtimes/kit/address_cache.h"
 
 namespace hotline::beam {
 
@@ -9,8 +10,13 @@ class KnownNames {
  public:
   KnownNames(Vm& vm, const Memory& live) : vm_(vm), live_(live) {}
 
-  // Its registered name, or else "<0.85.0> (module:function/1)". Lasts until the next call.
-  std::string_view task(const ProcessView& process, const SnapshotMemory& snapshot);
+  struct Task {
+    std::string name;  // The registered one, or else the initial call.
+    std::string pid;
+  };
+
+  // Lasts until the next call.
+  const Task& task(const ProcessView& process, const SnapshotMemory& snapshot);
 
   // A frame for a BIF or NIF; null if it cannot be named.
   const Site* builtin(const Mfa& function);
@@ -18,13 +24,14 @@ class KnownNames {
 
  private:
   const std::string* name_of(const Mfa& function);
+  std::string initial_call_of(const ProcessView& process);
   std::optional<Mfa> read_proc_lib_call(const ProcessView& sampled);
 
   using MfaKey = std::tuple<Term, Term, uint8_t>;
 
   Vm& vm_;
   const Memory& live_;
-  absl::flat_hash_map<Term, std::string> tasks_;  // By pid or registered name.
+  kit::AddressCache<Task, std::pair<Term, Term>> tasks_;  // Proved by pid and registered name.
   absl::node_hash_map<MfaKey, Site> builtins_;
   absl::flat_hash_map<Address, const Site*> exports_;
 };

@@ -4,33 +4,31 @@ namespace hotline::beam {
 namespace {
 
 using Value = Recipe::Value;
+using Variable = Recipe::Variable;
 using Test = Recipe::Test;
 
 constexpr uint32_t kInnermostStackBytes = 232 << 10;
 
 // While a match specification runs, only the C stack knows the real process. This takes the first
 // saved word that leads to the root of an Erlang stack; the walk checks it against the unwound register.
-void find_real_process(Recipe& recipe, const Vm& vm, Value process, Value stand_in, Value c_stack_top) {
+void find_real_process(Recipe& recipe, const Vm& vm, Variable process, Value stand_in, Value c_stack_top) {
   constexpr uint32_t kWords = 128;
-  const Value root = recipe.constant(vm.normal_exit);
-  const Value cursor = recipe.add(c_stack_top, -8);
-  recipe.repeat(kWords, [&] {
-    recipe.when(process, Test::equal, stand_in, [&] {
-      recipe.assign(cursor, recipe.add(cursor, -8));
-      const Value candidate = recipe.load(cursor, 0);
-      const Value outermost = recipe.load(recipe.load(candidate, vm.process.stack_end), -8);
-      recipe.when(outermost, Test::equal, root, [&] { recipe.assign(process, candidate); });
-    });
+  const Variable cursor = recipe.add(c_stack_top, -8);
+  recipe.repeat_while(process, Test::equal, stand_in, kWords, [&] {
+    recipe.assign(cursor, recipe.add(cursor, -8));
+    const Value candidate = recipe.load(cursor, 0);
+    const Value outermost = recipe.load(recipe.load(candidate, vm.process.stack_end), -8);
+    recipe.when(outermost, Test::equal, vm.normal_exit, [&] { recipe.assign(process, candidate); });
   });
 }
 
 // After a light call into C the process's own stack pointer is stale. The true one is in rbp, or
 // among the first registers that C saved: start at the lowest of these that it could be.
-void lower_to_saved_stack_pointer(Recipe& recipe, Value start, Value heap_top, Value c_stack_top) {
+void lower_to_saved_stack_pointer(Recipe& recipe, Variable start, Value heap_top, Value c_stack_top) {
   constexpr int kWords = 10;
   constexpr int64_t kMaxGrowth = 128 << 10;  // Of a stack, in the 4,000 calls of a time slice.
   constexpr int64_t kMargin = 1 << 10;       // In case it was saved further down.
-  const Value floor = recipe.add(start, -kMaxGrowth);
+  const Variable floor = recipe.add(start, -kMaxGrowth);
   recipe.when(floor, Test::below, heap_top, [&] { recipe.assign(floor, heap_top); });
   const auto consider = [&](Value candidate) {
     recipe.when(floor, Test::below, candidate, [&] {
@@ -57,8 +55,8 @@ void copy_process(Recipe& recipe, const Vm& vm, Value process, Value c_stack_top
   const Value function = recipe.load(process, layout.current_function());
   const Value heap_top = recipe.load(process, layout.heap_top());
   const Value heap_start = recipe.load(process, layout.heap_start());
-  const Value start = recipe.load(process, layout.stack_top);
-  const Value end = recipe.load(process, layout.stack_end);
+  const Variable start = recipe.load(process, layout.stack_top);
+  const Variable end = recipe.load(process, layout.stack_end);
   recipe.copy(registration, 0, sizeof(Registration));
 
   const Value sp = recipe.from_register(kStackRegister);
@@ -79,19 +77,18 @@ void copy_process(Recipe& recipe, const Vm& vm, Value process, Value c_stack_top
 Recipe sample_recipe(const Vm& vm) {
   Recipe recipe;
   recipe.limit_foreign_stack(0);  // We know where an Erlang stack ends, and the back ends do not.
-  recipe.copy(recipe.constant(vm.purger_reductions), 0, 8);
+  recipe.copy(vm.purger_reductions, 0, 8);
 
   const Value scheduler = recipe.thread_value(0);
   recipe.copy(scheduler, 0, sizeof(SchedulerRecord));
-  const Value process = recipe.load(scheduler, offsetof(SchedulerRecord, process));
+  const Variable process = recipe.load(scheduler, offsetof(SchedulerRecord, process));
   const Value stand_in = recipe.load(scheduler, offsetof(SchedulerRecord, match_process));
   const Value c_stack_top = recipe.load(scheduler, offsetof(SchedulerRecord, c_stack_top));
-  recipe.when(process, Test::equal, Recipe::kZero, [&] {
+  recipe.when(process, Test::equal, 0, [&] {
     recipe.copy(recipe.load(scheduler, offsetof(SchedulerRecord, sleep_record)), 0, sizeof(SleepRecord));
   });
-  recipe.when(process, Test::different, Recipe::kZero, [&] {
-    recipe.when(process, Test::equal, stand_in,
-                [&] { find_real_process(recipe, vm, process, stand_in, c_stack_top); });
+  recipe.when(process, Test::different, 0, [&] {
+    find_real_process(recipe, vm, process, stand_in, c_stack_top);
     copy_process(recipe, vm, process, c_stack_top);
   });
   return recipe;

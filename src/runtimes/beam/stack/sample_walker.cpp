@@ -17,6 +17,7 @@ void SampleWalker::begin(const Walk& walk, std::optional<SchedulerThread> thread
   moment_ = code_.index().moment(walk.snapshot().time,
                                  copied ? walk.memory().word(vm_.purger_reductions) : std::nullopt);
   reached_generated_code_ = false;
+  beneath_ = kit::Beneath::builtin;
 }
 
 CodeFrame SampleWalker::frame_at_hand(const Walk& walk) {
@@ -42,7 +43,9 @@ Step SampleWalker::step(Walk& walk) {
 std::optional<ProcessView> SampleWalker::take_process(Walk& walk, Address address) {
   const auto process = scheduler_ ? ProcessView::find(address, vm_.process, walk.memory()) : std::nullopt;
   if (!process || !is_pid(process->pid())) return std::nullopt;
-  walk.set_task(names_.task(*process, walk.memory()));
+  const KnownNames::Task& task = names_.task(*process, walk.memory());
+  walk.set_task(task.name);
+  walk.set_label(task.pid);
   return process;
 }
 
@@ -105,6 +108,8 @@ void SampleWalker::push_builtin(Walk& walk, Role role, const ProcessView* proces
       site = names_.builtin(*function);
   }
   if (site != nullptr) walk.push(*site);
+  if (role != Role::calls_light_bif && role != Role::calls_heavy_bif && role != Role::calls_nif)
+    beneath_ = kit::Beneath::instruction;
 }
 
 // For a process that is scheduled in, but whose registers are not in the CPU's.
@@ -147,12 +152,23 @@ Step SampleWalker::end_in_scheduler(Walk& walk) const {
 }
 
 void SampleWalker::finish(Walk& walk) {
-  if (!thread_ || reached_generated_code_ || walk.frames().empty()) return;
-  if (thread_->kind != SchedulerKind::normal) {
-    finish_dirty(walk);
-  } else if (!walk.truncation().empty()) {
-    resume_above_c_stack(walk);
+  if (thread_ && !reached_generated_code_ && !walk.frames().empty()) {
+    if (thread_->kind != SchedulerKind::normal) {
+      finish_dirty(walk);
+    } else if (!walk.truncation().empty()) {
+      resume_above_c_stack(walk);
+    }
   }
+  hide_emulator(walk);
+}
+
+// The emulator's C frames are part of the line, BIF or activity above them. With none above, they stay.
+void SampleWalker::hide_emulator(Walk& walk) const {
+  const Mapping* emulator = walk.target().mappings.find(vm_.erts_schedule);
+  const auto above =
+      std::ranges::find_if(walk.frames(), [](const WalkedFrame& frame) { return frame.pc == 0; });
+  if (above == walk.frames().end() || emulator == nullptr) return;
+  kit::hide_vm_frames({walk.frames().begin(), above}, emulator->image.get(), beneath_);
 }
 
 // Native unwinding failed, as in a NIF without unwind tables. Generated code always calls C from the

@@ -2,6 +2,7 @@
 
 #include "runtimes/beam/stack/erlang_stack.h"
 #include "runtimes/beam/stack/known_names.h"
+#include "runtimes/kit/interleaver.h"
 
 namespace hotline::beam {
 
@@ -27,6 +28,7 @@ class SampleWalker {
   Step end_in_scheduler(Walk& walk) const;
   bool is_busy_waiting(Walk& walk) const;
   void push_builtin(Walk& walk, Role role, const ProcessView* process, size_t native_frames);
+  void hide_emulator(Walk& walk) const;
   void finish_dirty(Walk& walk);
   void resume_above_c_stack(Walk& walk);
   std::optional<ProcessView> take_process(Walk& walk, Address address);
@@ -51,6 +53,7 @@ class SampleWalker {
   std::optional<SchedulerRecord> scheduler_;  // Nothing unless the recipe copied it.
   CodeIndex::Moment moment_;
   bool reached_generated_code_ = false;
+  kit::Beneath beneath_{};
 };
 
 }  // namespace hotline::beam

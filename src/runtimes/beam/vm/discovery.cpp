@@ -146,7 +146,7 @@ void measure_heap(Vm& vm, const Words& purger) {
       kWhat, [](const auto& terms) { return is_pid(terms[0]) && terms[1] == kNil; }, layout.pc + 24);
   vm.purger_reductions = purger.address_of(group_leader - vm.release.reductions_before_group_leader);
 
-  const uint32_t last_other = std::max(
+  const uint32_t last_other = std::max<uint32_t>(
       {layout.registration, layout.stack_top, layout.stack_end, layout.pc, layout.current_function()});
   if (layout.state <= last_other || layout.state > kMaxProcessSize || layout.initial_call <= layout.pc + 32 ||
       group_leader > layout.pc + 64) {

@@ -15,6 +15,8 @@
 namespace hotline::beam {
 namespace {
 
+// In BeamCodeHeader, the same from OTP 25 to 29.
+constexpr size_t kCompileInfoField = 32;  // Its size follows.
 constexpr size_t kLineTableField = 72;
 constexpr size_t kMaxHeaderSize = 256;
 constexpr size_t kPrologueSize = 8;  // Where tracing hooks in. Before OTP 26 it holds a byte of data.
@@ -59,6 +61,7 @@ class ModuleParser {
     function_count_ = at(parts_.start).u64();
     add_functions(find_function_table());
     if (const Address table = at(parts_.start + kLineTableField).u64(); table != 0) add_lines(table);
+    parts_.origin = vm_.origins.of(*parts_.routines.back().module, compiled_source(compile_info()));
   }
 
  private:
@@ -69,6 +72,12 @@ class ModuleParser {
   }
 
   uint32_t offset_of(Address address) const { return static_cast<uint32_t>(at(address).offset()); }
+
+  Bytes compile_info() const {
+    ByteReader field = at(parts_.start + kCompileInfoField);
+    const Address start = field.u64();
+    return slice(parts_.bytes, start - parts_.start, field.u64());
+  }
 
   // The header grows from release to release, and the first function lies just after the table.
   Address find_function_table() const {

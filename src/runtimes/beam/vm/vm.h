@@ -4,25 +4,27 @@
 
 #include "runtimes/beam/code/code_block.h"
 #include "runtimes/beam/terms/atoms.h"
+#include "runtimes/beam/vm/origins.h"
 #include "runtimes/beam/vm/schedulers.h"
+#include "runtimes/kit/fields.h"
 
 namespace hotline::beam {
 
 // Offsets in `struct process` (erts/emulator/beam/erl_process.h), which patch releases change too.
 struct ProcessLayout {
-  static constexpr uint32_t kId = 0;
-  uint32_t registration = 0;
-  uint32_t stack_top = 0;
-  uint32_t stack_end = 0;  // Heap and stack share a block, and grow towards each other.
-  uint32_t pc = 0;
-  uint32_t initial_call = 0;
-  uint32_t state = 0;  // The last field that we read.
+  static constexpr kit::FieldOf<Term> kId = 0;
+  kit::FieldOf<Address> registration;
+  kit::FieldOf<Address> stack_top;
+  kit::FieldOf<Address> stack_end;  // Heap and stack share a block, and grow towards each other.
+  kit::FieldOf<Address> pc;
+  kit::FieldOf<Mfa> initial_call;
+  kit::FieldOf<uint32_t> state;  // The last field that we read.
 
-  uint32_t heap_top() const { return stack_top - 8; }
-  uint32_t heap_start() const { return stack_end - 8; }
-  uint32_t dictionary() const { return initial_call - 32; }
-  uint32_t current_function() const { return initial_call + 24; }
-  uint32_t size() const { return state + 4; }
+  kit::FieldOf<Address> heap_top() const { return stack_top - 8; }
+  kit::FieldOf<Address> heap_start() const { return stack_end - 8; }
+  kit::FieldOf<Address> dictionary() const { return initial_call - 32; }
+  kit::FieldOf<Address> current_function() const { return initial_call + 24; }
+  uint32_t size() const { return state.end(); }
 };
 
 // RegProc, in register.h.
@@ -51,6 +53,7 @@ struct Vm {
   ProcessLayout process;
   uint64_t process_table_size = 0;
   Schedulers schedulers;
+  Origins origins;
 
   Address range_tables = 0;
   Address active_code_index = 0;

@@ -1,0 +1,48 @@
+#include "runtimes/php/frameless.h"
+
+#include "runtimes/php/x86_64.h"
+
+namespace hotline::php {
+
+// The two tables are in Zend/zend_frameless_function.h, and are filled as PHP starts.
+const FramelessCalls::Callee* FramelessCalls::find(const Opline& opline) {
+  constexpr uint32_t kMaxFunctions = 4096;
+  if (vm_.binary.frameless_functions == 0 || opline.extended_value >= kMaxFunctions ||
+      !opcode_name(opline.opcode).starts_with("ZEND_FRAMELESS_ICALL")) {
+    return nullptr;
+  }
+  if (const auto known = callees_.find(opline.extended_value); known != callees_.end()) return &known->second;
+  const Memory& memory = late_.memory();
+  const auto entry_of = [&](uint64_t table) {
+    const Address entries = memory.read<Address>(vm_.bias + table).value_or(0);
+    return memory.read<Address>(entries + sizeof(Address) * opline.extended_value).value_or(0);
+  };
+  const auto start = memory.read<FunctionStart>(entry_of(vm_.binary.frameless_functions));
+  const auto name = start && start->type == FunctionStart::builtin ? read_string(late_.reader(), start->name)
+                                                                   : std::nullopt;
+  if (!name) return nullptr;
+  return &(callees_[opline.extended_value] = {functions_.find({.name = *name}),
+                                              entry_of(vm_.binary.frameless_handlers)});
+}
+
+Function* FramelessCalls::callee(const Opline& opline) {
+  const Callee* found = find(opline);
+  return found != nullptr ? found->function.get() : nullptr;
+}
+
+bool FramelessCalls::is_made_at(const Opline& opline, Address return_address) {
+  constexpr size_t kMaxCalls = 1 << 16;
+  const Callee* callee = find(opline);
+  if (callee == nullptr || callee->code == 0) return false;
+  const uint64_t restarts = late_.lasting().restarts;
+  if (const Address* known = call_targets_.find(return_address, restarts)) return *known == callee->code;
+  late_.forget_pages();
+  const Address start = return_address - kLongestFarCall;
+  const auto code = late_.memory().read<std::array<uint8_t, kLongestFarCall>>(start);
+  if (!code || !late_.holds()) return false;
+  call_targets_.trim(kMaxCalls);
+  return call_targets_.keep(return_address, restarts, target_of_last_call(*code, start)).value ==
+         callee->code;
+}
+
+}  // namespace hotline::php

@@ -1,0 +1,54 @@
+#include "runtimes/php/late_reader.h"
+
+#include <algorithm>
+
+namespace hotline::php {
+
+void LastingCode::trim(size_t most_entries) {
+  functions.trim(most_entries);
+  calls.trim(most_entries);
+  names.trim(most_entries);
+}
+
+void LateReader::share(std::shared_ptr<LastingCode> lasting) {
+  std::erase(lasting_->sharers, &live_);
+  lasting_ = std::move(lasting);
+  lasting_->sharers.push_back(&live_);
+}
+
+// Once a worker has ended, opcache's memory is read through another.
+bool LateReader::read_into(Address address, std::span<uint8_t> out) const {
+  const auto reads = [&](const Memory* memory) { return memory->read_into(address, out); };
+  return reads(&live_) || (vm_.in_opcache(address) && std::ranges::any_of(lasting_->sharers, reads));
+}
+
+void LateReader::start_afresh() {
+  pages_.forget();
+  other_names_.trim(0);
+}
+
+ReadMemory LateReader::reader() const {
+  return [this](uint64_t address, std::span<uint8_t> out) { return pages_.read_into(address, out); };
+}
+
+bool LateReader::holds() {
+  if (!pages_.was_read() || vm_.lasting() != Lasting::opcache) return true;
+  if (vm_.opcache->restarts(*this) == lasting_->restarts) return true;
+  lasting_->names.trim(0);
+  return false;
+}
+
+std::optional<std::string_view> LateReader::known_name(Address address) const {
+  const auto* known = lasting_->names.find(address, lasting_->restarts);
+  return known != nullptr ? std::optional<std::string_view>(**known) : std::nullopt;
+}
+
+std::optional<std::string_view> LateReader::read_name(Address address, bool is_class) {
+  auto& names = vm_.in_opcache(address) ? lasting_->names : other_names_;
+  if (const auto* known = names.find(address, lasting_->restarts)) return **known;
+  auto text = php::read_string(reader(), is_class ? kClassName.read(pages_, address).value_or(0) : address);
+  if (!text) return std::nullopt;
+  return *names.keep(address, lasting_->restarts, std::make_unique<std::string>(std::move(*text))).value;
+}
+
+}  // namespace hotline::php
