@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/prefetch.h"
 #include "capture/bpf/bpf_sampler.h"
+#include "capture/kernel_facts.h"
 #include "capture/perf/perf_events.h"
 #include "capture/ptrace/ptrace_sampler.h"
 
@@ -12,20 +13,6 @@ namespace hotline {
 namespace {
 
 constexpr size_t kUsualSnapshotSize = 16 << 10;
-
-template <typename Wanted>
-class SampleFilter final : public EventSink {
- public:
-  SampleFilter(EventSink& sink, Wanted wanted) : sink_(sink), wanted_(wanted) {}
-  void on_event(Nanoseconds time, const Event& event) override { sink_.on_event(time, event); }
-  void on_snapshot(const Snapshot& snapshot) override {
-    if (wanted_(snapshot)) sink_.on_snapshot(snapshot);
-  }
-
- private:
-  EventSink& sink_;
-  Wanted wanted_;
-};
 
 // Nothing if perf events are refused and tracing can do without them.
 std::optional<PerfPermission> perf_permission(const CaptureOptions& options, bool may_trace) {
@@ -39,6 +26,42 @@ std::optional<PerfPermission> perf_permission(const CaptureOptions& options, boo
 }
 
 }  // namespace
+
+// Passes on what one source delivers: on our clock, weighed, and without the samples that are not wanted.
+class Capture::Intake final : public EventSink {
+ public:
+  Intake(Capture& capture, const Source* source, EventSink& sink)
+      : capture_(capture), source_(source), sink_(sink), shift_(capture.clock_shift(source)) {}
+
+  void on_event(Nanoseconds time, const Event& event) override {
+    if (const auto* loss = std::get_if<LossEvent>(&event); loss != nullptr && is_from_timers())
+      return sink_.on_event(time + shift_,
+                            LossEvent{capture_.perf_->weigh_many(time, loss->count), loss->reason});
+    const auto* unsampled = std::get_if<UnsampledEvent>(&event);
+    if (unsampled == nullptr || is_wanted(time + shift_, unsampled->pid))
+      sink_.on_event(time + shift_, event);
+  }
+
+  void on_snapshot(const Snapshot& taken) override {
+    Snapshot snapshot = taken;
+    if (is_from_timers()) snapshot.weight = capture_.perf_->weigh(taken.time);
+    snapshot.time += shift_;
+    if (snapshot.weight != 0 && is_wanted(snapshot.time, snapshot.pid)) sink_.on_snapshot(snapshot);
+  }
+
+ private:
+  bool is_from_timers() const { return source_ != capture_.ptrace_.get(); }
+  bool is_wanted(Nanoseconds time, uint32_t pid) const {
+    const bool taken_over =
+        capture_.ptrace_ && source_ == capture_.perf_.get() && capture_.ptrace_->samples(pid);
+    return time >= capture_.first_sample_time_ && !taken_over;
+  }
+
+  Capture& capture_;
+  const Source* source_;
+  EventSink& sink_;
+  Nanoseconds shift_;
+};
 
 bool traces_everything(const CaptureOptions& options) {
   const bool by_choice = options.back_end == BackEnd::ptrace;
@@ -81,16 +104,16 @@ void Capture::start(BackEnd back_end) {
     fail("tracepoints need --capture perf");
 
   const auto permission = perf_permission(options_, back_end == BackEnd::ptrace);
-  samples_kernel_ = permission && permission->kernel && back_end != BackEnd::ptrace;
-  if (back_end == BackEnd::bpf) bpf_ = std::make_unique<BpfSampler>();
+  if (back_end == BackEnd::bpf) bpf_ = std::make_unique<BpfSampler>(subject_);
   if (permission) {
-    const PerfEvents::Options perf{.event = options_.event,
-                                   .samples = back_end == BackEnd::bpf    ? PerfEvents::Samples::through_bpf
-                                              : back_end == BackEnd::perf ? PerfEvents::Samples::with_stacks
-                                                                          : PerfEvents::Samples::none,
-                                   .kernel = permission->kernel,
-                                   .switches = options_.switches,
-                                   .bpf_program = bpf_ ? bpf_->program_fd() : -1};
+    const PerfOptions perf{.event = options_.event,
+                           .samples = back_end == BackEnd::bpf    ? PerfOptions::Samples::through_bpf
+                                      : back_end == BackEnd::perf ? PerfOptions::Samples::with_stacks
+                                                                  : PerfOptions::Samples::none,
+                           .kernel = permission->kernel,
+                           .switches = options_.switches,
+                           .bpf_program = bpf_ ? bpf_->program_fd() : -1,
+                           .family = bpf_ ? bpf_->family() : nullptr};
     perf_ = std::make_unique<PerfEvents>(perf, subject_);
   }
   if (back_end == BackEnd::ptrace) {
@@ -104,7 +127,11 @@ std::string Capture::name() const {
   return back_end_ == BackEnd::bpf ? "bpf" : "ptrace";
 }
 
-Nanoseconds Capture::drain_interval() const { return (bpf_ ? 250 : 10) * kMillisecond; }
+Nanoseconds Capture::drain_interval() const { return perf_ ? perf_->patience() : 10 * kMillisecond; }
+
+Nanoseconds Capture::clock_shift(const Source* source) const {
+  return source == ptrace_.get() ? 0 : time_namespace_offset();
+}
 
 std::vector<Source*> Capture::sources() const {
   std::vector<Source*> all{perf_.get(), bpf_.get(), ptrace_.get()};
@@ -124,7 +151,12 @@ void Capture::drain(EventSink& sink) {
   // record older than this moment is visible after it, whichever CPU wrote it.
   const Nanoseconds until = clock_now();
   pending_.clear();
-  for (Source* source : sources()) source->collect(until, pending_);
+  for (Source* source : sources()) {
+    const size_t first = pending_.size();
+    const Nanoseconds shift = clock_shift(source);
+    source->collect(until - shift, pending_);
+    for (PendingRecord& record : std::span(pending_).subspan(first)) record.time += shift;
+  }
   std::ranges::stable_sort(pending_, {}, &PendingRecord::time);
   for (const PendingRecord& record : pending_) {
     // Another CPU wrote it. Unwinding reads a word at a time, and would wait for each cache line in turn.
@@ -132,13 +164,13 @@ void Capture::drain(EventSink& sink) {
       const Bytes next = (&record + 1)->bytes;
       prefetch(next.first(std::min(next.size(), kUsualSnapshotSize)));
     }
-    const bool may_be_taken_over = ptrace_ && record.source == perf_.get();
-    SampleFilter filter(sink, [&](const Snapshot& snapshot) {
-      return snapshot.time >= first_sample_time_ && !(may_be_taken_over && ptrace_->samples(snapshot.pid));
-    });
-    record.source->deliver(record, filter);
+    Intake intake(*this, record.source, sink);
+    record.source->deliver(record, intake);
   }
-  for (Source* source : sources()) source->release(sink);
+  for (Source* source : sources()) {
+    Intake intake(*this, source, sink);
+    source->release(intake);
+  }
   for (NoteEvent& note : std::exchange(notes_, {})) sink.on_event(until, std::move(note));
 }
 

@@ -41,7 +41,6 @@ class Capture final : public RecipeFollower {
   // Such as "bpf", or "perf and ptrace".
   std::string name() const;
   bool uses_bpf() const { return bpf_ != nullptr; }
-  bool samples_kernel() const { return samples_kernel_; }
   // How long draining may wait as far as the rings go, unless a descriptor turns readable.
   Nanoseconds drain_interval() const;
   std::vector<int> wake_descriptors() const;
@@ -60,8 +59,12 @@ class Capture final : public RecipeFollower {
   const RecipeBook& recipes() const { return recipes_; }
 
  private:
+  class Intake;
+
   void start(BackEnd back_end);
   std::vector<Source*> sources() const;
+  // What makes that source's times ours.
+  Nanoseconds clock_shift(const Source* source) const;
   RecipeFollower* follower();
 
   CaptureOptions options_;
@@ -74,7 +77,6 @@ class Capture final : public RecipeFollower {
   std::vector<NoteEvent> notes_;
   std::vector<PendingRecord> pending_;
   Nanoseconds first_sample_time_ = 0;
-  bool samples_kernel_ = false;
   bool stopped_ = false;
 };
 

@@ -12,6 +12,7 @@ struct PendingRecord {
   Nanoseconds time = 0;
   Source* source = nullptr;
   Bytes bytes;
+  int cpu = 0;  // Where it matters to the source.
 };
 
 // A stream of records, which Capture merges with others by time: collect(), deliver() each, release().

@@ -7,13 +7,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "capture/kernel_facts.h"
 
 namespace hotline::count {
 
 MissedRuntimes::MissedRuntimes(uint32_t command) {
   try {
-    events_.emplace(PerfEvents::Options{.samples = PerfEvents::Samples::none},
-                    Subject{.held_child = command});
+    events_.emplace(PerfOptions{.samples = PerfOptions::Samples::none}, Subject{.held_child = command});
   } catch (const Error&) {
     return;  // Counting itself needs no such leave.
   }
@@ -28,7 +28,7 @@ MissedRuntimes::MissedRuntimes(uint32_t command) {
 
 void MissedRuntimes::drain() {
   std::vector<PendingRecord> records;
-  events_->collect(clock_now(), records);
+  events_->collect(kernel_now(), records);
   std::ranges::stable_sort(records, {}, &PendingRecord::time);
   for (const PendingRecord& record : records) {
     events_->deliver(record, *this);

@@ -34,8 +34,7 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
     pipeline_.processes().get(pid);
   }
   if (options.switches) {
-    waiting_.emplace(pipeline_, SleeperReader(capture_.recipes(), capture_.uses_bpf()), options.event.period,
-                     capture_.samples_kernel());
+    waiting_.emplace(pipeline_, SleeperReader(capture_.recipes(), capture_.uses_bpf()), options.event.period);
   }
   // What was sampled while we were finding the VMs has none of their frames, so the recording begins now.
   capture_.skip_samples_before(UINT64_MAX);

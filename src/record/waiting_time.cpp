@@ -7,8 +7,8 @@ using To = SwitchEvent::To;
 constexpr Nanoseconds kTick = 2 * kMillisecond;
 constexpr Nanoseconds kIdleTick = 10 * kMillisecond;
 
-WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period, bool samples_kernel)
-    : pipeline_(pipeline), reader_(std::move(reader)), period_(period), samples_kernel_(samples_kernel) {}
+WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period)
+    : pipeline_(pipeline), reader_(std::move(reader)), period_(period) {}
 
 Nanoseconds WaitingTime::tick() {
   if (clock_now() - last_switch_ > kSecond) return kIdleTick;
@@ -19,10 +19,7 @@ Nanoseconds WaitingTime::tick() {
 void WaitingTime::on_event(Nanoseconds time, const Event& event) {
   if (const auto* change = std::get_if<SwitchEvent>(&event)) return on_switch(time, *change);
   if (const auto* exit = std::get_if<ExitEvent>(&event)) {
-    if (auto entry = waiters_.extract(exit->tid)) {
-      if (entry.mapped().state == To::running) charge_state(entry.mapped(), time, true);
-      charge_leftovers(entry.mapped(), time);
-    }
+    if (auto entry = waiters_.extract(exit->tid)) charge_leftovers(entry.mapped(), time);
   }
   pipeline_.on_event(time, event);
 }
@@ -34,7 +31,6 @@ void WaitingTime::on_snapshot(const Snapshot& snapshot) {
   if (found == waiters_.end()) return;
   Waiter& waiter = found->second;
   waiter.running_stack = stack;
-  waiter.unsampled -= snapshot.weight * static_cast<int64_t>(period_);
   waiter.stopped_by_us = waiter.state == To::asleep;  // The tracer samples a thread while it is stopped.
   charge_preemption(waiter, snapshot.time);
 }
@@ -69,9 +65,8 @@ void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_end
   if (until <= waiter.since || waiter.stopped_by_us) return;
   if (waiter.state == To::asleep && !has_stack && !state_ends) return;  // It will be read soon.
   const Nanoseconds length = until - std::exchange(waiter.since, until);
-  if (waiter.state == To::running) {
-    waiter.unsampled += static_cast<int64_t>(length);
-  } else if (waiter.state == To::preempted) {
+  if (waiter.state == To::running) return;
+  if (waiter.state == To::preempted) {
     waiter.preempted += length;
   } else if (!has_stack) {
     waiter.short_sleeps.add_missed(length);
@@ -82,24 +77,12 @@ void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_end
   }
 }
 
-// Left out, it would make a thread that is busy in the kernel look as if it only waited.
-void WaitingTime::charge_kernel_time(Waiter& waiter, Nanoseconds time) {
-  const auto period = static_cast<int64_t>(period_);
-  const int64_t weight = waiter.unsampled / period - 1;  // The last period's sample may be on its way.
-  if (samples_kernel_ || weight <= 0) return;
-  waiter.unsampled -= weight * period;
-  pipeline_.add_sample(
-      {.time = time - weight * period / 2, .pid = waiter.pid, .tid = waiter.tid, .weight = weight},
-      pipeline_.with_leaf({}, in_kernel_));
-}
-
 void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time) {
   waiter.unexplained += waiter.short_sleeps.share_out(
       [&](const Stack& stack, Nanoseconds length, Nanoseconds end) { charge(waiter, stack, length, end); });
   if (waiter.unexplained >= period_) {
     charge(waiter, pipeline_.with_leaf({}, never_read_), std::exchange(waiter.unexplained, 0), time);
   }
-  charge_kernel_time(waiter, time);
   charge_preemption(waiter, time);
 }
 

@@ -14,7 +14,7 @@ namespace hotline {
 // ShortSleeps. Waiting for a CPU is charged to where the thread is next seen running.
 class WaitingTime final : public EventSink {
  public:
-  WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period, bool samples_kernel);
+  WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period);
 
   void on_event(Nanoseconds time, const Event& event) override;
   void on_snapshot(const Snapshot& snapshot) override;
@@ -52,7 +52,6 @@ class WaitingTime final : public EventSink {
     Nanoseconds unexplained = 0;  // By those.
     std::optional<Stack> running_stack;
     Nanoseconds preempted = 0;
-    int64_t unsampled = 0;      // Time on a CPU, less that which samples stand for.
     Nanoseconds remainder = 0;  // Less than one sample's worth.
   };
 
@@ -60,13 +59,11 @@ class WaitingTime final : public EventSink {
   void charge_state(Waiter& waiter, Nanoseconds until, bool state_ends);
   void charge_leftovers(Waiter& waiter, Nanoseconds time);
   void charge_preemption(Waiter& waiter, Nanoseconds time);
-  void charge_kernel_time(Waiter& waiter, Nanoseconds time);
   void charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time);
 
   Pipeline& pipeline_;
   SleeperReader reader_;
   Nanoseconds period_;
-  bool samples_kernel_;
   Nanoseconds last_switch_ = 0;
   Nanoseconds last_tick_ = 0;
   std::minstd_rand random_{std::random_device()()};
@@ -74,7 +71,6 @@ class WaitingTime final : public EventSink {
   std::vector<uint32_t> to_read_;
   const Site waiting_for_cpu_{named_frame("[waiting for a CPU]", FrameKind::activity)};
   const Site never_read_{truncated_frame("slept too briefly to be read")};
-  const Site in_kernel_{truncated_frame("in the kernel, which only root can sample")};
   const Site not_permitted_{truncated_frame("not permitted to read a sleeping thread")};
 };
 

@@ -46,6 +46,18 @@ TEST_P(Containers, FromInside) {
   for (const Process& process : read_profile().processes) EXPECT_LT(process.pid, 20);
 }
 
+TEST_P(Containers, FromInsideATimeNamespace) {
+  for (const char* offset : {"--monotonic=100000", "--monotonic=-5"}) {
+    const Arguments shifted{"unshare", "--time", "--fork", offset};
+    if (run(shifted + Arguments{"true"}).status != 0) GTEST_SKIP() << "needs time namespaces";
+    const Result result = run(shifted + record_command({"--", program("split"), "0.2"}), run_options());
+    ASSERT_EQ(result.status, 0) << result.err;
+    EXPECT_NEAR(Stacks(file()).count("^_start;.*;main;run"), 200, 50);
+    const Profile profile = read_profile();
+    for (const Sample& sample : profile.samples) ASSERT_LE(sample.time, profile.duration + kMillisecond);
+  }
+}
+
 class Cgroups : public RecordingEachWay {
  protected:
   void SetUp() override {
@@ -72,6 +84,21 @@ TEST_P(Cgroups, AllThatComesAndGoesAndNothingElse) {
   EXPECT_NEAR(stacks.count("^_start;.*;main;short_child"), 280, 80) << stacks;
   EXPECT_GT(stacks.count("start_thread;too_short_to_sample"), 150) << stacks;
   EXPECT_EQ(stacks.count("in_vdso"), 0);
+}
+
+TEST_P(Cgroups, FollowsItsPathThroughRestarts) {
+  const std::string split = program("split");
+  Child recorder(record_command({"--cgroup", cgroup.path()}), run_options());
+  recorder.wait_for("recording with");
+  for (int restarts = 0; restarts < 3; ++restarts) {
+    run({split, "0.2"}, cgroup.enter());
+    ASSERT_TRUE(eventually([&] { return rmdir(cgroup.path().c_str()) == 0; }));
+    std::filesystem::create_directory(cgroup.path());
+  }
+  recorder.signal(SIGTERM);
+  ASSERT_EQ(recorder.finish().status, 0);
+  EXPECT_NEAR(Stacks(file()).count("^_start;.*;main;run"), 600, 100);
+  EXPECT_NEAR(1e-9 * static_cast<double>(read_profile().cpu_time), 0.6, 0.1);
 }
 
 TEST_P(Cgroups, WaitingTime) {

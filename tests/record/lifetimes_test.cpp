@@ -75,11 +75,5 @@ TEST_P(Lifetimes, AttachingTakesPresentAndLaterChildren) {
   EXPECT_GT(stacks.count("main;short_child"), 0) << stacks;
 }
 
-TEST_P(Lifetimes, ThreadsTooShortToSampleShowInTheCpuTime) {
-  ASSERT_EQ(try_record({"--", program("lifetimes"), "short-threads"}).status, 0);
-  EXPECT_GT(read_profile().cpu_time, 250 * kMillisecond);
-  EXPECT_THAT(run_hotline({"report", file()}).out, ::testing::HasSubstr("of CPU time"));
-}
-
 }  // namespace
 }  // namespace hotline::testing

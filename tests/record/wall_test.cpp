@@ -69,8 +69,8 @@ TEST_P(Wall, ThreadsThatShareACpuWaitForIt) {
   options.cpu = 0;
   ASSERT_EQ(run(record_command({"--wall", "--", program("split"), "0.1", "3"}), options).status, 0);
   int64_t weight = 0;
-  for (const Sample& sample : read_profile().samples)
-    weight += sample.wait == WaitKind::cpu ? sample.weight : 0;
+  const Profile profile = read_profile();
+  for (const Sample& sample : profile.samples) weight += sample.wait == WaitKind::cpu ? sample.weight : 0;
   EXPECT_GT(weight, 300);
 }
 

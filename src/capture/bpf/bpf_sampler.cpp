@@ -9,7 +9,6 @@
 
 #include "base/byte_reader.h"
 #include "base/embedded.h"
-#include "capture/bpf/sampler_settings.h"
 
 HOTLINE_EMBEDDED(sampler_bpf)
 
@@ -17,7 +16,7 @@ namespace hotline {
 namespace {
 
 constexpr uint64_t kRingBytesPerCpu = 8 << 20;
-constexpr uint64_t kLargestBpfRing = 256 << 20;
+constexpr uint64_t kLargestBpfRing = 32 << 20;  // It is mapped twice.
 
 uint64_t own_pid_namespace() {
   constexpr uint64_t kInitialNamespace = 0xeffffffc;  // PROC_PID_INIT_INO
@@ -27,12 +26,14 @@ uint64_t own_pid_namespace() {
 
 }  // namespace
 
-BpfSampler::BpfSampler()
+BpfSampler::BpfSampler(const Subject& subject)
     : object_(sampler_bpf()),
       ring_size_(std::min(std::bit_ceil(kRingBytesPerCpu * sysconf(_SC_NPROCESSORS_ONLN)), kLargestBpfRing)) {
   const sampler_settings settings{.wake_at = ring_size_ / 8,
                                   .default_foreign_stack_bytes = kDefaultForeignStackBytes,
-                                  .pid_namespace = own_pid_namespace()};
+                                  .pid_namespace = own_pid_namespace(),
+                                  .only_family = subject.cgroup.empty(),
+                                  .held_child = subject.held_child};
   bpf_map__set_initial_value(object_.map(".rodata"), &settings, sizeof settings);
   bpf_map__set_max_entries(object_.map("ring"), ring_size_);
   bpf_map__set_max_entries(object_.map("states"), libbpf_num_possible_cpus());
@@ -41,11 +42,19 @@ BpfSampler::BpfSampler()
   producer_ = SharedMapping(object_.map_fd("ring"), kPageSize, kPageSize + 2 * ring_size_, PROT_READ);
   counters_ = SharedMapping(object_.map_fd(".bss"), 0, kPageSize, PROT_READ);
   if (!consumer_ || !producer_ || !counters_) fail_errno("cannot map the BPF ring");
+  if (settings.only_family == 0) return;
+  SharedMapping bits(object_.map_fd("family"), 0, ProcessSet::kBytes, PROT_READ | PROT_WRITE);
+  if (bits)
+    fork_link_ = UniqueFd(
+        bpf_raw_tracepoint_open("sched_process_fork", bpf_program__fd(object_.program("follow_fork"))));
+  if (!fork_link_) fail_errno("cannot follow forks with BPF");
+  family_.emplace(std::move(bits));
 }
 
 int BpfSampler::program_fd() const { return bpf_program__fd(object_.program("take_snapshot")); }
 
 void BpfSampler::collect(Nanoseconds until, std::vector<PendingRecord>& records) {
+  collected_until_ = until;
   const uint64_t end = producer_.counter(0).load(std::memory_order_acquire);
   while (collected_to_ < end) {
     uint8_t* header = producer_.data() + kPageSize + (collected_to_ & (ring_size_ - 1));
@@ -68,7 +77,7 @@ void BpfSampler::release(EventSink& sink) {
   consumer_.counter(0).store(collected_to_, std::memory_order_release);
   const uint64_t losses = counters_.counter(0).load(std::memory_order_relaxed);
   if (losses == reported_losses_) return;
-  sink.on_event(clock_now(), LossEvent{losses - reported_losses_, "the ring buffer was full"});
+  sink.on_event(collected_until_, LossEvent{losses - reported_losses_, "the ring buffer was full"});
   reported_losses_ = losses;
 }
 

@@ -1,18 +1,23 @@
 #pragma once
 
+#include "base/unique_fd.h"
 #include "capture/bpf/bpf_object.h"
+#include "capture/bpf/process_set.h"
 #include "capture/recipe_follower.h"
 #include "capture/shared_mapping.h"
 #include "capture/source.h"
+#include "capture/subject.h"
 #include "capture/wire_codec.h"
 
 namespace hotline {
 
-// The BPF program and its ring. PerfEvents attaches the program to the targets.
+// The BPF program and its ring. PerfEvents attaches the program to the targets. Its times are the kernel's.
 class BpfSampler final : public Source, public RecipeFollower {
  public:
-  BpfSampler();
+  explicit BpfSampler(const Subject& subject);
   int program_fd() const;
+  // Null for a cgroup, whose events fire for nobody else.
+  const ProcessSet* family() const { return family_ ? &*family_ : nullptr; }
 
   void collect(Nanoseconds until, std::vector<PendingRecord>& records) override;
   void deliver(const PendingRecord& record, EventSink& sink) override;
@@ -29,7 +34,10 @@ class BpfSampler final : public Source, public RecipeFollower {
   SharedMapping consumer_;  // A page that holds our position.
   SharedMapping producer_;  // A page that holds the kernel's, then the ring twice over, so no record wraps.
   SharedMapping counters_;
+  std::optional<ProcessSet> family_;
+  UniqueFd fork_link_;
   uint64_t collected_to_ = 0;
+  Nanoseconds collected_until_ = 0;
   uint64_t reported_losses_ = 0;
   WireDecoder decoder_;
 };

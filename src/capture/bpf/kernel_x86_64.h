@@ -5,6 +5,7 @@
 
 #include <linux/bpf.h>
 // After the kernel's types, which it needs.
+#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 #include "capture/wire.h"

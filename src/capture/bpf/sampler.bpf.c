@@ -38,6 +38,15 @@ struct {
   __uint(value_size, RECIPE_THREAD_VALUES * sizeof(__u64));
 } thread_values SEC(".maps");
 
+// See process_set.h.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __uint(max_entries, FAMILY_WORDS);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(__u64));
+} family SEC(".maps");
+
 static __always_inline long follow_read(void* context, void* to, __u32 size, __u64 from) {
   return bpf_probe_read_user(to, size, (const void*)from);
 }
@@ -55,14 +64,50 @@ static __always_inline int follow_same_mapping(void* context, __u64 low, __u64 h
 
 // The id by which the recorder, in a container, knows the task; 0 if it cannot see it.
 static __noinline __u32 id_in_our_namespace(struct task_struct* task) {
-  struct pid* pid = task->thread_pid;
+  struct pid* pid = BPF_CORE_READ(task, thread_pid);
+  const __u32 deepest = BPF_CORE_READ(pid, level);
   const char* numbers = (const char*)__builtin_preserve_access_index(&pid->numbers[0]);
-  for (__u32 level = 0; level < 8 && level <= pid->level; ++level) {
+  for (__u32 level = 0; level < 8 && level <= deepest; ++level) {
     struct upid number = {};
     __u32 inode = 0;
     bpf_probe_read_kernel(&number, sizeof number, numbers + level * sizeof number);
     bpf_probe_read_kernel(&inode, sizeof inode, &number.ns->ns.inum);
     if (inode == settings.pid_namespace) return number.nr;
+  }
+  return 0;
+}
+
+static __always_inline __u32 process_id(struct task_struct* task) {
+  return settings.pid_namespace ? id_in_our_namespace(BPF_CORE_READ(task, group_leader))
+                                : BPF_CORE_READ(task, tgid);
+}
+
+static __always_inline __u64* family_word(__u32 pid) {
+  const __u32 index = pid / 64;
+  return bpf_map_lookup_elem(&family, &index);
+}
+
+static __always_inline int is_in_family(__u32 pid) {
+  const __u64* word = family_word(pid);
+  return word && (*word >> pid % 64 & 1);
+}
+
+struct fork_arguments {
+  __u64 parent;
+  __u64 child;
+};
+
+// Before the child first runs.
+SEC("raw_tp/sched_process_fork")
+int follow_fork(struct fork_arguments* fork) {
+  const __u32 parent = process_id((struct task_struct*)fork->parent);
+  const __u32 child = process_id((struct task_struct*)fork->child);
+  __u64* word = family_word(child);
+  if (child == parent || !word) return 0;
+  if (is_in_family(parent)) {
+    __sync_fetch_and_or(word, 1ULL << child % 64);
+  } else {
+    __sync_fetch_and_and(word, ~(1ULL << child % 64));
   }
   return 0;
 }
@@ -80,8 +125,7 @@ static long take_turn(__u64 turn, struct turn_context* context) {
 static __always_inline const struct recipe_program* recipe_of(struct task_struct* task, __u32 pid) {
   const struct recipe_program* own = bpf_map_lookup_elem(&recipes, &pid);
   if (own || (task->group_leader->flags & FORKED_WITHOUT_EXEC) == 0) return own;
-  struct task_struct* parent = task->real_parent;
-  pid = settings.pid_namespace ? id_in_our_namespace(parent->group_leader) : parent->tgid;
+  pid = process_id(task->real_parent);
   return bpf_map_lookup_elem(&recipes, &pid);
 }
 
@@ -101,14 +145,18 @@ static __always_inline void copy_user_side(struct follow_state* state, struct ta
 
 SEC("perf_event")
 int take_snapshot(struct saved_registers* interrupted) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  const __u64 ids = bpf_get_current_pid_tgid();
+  const __u32 pid = settings.pid_namespace ? process_id(task) : ids >> 32;
+  if (settings.only_family && !is_in_family(pid)) return 0;
+  if (pid == settings.held_child && pid != 0 && (task->group_leader->flags & FORKED_WITHOUT_EXEC)) return 0;
+
   const __u32 cpu = bpf_get_smp_processor_id();
   struct follow_state* state = bpf_map_lookup_elem(&states, &cpu);
   if (!state) return 0;
-  struct task_struct* task = bpf_get_current_task_btf();
   struct wire_header* header = &state->header;
-  const __u64 ids = bpf_get_current_pid_tgid();
   header->time = bpf_ktime_get_ns();
-  header->pid = settings.pid_namespace ? id_in_our_namespace(task->group_leader) : ids >> 32;
+  header->pid = pid;
   header->tid = settings.pid_namespace ? id_in_our_namespace(task) : ids;
   header->thread_pointer = header->known_registers = header->flags = header->kernel_frames = 0;
 

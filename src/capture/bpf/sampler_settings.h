@@ -3,9 +3,13 @@
 
 #include <linux/types.h>
 
+enum { FAMILY_WORDS = (4 << 20) / 64 };  // One bit for each id up to PID_MAX_LIMIT.
+
 // The BPF program's read-only data.
 struct sampler_settings {
   __u64 wake_at;  // Bytes in the ring.
   __u64 default_foreign_stack_bytes;
   __u64 pid_namespace;  // Its inode number; 0 for the initial one.
+  __u32 only_family;
+  __u32 held_child;  // It is still a copy of the recorder until its exec.
 };

@@ -97,6 +97,27 @@ UniqueFd open_perf_event(const perf_event_attr& attributes, int pid, int cpu, un
       syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC)));
 }
 
+perf_event_attr PerfFeatures::idle_event() {
+  perf_event_attr attributes = EventSpec{.config = PERF_COUNT_SW_DUMMY}.attributes();
+  attributes.disabled = attributes.exclude_kernel = 1;
+  return attributes;
+}
+
+PerfFeatures PerfFeatures::probe() {
+  perf_event_attr attributes = idle_event();
+  const auto is_taken = [&] { return static_cast<bool>(open_perf_event(attributes, 0, -1)); };
+  PerfFeatures features;
+  attributes.build_id = 1;
+  features.build_id = is_taken();
+  attributes.build_id = 0;
+  attributes.read_format = PERF_FORMAT_LOST;
+  features.lost_count = is_taken();
+  attributes.inherit = 1;
+  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
+  features.thread_counts = is_taken();
+  return features;
+}
+
 PerfPermission check_perf_permission(const EventSpec& event) {
   perf_event_attr attributes = event.attributes();
   attributes.disabled = 1;

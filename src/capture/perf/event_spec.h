@@ -28,6 +28,17 @@ struct EventSpec {
 // Leaves the reason in errno if it fails.
 UniqueFd open_perf_event(const perf_event_attr& attributes, int pid, int cpu, unsigned long flags = 0);
 
+// What this kernel's perf events can do. It refuses whatever it does not know.
+struct PerfFeatures {
+  static PerfFeatures probe();
+  // One that does nothing, and that anyone may open who may open any.
+  static perf_event_attr idle_event();
+
+  bool build_id = false;       // Linux 5.12
+  bool lost_count = false;     // 6.0
+  bool thread_counts = false;  // 6.12: PERF_SAMPLE_READ on inherited events.
+};
+
 // Whether we may sample `event` at all, and whether in the kernel too. Throws the cause and the remedy.
 struct PerfPermission {
   bool kernel = false;

@@ -1,181 +1,188 @@
 #include "capture/perf/perf_events.h"
 
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/ioctl.h>
-#include <sys/statfs.h>
-
 #include <algorithm>
-#include <bit>
 
 #include "base/byte_reader.h"
+#include "capture/kernel_facts.h"
 
 namespace hotline {
 namespace {
 
-constexpr uint32_t kLargestStackCopy = 65'528;
-// Room for three samples. Even with `ulimit -l 0` the kernel allows twice this for each CPU.
-constexpr size_t kSmallestRing = 256 << 10;
-constexpr size_t kLargestRing = 8 << 20;
-constexpr size_t kAllRings = 128 << 20;
+constexpr Nanoseconds kBusyDrain = 10 * kMillisecond;
+constexpr Nanoseconds kQuietDrain = 250 * kMillisecond;
+constexpr Nanoseconds kShortestTurn = 20 * kMillisecond;
 
-perf_event_attr make_attributes(const PerfEvents::Options& options, const Subject& subject) {
-  perf_event_attr attributes = options.event.attributes();
-  attributes.exclude_kernel = !options.kernel;
-  attributes.inherit = subject.cgroup.empty();
-  attributes.disabled = 1;
-  attributes.enable_on_exec = subject.held_child != 0;
-  attributes.mmap = attributes.mmap2 = attributes.build_id = 1;
-  attributes.comm = attributes.comm_exec = attributes.task = attributes.sample_id_all = 1;
-  attributes.context_switch = options.switches;
-  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-  attributes.read_format = PERF_FORMAT_LOST;
-  if (options.samples == PerfEvents::Samples::none) attributes.sample_period = 0;
-  if (options.samples == PerfEvents::Samples::with_stacks) {
-    attributes.sample_type |=
-        PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | (options.kernel ? PERF_SAMPLE_CALLCHAIN : 0);
-    attributes.exclude_callchain_user = 1;
-    attributes.sample_regs_user = kPerfRegisterMask;
-    attributes.sample_stack_user = kLargestStackCopy;
-  }
-  return attributes;
+// The CPU time that `action` takes us, times 200: waiting that long keeps it to half a percent.
+template <typename Action>
+Nanoseconds rest_after(Action action) {
+  const Nanoseconds start = clock_now(CLOCK_THREAD_CPUTIME_ID);
+  action();
+  return 200 * (clock_now(CLOCK_THREAD_CPUTIME_ID) - start);
+}
+
+void announce(uint32_t pid, Nanoseconds time, EventSink& sink) {
+  for (const uint32_t tid : list_living_threads(pid))
+    sink.on_event(time, NameEvent{pid, tid, read_thread_name(pid, tid)});
 }
 
 }  // namespace
 
-PerfEvents::PerfEvents(const Options& options, const Subject& subject)
-    : options_(options), attributes_(make_attributes(options, subject)), parser_(attributes_) {
-  map_rings();
-  if (subject.held_child != 0) {
-    if (!open_on(static_cast<int>(subject.held_child))) fail("the command ended before it could be recorded");
-  } else if (!subject.cgroup.empty()) {
-    const UniqueFd directory(open(subject.cgroup.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (!directory) fail_errno("cannot open the cgroup {}", subject.cgroup);
-    if (struct statfs system{};
-        fstatfs(directory.get(), &system) != 0 || system.f_type != CGROUP2_SUPER_MAGIC) {
-      fail("{} is no cgroup; name a folder of the cgroup2 tree, such as /sys/fs/cgroup/system.slice",
-           subject.cgroup);
-    }
-    open_on(directory.get(), PERF_FLAG_PID_CGROUP);
-  } else {
-    attach(subject);
-  }
-}
-
-void PerfEvents::map_rings() {
-  const int cpus = static_cast<int>(sysconf(_SC_NPROCESSORS_CONF));
-  const bool busy = options_.samples == Samples::with_stacks || options_.switches;
-  size_t size = busy ? std::clamp(std::bit_floor(kAllRings / cpus), 2 * kSmallestRing, kLargestRing)
-                     : 2 * kSmallestRing;
-  for (;; size /= 2) {
-    try {
-      rings_.clear();
-      // A quiet ring wakes us for each event, so that a new VM gets its recipe at once.
-      for (int cpu = 0; cpu < cpus; ++cpu) rings_.emplace_back(cpu, size, busy ? size / 4 : 1);
-      return;
-    } catch (const SystemError& error) {
-      if (error.code() != EPERM && error.code() != ENOMEM) throw;
-      if (size == kSmallestRing) {
-        fail("cannot lock memory for perf's ring buffers; raise 'ulimit -l', or end your other profilers");
-      }
-    }
-  }
-}
-
-bool PerfEvents::open_on(int pid_or_cgroup, unsigned long flags) {
-  for (const PerfRing& ring : rings_) {
-    UniqueFd event = open_perf_event(attributes_, pid_or_cgroup, ring.cpu(), flags);
-    if (!event && errno == EINVAL && attributes_.read_format != 0) {
-      attributes_.read_format = 0;  // Before Linux 6.0.
-      return open_on(pid_or_cgroup, flags);
-    }
-    if (!event && errno == ENODEV) continue;  // The CPU is offline.
-    if (!event && errno == ESRCH) return false;
-    if (!event && errno == EMFILE)
-      fail("too many threads for the limit on open files; raise 'ulimit -Hn', or use --cgroup");
-    if (!event && flags != 0) fail_errno("cannot record that cgroup, which takes root");
-    if (!event && (errno == EACCES || errno == EPERM)) fail_not_permitted(pid_or_cgroup);
-    if (!event || ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.fd()) != 0 ||
-        (options_.samples == Samples::through_bpf &&
-         ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, options_.bpf_program) != 0) ||
-        (attributes_.enable_on_exec == 0 && ioctl(event.get(), PERF_EVENT_IOC_ENABLE, 0) != 0)) {
-      fail_errno("cannot sample {}", options_.event.name);
-    }
-    events_.push_back(std::move(event));
-  }
-  return true;
-}
-
-// Threads and children are born while we attach. One whose creator had our events has inherited them, and its
-// fork record tells us so; giving it events of its own as well would count it twice.
-void PerfEvents::attach(const Subject& subject) {
-  constexpr int kMaxPasses = 8;
-  std::set<uint32_t> covered;
-  for (int pass = 0; pass < kMaxPasses; ++pass) {
-    std::vector<uint32_t> threads;
-    for (const uint32_t pid : subject.list_processes())
-      std::ranges::copy(list_threads(pid), std::back_inserter(threads));
-    for (PerfRing& ring : rings_) {
-      ring.peek([&](Bytes record) {
-        if (ByteReader(record).u32() == PERF_RECORD_FORK)
-          covered.insert(std::get<ForkEvent>(*parser_.parse_event(record)).tid);
-      });
-    }
-    const size_t before = covered.size();
-    for (const uint32_t tid : threads) {
-      if (covered.insert(tid).second) open_on(static_cast<int>(tid));
-    }
-    if (covered.size() == before) return;
-  }
+PerfEvents::PerfEvents(const PerfOptions& options, const Subject& subject)
+    : options_(options), subject_(subject), start_(kernel_now()), events_(options, subject) {
+  if (!events_.times_threads()) return;
+  ledger_.emplace(*dither_, options.kernel ? "the kernel skipped these samples" : UnsampledEvent::kInKernel,
+                  subject.held_child != 0 ? 0 : kernel_now());
 }
 
 void PerfEvents::collect(Nanoseconds until, std::vector<PendingRecord>& records) {
-  for (PerfRing& ring : rings_) {
+  collected_until_ = until;
+  for (PerfRing& ring : events_.rings()) {
     ring.read([&](Bytes record) {
-      const Nanoseconds time = parser_.time_of(record);
-      if (time < until) records.push_back({time, this, record});
-      return time < until;
+      const auto [pid, tid, time] = parser_.origin_of(record);
+      if (time >= until) return false;
+      const bool is_wanted = !events_.hears_machine() || options_.family->contains(pid) ||
+                             ByteReader(record).u32() == PERF_RECORD_LOST;
+      if (is_wanted) records.push_back({time, this, record, ring.cpu()});
+      return true;
     });
   }
 }
 
 void PerfEvents::deliver(const PendingRecord& record, EventSink& sink) {
-  if (ByteReader(record.bytes).u32() == PERF_RECORD_LOST) {
-    overflowed_ = true;
-    if (options_.samples != Samples::with_stacks) return;  // Whatever was lost, it was no sample.
-    reported_losses_ += std::get<LossEvent>(*parser_.parse_event(record.bytes)).count;
+  const auto header = ByteReader(record.bytes).read<perf_event_header>();
+  if (ledger_) enter_in_ledger(record, header, sink);
+  if (header.type == PERF_RECORD_SAMPLE) return sink.on_snapshot(parser_.parse_sample(record.bytes).snapshot);
+  if (header.type == PERF_RECORD_SWITCH && !options_.switches) return;
+  const auto event = parser_.parse_event(record.bytes);
+  if (!event) return;
+  if (header.type == PERF_RECORD_LOST) {
+    overflowed_ = has_new_losses_ = true;
+    lost_records_ += std::get<LossEvent>(*event).count;
+    return;
   }
-  parser_.deliver(record.bytes, sink);
+  watch_for_setuid(*event);
+  sink.on_event(parser_.time_of(record.bytes), *event);
+}
+
+void PerfEvents::enter_in_ledger(const PendingRecord& record, const perf_event_header& header,
+                                 EventSink& sink) {
+  const auto [pid, tid, time] = parser_.origin_of(record.bytes);
+  const TimerLedger::Moment moment{record.cpu, pid, tid, time};
+  switch (header.type) {
+    case PERF_RECORD_SAMPLE:
+      return ledger_->sampled(moment, sink);
+    case PERF_RECORD_SWITCH:
+      return (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0 ? ledger_->switched_out(moment, sink)
+                                                              : ledger_->switched_in(moment);
+    case PERF_RECORD_EXIT:
+      return ledger_->exited(moment, sink);
+    case PERF_RECORD_COMM:
+    case PERF_RECORD_MMAP2:
+    case PERF_RECORD_FORK:
+      return ledger_->seen(moment, sink);
+    case PERF_RECORD_LOST:
+      return ledger_->forget(record.cpu);
+    default:
+      return;
+  }
+}
+
+// A program that gains privileges sheds its perf events, even root's. That looks like an exit in mid-exec.
+void PerfEvents::watch_for_setuid(const Event& event) {
+  if (!options_.kernel || events_.cgroup() != nullptr || events_.hears_machine()) return;
+  if (const auto* name = std::get_if<NameEvent>(&event); name != nullptr && name->exec)
+    in_exec_.insert(name->pid);
+  if (const auto* map = std::get_if<MapEvent>(&event)) in_exec_.erase(map->pid);
+  if (const auto* exit = std::get_if<ExitEvent>(&event); exit != nullptr && in_exec_.erase(exit->pid) != 0)
+    shook_off_.push_back(exit->pid);
 }
 
 void PerfEvents::release(EventSink& sink) {
-  for (PerfRing& ring : rings_) ring.release();
-  if (!stopped_ || options_.samples != Samples::with_stacks) return;
-  // A ring tells of a loss only with its next record, and now none will come.
-  if (const uint64_t lost = read_totals().lost; lost > reported_losses_) {
-    sink.on_event(clock_now(), LossEvent{lost - reported_losses_, "the ring buffer was full"});
-    reported_losses_ = lost;
+  for (PerfRing& ring : events_.rings()) {
+    // It tells of a loss only with its next record.
+    if (ring.is_nearly_full()) {
+      has_new_losses_ = true;
+      if (ledger_) ledger_->forget(ring.cpu());
+    }
+    ring.release();
+  }
+  report_losses(sink);
+  if (stopped_at_ != 0) {
+    if (ledger_) ledger_->finish(stopped_at_, sink);
+    return;
+  }
+  if (ledger_) ledger_->run_all_until(collected_until_, sink);
+  take_in_newcomers(sink);
+  take_turn();
+}
+
+void PerfEvents::report_losses(EventSink& sink) {
+  // The last loss is never told of, for want of a next record.
+  if (!std::exchange(has_new_losses_, false) && stopped_at_ == 0) return;
+  if (options_.samples != PerfOptions::Samples::with_stacks) return;  // Whatever was lost, it was no sample.
+  const uint64_t lost = events_.counts_losses() ? events_.read_lost_samples() : lost_records_;
+  if (lost <= reported_losses_) return;
+  sink.on_event(collected_until_, LossEvent{lost - reported_losses_, "the ring buffer was full"});
+  reported_losses_ = lost;
+}
+
+void PerfEvents::take_in_newcomers(EventSink& sink) {
+  if (events_.follow_cgroup()) {
+    for (const uint32_t pid : subject_.list_processes()) announce(pid, collected_until_, sink);
+  }
+  if (shook_off_.empty()) return;
+  const Subject privileged{.pids = std::exchange(shook_off_, {})};
+  try {
+    events_.attach(privileged);
+  } catch (const Error& error) {
+    return sink.on_event(collected_until_, NoteEvent{error.what()});
+  }
+  for (const uint32_t pid : privileged.list_processes()) {
+    announce(pid, collected_until_, sink);
+    for (const MapsEntry& entry : read_maps(pid)) {
+      if (entry.executable) sink.on_event(collected_until_, to_map_event(pid, entry));
+    }
   }
 }
 
+void PerfEvents::take_turn() {
+  const Nanoseconds now = kernel_now();
+  if (dither_ == nullptr || dither_->timers() == 1 || now < turn_may_end_) return;
+  // The first turn begins at the first drain, which comes before a command's exec starts its timer.
+  const Nanoseconds rest = turn_may_end_ == 0 ? 0 : rest_after([&] { events_.begin_next_turn(); });
+  // Where we would not wake so often anyway, a turn is a sixteenth of the recording so far.
+  const Nanoseconds grown = std::min((now - start_) / 16, usual_drain());
+  const Nanoseconds length = std::max({kShortestTurn, 20 * dither_->nominal(), grown, rest});
+  turn_may_end_ = now + dither_->draw_length(length);
+  turn_must_end_ = turn_may_end_ + length / 2;
+}
+
+Nanoseconds PerfEvents::usual_drain() const {
+  return options_.samples == PerfOptions::Samples::through_bpf && !events_.hears_machine() ? kQuietDrain
+                                                                                           : kBusyDrain;
+}
+
+Nanoseconds PerfEvents::patience() const {
+  return std::min(usual_drain(), turn_must_end_ - std::min(turn_must_end_, kernel_now()));
+}
+
 std::vector<int> PerfEvents::wake_descriptors() const {
-  std::vector<int> descriptors(rings_.size());
-  std::ranges::transform(rings_, descriptors.begin(), &PerfRing::fd);
+  std::vector<int> descriptors(events_.rings().size());
+  std::ranges::transform(events_.rings(), descriptors.begin(), &PerfRing::fd);
+  if (events_.cgroup() != nullptr) descriptors.push_back(events_.cgroup()->wake_descriptor());
   return descriptors;
 }
 
 void PerfEvents::stop() {
-  for (const UniqueFd& event : events_) ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
-  stopped_ = true;
+  stopped_at_ = kernel_now();
+  events_.stop();
 }
 
-PerfEvents::Totals PerfEvents::read_totals() const {
-  Totals sum;
-  for (const UniqueFd& event : events_) {
-    if (Totals one; read(event.get(), &one, sizeof one) > 0)
-      sum = {sum.count + one.count, sum.lost + one.lost};
-  }
-  return sum;
+Nanoseconds PerfEvents::cpu_time() {
+  const Nanoseconds now = kernel_now();
+  if (!options_.event.is_clock() || (stopped_at_ == 0 && now < cpu_time_good_until_)) return cpu_time_;
+  cpu_time_good_until_ = now + rest_after([&] { cpu_time_ = events_.read_cpu_time(); });
+  return cpu_time_;
 }
 
 }  // namespace hotline

@@ -2,60 +2,67 @@
 
 #include <set>
 
-#include "capture/perf/event_spec.h"
-#include "capture/perf/perf_ring.h"
+#include "capture/perf/event_set.h"
 #include "capture/perf/records.h"
+#include "capture/perf/timer_ledger.h"
 #include "capture/source.h"
-#include "capture/subject.h"
 
 namespace hotline {
 
-// Inherited perf events on the subject, one for each CPU. They always tell of forks, execs and mappings.
+// What the perf events on a subject tell: always forks, execs and mappings, and perhaps samples. All its
+// times are the kernel's.
 class PerfEvents final : public Source {
  public:
-  enum class Samples { with_stacks, through_bpf, none };
-  struct Options {
-    EventSpec event;
-    Samples samples{};
-    bool kernel = false;
-    bool switches = false;
-    int bpf_program = -1;
-  };
-
-  PerfEvents(const Options& options, const Subject& subject);
+  PerfEvents(const PerfOptions& options, const Subject& subject);
 
   void collect(Nanoseconds until, std::vector<PendingRecord>& records) override;
   void deliver(const PendingRecord& record, EventSink& sink) override;
   void release(EventSink& sink) override;
   std::vector<int> wake_descriptors() const override;
+  // How long the next drain may wait.
+  Nanoseconds patience() const;
+
+  // What a sample that these events took at that time stands for. Call it once for each.
+  int64_t weigh(Nanoseconds time) { return dither_ != nullptr ? dither_->weigh(time) : 1; }
+  uint64_t weigh_many(Nanoseconds time, uint64_t samples) const {
+    return dither_ != nullptr ? dither_->weigh_many(time, samples) : samples;
+  }
 
   // Ends sampling. What is in the rings can still be collected.
   void stop();
-  // What the subject has used so far, sampled or not; 0 unless the event is a clock.
-  Nanoseconds cpu_time() const { return options_.event.is_clock() ? read_totals().count : 0; }
+  // What the subject has used so far, sampled or not; 0 unless the event is a clock. With thousands of
+  // events it may be some seconds old, until stop().
+  Nanoseconds cpu_time();
   // Whether the rings have overflowed since the last call, so that forks and mappings may have been missed.
   bool take_overflowed() { return std::exchange(overflowed_, false); }
 
  private:
-  struct Totals {
-    uint64_t count = 0;
-    uint64_t lost = 0;
-  };
+  void enter_in_ledger(const PendingRecord& record, const perf_event_header& header, EventSink& sink);
+  void watch_for_setuid(const Event& event);
+  void report_losses(EventSink& sink);
+  void take_in_newcomers(EventSink& sink);
+  void take_turn();
+  Nanoseconds usual_drain() const;
 
-  void map_rings();
-  // False if the thread is gone.
-  bool open_on(int pid_or_cgroup, unsigned long flags = 0);
-  void attach(const Subject& subject);
-  Totals read_totals() const;
-
-  Options options_;
-  perf_event_attr attributes_;
-  PerfRecordParser parser_;
-  std::vector<PerfRing> rings_;
-  std::vector<UniqueFd> events_;
+  PerfOptions options_;
+  Subject subject_;
+  Nanoseconds start_;
+  EventSet events_;
+  PeriodDither* dither_ = events_.dither();
+  PerfRecordParser parser_{events_.record_layout()};
+  std::optional<TimerLedger> ledger_;
+  Nanoseconds collected_until_ = 0;
+  Nanoseconds turn_may_end_ = 0;
+  Nanoseconds turn_must_end_ = UINT64_MAX;
+  std::set<uint32_t> in_exec_;       // Processes that have not mapped their new program yet.
+  std::vector<uint32_t> shook_off_;  // Those that lost our events there.
+  Nanoseconds cpu_time_ = 0;
+  Nanoseconds cpu_time_good_until_ = 0;
+  uint64_t lost_records_ = 0;
   uint64_t reported_losses_ = 0;
+  bool has_new_losses_ = false;
   bool overflowed_ = false;
-  bool stopped_ = false;
+  Nanoseconds stopped_at_ = 0;
 };
 
 }  // namespace hotline

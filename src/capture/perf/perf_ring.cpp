@@ -7,9 +7,7 @@
 namespace hotline {
 
 PerfRing::PerfRing(int cpu, size_t size, uint32_t wake_at) : cpu_(cpu), size_(size) {
-  perf_event_attr attributes = EventSpec{.config = PERF_COUNT_SW_DUMMY}.attributes();
-  attributes.disabled = 1;
-  attributes.exclude_kernel = 1;
+  perf_event_attr attributes = PerfFeatures::idle_event();
   attributes.watermark = 1;
   attributes.wakeup_watermark = wake_at;
   owner_ = open_perf_event(attributes, 0, cpu);
@@ -37,6 +35,14 @@ void PerfRing::peek(const std::function<void(Bytes)>& look) {
   const uint64_t start = position_;
   read([&](Bytes record) { return look(record), true; });
   position_ = start;
+}
+
+bool PerfRing::is_nearly_full() const {
+  constexpr uint64_t kLargestRecord = 64 << 10;
+  const auto position = [&](size_t field) { return mapping_.counter(field).load(std::memory_order_relaxed); };
+  return position(offsetof(perf_event_mmap_page, data_head)) -
+             position(offsetof(perf_event_mmap_page, data_tail)) + kLargestRecord >=
+         size_;
 }
 
 void PerfRing::release() {

@@ -20,6 +20,7 @@ class PerfRing {
 
   // Offers each new record until `take` refuses one. Those taken stay in place until release().
   void read(const std::function<bool(Bytes record)>& take);
+  bool is_nearly_full() const;
   void release();
   // Shows the new records, and leaves them to be read.
   void peek(const std::function<void(Bytes record)>& look);

@@ -18,7 +18,13 @@ class PerfRecordParser {
  public:
   explicit PerfRecordParser(const perf_event_attr& attributes) : attributes_(attributes) {}
 
-  // 0 if the record has no time.
+  // Who was running when the record was written, and when. 0 for what it does not tell.
+  struct Origin {
+    uint32_t pid = 0;
+    uint32_t tid = 0;
+    Nanoseconds time = 0;
+  };
+  Origin origin_of(Bytes record) const;
   Nanoseconds time_of(Bytes record) const;
 
   // For PERF_RECORD_SAMPLE. The snapshot borrows from the record, and from this parser until its next call.
@@ -33,14 +39,7 @@ class PerfRecordParser {
   void deliver(Bytes record, EventSink& sink);
 
  private:
-  struct Origin {
-    uint32_t pid = 0;
-    uint32_t tid = 0;
-    Nanoseconds time = 0;
-  };
-
   bool has(uint64_t field) const { return (attributes_.sample_type & field) != 0; }
-  Origin origin_of(Bytes record) const;
 
   perf_event_attr attributes_;
   std::vector<Address> kernel_frames_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -20,6 +21,8 @@ static inline double seconds_on(clockid_t clock) {
   clock_gettime(clock, &time);
   return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
+
+static inline void wait_to_be_continued(void) { raise(SIGSTOP); }
 
 // Repeats what follows until this thread has used that much more CPU time, however busy the machine is.
 #define FOR_CPU_SECONDS(seconds)                                           \

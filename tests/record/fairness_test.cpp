@@ -1,0 +1,131 @@
+// Programs that a plain timer sees unfairly: loops in step with it, short lives, and time in the kernel.
+
+#include <sys/stat.h>
+
+#include <csignal>
+#include <set>
+
+#include "record/ways.h"
+#include "support/cgroup.h"
+
+namespace hotline::testing {
+namespace {
+
+const std::string kNotSampled = R"(\[not sampled: )";
+
+class Fairness : public RecordingEachWay {
+ protected:
+  // Attaches while `command` is stopped at its start, and records it to its end.
+  Stacks record_attached(const Arguments& command, const Arguments& options, const Cgroup* cgroup = nullptr) {
+    Child target(command + Arguments{"stop"}, cgroup != nullptr ? cgroup->enter() : run_options());
+    eventually([&] { return process_state(target.pid()) == 'T'; });
+    const Arguments subject =
+        cgroup != nullptr ? Arguments{"--cgroup", cgroup->path()} : Arguments{"-p", target.pid_text()};
+    Child recorder(record_command(options + subject), run_options());
+    recorder.wait_for("recording with");
+    target.signal(SIGCONT);
+    EXPECT_EQ(target.finish().status, 0);
+    if (cgroup != nullptr) recorder.signal(SIGINT);
+    const Result result = recorder.finish();
+    EXPECT_EQ(result.status, 0) << result.err;
+    return Stacks(file());
+  }
+
+  // All weights, over the CPU time that the kernel counted.
+  double coverage() const {
+    const Profile profile = read_profile();
+    return static_cast<double>((Stacks(file()).total() + lost_samples(profile)) * profile.header.period) /
+           static_cast<double>(profile.cpu_time);
+  }
+};
+
+class Lockstep : public Fairness {
+ protected:
+  Arguments command() const { return {program("lockstep"), "0.3", "200000"}; }
+  static void expect_equal_halves(const Stacks& stacks) {
+    for (const std::string round : {"at", "half", "twice", "near"}) {
+      const Stacks loop = stacks.matching(";" + round + ";loop;(first|second)");
+      EXPECT_NEAR(loop.share(";first"), 50, 5) << loop;
+    }
+  }
+  const Arguments rate{"-F", "5000"};
+};
+INSTANTIATE_TEST_SUITE_P(, Lockstep, ::testing::Values(kBpf, kPerfAsRoot, kPerf), way_name);
+
+TEST_P(Lockstep, Launched) {
+  ASSERT_EQ(try_record(rate + Arguments{"--"} + command()).status, 0);
+  expect_equal_halves(Stacks(file()));
+  EXPECT_NEAR(coverage(), 1, 0.05);
+}
+
+TEST_P(Lockstep, Attached) { expect_equal_halves(record_attached(command(), rate)); }
+
+TEST_P(Lockstep, InACgroup) {
+  const Cgroup cgroup;
+  if (way().ordinary_user || cgroup.path().empty()) GTEST_SKIP() << "needs root and a cgroup2 tree";
+  expect_equal_halves(record_attached(command(), rate, &cgroup));
+}
+
+class ShortLives : public Fairness {
+ protected:
+  void expect_all_the_time(const Stacks& stacks) {
+    const auto steady = static_cast<double>(stacks.count("main;steady"));
+    EXPECT_NEAR(steady, 300, 120) << stacks;
+    if (way().capture == "bpf") {
+      EXPECT_NEAR(stacks.matching(";(steady|brief)").share(";brief"), 50, 8) << stacks;
+      EXPECT_EQ(stacks.count(kNotSampled), 0);
+    } else {
+      EXPECT_GT(stacks.count("^" + kNotSampled + "shorter than|;brief"), 0.8 * steady) << stacks;
+      EXPECT_NEAR(coverage(), 1, 0.1) << stacks;
+    }
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, ShortLives, ::testing::Values(kBpf, kPerfAsRoot, kPerf), way_name);
+
+TEST_P(ShortLives, OfThreads) {
+  ASSERT_EQ(try_record({"--", program("brief_lives"), "threads"}).status, 0);
+  expect_all_the_time(Stacks(file()));
+}
+
+TEST_P(ShortLives, OfProcesses) {
+  ASSERT_EQ(try_record({"--", program("brief_lives"), "forks"}).status, 0);
+  expect_all_the_time(Stacks(file()));
+  EXPECT_GT(read_profile().processes.size(), 150) << "each has its own time";
+}
+
+TEST_P(ShortLives, Attached) {
+  for (const char* mode : {"threads", "forks"})
+    expect_all_the_time(record_attached({program("brief_lives"), mode}, {}));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Fairness, ::testing::Values(kBpf, kPerfAsRoot, kPerf), way_name);
+
+TEST_P(Fairness, TimeInTheKernelIsPartOfTheWhole) {
+  const Stacks stacks = record({"dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100"});
+  EXPECT_GT(stacks.share(way().ordinary_user ? "^" + kNotSampled + "in the kernel" : "vfs_read"), 85)
+      << stacks;
+  EXPECT_NEAR(coverage(), 1, 0.1);
+}
+
+TEST_P(Fairness, NothingOfOtherProcessesIsKept) {
+  const Child stranger({"sh", "-c", "while :; do " + program("lifetimes") + " child; done"}, run_options());
+  EXPECT_GT(record({program("split"), "0.2"}).count("main;run"), 400);
+  const Profile profile = read_profile();
+  std::set<uint32_t> pids{0};
+  for (const Process& process : profile.processes) pids.insert(process.pid);
+  EXPECT_EQ(pids.size(), 2);
+  for (const std::string& text : profile.strings)
+    EXPECT_THAT(text, ::testing::Not(::testing::HasSubstr("lifetimes")));
+}
+
+TEST_P(Fairness, RootFollowsAProgramThatGainsPrivileges) {
+  if (way().ordinary_user) GTEST_SKIP() << "only root can";
+  const std::string binary = program("split");
+  ASSERT_EQ(chown(binary.c_str(), 65534, 65534), 0);
+  ASSERT_EQ(chmod(binary.c_str(), 04755), 0);
+  const Stacks stacks = record({binary, "0.4"});
+  EXPECT_GT(stacks.count("^_start;.*;main;run"), 800) << stacks;
+}
+
+}  // namespace
+}  // namespace hotline::testing
