@@ -23,8 +23,8 @@ void expect_mixed_frames(const Stacks& all) {
   expect(R"(;Mixed\.viaBareAssembly;\[unknown: native frames that cannot be unwound\];.*;Mixed\.fromC)");
   expect(R"(;Mixed\.initialises;InterpreterRuntime::.*;Mixed\$Late\.<clinit>;.*;Work\.spin)");
   expect(R"(start_thread;java\.lang\.Thread\.run;.*Mixed\$\$Lambda\.run;Mixed\.namedThread)");
-  expect(R"(;Mixed\.twice\(int\);Work\.spin)");
-  expect(R"(;Mixed\.twice\(java\.lang\.String\[\], long\);Work\.spin)");
+  expect(R"(;Mixed\.twice\(int\);Work\.spin)", 15);
+  expect(R"(;Mixed\.twice\(java\.lang\.String\[\], long\);Work\.spin)", 15);
   expect(R"(;Mixed\.dispatches;vtable chunks)", 5);
   expect(R"(;Mixed\.copies;.*(arraycopy|copy_memory))");
   expect(R"(;Mixed\.catches;(Mixed\.thrower;){6}java\.lang\.IllegalStateException\.<init>\(\))");

@@ -95,9 +95,7 @@ public class Mixed {
     initialises();
     Work.repeat(200, () -> Work.sink = inC(1));
     Work.repeat(100, () -> Work.sink = viaBareAssembly(1));
-    // In one loop, a round could divide the timer's period, and one of the two get nearly every sample.
-    Work.repeat(70, () -> Work.sink = twice(1));
-    Work.repeat(70, () -> Work.sink = twice(null, 1));
+    Work.repeat(100, () -> Work.sink = twice(1) + twice(null, 1));
     Work.repeat(300, Mixed::dispatches);
     Work.repeat(100, Mixed::copies);
     Work.repeat(200, Mixed::catches);

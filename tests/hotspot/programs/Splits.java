@@ -34,11 +34,9 @@ public class Splits {
 
   /** For the interpreter, where a loop's own counting and branching take time too. */
   static long loops(long x) {
-    // Rounds of one length could fall in step with the timer.
-    int one = 500 + (int) (x >>> 54), three = 3 * one, six = 6 * one;
-    for (int i = 0; i < three; i++) x = (x ^ x >>> 29) * K; // loops: 30%
-    for (int i = 0; i < one; i++) x = (x ^ x >>> 29) * K; // loops: 10%
-    for (int i = 0; i < six; i++) x = (x ^ x >>> 29) * K; // loops: 60%
+    for (int i = 0; i < 3_000; i++) x = (x ^ x >>> 29) * K; // loops: 30%
+    for (int i = 0; i < 1_000; i++) x = (x ^ x >>> 29) * K; // loops: 10%
+    for (int i = 0; i < 6_000; i++) x = (x ^ x >>> 29) * K; // loops: 60%
     return x;
   }
 

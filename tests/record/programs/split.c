@@ -7,28 +7,25 @@
 #include "work.h"
 
 static double seconds;
-static __thread long percent;
 
 INLINED void half(void) {
-  SPIN(50 * percent);  // 50 percent
+  SPIN(100000);  // 50 percent
 }
 
 INLINED void innermost(void) {
-  SPIN(30 * percent);  // 30 percent
+  SPIN(60000);  // 30 percent
 }
 
 INLINED void nested(void) { innermost(); }
 
 SEPARATE void two_lines(void) {
-  SPIN(15 * percent);  // 15 percent
-  SPIN(5 * percent);   // one twentieth
+  SPIN(30000);  // 15 percent
+  SPIN(10000);  // one twentieth
 }
 
 SEPARATE void* run(void* name) {
   if (name) pthread_setname_np(pthread_self(), name);
   FOR_CPU_SECONDS(seconds) {
-    // Rounds of one length could fall in step with the timer.
-    percent = 1000 + (percent * 21 + 1) % 2048;
     half();
     nested();
     two_lines();

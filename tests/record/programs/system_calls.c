@@ -15,12 +15,10 @@ int main(int argc, char** argv) {
   const long rounds = (long)(5000000 * 2e-6 / (seconds_on(CLOCK_THREAD_CPUTIME_ID) - start));
   FOR_CPU_SECONDS(atof(argv[1])) {
     for (int i = 0; i < 1000; ++i) {
-      // Rounds of one length could fall in step with the timer.
-      const long these = rounds * (768 + i * 337 % 512) / 1024;
       syscall(SYS_getppid);
-      after_call(these);
-      between_calls(these);
-      before_call(these);
+      after_call(rounds);
+      between_calls(rounds);
+      before_call(rounds);
     }
   }
   return 0;
