@@ -35,14 +35,18 @@ PerfEvents::PerfEvents(const PerfOptions& options, const Subject& subject)
 }
 
 void PerfEvents::collect(Nanoseconds until, std::vector<PendingRecord>& records) {
-  collected_until_ = until;
+  const Nanoseconds from = std::exchange(collected_until_, until);
   for (PerfRing& ring : events_.rings()) {
+    Nanoseconds previous = from;
     ring.read([&](Bytes record) {
       const auto [pid, tid, time] = parser_.origin_of(record);
       if (time >= until) return false;
-      const bool is_wanted = !events_.hears_machine() || options_.family->contains(pid) ||
-                             ByteReader(record).u32() == PERF_RECORD_LOST;
-      if (is_wanted) records.push_back({time, this, record, ring.cpu()});
+      if (ByteReader(record).u32() == PERF_RECORD_LOST) {
+        // Its own time is later than that of the record that it comes before.
+        records.push_back({previous, this, record, ring.cpu()});
+      } else if (!events_.hears_machine() || options_.family->contains(pid)) {
+        records.push_back({previous = time, this, record, ring.cpu()});
+      }
       return true;
     });
   }
