@@ -37,7 +37,8 @@ void on_class_file(jvmtiEnv* jvmti, JNIEnv* jni, jclass, jobject loader, const c
   if (!rewritten) return;
   if ((agent->arrays && !agent->arrays->add_for_owner(jni, *rewritten->counted)) ||
       jvmti->Allocate(rewritten->bytes.size(), new_bytes) != JVMTI_ERROR_NONE) {
-    return agent->classes.leave_out("the heap had no room for counters", dotted(rewritten->counted->name));
+    return agent->classes.leave_out("the heap had no room for counters", dotted(rewritten->counted->name),
+                                    count::Absence::accident);
   }
   std::memcpy(*new_bytes, rewritten->bytes.data(), rewritten->bytes.size());
   *new_size = rewritten->bytes.size();
@@ -88,7 +89,8 @@ void on_class_prepare(jvmtiEnv* jvmti, JNIEnv* jni, jthread, jclass type) {
 
 void on_vm_init(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
   if (!agent->counting)
-    return agent->classes.leave_out("another agent counts, or this JVM is not HotSpot", "everything");
+    return agent->classes.leave_out("another agent counts, or this JVM is not HotSpot", "everything",
+                                    count::Absence::accident);
   agent->arrays->make_spare(jni);
   agent->threads->on_main_thread(jni, thread);
   if (!agent->hotspot.can_turn_off_intrinsics()) {
@@ -110,16 +112,36 @@ void on_vm_death(jvmtiEnv*, JNIEnv* jni) {
   try {
     agent->results.write(agent->threads ? agent->threads->finish(jni) : Harvest{}, agent->classes);
   } catch (const std::exception& error) {
-    say(error.what());
+    if (!agent->results.is_for_count()) say(error.what());
   }
+}
+
+std::string property(jvmtiEnv* jvmti, const char* name) {
+  char* value = nullptr;
+  jvmti->GetSystemProperty(name, &value);
+  return take_text(jvmti, value);
 }
 
 // The main class or the jar, without the arguments.
 std::string program_of(jvmtiEnv* jvmti) {
-  char* command = nullptr;
-  jvmti->GetSystemProperty("sun.java.command", &command);
-  const std::string text = take_text(jvmti, command);
+  const std::string text = property(jvmti, "sun.java.command");
   return text.substr(0, text.find(' '));
+}
+
+Results::Settings settings_of(jvmtiEnv* jvmti, const HotSpot& hotspot) {
+  Results::Settings settings{{"Java's version", property(jvmti, "java.vm.specification.version")}};
+  for (const std::string_view option : hotspot.options()) {
+    const std::string_view name = option.substr(0, option.find(':'));
+    if (name == "-ea" || name == "-da" || name == "-esa" || name == "-dsa" || name.starts_with("-enable") ||
+        name.starts_with("-disable")) {
+      settings.emplace_back("Java's assertions", option);
+    } else if (option.starts_with("-javaagent:")) {
+      // What follows the jar may be a secret.
+      settings.emplace_back("Java agents",
+                            base_name(option.substr(0, option.find('=')).substr(name.size() + 1)));
+    }
+  }
+  return settings;
 }
 
 // A JVM announces this variable, so one that `hotline count` starts itself gets it only now.
@@ -139,7 +161,9 @@ void start(JavaVM* vm, const std::string& option) {
   if (vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_2) != JNI_OK || !add_capabilities(jvmti)) {
     fail("this JVM does not let an agent rewrite its classes");
   }
-  agent = new Agent{Results(option, program_of(jvmti)), HotSpot(vm, jvmti)};
+  const HotSpot hotspot(vm, jvmti);
+  agent = new Agent{Results(option, program_of(jvmti), settings_of(jvmti, hotspot)), hotspot};
+  on_exit([](int status, void*) { agent->results.write_exit_status(status); }, nullptr);
   agent->hotspot.make_room_for_counters();
   if (option.ends_with('/')) count_children_too(option);
   const jvmtiEventCallbacks callbacks{.VMInit = on_vm_init,
@@ -168,9 +192,10 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void*) {
     if (hotline::jvm::agent == nullptr) hotline::jvm::start(vm, option);
     return JNI_OK;
   } catch (const std::exception& error) {
+    // A child of `hotline count` must run as ever, and is found to lack its results. A mistyped file is
+    // better known now than after the run.
+    if (option.ends_with('/')) return JNI_OK;
     hotline::say(error.what());
-    // A child of `hotline count` must run, counted or not. A mistyped file is better known now than after the
-    // run.
-    return option.ends_with('/') ? JNI_OK : JNI_ERR;
+    return JNI_ERR;
   }
 }

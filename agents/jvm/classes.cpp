@@ -12,6 +12,13 @@ bool is_hidden_in_jdk_8(const char* given_name, std::string_view name) {
          (name.starts_with("java/lang/invoke/") || name.find("$$Lambda$") != name.npos);
 }
 
+// Which of the JDK's large tables a run happens to load says nothing about the program.
+count::Absence absence_of(std::string_view class_name, std::string_view method = {}) {
+  const auto is_under = [&](std::string_view package) { return class_name.starts_with(package); };
+  const bool is_jdk = is_under("java/") || is_under("jdk/") || is_under("sun/") || is_under("com/sun/");
+  return is_jdk || method == "finalize" ? count::Absence::usual : count::Absence::of_code;
+}
+
 }  // namespace
 
 std::optional<Classes::Rewritten> Classes::rewrite(JNIEnv* jni, jobject loader, const char* name,
@@ -27,7 +34,8 @@ std::optional<Classes::Rewritten> Classes::rewrite(JNIEnv* jni, jobject loader, 
       const RewrittenMethod& result = rewritten.methods[counted.counters.size()];
       counted.counters.push_back(result.counters);
       if (!result.why_not.empty())
-        leave_out(result.why_not, dotted(file.name()) + "." + std::string(method.name));
+        leave_out(result.why_not, dotted(file.name()) + "." + std::string(method.name),
+                  absence_of(file.name(), method.name));
     }
     if (loader != nullptr) counted.loader = jni->NewWeakGlobalRef(loader);
     const std::lock_guard lock(mutex_);
@@ -35,7 +43,8 @@ std::optional<Classes::Rewritten> Classes::rewrite(JNIEnv* jni, jobject loader, 
     return Rewritten{&classes_.emplace_back(std::move(counted)), std::move(rewritten.bytes)};
   } catch (const std::exception& error) {
     leave_out(fmt::format("the class could not be rewritten: {}", error.what()),
-              name != nullptr ? dotted(name) : "a class without a name");
+              name != nullptr ? dotted(name) : "a class without a name",
+              absence_of(name != nullptr ? name : ""));
     return std::nullopt;
   }
 }
@@ -46,9 +55,9 @@ uint32_t Classes::reserve_ids(size_t count) {
   return counters_.size() - count;
 }
 
-void Classes::leave_out(const std::string& reason, std::string name) {
+void Classes::leave_out(const std::string& reason, std::string name, count::Absence absence) {
   const std::lock_guard lock(mutex_);
-  uncounted_[reason].insert(std::move(name));
+  uncounted_[reason].emplace(std::move(name), absence);
 }
 
 uint32_t Classes::counters_of(uint32_t id) const {

@@ -4,15 +4,15 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 
 #include "base/bytes.h"
+#include "formats/counts/wire.h"
 #include "jvm/vm.h"
 
 namespace hotline::jvm {
 
 // By reason, the names of what has no counts, or not all of them.
-using Uncounted = std::map<std::string, std::set<std::string>>;
+using Uncounted = std::map<std::string, std::map<std::string, count::Absence>>;
 
 struct CountedClass {
   std::string name;
@@ -33,7 +33,7 @@ class Classes {
 
   // Nothing if the class must load as it is. `jni` may be null for the boot loader.
   std::optional<Rewritten> rewrite(JNIEnv* jni, jobject loader, const char* name, Bytes bytes);
-  void leave_out(const std::string& reason, std::string name);
+  void leave_out(const std::string& reason, std::string name, count::Absence absence = count::Absence::usual);
 
   // 0 for a method that is not counted.
   uint32_t counters_of(uint32_t id) const;

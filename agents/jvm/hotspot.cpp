@@ -110,6 +110,15 @@ uint64_t HotSpot::size_of(std::string_view type) const {
   return row != nullptr ? load<uint64_t>(row + published<uint64_t>("TypeEntrySizeOffset")) : 0;
 }
 
+std::vector<std::string_view> HotSpot::options() const {
+  const auto array = field("Arguments", "_jvm_args_array");
+  const auto count = field("Arguments", "_num_jvm_args");
+  std::vector<std::string_view> options(array && count ? load<int>(count->address) : 0);
+  for (size_t i = 0; i < options.size(); ++i)
+    options[i] = text_at(load<const char*>(array->address) + i * sizeof(char*));
+  return options;
+}
+
 void HotSpot::make_room_for_counters() const {
   constexpr uint32_t kOriginMask = 15;  // 0 is the default.
   const std::string_view type = size_of("JVMFlag") != 0 ? "JVMFlag" : "Flag";

@@ -11,6 +11,9 @@ class HotSpot {
  public:
   HotSpot(JavaVM* vm, jvmtiEnv* jvmti);
 
+  // The JVM's own options, wherever they came from.
+  std::vector<std::string_view> options() const;
+
   // Widens the JIT's limits on the size of methods, so that counters do not change what it compiles
   // and inlines. A limit that the user has set stays.
   void make_room_for_counters() const;

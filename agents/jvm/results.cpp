@@ -73,7 +73,7 @@ std::string encode(const Harvest& harvest, Classes& classes) {
                              solved.counts.instructions.end());
   });
   for (const auto& [reason, names] : classes.uncounted()) {
-    for (const std::string& name : names) add_uncounted(out, reason, name);
+    for (const auto& [name, absence] : names) add_uncounted(out, reason, name, absence);
   }
   out.add_bool(Record::end, true);
   return bytes;
@@ -95,24 +95,28 @@ std::string table(const Harvest& harvest, Classes& classes, bool total_only) {
   std::string text;
   for (const auto& [name, sum] : rows) text += fmt::format("{:>15} {}\n", sum, printable(name));
   for (const auto& [reason, names] : classes.uncounted()) {
-    text += printable(fmt::format("Not counted ({}): {}", reason, fmt::join(names, ", "))) + '\n';
+    std::string list;
+    for (const auto& [name, absence] : names) list.append(list.empty() ? "" : ", ").append(name);
+    text += printable(fmt::format("Not counted ({}): {}", reason, list)) + '\n';
   }
   return text + total_line(total, rows.size());
 }
 
 }  // namespace
 
-Results::Results(const std::string& option, const std::string& program) : total_only_(option == "total") {
+Results::Results(const std::string& option, const std::string& program, const Settings& settings)
+    : total_only_(option == "total"), in_folder_(option.ends_with('/')) {
   if (option.empty() || total_only_) return;
   path_ = std::filesystem::absolute(option);
-  const bool in_folder = path_.ends_with('/');
-  if (in_folder) path_ += fmt::format("java-XXXXXX{}", kResultsSuffix);
-  const UniqueFd file(in_folder
+  if (in_folder_) path_ += fmt::format("java-XXXXXX{}", kResultsSuffix);
+  const UniqueFd file(in_folder_
                           ? mkostemps(path_.data(), kResultsSuffix.size(), O_CLOEXEC)
                           : open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
   if (!file) fail_errno("cannot create {}", path_);
   std::string bytes = first_records(program);
-  pbf_builder<Record>(bytes).add_bool(Record::counts_follow, true);
+  pbf_builder<Record> out(bytes);
+  out.add_bool(Record::counts_follow, true);
+  for (const auto& [name, value] : settings) add_setting(out, name, value);
   write_all(file.get(), bytes, path_);
 }
 
@@ -126,6 +130,14 @@ void Results::append(std::string_view bytes) const {
 void Results::write(const Harvest& harvest, Classes& classes) const {
   if (!path_.empty()) return append(encode(harvest, classes));
   write_all(STDERR_FILENO, table(harvest, classes, total_only_), "standard error");
+}
+
+void Results::write_exit_status(int status) const noexcept try {
+  std::string bytes;
+  pbf_builder<Record>(bytes).add_uint32(Record::exit_status, status & 0xff);
+  if (!path_.empty()) append(bytes);
+} catch (const std::exception&) {
+  // The reader then says that the status is unknown.
 }
 
 }  // namespace hotline::jvm

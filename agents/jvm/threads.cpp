@@ -22,7 +22,8 @@ jlongArray Threads::allocate(JNIEnv* jni, jthread thread, uint32_t id) {
   jlongArray array = arrays_.add(jni, thread, id, classes_.counters_of(id));
   if (is_first && arrays_.has_started(jni, thread)) start(jni, thread);
   if (array == nullptr) {
-    classes_.leave_out("the heap had no room for counters", "some calls outside the main thread");
+    classes_.leave_out("the heap had no room for counters", "some calls outside the main thread",
+                       count::Absence::accident);
     return arrays_.spare();
   }
   seats_.add(jni, thread, id, array);

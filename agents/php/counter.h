@@ -20,6 +20,11 @@ class Counter {
   // The first script names the process.
   void on_script(std::string_view path);
   void after_fork();
+  void set_in_script(bool in_script) { header().in_script = in_script; }
+  void on_exit(int status) {
+    set_in_script(false);
+    header().exit_status = status & 0xff;
+  }
 
  private:
   count::TableHeader& header() const { return *static_cast<count::TableHeader*>(stubs_.counters()); }

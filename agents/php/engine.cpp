@@ -2,7 +2,6 @@
 
 #include <unordered_set>
 
-#include "base/text.h"
 #include "php/counter.h"
 
 // After the standard library, whose names their macros would take.
@@ -121,6 +120,27 @@ void count_new_functions(const zend_op_array* script, uint32_t earlier_functions
   counter->count(functions.found());
 }
 
+bool uses_opcache = false;
+
+// Extensions set the compiler's options as a request starts, so they are known only now. eval has its own.
+void note_compiler_options() {
+  static bool noted = false;
+  if (std::exchange(noted, true)) return;
+  constexpr uint32_t kForDebuggers = ZEND_COMPILE_EXTENDED_STMT | ZEND_COMPILE_EXTENDED_FCALL;
+  const uint32_t options = CG(compiler_options);
+  results->setting("PHP's instructions for a debugger, such as Xdebug",
+                   (options & kForDebuggers) != 0 ? "on" : "off");
+  results->setting("PHP's other compiler options", fmt::format("{:#x}", options & ~kForDebuggers));
+}
+
+// What opcache has stored has no count of references.
+void note_if_unoptimised(const zend_op_array* script) {
+  static bool noted = false;
+  if (uses_opcache && script != nullptr && script->refcount != nullptr && !std::exchange(noted, true)) {
+    results->setting("files that opcache left alone, as for 2 s after a change", "some");
+  }
+}
+
 // Preloaded functions were compiled before we watched.
 bool swept_everything = false;
 
@@ -136,7 +156,10 @@ struct Watch<zend_op_array* (*)(Arguments...)> {
     const bool swept = std::exchange(swept_everything, true);
     const uint32_t functions = swept ? CG(function_table)->nNumOfElements : 0;
     const uint32_t classes = swept ? CG(class_table)->nNumOfElements : 0;
+    constexpr bool kCompilesFiles = std::is_same_v<decltype(original), decltype(zend_compile_file)>;
+    if (kCompilesFiles) note_compiler_options();
     zend_op_array* script = original(arguments...);
+    if (kCompilesFiles) note_if_unoptimised(script);
     count_new_functions(script, functions, classes);
     return script;
   }
@@ -160,21 +183,52 @@ std::string_view setting(std::string_view name) {
 // The ini parser has turned "Off" and its like into nothing.
 bool is_on(std::string_view name) { return !setting(name).empty() && setting(name) != "0"; }
 
+// A missing extension is often made up for in PHP, which counts. These two have settings of their own.
+void note_extensions() {
+  for_newest<zend_module_entry>(module_registry, UINT32_MAX, [](const zend_module_entry& module) {
+    const std::string_view name = module.name;
+    if (name != "xdebug" && name != "Zend OPcache") results->setting("PHP's extensions", name);
+  });
+}
+
 void note_settings() {
   const bool is_command_line = std::string_view(sapi_module.name) == "cli";
-  const bool cached = is_on("opcache.enable") && (!is_command_line || is_on("opcache.enable_cli"));
-  results->note(fmt::format("PHP {}.{} ran {}.", PHP_MAJOR_VERSION, PHP_MINOR_VERSION,
-                            cached
-                                ? fmt::format("with opcache, at optimization_level {}, and without its JIT",
-                                              setting("opcache.optimization_level"))
-                                : "without opcache"));
+  uses_opcache = is_on("opcache.enable") && (!is_command_line || is_on("opcache.enable_cli"));
+  const std::string version = fmt::format("{}.{}", PHP_MAJOR_VERSION, PHP_MINOR_VERSION);
+  const std::string level = fmt::format("optimization_level {}", setting("opcache.optimization_level"));
+  results->note(fmt::format(
+      "PHP {} ran {}.", version,
+      uses_opcache ? fmt::format("with opcache, at {}, and without its JIT", level) : "without opcache"));
+  results->setting("PHP's version", version);
+  results->setting("opcache", uses_opcache ? level : "off");
+  results->setting("zend.assertions", std::to_string(EG(assertions)));
+  note_extensions();
   if (PHP_VERSION_ID >= 80500)
     results->note("Closures in constant expressions, if there are any, are left out.");
-  if (cached && is_on("opcache.preload"))
+  if (uses_opcache && is_on("opcache.preload")) {
     results->note("Not counted: what ran while opcache was preloading.");
+    results->setting("opcache.preload", "on");
+  }
+}
+
+zif_handler plain_exec = nullptr;
+
+// A script that becomes another program has not been cut off.
+void ZEND_FASTCALL exec_program(INTERNAL_FUNCTION_PARAMETERS) {
+  counter->set_in_script(false);
+  plain_exec(execute_data, return_value);
+  counter->set_in_script(true);
+}
+
+void watch_exec() {
+  auto* exec =
+      static_cast<zend_function*>(zend_hash_str_find_ptr(CG(function_table), ZEND_STRL("pcntl_exec")));
+  if (exec != nullptr && exec->type == ZEND_INTERNAL_FUNCTION)
+    plain_exec = std::exchange(exec->internal_function.handler, exec_program);
 }
 
 decltype(sapi_module.activate) earlier_activate = nullptr;
+decltype(sapi_module.deactivate) earlier_deactivate = nullptr;
 
 // Only at the first request is opcache surely in place. What it gives us is final; what it gets is not.
 int on_request() {
@@ -182,9 +236,16 @@ int on_request() {
   if (!std::exchange(watching, true)) {
     watch(zend_compile_file);
     watch(zend_compile_string);
+    watch_exec();
     note_settings();
   }
+  counter->set_in_script(true);
   return earlier_activate != nullptr ? earlier_activate() : SUCCESS;
+}
+
+int after_request() {
+  counter->set_in_script(false);
+  return earlier_deactivate != nullptr ? earlier_deactivate() : SUCCESS;
 }
 
 // Tells the setting's owner, and leaves what ini_get() says.
@@ -209,12 +270,14 @@ void start(const char* folder) {
   try {
     counter = new Counter(*results, reinterpret_cast<const void*>(execute_ex));
   } catch (const std::exception& error) {
-    results->note(fmt::format("A PHP ran uncounted, as {}.", error.what()));
+    results->leave_out(error.what(), fmt::format("process {}", getpid()));
     return;
   }
   pthread_atfork(nullptr, nullptr, [] { counter->after_fork(); });
   earlier_post_startup = std::exchange(zend_post_startup_cb, after_startup);
   earlier_activate = std::exchange(sapi_module.activate, on_request);
+  earlier_deactivate = std::exchange(sapi_module.deactivate, after_request);
+  on_exit([](int status, void*) { counter->on_exit(status); }, nullptr);
 }
 
 }  // namespace
@@ -226,8 +289,8 @@ extern "C" [[gnu::visibility("default")]] bool hotline_start_counting(const char
   if (std::string_view(build_id) != ZEND_EXTENSION_BUILD_ID) return false;
   try {
     if (hotline::php::results == nullptr) hotline::php::start(folder);
-  } catch (const std::exception& error) {
-    hotline::say(error.what());
+  } catch (const std::exception&) {
+    // Standard error is the program's. `hotline count` finds that this PHP gave no results.
   }
   return true;
 }

@@ -6,7 +6,6 @@
 #include <string>
 #include <utility>
 
-#include "base/text.h"
 #include "php/results_file.h"
 
 namespace hotline::php {
@@ -54,23 +53,21 @@ void load_counter(const char* folder) {
   const auto start = reinterpret_cast<bool (*)(const char*, const char*)>(
       library != nullptr ? dlsym(library, "hotline_start_counting") : nullptr);
   if (start != nullptr && start(build_id.c_str(), folder)) return;
-  ResultsFile(folder).note(
+  ResultsFile(folder).leave_out(
       build_id.ends_with(",NTS") && api_number >= kOldestApi
-          ? fmt::format(
-                "PHP {0} ran uncounted, as Hotline was built without its headers; install php{0}-dev, "
-                "or put its php-config on PATH, and build Hotline again.",
-                php_version())
-          : fmt::format(
-                "PHP {} ({}) ran uncounted; use PHP 7.4 or later, built without threads or debugging.",
-                php_version(), build_id));
+          ? fmt::format("Hotline was built without its headers; install php{}-dev, or put its php-config on "
+                        "PATH, and build Hotline again",
+                        php_version())
+          : fmt::format("it is {}; use PHP 7.4 or later, built without threads or debugging", build_id),
+      "PHP " + php_version());
 }
 
 int start_up(Extension*) {
   const char* folder = std::getenv(count::kFolderVariable);
   try {
     if (folder != nullptr && access(folder, F_OK) == 0 && !std::exchange(started, true)) load_counter(folder);
-  } catch (const std::exception& error) {
-    say(error.what());
+  } catch (const std::exception&) {
+    // Standard error is the program's. `hotline count` finds that this PHP gave no results.
   }
   // PHP then forgets us without a word, so that no list of extensions changes.
   return kFailure;

@@ -46,6 +46,20 @@ bool ResultsFile::note(const std::string& text) const {
   return append(record);
 }
 
+bool ResultsFile::setting(std::string_view name, std::string_view value) const {
+  std::string record;
+  protozero::pbf_builder<count::Record> out(record);
+  count::add_setting(out, name, value);
+  return append(record);
+}
+
+bool ResultsFile::leave_out(std::string_view reason, std::string_view name) const {
+  std::string record;
+  protozero::pbf_builder<count::Record> out(record);
+  count::add_uncounted(out, reason, name, count::Absence::accident);
+  return append(record);
+}
+
 bool ResultsFile::start_table(void* memory, size_t size) {
   std::string path = path_ + ".XXXXXX";
   table_ = out_of_the_way(mkostemp(path.data(), O_CLOEXEC));

@@ -70,13 +70,18 @@ OutputFile::~OutputFile() {
   if (!scratch_name_.empty()) unlinkat(directory_.get(), scratch_name_.c_str(), 0);
 }
 
-void OutputFile::publish(Earlier earlier) {
-  if (scratch_name_.empty()) return;
-  const int directory = directory_.get();
-  if (earlier == Earlier::keep_as_old &&
-      renameat(directory, name_.c_str(), directory, (name_ + ".old").c_str()) != 0 && errno != ENOENT) {
+void OutputFile::keep_earlier_as_old() {
+  if (!scratch_name_.empty() &&
+      renameat(directory_.get(), name_.c_str(), directory_.get(), (name_ + ".old").c_str()) != 0 &&
+      errno != ENOENT) {
     fail_errno("cannot move the earlier {0} to {0}.old", path_);
   }
+}
+
+void OutputFile::publish(Earlier earlier) {
+  if (scratch_name_.empty()) return;
+  if (earlier == Earlier::keep_as_old) keep_earlier_as_old();
+  const int directory = directory_.get();
   if (renameat(directory, scratch_name_.c_str(), directory, name_.c_str()) != 0) {
     fail_errno("cannot create {}", path_);
   }

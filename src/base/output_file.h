@@ -19,6 +19,8 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  // Moves an earlier file of that name to NAME.old now.
+  void keep_earlier_as_old();
   // Gives the file its name. Writing may go on afterwards.
   void publish(Earlier earlier);
   void write(std::string_view bytes);

@@ -8,6 +8,9 @@
 
 namespace hotline::count {
 
+inline constexpr const char* kHowToCountJava =
+    "to count Java, install openjdk-17-jdk-headless and build Hotline again";
+
 // The agents, and a temporary folder for their results, which goes when this does.
 class Agents {
  public:

@@ -1,12 +1,9 @@
 #include "count/missed_runtimes.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <condition_variable>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "capture/kernel_facts.h"
 
 namespace hotline::count {
@@ -15,18 +12,21 @@ MissedRuntimes::MissedRuntimes(uint32_t command) {
   try {
     events_.emplace(PerfOptions{.samples = PerfOptions::Samples::none}, Subject{.held_child = command});
   } catch (const Error&) {
-    return;  // Counting itself needs no such leave.
+    poller_.emplace(command);
   }
   drainer_ = std::jthread([this](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
+    // PHP takes longer than the shorter of these just to start.
+    const std::chrono::milliseconds interval(events_ ? 50 : 2);
     for (std::condition_variable_any timer; !stop.stop_requested(); drain()) {
-      timer.wait_for(lock, stop, std::chrono::milliseconds(50), [] { return false; });
+      timer.wait_for(lock, stop, interval, [] { return false; });
     }
   });
 }
 
 void MissedRuntimes::drain() {
+  if (poller_) return poller_->poll();
   std::vector<PendingRecord> records;
   events_->collect(kernel_now(), records);
   std::ranges::stable_sort(records, {}, &PendingRecord::time);
@@ -38,21 +38,28 @@ void MissedRuntimes::drain() {
 }
 
 void MissedRuntimes::on_event(Nanoseconds /*time*/, const Event& event) {
-  static const RE2 kRuntime(R"(php(-cgi|-fpm)?[0-9.]*|libphp[0-9.]*\.so|libjvm\.so)");
   if (const auto* map = std::get_if<MapEvent>(&event)) {
-    const std::string name(base_name(map->path));
-    if (name.starts_with("libhotline-")) starts_.with_agent += without_agent_.erase(map->pid);
-    if (RE2::FullMatch(name, kRuntime)) without_agent_[map->pid] = map->path;
+    if (is_agent(map->path)) with_agent_ += without_agent_.erase(map->pid);
+    if (is_runtime(map->path)) without_agent_[map->pid] = map->path;
   } else if (const auto* renamed = std::get_if<NameEvent>(&event); renamed != nullptr && renamed->exec) {
     if (const auto earlier = without_agent_.extract(renamed->pid)) ++starts_.without_agent[earlier.mapped()];
   }
 }
 
-MissedRuntimes::Starts MissedRuntimes::finish() {
+void MissedRuntimes::stop() {
   drainer_ = {};
-  if (events_) drain();
-  for (const auto& [pid, path] : std::exchange(without_agent_, {})) ++starts_.without_agent[path];
-  return starts_;
+  drain();
+}
+
+MissedRuntimes::Starts MissedRuntimes::starts(const std::set<uint32_t>& counted, size_t files) const {
+  Starts starts = starts_;
+  starts.unwritten = with_agent_ - std::min(with_agent_, files);
+  for (const auto& [pid, path] : without_agent_) ++starts.without_agent[path];
+  if (!poller_) return starts;
+  for (const auto& [pid, seen] : poller_->seen()) {
+    if (!counted.contains(pid)) ++(seen.has_agent ? starts.unwritten : starts.without_agent[seen.path]);
+  }
+  return starts;
 }
 
 }  // namespace hotline::count

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <thread>
 
 #include "capture/perf/perf_events.h"
+#include "count/runtime_poller.h"
 
 namespace hotline::count {
 
@@ -11,14 +13,16 @@ namespace hotline::count {
 // ours runs in those, but the kernel tells what each process maps.
 class MissedRuntimes final : private EventSink {
  public:
-  // `command` has yet to exec. Where perf events are denied, nothing is found.
+  // `command` has yet to exec. Where perf events are denied, /proc is polled instead.
   explicit MissedRuntimes(uint32_t command);
 
   struct Starts {
     std::map<std::string, uint64_t> without_agent;  // By the path of the program or library.
-    uint64_t with_agent = 0;
+    uint64_t unwritten = 0;                         // They loaded the agent, and gave no results.
   };
-  Starts finish();
+  void stop();
+  // After stop(). `counted` are the processes whose agents wrote results, in that many files.
+  Starts starts(const std::set<uint32_t>& counted, size_t files) const;
 
  private:
   void drain();
@@ -26,7 +30,9 @@ class MissedRuntimes final : private EventSink {
   void on_snapshot(const Snapshot& /*snapshot*/) override {}
 
   std::optional<PerfEvents> events_;
+  std::optional<RuntimePoller> poller_;
   std::map<uint32_t, std::string> without_agent_;  // So far, by process id.
+  uint64_t with_agent_ = 0;
   Starts starts_;
   std::jthread drainer_;
 };

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/user.h"
 #include "process/procfs.h"
+#include "profile/profile.h"
 
 namespace hotline {
 namespace {
@@ -100,9 +101,23 @@ int Launcher::wait(StopSignals& signals) {
     poll(waits, std::size(waits), -1);
     if (const auto signal = signals.take()) forward(*signal);
   }
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  TEMP_FAILURE_RETRY(waitid(P_PID, pid_, &end_, WEXITED));
+  return end_.si_code == CLD_EXITED ? end_.si_status : 128 + end_.si_status;
+}
+
+Outcome Launcher::outcome(const StopSignals& signals) const {
+  siginfo_t end = end_;
+  if (end.si_pid == 0) waitid(P_PID, pid_, &end, WEXITED | WNOHANG | WNOWAIT);
+  Outcome outcome;
+  // A tracer's thread is told of stops too.
+  if (end.si_code == CLD_EXITED || end.si_code == CLD_KILLED || end.si_code == CLD_DUMPED) {
+    outcome.end = end.si_code == CLD_EXITED ? Outcome::End::exited : Outcome::End::signalled;
+    outcome.code = end.si_status;
+  }
+  // It may have wound down in good order, with its work half done.
+  if (const int number = signals.asked_to_end_by())
+    outcome.settings.push_back({"what stopped the run from outside", fmt::format("signal {}", number)});
+  return outcome;
 }
 
 }  // namespace hotline

@@ -7,6 +7,8 @@
 
 namespace hotline {
 
+struct Outcome;
+
 // The user's command, with our standard streams. Under sudo it runs as the invoking user, unless `as_root`.
 class Launcher {
  public:
@@ -23,11 +25,14 @@ class Launcher {
   void forward(const StopSignals::Received& signal) const;
   // Forwards signals until the command ends. Gives its exit status, or 128 + N after signal N.
   int wait(StopSignals& signals);
+  // How it ended, if it has, and what asked it to. Safe from any thread, except during wait().
+  Outcome outcome(const StopSignals& signals) const;
 
  private:
   std::string program_;
   pid_t pid_ = 0;
   bool started_ = false;
+  siginfo_t end_{};   // Once wait() has taken it from the kernel.
   UniqueFd channel_;  // To the child: leave to exec. From it: why that failed.
   UniqueFd exit_fd_;
 };

@@ -177,6 +177,8 @@ std::optional<ThreadStat> ThreadStat::parse(std::string_view text) {
     if (field == 4) stat.parent = take_number(value, 10);
     if (field == 16 || field == 17) stat.children_ticks += take_number(value, 10);
     if (field == 20) stat.thread_count = take_number(value, 10);
+    if (constexpr uint64_t kForkNoExec = 0x40; field == 9)
+      stat.has_not_execed = (take_number(value, 10) & kForkNoExec) != 0;
     if (field == 22) stat.start_ticks = take_number(value, 10);
     if (field == 27) stat.code_end = take_number(value, 10);
     if (field == 28) stat.main_stack_top = take_number(value, 10);

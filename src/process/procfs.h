@@ -51,6 +51,7 @@ struct ThreadStat {
   std::string name;
   char state = 0;
   uint32_t parent = 0;
+  bool has_not_execed = false;  // Since its fork.
   uint64_t children_ticks = 0;  // The CPU time of the children that its process has waited for.
   uint32_t thread_count = 0;
   uint64_t start_ticks = 0;  // Since boot.

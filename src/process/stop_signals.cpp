@@ -32,7 +32,9 @@ std::optional<StopSignals::Received> StopSignals::take() {
   saw_ctrl_c |= info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
   // The terminal signals the whole group, except that a hang-up goes to the session's leader alone.
   const bool is_ours_alone = info.ssi_signo == SIGHUP && getsid(0) == getpid();
-  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && !is_ours_alone};
+  const Received received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && !is_ours_alone};
+  if (received.asks_for_end()) asked_to_end_by_ = received.number;
+  return received;
 }
 
 void pass_on_ctrl_c(int status) {

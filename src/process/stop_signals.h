@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <csignal>
 #include <optional>
 
@@ -20,9 +21,12 @@ class StopSignals {
   StopSignals();
   int fd() const { return fd_.get(); }
   std::optional<Received> take();
+  // The latest signal taken that asked for the end, or 0. Safe from any thread.
+  int asked_to_end_by() const { return asked_to_end_by_; }
 
  private:
   UniqueFd fd_;
+  std::atomic<int> asked_to_end_by_ = 0;
 };
 
 // For a process about to exit with its command's `status`. If Ctrl-C killed the command, this dies of it too:

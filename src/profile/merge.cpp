@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "profile/builder.h"
 #include "profile/measure.h"
+#include "profile/outcome.h"
 #include "profile/weight.h"
 
 namespace hotline {
@@ -174,6 +175,7 @@ void ProfileMerger::add(const Profile& part) {
   state.whole.duration = std::max(state.whole.duration, delay + part.duration);
   state.knows_cpu_time &= part.cpu_time != 0 || part.samples.empty();
   state.whole.cpu_time = state.knows_cpu_time ? state.whole.cpu_time + part.cpu_time : 0;
+  merge_outcome(state.whole.outcome, part.outcome);
   for (const std::string& note : part.notes) state.builder.note(note);
 }
 

@@ -75,11 +75,6 @@ struct RecordRead {
 };
 using RecordObserver = std::function<void(const Profile&, const RecordRead&)>;
 
-// Notes that begin so say that a profile is only a part of what was measured.
-inline constexpr std::string_view kLinesSkipped = "lines that are no stacks were skipped";
-inline constexpr std::string_view kLacksItsEnd =
-    "the recording lacks its end: the recorder was killed or still runs, or the file was cut short";
-
 bool is_recording(Bytes bytes);
 // Throws only for a recording of a later version.
 ReadResult read_recording(Bytes bytes, const RecordObserver& observer = {});

@@ -6,6 +6,7 @@
 
 #include "base/byte_reader.h"
 #include "profile/measure.h"
+#include "profile/outcome.h"
 #include "profile/protobuf_fields.h"
 #include "profile/recording_layout.h"
 #include "profile/weight.h"
@@ -375,8 +376,9 @@ ReadResult read_recording(Bytes bytes, const RecordObserver& observer) {
   try {
     for (; !chunks.saw_end() || !file.at_end(); offset = file.offset()) chunks.read(file);
   } catch (const EndOfData&) {
-    result.profile.notes.emplace_back(std::string(kLacksItsEnd));
-    result.profile.outcome.uncounted.push_back({.value = std::string(kLacksItsEnd)});
+    note_incomplete(
+        result.profile,
+        "the recording lacks its end: the recorder was killed or still runs, or the file was cut short");
   } catch (const Error& error) {
     result.damage = fmt::format("damaged at offset {}: {}", offset, error.what());
   }

@@ -11,9 +11,10 @@ namespace hotline {
 // A shorter one is not worth a word about its lack of samples.
 constexpr Nanoseconds kSilentRun = 100 * kMillisecond;
 
-int record_to_files(const RecorderOptions& options, const RecordingFiles::Options& files,
+int record_to_files(const RecorderOptions& options, RecordingFiles::Options files,
                     const std::function<void(const Profile&)>& on_interval) {
   Recorder recorder(options);
+  files.outcome = [&] { return recorder.outcome(); };
   try {
     Profile latest;
     std::string latest_path;

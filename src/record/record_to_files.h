@@ -6,7 +6,7 @@
 namespace hotline {
 
 // `hotline record`: records, prints the hottest lines, and gives the exit status.
-int record_to_files(const RecorderOptions& options, const RecordingFiles::Options& files,
+int record_to_files(const RecorderOptions& options, RecordingFiles::Options files,
                     const std::function<void(const Profile&)>& on_interval);
 
 }  // namespace hotline

@@ -38,6 +38,8 @@ class Recorder {
   void request_stop() const;
   // Waits for a command that we started, and gives its exit status; else 0.
   int wait_for_command();
+  // How a command that we started has ended, if it has. Safe from any thread until wait_for_command().
+  Outcome outcome() const { return launcher_ ? launcher_->outcome(signals_) : Outcome{}; }
 
  private:
   Subject find_subject();

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/origin.h"
 #include "base/text.h"
+#include "profile/outcome.h"
 
 namespace hotline {
 namespace {
@@ -123,6 +124,7 @@ void RecordingFiles::finish(Profile profile) {
   const std::unique_ptr<File> file = std::move(aside_.front());
   aside_.pop_front();
   file->add_up(profile);
+  if (options_.outcome) merge_outcome(profile.outcome, options_.outcome());
   file->writer.finish(profile, revisions_);
   note_state(*file, true);
   const bool is_kept =

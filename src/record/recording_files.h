@@ -15,6 +15,7 @@ class RecordingFiles final : public ProfileConsumer {
     std::string path;
     bool rotating = false;  // Then "NAME.hotline" gives "NAME.20270101T120000Z.hotline".
     std::optional<uint32_t> keep;
+    std::function<Outcome()> outcome;  // Asked as each file ends.
   };
   // Gets each finished profile, with the samples that differ only in time added up. `path` is
   // where its file is now; empty if it was not kept.

@@ -93,7 +93,7 @@ TEST_F(CountCommand, NeitherRuntimeIsAnErrorThatLosesNothing) {
   EXPECT_THAT(result.err, HasSubstr("echo started neither Java nor PHP"));
   EXPECT_THAT(in_scratch(hotline_command({"count", "--", "jaav"})).err, HasSubstr("cannot run jaav"));
   EXPECT_EQ(in_scratch(hotline_command({"count"})).status, 2);
-  EXPECT_EQ(scratch_.read("profile.hotline"), "earlier");
+  EXPECT_EQ(scratch_.read("profile.hotline.old"), "earlier");
 }
 
 TEST_F(CountCommand, KeepsTheCountsOfAnInterruptedRun) {
@@ -153,8 +153,8 @@ TEST_F(CountCommand, ListsAChildThatBecameAnotherUser) {
   if (!is_root()) GTEST_SKIP() << "this needs root";
   const Counted counts(scratch_, {"sh", "-c", "php -r 'echo 1;'; setpriv --reuid=65534 php -r 'echo 2;'"});
   EXPECT_EQ(counts.result.out, "12");
-  EXPECT_THAT(counts.result.err, HasSubstr("Permission denied"));
-  EXPECT_THAT(counts.notes(), ContainsRegex("change of user.*1 of 2 runs"));
+  EXPECT_THAT(counts.result.err, ::testing::StartsWith("hotline: PHP"));
+  EXPECT_THAT(counts.notes(), ContainsRegex("change of user.*: 1 of the"));
 }
 
 TEST(Agents, NeedOnlyLibc) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <rapidcheck.h>
 
+#include "base/error.h"
 #include "fixtures.h"
 #include "formats/pprof/write.h"
 #include "profile/builder.h"
@@ -86,6 +87,26 @@ TEST(Folded, CountsTheLinesThatAreNoStacks) {
   EXPECT_EQ(folded_text(profile), "a;b 1\na;e 3\n");
   EXPECT_THAT(profile.notes, ElementsAre("lines that are no stacks were skipped: 2 of them, from line 3 on",
                                          "comments were skipped: 1 of them", HasSubstr("rounded")));
+}
+
+TEST(Folded, ATitleAndASumAreNoStacks) {
+  const std::string stacks = "main;a 3\nmain;b 4\n";
+  for (const char* title :
+       {"Profile of build 1234\n", "CPU Profile 2024\n\n", "My app\nexported on day 7\n"}) {
+    const Profile profile = open_bytes(title + stacks + "Total 7\n").profile;
+    EXPECT_EQ(folded_text(profile), stacks) << title;
+    EXPECT_THAT(profile.notes, ::testing::Contains(HasSubstr("line 1 is taken for a title")));
+    EXPECT_TRUE(profile.outcome.uncounted.empty());
+  }
+  for (const char* root :
+       {"VM Periodic Task Thread 9\n", "[unknown: no name] 9\n", "gc of heap 5\ngc of heap;mark 4\n"})
+    EXPECT_EQ(total_of(open_bytes(root + stacks).profile), 16) << root;
+}
+
+TEST(Folded, ADifferentialFileGivesItsSecondCounts) {
+  EXPECT_EQ(reread("main 1 2\nmain;a 3 5\nmain;b 4 0\n"), "main 2\nmain;a 5\n");
+  EXPECT_EQ(reread("main;step 1 5\nmain;step 2 6\nmain;wait 7\n"),
+            "main;step 1 5\nmain;step 2 6\nmain;wait 7\n");
 }
 
 TEST(Folded, ACallgrindFileIsNotTakenForIt) {

@@ -50,6 +50,21 @@ TEST(Merge, KeepsEachMeasureApartWithItsUnitAndLabels) {
   EXPECT_EQ(whole.header.period, 0);
 }
 
+TEST(Merge, KeepsTheWorstKnownEndAndEveryFact) {
+  using End = Outcome::End;
+  ProfileMerger merger;
+  for (const Outcome& outcome :
+       {Outcome{End::exited, 0, {{"a JVM", "killed"}}, {{"opcache", "off"}, {"runtimes counted", "1"}}},
+        Outcome{End::exited, 3, {}, {{"opcache", "off"}, {"runtimes counted", "1"}}}, Outcome{}}) {
+    merger.add({.outcome = outcome});
+  }
+  const Outcome expected{End::exited,
+                         3,
+                         {{"a JVM", "killed"}},
+                         {{"opcache", "off"}, {"runtimes counted", "1"}, {"runtimes counted", "1"}}};
+  EXPECT_TRUE(merger.finish().outcome == expected);
+}
+
 TEST(Merge, AlignsByStartAndJoinsEqualRows) {
   ProfileMerger merger;
   merger.add(interval(101 * kSecond, {"b", "c"}));

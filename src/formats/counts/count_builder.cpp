@@ -45,7 +45,16 @@ void CountBuilder::add(Counted& function, ThreadId thread, uint64_t calls, std::
   if (function.id != FunctionId::none) calls_[function.id] += calls;
 }
 
+void CountBuilder::leave_out(const std::string& reason, const std::string& name, Absence absence) {
+  uncounted_[reason].insert(name);
+  if (absence == Absence::of_code) setting("the code that could not be counted", name);
+  if (absence == Absence::accident) accidents_.emplace(name, reason);
+}
+
 Profile CountBuilder::finish() {
+  Outcome& outcome = builder_.profile().outcome;
+  for (const auto& [what, why] : accidents_) outcome.uncounted.push_back({what, why});
+  for (const auto& [name, value] : settings_) outcome.settings.push_back({name, value});
   for (const auto& [function, calls] : calls_) builder_.profile().call_counts.push_back({function, calls});
   for (const auto& [reason, names] : uncounted_)
     note(fmt::format("Not counted ({}): {}", reason, fmt::join(names, ", ")));

@@ -27,6 +27,10 @@ void JavaRecords::read_counts(const Fields<CountsField>& fields) {
   if (!class_ || thread >= threads_.size()) fail("there are counts without their class or their thread");
   if (method_number_ != function) method_ = {class_->describe(function - first_function_)};
   method_number_ = function;
+  if (method_.site.name.starts_with("java.lang.Thread.stop")) {
+    counts_.leave_out("it strikes anywhere, so the methods that it ended may be off by a block",
+                      "Thread.stop", Absence::usual);
+  }
   counts_.add(method_, threads_[thread], fields.number(CountsField::calls),
               fields.numbers(CountsField::instructions));
 }

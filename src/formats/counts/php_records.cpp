@@ -51,14 +51,22 @@ PhpRecords::PhpRecords(const Fields<ProcessField>& process, const std::vector<By
         tables_.emplace_back(Table{table, ByteReader(table).read<TableHeader>()}).header;
     if (header.cut_short != 0)
       counts.leave_out("there was no more room for counters",
-                       fmt::format("the rest of process {}, or a fork of it", header.pid));
+                       fmt::format("the rest of process {}, or a fork of it", header.pid), Absence::accident);
   }
 }
 
-std::vector<uint32_t> PhpRecords::pids() const {
-  std::vector<uint32_t> pids(tables_.size());
-  std::ranges::transform(tables_, pids.begin(), [](const Table& table) { return table.header.pid; });
-  return pids;
+std::vector<CountedProcess> PhpRecords::processes() const {
+  std::vector<CountedProcess> all;
+  for (const auto& [slots, header, thread] : tables_) {
+    const bool is_fork = header.pid != process_fields_.number(ProcessField::pid);
+    // A fork without counts has only started another program.
+    if (is_fork && thread == ThreadId::none) {
+      all.push_back({header.pid, is_fork});
+    } else {
+      all.push_back({header.pid, is_fork, header.in_script != 0, header.exit_status});
+    }
+  }
+  return all;
 }
 
 void PhpRecords::read_function(const Fields<FunctionField>& fields) {

@@ -12,7 +12,8 @@ class PhpRecords {
  public:
   PhpRecords(const Fields<ProcessField>& process, const std::vector<Bytes>& tables, CountBuilder& counts);
 
-  std::vector<uint32_t> pids() const;
+  // Call it after the functions have been read.
+  std::vector<CountedProcess> processes() const;
   void read_function(const Fields<FunctionField>& fields);
 
  private:

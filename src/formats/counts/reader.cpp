@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "formats/counts/java_records.h"
 #include "formats/counts/php_records.h"
+#include "profile/outcome.h"
 
 namespace hotline {
 namespace count {
@@ -11,10 +12,7 @@ namespace {
 class ResultsReader {
  public:
   ResultsReader(const std::vector<Bytes>& tables, CountBuilder& counts)
-      : counts_(counts),
-        java_(process_fields_, counts),
-        php_(process_fields_, tables, counts),
-        results_{.pids = php_.pids()} {}
+      : counts_(counts), java_(process_fields_, counts), php_(process_fields_, tables, counts) {}
 
   AgentResults read(std::string_view records) {
     for (protozero::pbf_message<Record> in(records.data(), records.size()); in.next();) {
@@ -22,12 +20,19 @@ class ResultsReader {
       if (in.wire_type() == protozero::pbf_wire_type::length_delimited) {
         const protozero::data_view record = in.get_view();
         read_record(kind, {record.data(), record.size()});
+      } else if (kind == Record::exit_status && in.wire_type() == protozero::pbf_wire_type::varint) {
+        exit_status_ = in.get_uint32();
       } else {
-        results_.whole = kind == Record::end;
+        whole_ = kind == Record::end;
         in.skip();
       }
     }
-    return results_;
+    AgentResults results{php_.processes(), whole_};
+    if (results.processes.empty()) {
+      results.processes.push_back({.pid = static_cast<uint32_t>(process_fields_.number(ProcessField::pid)),
+                                   .exit_status = exit_status_});
+    }
+    return results;
   }
 
  private:
@@ -35,7 +40,7 @@ class ResultsReader {
     switch (kind) {
       case Record::process:
         process_fields_ = Fields<ProcessField>(record);
-        return results_.pids.push_back(process_fields_.number(ProcessField::pid));
+        return;
       case Record::thread:
         return java_.read_thread(Fields<ThreadField>(record));
       case Record::java_class:
@@ -47,7 +52,13 @@ class ResultsReader {
       case Record::uncounted: {
         const Fields<UncountedField> fields(record);
         return counts_.leave_out(std::string(fields.text(UncountedField::reason)),
-                                 std::string(fields.text(UncountedField::name)));
+                                 std::string(fields.text(UncountedField::name)),
+                                 static_cast<Absence>(fields.number(UncountedField::absence)));
+      }
+      case Record::setting: {
+        const Fields<SettingField> fields(record);
+        return counts_.setting(std::string(fields.text(SettingField::name)),
+                               std::string(fields.text(SettingField::value)));
       }
       case Record::note:
         return counts_.note(std::string(record));
@@ -60,7 +71,8 @@ class ResultsReader {
   Fields<ProcessField> process_fields_{""};
   JavaRecords java_;
   PhpRecords php_;
-  AgentResults results_;
+  bool whole_ = true;
+  std::optional<uint32_t> exit_status_;
 };
 
 bool is_results(Bytes bytes) { return as_text(bytes).starts_with(kMagic); }
@@ -68,13 +80,18 @@ bool is_results(Bytes bytes) { return as_text(bytes).starts_with(kMagic); }
 ReadResult read_results_file(const Input& input, const OpenOptions& options) {
   CountBuilder counts;
   std::string damage;
+  std::optional<uint32_t> status;
   try {
-    if (!read_results(input.bytes(), {}, counts).whole)
-      damage = "the JVM is still running, or it was killed or crashed";
+    const AgentResults results = read_results(input.bytes(), {}, counts);
+    if (!results.whole) damage = "the JVM is still running, or it was killed or crashed";
+    status = results.processes.front().exit_status;
   } catch (const Error& error) {
     damage = error.what();
   }
+  counts.setting(std::string(kRuntimesCounted), "1");
   ReadResult result{counts.finish(), damage};
+  result.profile.outcome.end = status ? Outcome::End::exited : Outcome::End::unknown;
+  result.profile.outcome.code = status.value_or(0);
   require_only_event(result.profile.header, options);
   return result;
 }

@@ -11,8 +11,8 @@ extern const Format kCountsFormat;
 namespace count {
 
 struct AgentResults {
-  std::vector<uint32_t> pids;
-  bool whole = true;  // If not, a JVM has yet to exit, or never will.
+  std::vector<CountedProcess> processes;  // The one that loaded the agent, and its forks.
+  bool whole = true;                      // If not, a JVM has yet to exit, or never will.
 };
 
 // Adds an agent's records, and PHP's tables, to `counts`. At damage it throws, and what came before stays.

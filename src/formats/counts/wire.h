@@ -27,14 +27,24 @@ enum class Record : protozero::pbf_tag_type {
   note,
   uncounted,
   counts_follow,  // A JVM writes the rest when it exits,
-  end,            // and this last.
+  end,            // and this last,
+  exit_status,    // but for this, if it comes to exit(3).
+  setting,        // One that changes the counts of the same work.
 };
 
 enum class ProcessField : protozero::pbf_tag_type { pid = 1, name, program };
 enum class ThreadField : protozero::pbf_tag_type { tid = 1, name };
 enum class ClassField : protozero::pbf_tag_type { first_function = 1, bytes };
 enum class CountsField : protozero::pbf_tag_type { thread = 1, function, calls, instructions };
-enum class UncountedField : protozero::pbf_tag_type { reason = 1, name };
+enum class UncountedField : protozero::pbf_tag_type { reason = 1, name, absence };
+enum class SettingField : protozero::pbf_tag_type { name = 1, value };
+
+// What it means for a comparison of two runs that something is not counted.
+enum class Absence : uint32_t {
+  usual,     // No count ever has it.
+  of_code,   // A part of the program cannot be counted, in any run that has it.
+  accident,  // This run is incomplete.
+};
 
 // PHP counts straight into a table for each process, a file named RESULTS.XXXXXX, which survives any death.
 // A function's instructions have the slots from `first_slot` on. Its calls are a sum of their counts:
@@ -53,7 +63,9 @@ enum class InstructionField : protozero::pbf_tag_type { line = 1, opcode, operan
 struct TableHeader {
   uint32_t pid = 0;
   uint32_t cut_short = 0;  // The process went on counting elsewhere, for lack of space.
-  char program[248] = {};
+  uint32_t in_script = 0;  // If it stays so, the process was killed or crashed.
+  uint32_t exit_status = 0;
+  char program[240] = {};
 };
 inline constexpr uint32_t kFirstSlot = sizeof(TableHeader) / sizeof(uint64_t);
 
@@ -69,11 +81,18 @@ inline std::string first_records(const std::string& program) {
   return bytes;
 }
 
-inline void add_uncounted(protozero::pbf_builder<Record>& out, std::string_view reason,
-                          std::string_view name) {
+inline void add_uncounted(protozero::pbf_builder<Record>& out, std::string_view reason, std::string_view name,
+                          Absence absence = Absence::usual) {
   protozero::pbf_builder<UncountedField> record(out, Record::uncounted);
   record.add_string(UncountedField::reason, reason.data(), reason.size());
   record.add_string(UncountedField::name, name.data(), name.size());
+  record.add_uint32(UncountedField::absence, static_cast<uint32_t>(absence));
+}
+
+inline void add_setting(protozero::pbf_builder<Record>& out, std::string_view name, std::string_view value) {
+  protozero::pbf_builder<SettingField> record(out, Record::setting);
+  record.add_string(SettingField::name, name.data(), name.size());
+  record.add_string(SettingField::value, value.data(), value.size());
 }
 
 inline std::string total_line(uint64_t instructions, size_t methods) {

@@ -1,6 +1,8 @@
 #include "formats/folded/read.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <charconv>
@@ -9,12 +11,14 @@
 
 #include "base/encoding.h"
 #include "formats/common/imported.h"
+#include "profile/outcome.h"
 #include "profile/weight.h"
 
 namespace hotline {
 namespace {
 
 constexpr size_t kBytesThatDecide = size_t{1} << 20;
+constexpr size_t kMostTitleLines = 10;
 constexpr std::string_view kBlanks = " \t";
 
 std::string_view trimmed(std::string_view text) {
@@ -82,6 +86,51 @@ bool is_folded(Bytes bytes) {
   return stacks > 0 && stacks * (saw_frames ? 10 : 1) >= others;
 }
 
+// "Profile of build", unlike the name of a function or of a thread such as "VM Periodic Task Thread".
+bool reads_as_prose(std::string_view text) {
+  if (text.find_first_of("([<") != text.npos) return false;
+  const std::vector<std::string> words = absl::StrSplit(std::string(text), ' ');
+  return std::any_of(words.begin() + 1, words.end(), [](const std::string& word) {
+    return word.size() > 1 && std::ranges::all_of(word, absl::ascii_islower);
+  });
+}
+
+// What precedes the first line with several frames may be a heading, even if it ends in a number.
+std::vector<size_t> title_lines(std::string_view text) {
+  const size_t first_stack = text.find(';');
+  if (first_stack == text.npos) return {};
+  std::vector<std::pair<std::string_view, size_t>> lines;
+  for_each_line(text.substr(0, std::min(first_stack + 1, kBytesThatDecide)),
+                [&](std::string_view line, size_t number) { lines.emplace_back(line, number); });
+  std::vector<size_t> titles;
+  for (size_t i = 0; i + 1 < lines.size() && titles.size() < kMostTitleLines; ++i) {
+    const auto [line, number] = lines[i];
+    if (is_folded_comment(line)) continue;
+    const std::optional<StackLine> parsed = parse_line(line);
+    const bool stands_apart = lines[i + 1].second > number + 1 && line.find_first_of("([<") == line.npos &&
+                              absl::ascii_isupper(line.front()) &&
+                              text.substr(first_stack).find("\n\n") == text.npos;
+    const bool is_title = reads_as_prose(parsed ? parsed->frames : line) || stands_apart ||
+                          (!parsed && !absl::ascii_isdigit(line.back()));
+    if (!is_title || (parsed && text.find(std::string(parsed->frames) + ';') != text.npos)) break;
+    titles.push_back(number);
+  }
+  return titles;
+}
+
+// difffolded.pl writes two counts on every line: before and after.
+bool is_differential(std::string_view text) {
+  size_t with_two = 0;
+  size_t with_one = 0;
+  const auto count = [&](std::string_view line, size_t /*number*/) {
+    if (const auto parsed = parse_line(line); parsed && line.find(';') != line.npos)
+      ++(ends_in_count(parsed->frames) ? with_two : with_one);
+  };
+  const std::string_view start = text.substr(0, kBytesThatDecide);
+  for_each_line(start.size() < text.size() ? start.substr(0, start.find_last_of("\r\n") + 1) : text, count);
+  return with_two > 1 && with_one == 0;
+}
+
 struct FrameText {
   std::string_view name;
   std::string_view file;
@@ -110,6 +159,9 @@ class FoldedReader {
 
   ReadResult read(std::string_view text) {
     builder_.profile().header.capture = "folded";
+    titles_ = title_lines(text);
+    is_differential_ = is_differential(text);
+    if (is_differential_) builder_.note("each line has two counts, before and after; this is after");
     std::string damage;
     try {
       for_each_line(text, [&](std::string_view line, size_t number) { add_line(line, number); });
@@ -117,7 +169,9 @@ class FoldedReader {
       damage = fmt::format("damaged at line {}: {}", line_number_, error.what());
     }
     if (skipped_ > 0) {
-      builder_.note(fmt::format("{}: {} of them, from line {} on", kLinesSkipped, skipped_, first_skipped_));
+      note_incomplete(builder_.profile(),
+                      fmt::format("lines that are no stacks were skipped: {} of them, from line {} on",
+                                  skipped_, first_skipped_));
     }
     if (comments_ > 0) builder_.note(fmt::format("comments were skipped: {} of them", comments_));
     if (rounded_ > 0) builder_.note(fmt::format("counts with a fraction were rounded: {} of them", rounded_));
@@ -127,7 +181,9 @@ class FoldedReader {
  private:
   void add_line(std::string_view line, size_t number) {
     line_number_ = number;
-    const std::optional<StackLine> parsed = parse_line(line);
+    if (std::ranges::find(titles_, number) != titles_.end())
+      return builder_.note(fmt::format("line {} is taken for a title: {}", number, line.substr(0, 100)));
+    std::optional<StackLine> parsed = parse_line(line);
     if (!parsed) {
       if (is_folded_comment(line)) {
         ++comments_;
@@ -135,6 +191,12 @@ class FoldedReader {
         first_skipped_ = number;
       }
       return;
+    }
+    if (is_differential_ && ends_in_count(parsed->frames))
+      parsed->frames = parse_line(parsed->frames)->frames;
+    if (parsed->weight == total_weight_ && builder_.profile().samples.size() > 1 &&
+        (parsed->frames == "Total" || parsed->frames == "TOTAL" || parsed->frames == "Total:")) {
+      return builder_.note(fmt::format("line {} is taken for the sum of those before it", number));
     }
     rounded_ += parsed->rounded;
     add_weight(total_weight_, parsed->weight);
@@ -177,6 +239,8 @@ class FoldedReader {
   };
 
   bool lines_from_names_;
+  bool is_differential_ = false;
+  std::vector<size_t> titles_;
   ProfileBuilder builder_;
   absl::flat_hash_map<std::string_view, LocationId> locations_;
   std::string_view previous_;
@@ -198,6 +262,11 @@ ReadResult read_folded(const Input& input, const OpenOptions& options) {
 }  // namespace
 
 const Format kFoldedFormat{"folded stacks", is_folded, read_folded};
+
+bool ends_in_count(std::string_view text) {
+  const std::optional<StackLine> parsed = parse_line(text);
+  return parsed && !parsed->frames.empty();
+}
 
 bool is_folded_comment(std::string_view line) { return line.starts_with("# ") || line.starts_with("// "); }
 

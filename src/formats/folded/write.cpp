@@ -32,14 +32,15 @@ class TextTree {
     if (node == kRoot) {
       node = nodes_.size();
       const Node sibling = std::exchange(nodes_[parent].last_child, node);
-      nodes_.push_back({.label = label, .earlier_sibling = sibling});
+      nodes_.push_back({.label = label, .earlier_sibling = sibling, .is_callee = parent != kRoot});
     }
     return node;
   }
 
   void add(Node node, int64_t weight) { nodes_[node].weight += weight; }
 
-  void write(const TextSink& sink) const {
+  void write(const TextSink& sink) {
+    avoid_looking_differential();
     TextOutput out(sink);
     std::string path;
     std::vector<std::pair<Node, size_t>> pending{{kRoot, 0}};  // With the length of the parent's path.
@@ -67,8 +68,20 @@ class TextTree {
     Label label = 0;
     Node last_child = kRoot;
     Node earlier_sibling = kRoot;
+    bool is_callee = false;
     int64_t weight = 0;
   };
+
+  // If every line ended in two numbers, the first would be read as a count.
+  void avoid_looking_differential() {
+    const auto is_plain = [&](const Entry& node) {
+      return node.weight != 0 && node.is_callee && !ends_in_count(labels_[node.label]);
+    };
+    if (std::ranges::any_of(nodes_, is_plain)) return;
+    for (std::string& label : labels_) {
+      if (ends_in_count(label)) label.replace(label.rfind(' '), 1, "\\x20");
+    }
+  }
 
   // The format has no quoting, so whatever would end a frame or a line is spelled \xNN.
   static std::string escaped(std::string_view name) {

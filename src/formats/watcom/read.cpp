@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/watcom/dump.h"
 #include "formats/watcom/images.h"
+#include "profile/outcome.h"
 
 namespace hotline {
 namespace {
@@ -95,7 +96,7 @@ class SampleConverter {
   Nanoseconds time_of(uint64_t tick) const { return tick * profile_.header.period; }
 
   void add_notes() {
-    if (file_.killed) builder_.note(std::string(kKilledNote));
+    if (file_.killed) note_incomplete(profile_, std::string(kKilledNote));
     if (without_callers_ > 0) {
       builder_.note(fmt::format("the sampler recorded no callers for {} of {} samples", without_callers_,
                                 profile_.samples.size()));
