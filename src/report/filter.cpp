@@ -192,6 +192,9 @@ void hide_vm_frames(Profile& profile) {
   }
   profile.stacks = std::move(stacks);
   for (Sample& sample : profile.samples) sample.stack = shown[index_of(sample.stack)];
+  for (Measure& measure : profile.measures) {
+    for (Sample& sample : measure.samples) sample.stack = shown[index_of(sample.stack)];
+  }
 }
 
 // After this, no sum of weights can overflow.
@@ -265,6 +268,12 @@ Selection select_samples(Profile profile, const Filter& filter) {
     selection.dropped[index_of(sample.stack)] += std::abs(passes ? whole - sample.weight : whole);
   }
   profile.samples.erase(kept, profile.samples.end());
+  for (Measure& measure : profile.measures) {
+    std::erase_if(measure.samples, [&](const Sample& sample) {
+      return !stacks[index_of(sample.stack)] || !threads[index_of(sample.thread)] ||
+             !tasks[index_of(sample.task)] || outside_range(sample);
+    });
+  }
   std::erase_if(profile.losses, outside_range);
   std::erase_if(profile.marks, [&](const Mark& mark) {
     return outside_range(mark) || (mark.thread != ThreadId::none && !threads[index_of(mark.thread)]);

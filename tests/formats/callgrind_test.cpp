@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "fixtures.h"
 #include "formats/callgrind/write.h"
+#include "profile/builder.h"
 #include "support/paths.h"
 
 namespace hotline::testing {
@@ -28,6 +29,23 @@ TEST(Callgrind, AnnotateShowsSelfInclusiveAndLineCosts) {
   // `run` recurs in 10 samples, which must count once.
   EXPECT_THAT(annotate("--inclusive=yes"),
               AllOf(ContainsRegex("95 +app.c:run"), ContainsRegex("95 +app.c:main")));
+}
+
+TEST(Callgrind, FunctionsOfOneNameStayApart) {
+  ProfileBuilder builder;
+  for (const SiteFunction& function :
+       {SiteFunction{"init", "a.c", 1}, SiteFunction{"init", "b.c", 1}, SiteFunction{"{closure}", "a.php", 3},
+        SiteFunction{"{closure}", "a.php", 8}, SiteFunction{"free", "", 0, "/a.so"},
+        SiteFunction{"free", "", 0, "/b.so"}}) {
+    builder.profile().samples.push_back(
+        {.stack = builder.stack({}, builder.location({{std::make_shared<SiteFunction>(function)}}))});
+  }
+  std::string text;
+  write_callgrind(builder.profile(), [&](std::string_view piece) { text += piece; });
+  std::vector<std::string> lines = split(text, '\n');
+  std::erase_if(lines, [](const std::string& line) { return !line.starts_with("fn="); });
+  EXPECT_THAT(lines, ElementsAre("fn=(1) init", "fn=(2) init", "fn=(3) {closure} (line 3)",
+                                 "fn=(4) {closure} (line 8)", "fn=(5) free (/a.so)", "fn=(6) free (/b.so)"));
 }
 
 TEST(Callgrind, RefusesNegativeCosts) {

@@ -77,6 +77,42 @@ TEST(Pprof, KeepsOtherUnitsAndWaitingTime) {
   EXPECT_EQ(total_of(copy), 100 * kMillisecond);
 }
 
+Profile with_allocations() {
+  Profile profile = known_profile();
+  const StringId label = profile.strings.add("byte[]");
+  profile.measures = {{"alloc",
+                       "bytes",
+                       {{.weight = 4096, .stack = profile.samples[0].stack, .label = label},
+                        {.weight = 16, .stack = profile.samples[1].stack}}}};
+  return profile;
+}
+
+TEST(Pprof, KeepsFurtherMeasuresWithTheirLabels) {
+  Profile original = with_allocations();
+  original.samples[0].wait = WaitKind::socket;
+  const std::string exported = write_pprof(open_bytes(write_pprof(original)).profile);
+  const Profile copy = open_bytes(exported).profile;
+  EXPECT_EQ(total_of(copy), 100);
+  EXPECT_EQ(copy.samples.at(0).wait, WaitKind::socket);
+  EXPECT_EQ(copy.measures.size(), 1);
+  const Profile allocations = open_bytes(exported, {.event = "alloc"}).profile;
+  EXPECT_EQ(allocations.header.unit, "bytes");
+  EXPECT_EQ(folded_text(allocations), "main;run 16\nmain;run;mix 4096\n");
+  EXPECT_EQ(allocations[allocations.samples.at(0).label], "byte[]");
+}
+
+TEST(Pprof, FiltersApplyToEveryMeasure) {
+  const Result result = run_hotline({"export", "-", "--format", "pprof", "--ignore", "mix"},
+                                    {.input = recording_of(with_allocations())});
+  EXPECT_EQ(folded_text(open_bytes(result.out, {.event = "alloc"}).profile), "main;run 16\n");
+}
+
+TEST(Pprof, AnExportOfAPartStaysOne) {
+  Profile part = known_profile();
+  part.outcome.uncounted = {{"process 7", "it was killed"}};
+  EXPECT_EQ(open_bytes(write_pprof(part)).profile.outcome.uncounted.at(0).value, "it was killed");
+}
+
 TEST(Pprof, AnExportComparesAndMergesWithItsRecording) {
   const Scratch scratch;
   const std::string recording = scratch.write("a.hotline", recording_of(known_profile()));
@@ -155,6 +191,18 @@ TEST(Pprof, GoReadsTheExport) {
                     ContainsRegex(" 10 +10.00% .* run table.inc:2\n"), HasSubstr(" ns::f(int, char)")));
   EXPECT_THAT(run({"go", "tool", "pprof", "-top", "-sample_index=cpu", "-tagfocus=thread=worker", path}).out,
               HasSubstr("accounting for 10ms, 10.00% of 100ms total"));
+}
+
+TEST(Pprof, GoIsToldTheProgramAndItsMeasures) {
+  if (find_program("go").empty()) GTEST_SKIP() << "Go is not installed";
+  Profile profile = with_allocations();
+  profile.modules[ModuleId{1}] = {profile.strings.add("java.util")};
+  profile.processes[ProcessId{1}].program = profile.strings.add("com.example.Shop");
+  const Scratch scratch;
+  const Result top = run({"go", "tool", "pprof", "-top", "-sample_index=alloc", "-tagfocus=object=byte",
+                          scratch.write("a.pb.gz", write_pprof(profile))});
+  EXPECT_EQ(top.err, "");
+  EXPECT_THAT(top.out, AllOf(HasSubstr("File: com.example.Shop\n"), HasSubstr("accounting for 4kB")));
 }
 
 TEST(Pprof, MeetsTheSharedExpectationsAlsoAfterAnExport) {

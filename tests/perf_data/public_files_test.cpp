@@ -37,7 +37,7 @@ TEST(PublicPerfData, GivesTheSamplesAndModulesThatPerfDoes) {
     int64_t total = 0;
     std::map<std::string, int64_t> by_module;
     for (const std::string& event : std::set(events.begin(), events.end())) {
-      const auto [profile, damage] = open_profiles({file}, {event});
+      const auto [profile, damage] = open_profiles({file}, {event + "=samples"});
       EXPECT_EQ(damage, "");
       for (const Sample& sample : profile.samples) {
         total += sample.weight;

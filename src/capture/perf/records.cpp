@@ -9,6 +9,10 @@
 namespace hotline {
 namespace {
 
+// Newer than the headers that we build with (include/uapi/linux/perf_event.h, Linux 6.19).
+constexpr uint64_t kContextUserDeferred = -640;
+constexpr uint64_t kBranchCounters = 1 << 19;
+
 // By bit of a register mask (arch/x86/include/uapi/asm/perf_regs.h); flags and segments lie between.
 constexpr std::optional<Register> kPerfRegisters[] = {Register::rax,
                                                       Register::rbx,
@@ -124,6 +128,8 @@ PerfRecordParser::Sample PerfRecordParser::parse_sample(Bytes record) {
       const uint64_t entry = chain.u64();
       if (entry < PERF_CONTEXT_MAX) {
         side->push_back(entry);
+      } else if (entry == kContextUserDeferred) {
+        sample.deferred_cookie = chain.u64();
       } else {
         side = entry == PERF_CONTEXT_USER ? &user_frames_ : &kernel_frames_;
       }
@@ -133,7 +139,8 @@ PerfRecordParser::Sample PerfRecordParser::parse_sample(Bytes record) {
   if (has(PERF_SAMPLE_BRANCH_STACK)) {
     const uint64_t count = reader.u64();
     if ((attributes_.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) != 0) reader.skip(8);
-    reader.take_array(count, sizeof(perf_branch_entry));
+    sample.branches = reader.take_array(count, sizeof(perf_branch_entry));
+    if ((attributes_.branch_sample_type & kBranchCounters) != 0) reader.take_array(count, 8);
   }
   if (has(PERF_SAMPLE_REGS_USER)) read_user_registers(reader, attributes_.sample_regs_user, snapshot);
   if (has(PERF_SAMPLE_STACK_USER)) {

@@ -12,6 +12,9 @@ namespace hotline {
 // The registers that we ask perf for: all the general ones and rip.
 inline constexpr uint64_t kPerfRegisterMask = 0xff01ff;
 
+// Linux 6.19 can leave the user's part of a call chain to a record of this type, which follows.
+inline constexpr uint32_t kDeferredChainRecord = 22;
+
 // Decodes the kernel's perf records, from a ring or from a file. A record includes its header. Throws
 // EndOfData for one that is shorter than its event's attributes imply.
 class PerfRecordParser {
@@ -31,6 +34,8 @@ class PerfRecordParser {
   struct Sample {
     Snapshot snapshot;
     uint64_t period = 0;
+    std::optional<uint64_t> deferred_cookie;  // That of the record with its user frames.
+    Bytes branches;                           // Of perf_branch_entry, latest first.
   };
   Sample parse_sample(Bytes record);
   // For any other record; nothing if it is of no use to us.

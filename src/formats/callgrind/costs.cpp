@@ -1,20 +1,20 @@
 #include "formats/callgrind/costs.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 
 #include "profile/labels.h"
+#include "profile/same_functions.h"
 #include "profile/tally.h"
 
 namespace hotline::callgrind {
 namespace {
 
 // Fills `lines`, and gives the index of each frame's.
-LocationRows list_lines(const Profile& profile, std::vector<Line>& lines) {
+LocationRows list_lines(const Profile& profile, const std::vector<FunctionId>& same,
+                        std::vector<Line>& lines) {
   using Place = std::tuple<FunctionId, StringId, uint32_t>;
   const auto place_of = [&](const Frame& frame) {
-    return Place{frame.function, file_of(profile, frame), frame.line};
+    return Place{same[index_of(frame.function)], file_of(profile, frame), frame.line};
   };
   std::vector<Place> places{Place{}};
   for (const Location& location : profile.locations) {
@@ -32,17 +32,6 @@ LocationRows list_lines(const Profile& profile, std::vector<Line>& lines) {
     rows.end_location();
   }
   return rows;
-}
-
-// For each function, the first that readers take for the same: they go by name and file alone.
-std::vector<uint32_t> as_readers_see(const Profile& profile) {
-  absl::flat_hash_map<std::pair<StringId, StringId>, uint32_t> first;
-  std::vector<uint32_t> same;
-  same.reserve(profile.functions.size());
-  for (const Function& function : profile.functions) {
-    same.push_back(first.try_emplace({function.name, function.file}, same.size()).first->second);
-  }
-  return same;
 }
 
 void sort_and_sum(std::vector<Call>& calls) {
@@ -64,8 +53,8 @@ void sort_and_sum(std::vector<Call>& calls) {
 Costs costs_of(const Profile& profile) {
   const std::vector<Cost> stacks = stack_costs(profile);
   Costs costs{.total = stacks[0].total};
-  const LocationRows rows = list_lines(profile, costs.lines);
-  const std::vector<uint32_t> same = as_readers_see(profile);
+  const std::vector<FunctionId> same = same_functions(profile);
+  const LocationRows rows = list_lines(profile, same, costs.lines);
   std::vector<uint32_t> open_calls(same.size());
   std::vector<RowId> path;
   costs.lines[0].self = stacks[0].self;
@@ -74,7 +63,7 @@ Costs costs_of(const Profile& profile) {
     const std::span<const RowId> here = rows[profile[id].location];
     for (auto line = here.rbegin(); line != here.rend(); ++line) {
       const FunctionId callee = costs.lines[*line].function;
-      const int64_t cost = open_calls[same[index_of(callee)]]++ == 0 ? stacks[index_of(id)].total : 0;
+      const int64_t cost = open_calls[index_of(callee)]++ == 0 ? stacks[index_of(id)].total : 0;
       if (!path.empty()) costs.calls.push_back({path.back(), callee, cost});
       path.push_back(*line);
     }
@@ -82,7 +71,7 @@ Costs costs_of(const Profile& profile) {
   };
   const auto leave = [&](StackId id) {
     for (const RowId line : rows[profile[id].location]) {
-      --open_calls[same[index_of(costs.lines[line].function)]];
+      --open_calls[index_of(costs.lines[line].function)];
       path.pop_back();
     }
   };

@@ -1,5 +1,6 @@
 #include "formats/callgrind/write.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
@@ -15,25 +16,43 @@ namespace {
 // The format's compression: "(3) name" the first time, then "(3)".
 class NameTable {
  public:
-  NameTable(const Profile& profile, std::string_view no_name, TextOutput& out)
-      : profile_(profile), no_name_(no_name), out_(out), numbers_(profile.strings.size()) {}
+  NameTable(size_t ids, std::string_view no_name, TextOutput& out)
+      : no_name_(no_name), out_(out), numbers_(ids) {}
 
-  void print(std::string_view key, StringId id) {
-    uint32_t& number = numbers_[index_of(id)];
+  void print(std::string_view key, uint32_t id, std::string_view name) {
+    uint32_t& number = numbers_[id];
     if (number != 0) return out_.print(FMT_COMPILE("{}=({})\n"), key, number);
     number = ++count_;
-    const std::string name = printable(profile_[id]);
     out_.print(FMT_COMPILE("{}=({}) {}\n"), key, number,
-               name.find_first_not_of(' ') == std::string::npos ? no_name_ : name);
+               name.find_first_not_of(' ') == std::string::npos ? std::string(no_name_) : printable(name));
   }
 
  private:
-  const Profile& profile_;
   std::string_view no_name_;
   TextOutput& out_;
   std::vector<uint32_t> numbers_;
   uint32_t count_ = 0;
 };
+
+// Readers tell functions apart by name and file alone, so those that share both get what sets them apart.
+absl::flat_hash_map<FunctionId, std::string> distinct_names(const Profile& profile,
+                                                            const callgrind::Costs& costs) {
+  absl::flat_hash_map<std::pair<StringId, StringId>, FunctionId> first;
+  absl::flat_hash_map<FunctionId, std::string> names;
+  for (const callgrind::Line& line : costs.lines) {
+    const Function& function = profile[line.function];
+    const FunctionId other = first.try_emplace({function.name, function.file}, line.function).first->second;
+    if (other == line.function) continue;
+    for (const FunctionId id : {other, line.function}) {
+      const Function& each = profile[id];
+      const std::string& module = profile[profile[each.module].path];
+      names[id] = each.file == StringId::none && !module.empty()
+                      ? fmt::format("{} ({})", profile[each.name], module)
+                      : fmt::format("{} (line {})", profile[each.name], each.start_line);
+    }
+  }
+  return names;
+}
 
 std::string event_word(std::string unit) {
   std::ranges::replace_if(unit, std::not_fn(absl::ascii_isalnum), '_');
@@ -45,6 +64,7 @@ class CallgrindWriter {
   CallgrindWriter(const Profile& profile, const TextSink& sink) : profile_(profile), out_(sink) {}
 
   void write(const callgrind::Costs& costs) {
+    distinct_names_ = distinct_names(profile_, costs);
     print_header(costs.total);
     auto call = costs.calls.begin();
     for (uint32_t index = 0; index < costs.lines.size(); ++index) {
@@ -67,32 +87,40 @@ class CallgrindWriter {
                total);
   }
 
+  void print_file(std::string_view key, StringId file) { files_.print(key, index_of(file), profile_[file]); }
+
+  // A number stands for a function with its file and module, not just for its name.
+  void print_function(const std::array<std::string_view, 3>& keys, FunctionId id) {
+    const Function& function = profile_[id];
+    const StringId module = profile_[function.module].path;
+    modules_.print(keys[0], index_of(module), profile_[module]);
+    print_file(keys[1], function.file);
+    const auto distinct = distinct_names_.find(id);
+    functions_.print(keys[2], index_of(id),
+                     distinct != distinct_names_.end() ? distinct->second : profile_[function.name]);
+  }
+
   void move_to(const callgrind::Line& line) {
     if (std::exchange(function_, line.function) != line.function) {
-      const Function& function = profile_[line.function];
-      file_ = function.file;
-      modules_.print("\nob", profile_[function.module].path);
-      files_.print("fl", function.file);
-      functions_.print("fn", function.name);
+      file_ = profile_[line.function].file;
+      print_function({"\nob", "fl", "fn"}, line.function);
     }
-    if (std::exchange(file_, line.file) != line.file) files_.print("fi", line.file);
+    if (std::exchange(file_, line.file) != line.file) print_file("fi", line.file);
   }
 
   void print_call(const callgrind::Line& line, const callgrind::Call& call) {
     move_to(line);
-    const Function& callee = profile_[call.callee];
-    modules_.print("cob", profile_[callee.module].path);
-    files_.print("cfi", callee.file);
-    functions_.print("cfn", callee.name);
+    print_function({"cob", "cfi", "cfn"}, call.callee);
     // Sampling does not count calls, and readers misread a count of 0.
-    out_.print(FMT_COMPILE("calls=1 {}\n{} {}\n"), callee.start_line, line.number, call.cost);
+    out_.print(FMT_COMPILE("calls=1 {}\n{} {}\n"), profile_[call.callee].start_line, line.number, call.cost);
   }
 
   const Profile& profile_;
   TextOutput out_;
-  NameTable modules_{profile_, "???", out_};
-  NameTable files_{profile_, "???", out_};
-  NameTable functions_{profile_, "[no stack]", out_};
+  NameTable modules_{profile_.strings.size(), "???", out_};
+  NameTable files_{profile_.strings.size(), "???", out_};
+  NameTable functions_{profile_.functions.size(), "[no stack]", out_};
+  absl::flat_hash_map<FunctionId, std::string> distinct_names_;
   std::optional<FunctionId> function_;
   StringId file_{};
 };

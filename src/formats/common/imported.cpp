@@ -34,6 +34,18 @@ std::string damage_at(uint64_t offset, std::string_view cause) {
   return fmt::format("damaged at offset {}: {}", offset, cause);
 }
 
+ThreadId ImportedThreads::thread(const Process& process, Thread thread) {
+  if (process != Process{}) {
+    ProcessId& id = processes_[{process.pid, process.name}];
+    if (id == ProcessId::none) id = profile_.processes.add(process);
+    thread.process = id;
+  }
+  if (thread == Thread{}) return ThreadId::none;
+  ThreadId& id = threads_[{thread.process, thread.tid, thread.name}];
+  if (id == ThreadId::none) id = profile_.threads.add(thread);
+  return id;
+}
+
 UniqueFd open_named_file(const std::string& path) { return RootDirectory("/").open_regular(from_root(path)); }
 
 std::optional<MappedFile> map_named_file(const std::string& path) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <string_view>
 
 #include "binary/elf_file.h"
@@ -21,6 +23,18 @@ void check_stack_depth(size_t frames);
 void check_stack_count(const Profile& profile);
 
 std::string damage_at(uint64_t offset, std::string_view cause);
+
+// Gives equal processes and threads one row.
+class ImportedThreads {
+ public:
+  explicit ImportedThreads(Profile& profile) : profile_(profile) {}
+  ThreadId thread(const Process& process, Thread thread);
+
+ private:
+  Profile& profile_;
+  absl::flat_hash_map<std::pair<uint32_t, StringId>, ProcessId> processes_;
+  absl::flat_hash_map<std::tuple<ProcessId, uint32_t, StringId>, ThreadId> threads_;
+};
 
 // The last part of a Unix, DOS or Windows path.
 inline std::string_view file_name_in(std::string_view path) {

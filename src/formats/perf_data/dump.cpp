@@ -31,7 +31,8 @@ constexpr std::array kKernelRecordNames = {"",
                                            "bpf_event",
                                            "cgroup",
                                            "text_poke",
-                                           "aux_output_hw_id"};
+                                           "aux_output_hw_id",
+                                           "callchain_deferred"};
 constexpr std::array kToolRecordNames = {
     "attr",          "event_type",  "tracing_data",   "build_id",   "finished_round", "id_index",
     "auxtrace_info", "auxtrace",    "auxtrace_error", "thread_map", "cpu_map",        "stat_config",

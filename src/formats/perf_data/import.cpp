@@ -5,10 +5,12 @@
 #include "base/file_time.h"
 #include "capture/perf/records.h"
 #include "formats/common/imported.h"
+#include "formats/perf_data/deferred_chains.h"
 #include "formats/perf_data/recorded_kernel.h"
 #include "formats/perf_data/time_order.h"
 #include "pipeline/namer.h"
 #include "pipeline/pipeline.h"
+#include "profile/outcome.h"
 #include "runtimes/runtimes.h"
 
 namespace hotline::perf_data {
@@ -23,13 +25,25 @@ bool counts_time(const perf_event_attr& attributes) {
          (attributes.config == PERF_COUNT_SW_CPU_CLOCK || attributes.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool periods_vary(const Description& description, const PerfEventChoice& choice) {
+  const perf_event_attr& first = first_of(description, choice).attributes;
+  for (size_t i = 0; i < choice.events.size(); ++i) {
+    if (choice.events[i] && description.events[i].attributes.sample_period != first.sample_period)
+      return true;
+  }
+  // A tracepoint may count any amount at a hit.
+  return !counts_time(first) && (first.sample_type & PERF_SAMPLE_PERIOD) != 0 &&
+         (first.freq != 0 || first.type == PERF_TYPE_TRACEPOINT);
+}
+
 class Importer {
  public:
-  Importer(const MappedFile& file, const Description& description, size_t event, bool by_period)
+  Importer(const MappedFile& file, const Description& description, const PerfEventChoice& choice,
+           bool by_period)
       : description_(description),
-        event_(event),
+        choice_(choice),
         by_period_(by_period),
-        attributes_(description.events[event].attributes),
+        attributes_(first_of(description, choice).attributes),
         stream_(description.records()),
         kernel_(build_id_of(std::string(RecordedKernel::kModule)), description.kernel_release),
         sample_counts_(description.events.size()) {
@@ -40,14 +54,16 @@ class Importer {
     origin_->wall_clock_offset =
         description.wall_clock_offset.value_or(clock_now(CLOCK_REALTIME) - clock_now());
     origin_->is_monotonic = attributes_.use_clockid != 0 && attributes_.clockid == CLOCK_MONOTONIC;
-    if (!description.architecture.empty() && description.architecture != "x86_64" &&
-        has(PERF_SAMPLE_STACK_USER)) {
+    const bool can_unwind = description.architecture.empty() || description.architecture == "x86_64";
+    const uint64_t unused = can_unwind ? 0 : PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    if (!can_unwind && has(PERF_SAMPLE_STACK_USER)) {
       note(
           fmt::format("stacks of {} are not unwound; record with --call-graph fp", description.architecture));
-      attributes_.sample_type &= ~uint64_t{PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER};
     }
-    for (size_t i = 0; i < description.events.size(); ++i) {
-      parsers_.emplace_back(i == event ? attributes_ : description.events[i].attributes);
+    attributes_.sample_type &= ~unused;
+    for (EventType event : description.events) {
+      event.attributes.sample_type &= ~unused;
+      parsers_.emplace_back(event.attributes);
     }
   }
 
@@ -56,6 +72,7 @@ class Importer {
       while (auto record = stream_.next()) take(std::move(*record));
     });
     keeping_damage([&] { order_.finish(); });
+    keeping_damage([&] { deferred_.finish(); });
     if (damage_.empty()) damage_ = description_.damage;
     if (!description_.wall_clock_offset) {  // The file is no older than its last record.
       origin_->wall_clock_offset = std::min(origin_->written_at - std::min(origin_->written_at, last_time_),
@@ -66,7 +83,7 @@ class Importer {
     namer_.apply(pipeline_.take_batch());
     add_closing_notes();
     namer_.apply(pipeline_.take_batch());
-    return {{finished_profile(), damage_}, sample_counts_, !by_period_ && has_uneven_periods()};
+    return {{finished_profile(), damage_}, sample_counts_};
   }
 
  private:
@@ -97,7 +114,7 @@ class Importer {
     }
     if (record.header.type == PERF_RECORD_SAMPLE) {
       ++sample_counts_[*event];
-      if (*event != event_) return;
+      if (!choice_.events[*event]) return;
     }
     order_.add({parsers_[*event].time_of(record.bytes), *event, std::move(record)});
   }
@@ -106,10 +123,14 @@ class Importer {
     delivering_offset_ = timed.record.offset;
     if (!timed.record.storage) stream_.note_read(timed.record.bytes.size());
     last_time_ = std::max(last_time_, timed.time);
+    PerfRecordParser& parser = parsers_[timed.event];
     if (timed.record.header.type == PERF_RECORD_SAMPLE) {
-      add_sample(parsers_[event_].parse_sample(timed.record.bytes));
-    } else if (auto event = parsers_[timed.event].parse_event(timed.record.bytes);
-               event && adapt(*event, timed)) {
+      const PerfRecordParser::Sample sample = parser.parse_sample(timed.record.bytes);
+      sample.deferred_cookie ? deferred_.add_sample(sample.snapshot.tid, *sample.deferred_cookie, timed)
+                             : add_sample(sample);
+    } else if (timed.record.header.type == kDeferredChainRecord) {
+      deferred_.add_chain(parser.origin_of(timed.record.bytes).tid, timed.record);
+    } else if (auto event = parser.parse_event(timed.record.bytes); event && adapt(*event, timed)) {
       pipeline_.on_event(timed.time, *event);
     }
     delivering_offset_.reset();
@@ -132,9 +153,13 @@ class Importer {
       if (timed.time == 0 && has(PERF_SAMPLE_TIME)) fork->parent_pid = fork->pid;
       if (fork->parent_pid != fork->pid) count_inherited_mappings(fork->parent_pid);
     }
+    if (const auto* exit = std::get_if<ExitEvent>(&event)) deferred_.end_thread(exit->tid);
+    if (const auto* name = std::get_if<NameEvent>(&event); name != nullptr && name->exec)
+      deferred_.end_thread(name->tid);
+    was_throttled_ |= header.type == PERF_RECORD_THROTTLE && choice_.events[timed.event];
     // At its end perf repeats each event's total of losses.
     const bool is_total = timed.time == 0 && (attributes_.read_format & PERF_FORMAT_LOST) != 0;
-    return header.type != PERF_RECORD_LOST_SAMPLES || (timed.event == event_ && !is_total);
+    return header.type != PERF_RECORD_LOST_SAMPLES || (choice_.events[timed.event] && !is_total);
   }
 
   // A few bytes of a fork copy all of a process's mappings.
@@ -142,6 +167,32 @@ class Importer {
     constexpr uint64_t kFreeCopies = 4'000'000;
     inherited_mappings_ += pipeline_.processes().get(parent).target().mappings.all().size();
     if (inherited_mappings_ > kFreeCopies + 64 * samples_) fail("its processes fork more than is credible");
+  }
+
+  void add_deferred_sample(const TimedRecord& timed, std::span<const Address> user_frames) {
+    PerfRecordParser::Sample sample = parsers_[timed.event].parse_sample(timed.record.bytes);
+    if (!user_frames.empty()) sample.snapshot.user_frames = user_frames;
+    sample.snapshot.callers_missing = user_frames.empty();
+    add_sample(sample);
+  }
+
+  bool has_lbr_stacks() const {
+    return has(PERF_SAMPLE_BRANCH_STACK) &&
+           (attributes_.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0;
+  }
+
+  // The chain beside them followed frame pointers, which such a program lacks. The CPU keeps only the latest
+  // few calls, and does not say whether there were more.
+  void use_lbr_stack(Bytes branches, Snapshot& snapshot) {
+    lbr_frames_.clear();
+    if (!snapshot.user_frames.empty()) lbr_frames_.push_back(snapshot.user_frames.front());
+    for (ByteReader calls(branches); !calls.at_end();) {
+      const auto call = calls.read<perf_branch_entry>();
+      if (lbr_frames_.empty()) lbr_frames_.push_back(call.to);
+      lbr_frames_.push_back(call.from + 1);  // Inside the call, as the byte before a return address is.
+    }
+    snapshot.user_frames = lbr_frames_;
+    snapshot.callers_missing |= !lbr_frames_.empty();
   }
 
   void add_sample(PerfRecordParser::Sample sample) {
@@ -152,13 +203,13 @@ class Importer {
       total_weight_ += sample.period;
       snapshot.weight = static_cast<int64_t>(sample.period);
     }
-    const auto period = static_cast<double>(sample.period);
-    period_sum_ += period;
-    period_square_sum_ += period * period;
+    period_sum_ += static_cast<double>(sample.period);
+    if (has_lbr_stacks()) use_lbr_stack(sample.branches, snapshot);
     const size_t limit =
         attributes_.sample_max_stack != 0 ? attributes_.sample_max_stack : kDefaultLongestCallChain;
-    snapshot.callers_missing =
-        !has(PERF_SAMPLE_CALLCHAIN) || snapshot.kernel_frames.size() + snapshot.user_frames.size() >= limit;
+    const bool lacks_user_chain = attributes_.exclude_callchain_user != 0 && !has(PERF_SAMPLE_STACK_USER);
+    snapshot.callers_missing |= !has(PERF_SAMPLE_CALLCHAIN) || lacks_user_chain ||
+                                snapshot.kernel_frames.size() + snapshot.user_frames.size() >= limit;
     pipeline_.on_snapshot(snapshot);
     first_sample_time_ = std::min(first_sample_time_, snapshot.time);
     if (++samples_ % kSamplesInBatch == 0) name_meanwhile();
@@ -176,17 +227,9 @@ class Importer {
     if (naming_.valid()) naming_.get();
   }
 
-  // When perf samples at a frequency, it adjusts the period as it goes.
-  bool has_uneven_periods() const {
-    constexpr size_t kEnoughToTell = 100;
-    const double mean = period_sum_ / static_cast<double>(std::max<size_t>(samples_, 1));
-    return samples_ >= kEnoughToTell &&
-           period_square_sum_ / static_cast<double>(samples_) > 1.25 * mean * mean;
-  }
-
   void add_closing_notes() {
-    if (description_.is_unfinished)
-      note("perf did not finish this file, so it lacks build ids and perhaps its last samples");
+    if (has_lbr_stacks())
+      note("these stacks are the CPU's record of its latest calls (LBR), at most 32 deep");
     if (!has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) && samples_ > 0) {
       note("the file has no call stacks; record with 'perf record --call-graph dwarf' for them");
     }
@@ -208,8 +251,12 @@ class Importer {
     rebase(profile.code_events);
     rebase(profile.losses);
     profile.duration = last_time_ - start;
+    if (description_.is_unfinished)
+      note_incomplete(profile,
+                      "perf did not finish this file, so it lacks build ids and perhaps its last samples");
+    if (was_throttled_) profile.outcome.uncounted.push_back({.value = "the kernel throttled sampling"});
     Header& header = profile.header;
-    header.event = description_.events[event_].name;
+    header.event = choice_.name;
     header.capture = "perf.data";
     if (description_.wall_clock_offset) header.start = *description_.wall_clock_offset + start;
     if (by_period_) {
@@ -226,12 +273,16 @@ class Importer {
   }
 
   const Description& description_;
-  size_t event_;
+  const PerfEventChoice& choice_;
   bool by_period_;
   perf_event_attr attributes_;
   std::vector<PerfRecordParser> parsers_;
   RecordStream stream_;
   TimeOrder order_{[this](const TimedRecord& timed) { deliver(timed); }};
+  DeferredChains deferred_{[this](const TimedRecord& timed, std::span<const Address> frames) {
+    add_deferred_sample(timed, frames);
+  }};
+  std::vector<Address> lbr_frames_;
   RecordedKernel kernel_;
   std::shared_ptr<FileOrigin> origin_ = std::make_shared<FileOrigin>();
   Pipeline pipeline_{all_runtimes(), {.origin = origin_}};
@@ -244,7 +295,7 @@ class Importer {
   uint64_t inherited_mappings_ = 0;
   uint64_t total_weight_ = 0;
   double period_sum_ = 0;
-  double period_square_sum_ = 0;
+  bool was_throttled_ = false;
   Nanoseconds first_sample_time_ = UINT64_MAX;
   Nanoseconds last_time_ = 0;
   std::optional<uint64_t> delivering_offset_;
@@ -254,8 +305,16 @@ class Importer {
 
 }  // namespace
 
-Imported import_event(const MappedFile& file, const Description& description, size_t event, bool by_period) {
-  return Importer(file, description, event, by_period).run();
+const EventType& first_of(const Description& description, const PerfEventChoice& choice) {
+  return description
+      .events[std::find(choice.events.begin(), choice.events.end(), true) - choice.events.begin()];
+}
+
+Imported import_event(const MappedFile& file, const Description& description, const PerfEventChoice& choice,
+                      PerfEventRequest::Weight weight) {
+  using enum PerfEventRequest::Weight;
+  const bool by_period = weight == usual ? periods_vary(description, choice) : weight == period;
+  return Importer(file, description, choice, by_period).run();
 }
 
 }  // namespace hotline::perf_data

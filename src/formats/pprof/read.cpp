@@ -7,6 +7,8 @@
 #include "formats/common/imported.h"
 #include "formats/pprof/locations.h"
 #include "formats/pprof/schema.h"
+#include "profile/labels.h"
+#include "profile/measure.h"
 #include "profile/weight.h"
 
 namespace hotline {
@@ -15,6 +17,7 @@ namespace {
 using namespace pprof;
 
 constexpr size_t kMaxComments = 20;
+constexpr size_t kMostOtherColumns = 8;
 constexpr size_t kMaxTypeNameSize = 200;
 
 class PprofReader {
@@ -85,6 +88,26 @@ class PprofReader {
     for (const uint64_t index : message_.comments) {
       const std::string_view comment = message_.string(index).value_or("");
       if (!comment.empty()) builder_.note(fmt::format("the file remarks: {}", comment));
+      if (comment.starts_with(kIncomplete))
+        profile_.outcome.uncounted.push_back({.value = std::string(comment.substr(kIncomplete.size()))});
+    }
+    if (options.event.empty()) add_measures(period_type);
+  }
+
+  // The other sample types, except for the second of a count of samples and the time that they stand for.
+  void add_measures(const std::string& period_type) {
+    const auto is_sampled_time = [&](const std::string& name) {
+      return name == "samples" || name == period_type;
+    };
+    const std::string shown = type_name(message_.sample_types[column_], value_type_field::type);
+    for (size_t column = 0; column < std::min(message_.sample_types.size(), kMostOtherColumns); ++column) {
+      const std::string name = type_name(message_.sample_types[column], value_type_field::type);
+      if (name == shown || (is_sampled_time(name) && is_sampled_time(shown)) ||
+          std::ranges::count(profile_.measures, name, &Measure::name) > 0) {
+        continue;
+      }
+      measure_named(profile_, name, type_name(message_.sample_types[column], value_type_field::unit));
+      measure_columns_.push_back(column);
     }
   }
 
@@ -120,12 +143,19 @@ class PprofReader {
     if (values_.size() != message_.sample_types.size()) {
       fail("a sample has {} values for {} sample types", values_.size(), message_.sample_types.size());
     }
-    sample.weight = static_cast<int64_t>(values_[column_]);
-    if (sample.weight == 0) return;
-    add_weight(total_weight_, sample.weight);
+    const auto has_value = [&](size_t column) { return values_[column] != 0; };
+    if (!has_value(column_) && std::ranges::none_of(measure_columns_, has_value)) return;
     sample.stack = stack_of_locations(row);
-    sample.thread = thread_id(process, thread);
-    profile_.samples.push_back(sample);
+    sample.thread = threads_.thread(process, thread);
+    const auto add = [&](size_t column, std::vector<Sample>& samples) {
+      if (!has_value(column)) return;
+      sample.weight = static_cast<int64_t>(values_[column]);
+      add_weight(total_weight_, sample.weight);
+      samples.push_back(sample);
+    };
+    add(column_, profile_.samples);
+    for (size_t i = 0; i < measure_columns_.size(); ++i)
+      add(measure_columns_[i], profile_.measures[i].samples);
   }
 
   void apply_label(const Numbers& label, Sample& sample, Process& process, Thread& thread) {
@@ -136,6 +166,10 @@ class PprofReader {
     if (key == kThreadLabel) thread.name = builder_.string(text);
     if (key == kTidLabel) thread.tid = label[label_field::num];
     if (key == kTaskLabel) sample.task = builder_.string(text);
+    if (key == kObjectLabel) sample.label = builder_.string(text);
+    for (uint32_t wait = 0; key == kWaitLabel && wait <= index_of(WaitKind::other); ++wait) {
+      if (text == wait_label(WaitKind(wait))) sample.wait = WaitKind(wait);
+    }
     if (key == kStateLabel && text == "waiting" && profile_.header.wall) sample.state = ThreadState::waiting;
   }
 
@@ -154,25 +188,13 @@ class PprofReader {
     return stack;
   }
 
-  ThreadId thread_id(const Process& process, Thread thread) {
-    if (process != Process{}) {
-      ProcessId& id = processes_[{process.pid, process.name}];
-      if (id == ProcessId::none) id = profile_.processes.add(process);
-      thread.process = id;
-    }
-    if (thread == Thread{}) return ThreadId::none;
-    ThreadId& id = threads_[{thread.process, thread.tid, thread.name}];
-    if (id == ThreadId::none) id = profile_.threads.add(thread);
-    return id;
-  }
-
   Message message_;
   ProfileBuilder builder_;
   Profile& profile_ = builder_.profile();
   LocationReader locations_{message_, builder_};
-  absl::flat_hash_map<std::pair<uint32_t, StringId>, ProcessId> processes_;
-  absl::flat_hash_map<std::tuple<ProcessId, uint32_t, StringId>, ThreadId> threads_;
+  ImportedThreads threads_{profile_};
   size_t column_ = 0;
+  std::vector<size_t> measure_columns_;
   int64_t total_weight_ = 0;
   std::vector<uint64_t> location_ids_;
   std::vector<uint64_t> values_;

@@ -65,6 +65,11 @@ inline constexpr std::string_view kThreadLabel = "thread";
 inline constexpr std::string_view kTidLabel = "tid";
 inline constexpr std::string_view kTaskLabel = "task";
 inline constexpr std::string_view kStateLabel = "state";
+inline constexpr std::string_view kWaitLabel = "wait";
+inline constexpr std::string_view kObjectLabel = "object";  // Sample::label: a class or a lock.
+
+// A comment that begins so says that the figures lack something.
+inline constexpr std::string_view kIncomplete = "incomplete: ";
 
 // Our units that pprof spells as a sample type whose unit is "count".
 inline bool is_counted_unit(std::string_view unit) { return unit == "samples" || unit == "bytecodes"; }

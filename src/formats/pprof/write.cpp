@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <map>
 #include <protozero/pbf_writer.hpp>
+#include <span>
 
 #include "base/text.h"
+#include "formats/common/exported.h"
 #include "formats/common/gzip.h"
 #include "formats/pprof/schema.h"
 #include "profile/labels.h"
@@ -23,12 +25,18 @@ using protozero::pbf_writer;
 class PprofWriter {
  public:
   PprofWriter(const Profile& profile, PprofLabels labels)
-      : profile_(profile), labels_(labels), location_ids_(profile.locations.size()) {}
+      : profile_(profile),
+        labels_(labels),
+        measures_(profile.measures.data(), labels == PprofLabels::all ? profile.measures.size() : 0),
+        location_ids_(profile.locations.size()) {}
 
   std::string write() {
     string_index("");
     write_types();
-    for (const Sample& sample : summed_samples()) write_sample(sample);
+    for (const Sample& sample : summed(profile_.samples)) write_sample(sample, nullptr);
+    for (const Measure& measure : measures_) {
+      for (const Sample& sample : summed(measure.samples)) write_sample(sample, &measure);
+    }
     for (size_t index = 0; index < locations_.size(); ++index) write_location(index + 1, locations_[index]);
     for (size_t index = 0; index < functions_.size(); ++index) write_function(index + 1, functions_[index]);
     write_mappings();
@@ -72,18 +80,24 @@ class PprofWriter {
       write_value_type(profile_field::period_type, has_period ? header.event : type, unit);
       out_.add_uint64(profile_field::period, has_period ? whole_event_period(header) : 1);
     }
+    for (const Measure& measure : measures_) {
+      write_value_type(profile_field::sample_type, measure.name,
+                       is_counted_unit(measure.unit) ? "count" : measure.unit);
+    }
     out_.add_uint64(profile_field::time_nanos, header.start);
     out_.add_uint64(profile_field::duration_nanos, profile_.duration);
   }
 
-  std::vector<Sample> summed_samples() const {
+  std::vector<Sample> summed(const std::vector<Sample>& samples) const {
     std::vector<Sample> sums;
-    absl::flat_hash_map<std::tuple<StackId, uint32_t, StringId, ThreadState>, size_t> index;
-    for (const Sample& sample : profile_.samples) {
-      const auto key =
-          labels_ == PprofLabels::all
-              ? std::tuple(sample.stack, index_of(sample.thread), sample.task, sample.state)
-              : std::tuple(sample.stack, 0U, profile_[profile_[sample.thread].process].name, sample.state);
+    absl::flat_hash_map<std::tuple<StackId, uint32_t, StringId, ThreadState, WaitKind, StringId>, size_t>
+        index;
+    for (const Sample& sample : samples) {
+      const auto key = labels_ == PprofLabels::all
+                           ? std::tuple(sample.stack, index_of(sample.thread), sample.task, sample.state,
+                                        sample.wait, sample.label)
+                           : std::tuple(sample.stack, 0U, profile_[profile_[sample.thread].process].name,
+                                        sample.state, WaitKind{}, StringId{});
       const auto [entry, is_new] = index.try_emplace(key, sums.size());
       if (is_new) {
         sums.push_back(sample);
@@ -94,7 +108,8 @@ class PprofWriter {
     return sums;
   }
 
-  void write_sample(const Sample& sample) {
+  // `measure` is null for the profile's own.
+  void write_sample(const Sample& sample, const Measure* measure) {
     pbf_writer message(out_, profile_field::sample);
     {
       protozero::packed_field_uint64 stack(message, sample_field::location_id);
@@ -104,8 +119,10 @@ class PprofWriter {
     }
     {
       protozero::packed_field_uint64 values(message, sample_field::value);
-      values.add_element(sample.weight);
-      if (has_time_column()) values.add_element(sample.weight * profile_.header.period);
+      const uint64_t own = measure == nullptr ? sample.weight : 0;
+      values.add_element(own);
+      if (has_time_column()) values.add_element(own * profile_.header.period);
+      for (const Measure& each : measures_) values.add_element(&each == measure ? sample.weight : 0);
     }
     write_labels(message, sample);
   }
@@ -128,6 +145,9 @@ class PprofWriter {
     label(kThreadLabel, label_field::str, string_index(thread.name));
     label(kTidLabel, label_field::num, thread.tid);
     label(kTaskLabel, label_field::str, string_index(sample.task));
+    label(kObjectLabel, label_field::str, string_index(sample.label));
+    if (sample.wait != WaitKind::unknown)
+      label(kWaitLabel, label_field::str, string_index(wait_label(sample.wait)));
   }
 
   uint32_t location_id(LocationId location) {
@@ -168,24 +188,30 @@ class PprofWriter {
     if (key.second == function.file) message.add_uint64(function_field::start_line, function.start_line);
   }
 
-  // pprof takes the first for the main program.
+  // pprof takes the first for the main program. A main class or a script is no module, so it gets its own.
   void write_mappings() {
     std::vector<std::pair<ModuleId, uint64_t>> mappings(module_limits_.begin(), module_limits_.end());
-    std::stable_partition(mappings.begin(), mappings.end(), [&](const auto& mapping) {
+    const std::string& program = program_name(profile_);
+    const auto others = std::stable_partition(mappings.begin(), mappings.end(), [&](const auto& mapping) {
       const std::string& path = profile_[profile_[mapping.first].path];
-      return path.starts_with('/') && base_name(path).find(".so") == std::string_view::npos;
+      // A process's name has at most 15 letters.
+      return path.starts_with('/') && base_name(path).find(".so") == std::string_view::npos &&
+             base_name(path).starts_with(base_name(program));
     });
-    for (const auto& [module, limit] : mappings) write_mapping(module, limit);
+    if (others == mappings.begin() && !program.empty())
+      write_mapping(profile_.modules.size(), program, "", 0);
+    for (const auto& [id, limit] : mappings)
+      write_mapping(index_of(id), profile_[profile_[id].path], profile_[profile_[id].build_id], limit);
   }
 
   // Addresses are the binary's own, so each mapping starts at zero. The flags stop a reader from
   // naming them again from whatever file has that path on its machine.
-  void write_mapping(ModuleId module, uint64_t limit) {
+  void write_mapping(uint32_t id, std::string_view path, std::string_view build_id, uint64_t limit) {
     pbf_writer message(out_, profile_field::mapping);
-    message.add_uint64(mapping_field::id, index_of(module));
+    message.add_uint64(mapping_field::id, id);
     message.add_uint64(mapping_field::memory_limit, limit);
-    message.add_uint64(mapping_field::filename, string_index(profile_[module].path));
-    message.add_uint64(mapping_field::build_id, string_index(profile_[module].build_id));
+    message.add_uint64(mapping_field::filename, string_index(path));
+    message.add_uint64(mapping_field::build_id, string_index(build_id));
     for (const uint32_t flag : {mapping_field::has_functions, mapping_field::has_filenames,
                                 mapping_field::has_line_numbers, mapping_field::has_inline_frames}) {
       message.add_bool(flag, true);
@@ -193,6 +219,10 @@ class PprofWriter {
   }
 
   void write_remarks() {
+    if (!profile_.outcome.uncounted.empty()) {
+      out_.add_uint64(profile_field::comment,
+                      string_index(std::string(kIncomplete) + profile_.outcome.uncounted.front().value));
+    }
     uint64_t lost = 0;
     for (const Loss& loss : profile_.losses) lost += loss.count;
     if (lost > 0)
@@ -203,6 +233,7 @@ class PprofWriter {
 
   const Profile& profile_;
   PprofLabels labels_;
+  std::span<const Measure> measures_;
   std::string bytes_;
   pbf_writer out_{bytes_};
   std::vector<std::string> strings_;

@@ -8,7 +8,8 @@ namespace hotline {
 
 enum class PprofLabels {
   all,
-  // Only the process's name and the state: a database would keep a series for each id, thread and task.
+  // Only the process's name and the state, and no further measure: a database would keep a series for each
+  // id, thread and task.
   few,
 };
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/same_functions.h"
 #include "profile/tally.h"
 
 namespace hotline {
@@ -23,9 +24,6 @@ struct Row {
   Cost cost;
   uint64_t calls = 0;  // In an exact count.
 };
-
-// For each function, the first of those that are one piece of source, as when two libraries inline it.
-std::vector<FunctionId> same_functions(const Profile& profile);
 
 // By the id of each of same_functions().
 std::vector<uint64_t> calls_of_functions(const Profile& profile);
