@@ -19,7 +19,7 @@ std::optional<PerfPermission> perf_permission(const CaptureOptions& options, boo
   try {
     return check_perf_permission(options.event);
   } catch (const Error& refusal) {
-    if (options.switches || !options.event.is_clock()) throw;
+    if (!options.event.is_clock()) throw;
     if (!may_trace) fail("{}, or use --capture ptrace", refusal.what());
     return std::nullopt;
   }
@@ -63,11 +63,6 @@ class Capture::Intake final : public EventSink {
   Nanoseconds shift_;
 };
 
-bool traces_everything(const CaptureOptions& options) {
-  const bool by_choice = options.back_end == BackEnd::ptrace;
-  return !perf_permission(options, by_choice || options.back_end == BackEnd::automatic) || by_choice;
-}
-
 Capture::Capture(const CaptureOptions& options, const Subject& subject)
     : options_(options), subject_(subject) {
   if (options.back_end != BackEnd::automatic) {
@@ -84,7 +79,7 @@ Capture::Capture(const CaptureOptions& options, const Subject& subject)
       bpf_.reset();
       if (back_end == BackEnd::perf) perf_refusal = std::current_exception();
       // For what only perf events can do, their refusal is the cause to tell of.
-      const bool needs_perf = !options.event.is_clock() || options.switches || !subject.cgroup.empty();
+      const bool needs_perf = !options.event.is_clock() || !subject.cgroup.empty();
       if (back_end == BackEnd::ptrace)
         std::rethrow_exception(needs_perf ? perf_refusal : std::current_exception());
     }
@@ -96,7 +91,6 @@ Capture::~Capture() = default;
 void Capture::start(BackEnd back_end) {
   back_end_ = back_end;
   if (back_end == BackEnd::ptrace && !subject_.cgroup.empty()) fail("--cgroup needs --capture bpf or perf");
-  // A signal at each page fault would abort the fault, for ever.
   if (back_end == BackEnd::ptrace && !options_.event.is_clock())
     fail("-e {} needs --capture bpf or perf", options_.event.name);
   // The kernel runs programs on tracepoints with another context.
@@ -116,10 +110,16 @@ void Capture::start(BackEnd back_end) {
                            .family = bpf_ ? bpf_->family() : nullptr};
     perf_ = std::make_unique<PerfEvents>(perf, subject_);
   }
-  if (back_end == BackEnd::ptrace) {
-    ptrace_ = std::make_unique<PtraceSampler>(
-        TracerOptions{options_.event, permission.has_value(), true, subject_});
-  }
+  if (back_end == BackEnd::ptrace) start_tracer(true);
+}
+
+void Capture::start_tracer(bool whole_subject) {
+  ptrace_ = std::make_unique<PtraceSampler>(TracerOptions{options_.event.period, !options_.rate_is_chosen,
+                                                          perf_ != nullptr, whole_subject, subject_});
+}
+
+std::optional<double> Capture::take_lowered_rate() {
+  return ptrace_ ? ptrace_->take_lowered_rate() : std::nullopt;
 }
 
 std::string Capture::name() const {
@@ -192,7 +192,7 @@ void Capture::set_recipe(uint32_t pid, const Recipe& recipe) {
   recipes_.by_process.insert_or_assign(pid, recipe);
   if (follower() == nullptr && options_.back_end == BackEnd::automatic && options_.event.is_clock() &&
       !stopped_) {
-    ptrace_ = std::make_unique<PtraceSampler>(TracerOptions{options_.event, true, false, subject_});
+    start_tracer(false);
     for (const auto& [tid, values] : recipes_.values_by_thread) ptrace_->set_thread_values(pid, tid, values);
   }
   if (follower() != nullptr) {

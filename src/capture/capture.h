@@ -19,11 +19,9 @@ enum class BackEnd { automatic, bpf, perf, ptrace };
 struct CaptureOptions {
   BackEnd back_end = BackEnd::automatic;
   EventSpec event;
-  bool switches = false;  // Tell when threads leave and enter a CPU.
+  bool switches = false;        // Tell when threads leave and enter a CPU.
+  bool rate_is_chosen = false;  // Otherwise the tracer may lower it.
 };
-
-// Whether a command would be traced from start to end. Throws if the event cannot be sampled at all.
-bool traces_everything(const CaptureOptions& options);
 
 // The back ends at work on one subject, as one stream of events in order of time. SIGCHLD must be
 // blocked in every thread.
@@ -41,6 +39,9 @@ class Capture final : public RecipeFollower {
   // Such as "bpf", or "perf and ptrace".
   std::string name() const;
   bool uses_bpf() const { return bpf_ != nullptr; }
+  bool has_perf_events() const { return perf_ != nullptr; }
+  // The rate at which the tracer has sampled since the last call, if it has backed off.
+  std::optional<double> take_lowered_rate();
   // How long draining may wait as far as the rings go, unless a descriptor turns readable.
   Nanoseconds drain_interval() const;
   std::vector<int> wake_descriptors() const;
@@ -62,6 +63,7 @@ class Capture final : public RecipeFollower {
   class Intake;
 
   void start(BackEnd back_end);
+  void start_tracer(bool whole_subject);
   std::vector<Source*> sources() const;
   // What makes that source's times ours.
   Nanoseconds clock_shift(const Source* source) const;

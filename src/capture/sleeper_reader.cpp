@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "capture/ptrace/stopped_thread_x86_64.h"
 
 namespace hotline {
 
@@ -63,6 +64,7 @@ std::optional<Snapshot> SleeperReader::read(uint32_t pid, uint32_t tid, StackBou
   snapshot->tid = tid;
   snapshot->waiting = true;
   if (snapshot->registers.empty()) return snapshot;
+  return_from_remainder(tid, snapshot->registers);
   find_stack(pid, snapshot->registers.sp(), bounds);
   Snapshot copied = decoder_.decode(recipes_.copy(copier_, *snapshot, bounds));
   copied.wait = snapshot->wait;

@@ -5,7 +5,9 @@
 namespace hotline {
 
 void SamplingOptions::add_to(Command& command) {
-  command.option("-F,--frequency", "HZ", rate_, "Samples for each second of CPU time (default: 999)");
+  command.option(
+      "-F,--frequency", "HZ", rate_,
+      "Samples for each second of CPU time (default: 999, or as many as ptrace can take within 3%)");
   command.option("-e,--event", "EVENT", event_, "Sample another perf event, such as page-faults or cycles");
   command.option("--period", "N", period_, "With -e, take a sample every N events");
   command.flag("--wall", wall_, "Sample waiting threads too");
@@ -18,8 +20,9 @@ CaptureOptions SamplingOptions::parse() const {
                                      : back_end_ == "perf"   ? BackEnd::perf
                                      : back_end_ == "ptrace" ? BackEnd::ptrace
                                                              : BackEnd::automatic,
-                         .event = EventSpec::parse(event_, rate_, period_),
-                         .switches = wall_};
+                         .event = EventSpec::parse(event_, rate_.value_or(999), period_),
+                         .switches = wall_,
+                         .rate_is_chosen = rate_.has_value()};
   if (wall_ && !options.event.is_clock())
     fail_usage("--wall measures time, so it cannot go with -e {}", event_);
   return options;

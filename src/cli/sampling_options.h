@@ -13,7 +13,7 @@ class SamplingOptions {
   CaptureOptions parse() const;
 
  private:
-  uint32_t rate_ = 999;
+  std::optional<uint32_t> rate_;
   std::string event_ = "cpu-clock";
   std::optional<uint32_t> period_;
   std::string back_end_ = "auto";

@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <poll.h>
 #include <pwd.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -96,9 +97,25 @@ void Launcher::forward(const StopSignals::Received& signal) const {
   }
 }
 
+void Launcher::adopt_orphans() { adopts_orphans_ = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0; }
+
+void Launcher::reap_orphans() const {
+  constexpr int kFlags = WEXITED | WNOHANG | __WNOTHREAD;
+  for (siginfo_t info{}; adopts_orphans_; info = {}) {
+    // A stop for a sample shows here too, and is the tracer's to see.
+    if (waitid(P_ALL, 0, &info, kFlags | WNOWAIT) != 0 || info.si_pid == 0 || info.si_pid == pid_ ||
+        info.si_code == CLD_TRAPPED) {
+      return;
+    }
+    waitid(P_PID, info.si_pid, &info, kFlags);
+  }
+}
+
 int Launcher::wait(StopSignals& signals) {
   for (pollfd waits[] = {{exit_fd(), POLLIN}, {signals.fd(), POLLIN}}; waits[0].revents == 0;) {
-    poll(waits, std::size(waits), -1);
+    constexpr int kReapingMilliseconds = 10;
+    poll(waits, std::size(waits), adopts_orphans_ ? kReapingMilliseconds : -1);
+    reap_orphans();
     if (const auto signal = signals.take()) forward(*signal);
   }
   TEMP_FAILURE_RETRY(waitid(P_PID, pid_, &end_, WEXITED));

@@ -19,6 +19,10 @@ class Launcher {
   uint32_t pid() const { return pid_; }
   // Throws if the command cannot be run.
   void start();
+  // Keeps the command's daemons our descendants, which is how they are found and, under Yama, may be read.
+  void adopt_orphans();
+  // Does for those that have ended what init would have done.
+  void reap_orphans() const;
   // Readable once the command has ended.
   int exit_fd() const { return exit_fd_.get(); }
   // For Ctrl-Z, also stops this process along with the command.
@@ -32,7 +36,8 @@ class Launcher {
   std::string program_;
   pid_t pid_ = 0;
   bool started_ = false;
-  siginfo_t end_{};   // Once wait() has taken it from the kernel.
+  siginfo_t end_{};  // Once wait() has taken it from the kernel.
+  bool adopts_orphans_ = false;
   UniqueFd channel_;  // To the child: leave to exec. From it: why that failed.
   UniqueFd exit_fd_;
 };

@@ -27,12 +27,9 @@ constexpr Nanoseconds kWindDown = kSecond;
 std::optional<Launcher> hold_command(const RecorderOptions& options) {
   if (options.command.empty()) return std::nullopt;
   if (gains_privileges(find_on_path(options.command[0]))) {
-    fail("{} is setuid, so only root can profile it, and tracing would take its privileges; run it with sudo",
-         options.command[0]);
+    fail("{} is setuid, so only root can profile it; run it with sudo", options.command[0]);
   }
   Launch launch = make_launch(options.command);
-  // At exit LeakSanitizer traces its own process, and ends it with an error if another tracer is there.
-  if (traces_everything(options.capture)) launch.environment["LSAN_OPTIONS"].append(":detect_leaks=0");
   return std::optional<Launcher>(std::in_place, launch, options.as_root);
 }
 
@@ -105,6 +102,7 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
                     options_.freeze_to));
   }
   Sampler sampler(options_.capture, find_subject(), naming, frozen_file ? &freezer : nullptr);
+  if (launcher_ && !sampler.uses_bpf()) launcher_->adopt_orphans();
   start_command();
   if (on_start) on_start();
   if (!launcher_) status.say_once(fmt::format("recording with {}; Ctrl-C ends it", sampler.header().capture));
@@ -168,6 +166,7 @@ bool Recorder::sleep_until(Nanoseconds deadline, const std::vector<int>& wake_de
   const timespec timeout = to_timespec(deadline - std::min(deadline, clock_now()));
   ppoll(waits.data(), waits.size(), &timeout, nullptr);
 
+  if (launcher_) launcher_->reap_orphans();
   if (waits[0].revents != 0) return false;
   if (waits[1].revents != 0 && take_stop_signal())
     end_ = std::min(end_, clock_now() + (launcher_ ? kWindDown : 0));

@@ -34,7 +34,8 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
     pipeline_.processes().get(pid);
   }
   if (options.switches) {
-    waiting_.emplace(pipeline_, SleeperReader(capture_.recipes(), capture_.uses_bpf()), options.event.period);
+    waiting_.emplace(pipeline_, SleeperReader(capture_.recipes(), capture_.uses_bpf()), options.event.period,
+                     !capture_.has_perf_events());
   }
   // What was sampled while we were finding the VMs has none of their frames, so the recording begins now.
   capture_.skip_samples_before(UINT64_MAX);
@@ -100,6 +101,12 @@ void Sampler::deliver(bool ends_profile) {
   }
   header_.capture = capture_.name();
   delivered_samples_ += pipeline_.pending_samples();
+  if (const auto rate = ends_profile ? capture_.take_lowered_rate() : std::nullopt) {
+    note(
+        fmt::format("ptrace took {:.0f} samples a second, and weighted them, to slow the program by at most "
+                    "3%; -F sets the rate",
+                    *rate));
+  }
   if (ends_profile) pipeline_.settle();
   const Nanoseconds cpu_time = std::max(capture_.cpu_time(), earlier_cpu_time_);
   naming_.deliver({.batch = pipeline_.take_batch(),

@@ -15,6 +15,7 @@ class Sampler {
   Sampler(const CaptureOptions& options, const Subject& subject, NamingThread& naming, Freezer* freezer);
 
   const Header& header() const { return header_; }
+  bool uses_bpf() const { return capture_.uses_bpf(); }
   uint64_t sample_count() const { return delivered_samples_ + pipeline_.pending_samples(); }
   // Those that are still running, of the processes seen.
   std::vector<uint32_t> living_processes();

@@ -7,19 +7,28 @@ using To = SwitchEvent::To;
 constexpr Nanoseconds kTick = 2 * kMillisecond;
 constexpr Nanoseconds kIdleTick = 10 * kMillisecond;
 
-WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period)
-    : pipeline_(pipeline), reader_(std::move(reader)), period_(period) {}
+WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period, bool polls)
+    : pipeline_(pipeline),
+      reader_(std::move(reader)),
+      period_(period),
+
+      polls_(polls) {}
 
 Nanoseconds WaitingTime::tick() {
-  if (clock_now() - last_switch_ > kSecond) return kIdleTick;
+  constexpr Nanoseconds kRestPerPolling = 10;
+  const Nanoseconds mean =
+      std::max(clock_now() - last_switch_ > kSecond ? kIdleTick : kTick, kRestPerPolling * polling_time_);
   // A fixed tick would beat with a periodic program.
-  return std::uniform_int_distribution<Nanoseconds>(kTick / 2, kTick * 3 / 2)(random_);
+  return std::uniform_int_distribution<Nanoseconds>(mean / 2, mean * 3 / 2)(random_);
 }
 
 void WaitingTime::on_event(Nanoseconds time, const Event& event) {
   if (const auto* change = std::get_if<SwitchEvent>(&event)) return on_switch(time, *change);
   if (const auto* exit = std::get_if<ExitEvent>(&event)) {
-    if (auto entry = waiters_.extract(exit->tid)) charge_leftovers(entry.mapped(), time);
+    if (auto entry = waiters_.extract(exit->tid)) {
+      if (polls_) charge_state(entry.mapped(), time, false);
+      charge_leftovers(entry.mapped(), time);
+    }
   }
   pipeline_.on_event(time, event);
 }
@@ -31,7 +40,8 @@ void WaitingTime::on_snapshot(const Snapshot& snapshot) {
   if (found == waiters_.end()) return;
   Waiter& waiter = found->second;
   waiter.running_stack = stack;
-  waiter.stopped_by_us = waiter.state == To::asleep;  // The tracer samples a thread while it is stopped.
+  // The tracer samples a thread while it is stopped.
+  waiter.stopped_by_us = waiter.state == To::asleep && !polls_;
   charge_preemption(waiter, snapshot.time);
 }
 
@@ -61,6 +71,7 @@ void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
 }
 
 void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_ends) {
+  if (polls_) until = waiter.polled && waiter.stack ? std::min(until, waiter.polled->time) : 0;
   const bool has_stack = waiter.stack && waiter.read_at <= until;
   if (until <= waiter.since || waiter.stopped_by_us) return;
   if (waiter.state == To::asleep && !has_stack && !state_ends) return;  // It will be read soon.
@@ -78,6 +89,7 @@ void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_end
 }
 
 void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time) {
+  if (waiter.polled) settle_polled(waiter);
   waiter.unexplained += waiter.short_sleeps.share_out(
       [&](const Stack& stack, Nanoseconds length, Nanoseconds end) { charge(waiter, stack, length, end); });
   if (waiter.unexplained >= period_) {
@@ -120,22 +132,35 @@ void WaitingTime::start_afresh(Nanoseconds now) {
   adopt_threads(now);
 }
 
+std::optional<WaitingTime::Stack> WaitingTime::read_stack(Waiter& waiter) {
+  const auto snapshot = reader_.read(waiter.pid, waiter.tid, waiter.bounds);
+  if (!snapshot) return std::nullopt;
+  if (snapshot->registers.empty() && snapshot->kernel_frames.empty())
+    return pipeline_.with_leaf({}, not_permitted_);
+  if (polls_) {
+    // One that has ended, or that the tracer holds.
+    if (snapshot->registers.pc() == 0 || waiter.polled->probe.stat().value_or(ThreadStat{}).state == 't')
+      return std::nullopt;
+    refresh_mappings(*snapshot);
+  }
+  return pipeline_.walk(*snapshot);
+}
+
 void WaitingTime::read_sleepers(Nanoseconds drained_until) {
   const Nanoseconds tick_length = drained_until - std::exchange(last_tick_, drained_until);
   reader_.forget_maps();
+  if (polls_) return poll_threads(clock_now());
   std::ranges::sort(to_read_);
   to_read_.erase(std::unique(to_read_.begin(), to_read_.end()), to_read_.end());
   for (const uint32_t tid : std::exchange(to_read_, {})) {
     const auto found = waiters_.find(tid);
     if (found == waiters_.end() || found->second.state != To::asleep) continue;
     Waiter& waiter = found->second;
-    const auto snapshot = reader_.read(waiter.pid, tid, waiter.bounds);
-    if (!snapshot) {
+    waiter.stack = read_stack(waiter);
+    if (!waiter.stack) {
       if (waiter.state_assumed) waiter.state = To::running;
       continue;
     }
-    const bool is_refused = snapshot->registers.empty() && snapshot->kernel_frames.empty();
-    waiter.stack = is_refused ? pipeline_.with_leaf({}, not_permitted_) : pipeline_.walk(*snapshot);
     // After the walk, in which a runtime may rely on the thread's holding still.
     waiter.read_at = clock_now();
     waiter.reading = {tick_length, waiter.read_at - drained_until};

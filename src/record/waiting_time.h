@@ -3,6 +3,7 @@
 #include <random>
 
 #include "capture/sleeper_reader.h"
+#include "capture/thread_probe.h"
 #include "record/short_sleeps.h"
 
 namespace hotline {
@@ -11,10 +12,11 @@ namespace hotline {
 //
 // Switch events give the length of every wait exactly. A sleeper's stack is read once, at the first tick
 // that finds it asleep, so an idle thread costs nothing afterwards. Sleeps that no tick finds are left to
-// ShortSleeps. Waiting for a CPU is charged to where the thread is next seen running.
+// ShortSleeps. Waiting for a CPU is charged to where the thread is next seen running. Without switch
+// events it polls.
 class WaitingTime final : public EventSink {
  public:
-  WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period);
+  WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period, bool polls);
 
   void on_event(Nanoseconds time, const Event& event) override;
   void on_snapshot(const Snapshot& snapshot) override;
@@ -35,6 +37,16 @@ class WaitingTime final : public EventSink {
  private:
   using Stack = Pipeline::WalkedStack;
 
+  struct Polled {
+    explicit Polled(ThreadProbe thread) : probe(std::move(thread)) {}
+
+    ThreadProbe probe;
+    SchedulerCounts counts;
+    Nanoseconds time = 0;  // Of the last look.
+    int64_t slept = 0;     // And not yet charged.
+    int64_t ran = 0;       // Since the last settling.
+  };
+
   struct Waiter {
     uint32_t pid = 0;
     uint32_t tid = 0;
@@ -53,8 +65,14 @@ class WaitingTime final : public EventSink {
     std::optional<Stack> running_stack;
     Nanoseconds preempted = 0;
     Nanoseconds remainder = 0;  // Less than one sample's worth.
+    std::optional<Polled> polled;
   };
 
+  std::optional<Stack> read_stack(Waiter& waiter);
+  void poll_threads(Nanoseconds now);
+  void poll(Waiter& waiter);
+  void settle_polled(Waiter& waiter);
+  void refresh_mappings(const Snapshot& sleeper);
   void on_switch(Nanoseconds time, const SwitchEvent& event);
   void charge_state(Waiter& waiter, Nanoseconds until, bool state_ends);
   void charge_leftovers(Waiter& waiter, Nanoseconds time);
@@ -64,6 +82,9 @@ class WaitingTime final : public EventSink {
   Pipeline& pipeline_;
   SleeperReader reader_;
   Nanoseconds period_;
+  bool polls_;
+  Nanoseconds polling_time_ = 0;  // Of the last round.
+  absl::flat_hash_map<uint32_t, Nanoseconds> maps_read_at_;
   Nanoseconds last_switch_ = 0;
   Nanoseconds last_tick_ = 0;
   std::minstd_rand random_{std::random_device()()};

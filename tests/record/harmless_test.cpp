@@ -1,8 +1,13 @@
 // The target behaves as it would without us, whatever becomes of the recorder.
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 
 #include <csignal>
+#include <filesystem>
 #include <random>
 
 #include "record/ways.h"
@@ -10,7 +15,13 @@
 namespace hotline::testing {
 namespace {
 
+using ::testing::AllOf;
+using ::testing::Each;
 using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Lt;
+using ::testing::MatchesRegex;
+using ::testing::Not;
 
 using Harmless = RecordingEachWay;
 INSTANTIATE_TEST_SUITE_P(, Harmless, ::testing::Values(kBpf, kPerf, kPtrace, kPtraceByTimer), way_name);
@@ -86,19 +97,81 @@ TEST_P(Traced, AThreadThatBlocksSignalsIsStillSampled) {
   EXPECT_GT(stacks.count("main;run"), 1200) << stacks;
 }
 
+TEST_P(Traced, NoCallIsShortOrFailsOrTimesOutLate) {
+  const std::string calls = program("whole_calls");
+  const Result plain = run({calls, "1", "150"});
+  ASSERT_THAT(plain.out, MatchesRegex("[0-9]+ bytes\n"));
+  const Result recorded = try_record({"-F", "5000", "--", calls, "1", "150"});
+  EXPECT_EQ(recorded.out, plain.out);
+  std::vector<double> lengths;
+  for (const absl::string_view line : absl::StrSplit(recorded.err, '\n')) {
+    if (double length = 0; absl::SimpleAtod(absl::StripPrefix(line, "timed out after "), &length))
+      lengths.push_back(length);
+  }
+  EXPECT_THAT(lengths, AllOf(Not(IsEmpty()), Each(Lt(0.44))));
+  // Every one of these samples has cut a call, or might have.
+  EXPECT_GT(Stacks(file()).count("^_start;.*;main;.*(write|read|getrandom|send)"), 200) << Stacks(file());
+}
+
+TEST_P(Traced, AWriteThatWasCutEndsWellAfterTheRecorderIsKilled) {
+  Child target({program("long_write")}, run_options());
+  target.wait_for("started");
+  Child recorder(record_command({"-F", "10000", "-p", target.pid_text()}), run_options());
+  recorder.wait_for("recording with");
+  target.signal(SIGUSR1);
+  target.wait_for("the write was cut");
+  recorder.signal(SIGKILL);
+  recorder.finish();
+  target.signal(SIGUSR1);
+  EXPECT_EQ(target.finish().out, "started\nthe write was cut\nwhole\n");
+}
+
+TEST_P(Traced, IgnoredSignalsPutNoTimeOutOff) {
+  const std::string script = scratch.write("late.py", R"(
+import select, subprocess
+children = [subprocess.Popen(["sleep", str(0.1 * i)]) for i in range(1, 16)]
+select.epoll().poll(0.3)
+print(any(child.poll() is None for child in children))
+for child in children:
+    child.kill()
+)");
+  EXPECT_EQ(try_record({"--", "/usr/bin/python3", script}).out, "True\n");
+}
+
+// As Go's runtime does to preempt a goroutine.
+TEST_P(Traced, NoSignalIsSwallowedOrAdded) {
+  EXPECT_EQ(try_record({"-F", "10000", "--", program("urgent"), "20000"}).out, "20000 SIGURG\n");
+}
+
 TEST_P(Traced, ATargetThatIsAlreadyTracedGetsTheRemedy) {
   const Child target({program("split"), "60"}, run_options());
   target.wait_for("started");
-  const Child first(record_command({"-o", "first.hotline", "-p", target.pid_text()}), run_options());
-  first.wait_for("recording with ptrace");
-  const Result second = try_record({"-p", target.pid_text()});
-  EXPECT_EQ(second.status, 1);
-  EXPECT_THAT(second.err, HasSubstr("is already traced by process"));
+  ASSERT_EQ(ptrace(PTRACE_SEIZE, target.pid(), nullptr, nullptr), 0);
+  const Result result = try_record({"-p", target.pid_text()});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("is already traced by process"));
 }
 
-TEST_P(Traced, AProgramBuiltWithAddressSanitizerEndsWell) {
-  const Result result = try_record({"--", program("split", {"-fsanitize=address"}), "0.05"});
-  EXPECT_EQ(result.status, 0) << result.err;
+TEST_P(Traced, LeakSanitizerStillFindsLeaksAndOnlyLeaks) {
+  const Result clean =
+      try_record({"-F", "10000", "--", program("split", {"-fsanitize=address"}), "0.05", "3"});
+  EXPECT_EQ(clean.status, 0) << clean.err;
+  const Result leaking = try_record({"--", program("urgent", {"-fsanitize=address", "-DLEAK"}), "1"});
+  EXPECT_THAT(leaking.err, HasSubstr("detected memory leaks"));
+}
+
+TEST_P(Traced, ASetuidChildKeepsItsPrivileges) {
+  if (!is_root()) GTEST_SKIP() << "needs root, to make a setuid program";
+  if (way().deny_perf) GTEST_SKIP() << "a seccomp filter takes them anyway";
+  const std::string id = scratch.path("id");
+  std::filesystem::copy_file("/usr/bin/id", id);
+  chmod(id.c_str(), 04755);
+  if (run({id, "-u"}, run_options()).out != "0\n") GTEST_SKIP() << "this file system ignores setuid";
+  // Many arguments make the exec long, so that samples fall in it.
+  const Result result = try_record(
+      {"-F", "10000", "--", "sh", "-c",
+       "for i in $(seq 3000); do export V$i=$i; done; for i in $(seq 100); do ./id -u; done | uniq"});
+  EXPECT_EQ(result.out, "0\n") << result.err;
 }
 
 TEST_P(Traced, ASetuidCommandIsRefused) {

@@ -7,12 +7,8 @@
 namespace hotline {
 namespace {
 
-bool holds_exec(std::span<const TracerMailbox::Item> items, uint32_t pid) {
-  return std::ranges::any_of(items, [&](const TracerMailbox::Item& item) {
-    const auto* name = std::get_if<NameEvent>(std::get_if<Event>(&item.content));
-    return name != nullptr && name->exec && name->pid == pid;
-  });
-}
+// The tracer waits for it, on whichever thread it has now.
+void wake_tracer() { kill(getpid(), SIGCHLD); }
 
 }  // namespace
 
@@ -36,8 +32,6 @@ PtraceSampler::PtraceSampler(TracerOptions options) : options_(std::move(options
     throw;
   }
 }
-
-void PtraceSampler::wake_tracer() { pthread_kill(thread_.native_handle(), SIGCHLD); }
 
 void PtraceSampler::stop() {
   if (!thread_.joinable()) return;
@@ -71,23 +65,22 @@ void PtraceSampler::deliver(const PendingRecord& record, EventSink& sink) {
     claimed_.erase(pid);
     maps_.forget(pid);
     maps_read_.erase(pid);
-    const std::lock_guard lock(mailbox_.mutex);
-    mailbox_.maps_at_exit.erase(pid);
   }
 }
 
 void PtraceSampler::deliver_sample(const TracerMailbox::Sample& sample, EventSink& sink) {
   Snapshot snapshot = decoder_.decode(sample.wire);
   snapshot.weight = sample.weight;
-  if (!options_.has_perf_events && maps_read_.insert(snapshot.pid).second) {
+  ++samples_;
+  periods_ += sample.weight;
+  if (!sample.maps.empty()) {
+    maps_.update(snapshot.pid, sample.maps, snapshot.time, sink);
+  } else if (!options_.has_perf_events && maps_read_.insert(snapshot.pid).second) {
     std::vector<MapsEntry> maps = read_maps(snapshot.pid);
-    std::unique_lock lock(mailbox_.mutex);
-    if (maps.empty()) maps = mailbox_.maps_at_exit[snapshot.pid];
     // After an exec that is still to be delivered, these are another program's maps.
-    const bool are_stale = holds_exec(std::span(collected_).subspan(next_item_), snapshot.pid) ||
-                           holds_exec(mailbox_.items, snapshot.pid);
-    lock.unlock();
-    if (!are_stale) maps_.update(snapshot.pid, std::move(maps), snapshot.time, sink);
+    const auto stat = ThreadStat::read(snapshot.tid);
+    if (stat && ProgramIdentity::of(*stat) == sample.program)
+      maps_.update(snapshot.pid, std::move(maps), snapshot.time, sink);
   }
   maps_.settle(snapshot.pid, snapshot.time, sink);
   sink.on_snapshot(snapshot);
@@ -119,6 +112,13 @@ void PtraceSampler::drop_recipe(uint32_t pid) {
 void PtraceSampler::set_thread_values(uint32_t /*pid*/, uint32_t tid, const Recipe::ThreadValues& values) {
   const std::lock_guard lock(mailbox_.mutex);
   mailbox_.recipes.set_thread_values(tid, values);
+}
+
+std::optional<double> PtraceSampler::take_lowered_rate() {
+  const auto samples = static_cast<double>(std::exchange(samples_, 0));
+  const auto periods = static_cast<double>(std::exchange(periods_, 0));
+  if (!options_.may_back_off || samples >= 0.9 * periods) return std::nullopt;
+  return samples / periods * kSecond / static_cast<double>(options_.period);
 }
 
 Nanoseconds PtraceSampler::cpu_time() {

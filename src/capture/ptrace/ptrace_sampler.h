@@ -21,7 +21,7 @@ class PtraceSampler final : public Source, public RecipeFollower {
   void deliver(const PendingRecord& record, EventSink& sink) override;
   void release(EventSink& sink) override;
 
-  // A process is traced from its first recipe on.
+  // A process is sampled here from its first recipe on.
   void set_recipe(uint32_t pid, const Recipe& recipe) override;
   void drop_recipe(uint32_t pid) override;
   void set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) override;
@@ -29,10 +29,11 @@ class PtraceSampler final : public Source, public RecipeFollower {
   // As of the record being delivered.
   bool samples(uint32_t pid) const { return claimed_.contains(pid); }
   Nanoseconds cpu_time();
+  // The samples for each second of CPU time since the last call, if the tracer has backed off.
+  std::optional<double> take_lowered_rate();
   void stop();
 
  private:
-  void wake_tracer();
   void deliver_sample(const TracerMailbox::Sample& sample, EventSink& sink);
 
   TracerOptions options_;
@@ -43,6 +44,8 @@ class PtraceSampler final : public Source, public RecipeFollower {
   size_t next_item_ = 0;
   std::set<uint32_t> claimed_;
   std::set<uint32_t> to_trace_;
+  int64_t samples_ = 0;
+  int64_t periods_ = 0;
   WireDecoder decoder_;
   MapsWatcher maps_;
   std::set<uint32_t> maps_read_;  // For this batch.

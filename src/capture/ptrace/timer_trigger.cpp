@@ -1,21 +1,27 @@
 #include "capture/ptrace/timer_trigger.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 namespace hotline {
 namespace {
 
-constexpr Nanoseconds kWatchedAfterActivity = 500 * kMillisecond;
-constexpr int64_t kHeaviestSample = 16;
-// How far a thread's samples may run ahead of its run time, in periods. Holding it strictly to what it
-// has earned would favour the ends of its bursts.
-constexpr int64_t kAdvance = 2;
+constexpr Nanoseconds kLatestWaking = 150 * kMicrosecond;
+constexpr Nanoseconds kSwitchTime = 10 * kMicrosecond;
+constexpr Nanoseconds kFirstRetry = 200 * kMicrosecond;
+constexpr Nanoseconds kLastRetry = 16 * kFirstRetry;
+// One that has run less is still on its way out of a wait, whose time-out must not start again.
+constexpr Nanoseconds kShortestRun = 10 * kMicrosecond;
+constexpr Nanoseconds kBirthplaceMemory = 50 * kMillisecond;
+constexpr size_t kFewThreads = 8;
+constexpr size_t kMostQuietCpus = 8;
+// How far a thread's samples may run ahead of its run time, or behind. Holding it strictly to what it has
+// earned would favour the ends of its bursts.
+constexpr int64_t kLeewayInSamples = 2;
 
 // A short time slice is how an ordinary user asks to preempt others on waking (Linux 6.12 and later).
 void wake_promptly() {
@@ -32,103 +38,129 @@ void wake_promptly() {
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+void sort_and_merge(std::vector<int>& cpus) {
+  std::ranges::sort(cpus);
+  cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+}
+
 }  // namespace
 
-TimerTrigger::TimerTrigger(Nanoseconds period) : period_(period) { wake_promptly(); }
+TimerTrigger::TimerTrigger(Family& family, const Pace& pace) : family_(family), pace_(pace) {}
 
-void TimerTrigger::scan(Tracees& threads) {
-  const Nanoseconds now = clock_now();
-  watched_.clear();
-  for (auto& [tid, thread] : threads) {
-    if (thread.overflow || !thread.sampled) continue;
-    const Nanoseconds before = thread.run_time;
-    thread.read_run_time();
-    if (thread.run_time != before) thread.last_active = now;
-    if (thread.last_active + kWatchedAfterActivity > now) watch(tid);
-  }
-  if (watched_.empty()) next_tick_ = UINT64_MAX;
+void TimerTrigger::change_thread() {
+  wake_promptly();
+  self_.emplace(getpid(), gettid());
+  pinned_to_ = -1;
+  is_late_ = false;
 }
 
-void TimerTrigger::watch(uint32_t new_thread) {
-  watched_.push_back(new_thread);
-  if (next_tick_ != UINT64_MAX) return;
-  next_tick_ = clock_now();
-  schedule();
+bool TimerTrigger::was_preempted(FamilyThread& thread, int cpu, std::optional<Nanoseconds> our_start) {
+  if (family_.read_counts(thread) < kShortestRun) return false;
+  // One that was waiting its turn stands where the scheduler left it, which is no fair point.
+  const auto last_ran = our_start ? thread.probe.last_ran() : std::nullopt;
+  return (!last_ran || *last_ran + kSwitchTime >= *our_start) && family_.read_stat(thread) &&
+         thread.stat.state == 'R' && thread.stat.cpu == cpu;
 }
 
-void TimerTrigger::schedule() {
-  // A fixed period would beat with a periodic program.
-  const Nanoseconds mean = period_ / busy_cpus_;
-  const Nanoseconds delay = std::uniform_int_distribution<Nanoseconds>(mean / 2, mean * 3 / 2)(random_);
-  next_tick_ = std::max(next_tick_ + delay, clock_now() + mean / 4);
+// If we had to wait for the CPU, the scheduler chose the moment rather than our timer, and it favours calls
+// that read a clock. Most kernels count no wait at all for a thread that preempts another.
+bool TimerTrigger::is_moment_fair() {
+  const SchedulerCounts now = self_->counts().value_or(SchedulerCounts{});
+  waited_ = now.run_delay - counts_before_sleep_.run_delay;
+  is_late_ = waited_ > (counts_no_wait_ ? 0 : kLatestWaking) || now.turns > counts_before_sleep_.turns + 1;
+  return !is_late_;
 }
 
-void TimerTrigger::tick(Tracees& threads) {
+FamilyThread* TimerTrigger::find_preempted() {
+  woke_at_ = clock_now();
+  family_.find_newcomers();
+  const bool is_busy = family_.is_machine_busy();
+  if (is_busy && !is_moment_fair()) return nullptr;
+  const auto our_start = is_busy ? self_->last_ran() : std::nullopt;
   const int cpu = sched_getcpu();
-  const Nanoseconds now = clock_now();
-  const auto period = static_cast<int64_t>(period_);
-  runnable_.clear();
-  for (const uint32_t tid : watched_) {
-    const auto found = threads.find(tid);
-    if (found == threads.end() || !found->second.sampled) continue;
-    Tracee& thread = found->second;
-    const Nanoseconds before = thread.run_time;
-    thread.read_run_time();
-    if (thread.run_time != before) thread.last_active = now;
-    // The one that we have just preempted has always gained time. One that runs elsewhere shows it
-    // at the kernel's next tick.
-    constexpr Nanoseconds kLongestKernelTick = 10 * kMillisecond;
-    if (thread.last_active + kLongestKernelTick < now) continue;
-    const auto stat = thread.read_stat();
-    if (!stat || stat->state != 'R') continue;
-    runnable_.push_back(tid);
-    thread.name = stat->name;
-
-    const auto owed = static_cast<int64_t>(thread.run_time - thread.accounted_time);
-    if (stat->cpu != cpu || thread.run_time == before || thread.interrupt_weight != 0 ||
-        owed < (1 - kAdvance) * period || ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr) != 0) {
-      continue;
+  // The likely ones first: whoever it is waits meanwhile.
+  for (const bool likely : {true, false}) {
+    for (FamilyThread* thread : family_.watched()) {
+      const bool is_likely = thread->stat.state == 'R' && thread->stat.cpu == cpu;
+      if (is_likely != likely || thread->read_at >= woke_at_ || !was_preempted(*thread, cpu, our_start))
+        continue;
+      return thread;
     }
-    const int64_t due = owed / period > kAdvance ? owed / period : 1;
-    thread.interrupt_weight = std::min(due, kHeaviestSample);
-    thread.accounted_time += due * period;
-    missed_ += due - thread.interrupt_weight;
   }
-  positioned_ = false;
-  schedule();
-  // A lone target runs into its stop at once. Sleeping for that would set and cancel a timer, which in a
-  // virtual machine costs the target more than the copy does.
-  if (runnable_.size() == 1 && is_waiting(threads)) sched_yield();
+  return nullptr;
 }
 
-void TimerTrigger::write_off(Tracee& thread) {
-  if (thread.overflow || !thread.sampled) return;
-  const int64_t due =
-      static_cast<int64_t>(thread.run_time - thread.accounted_time) / static_cast<int64_t>(period_);
-  if (due > kAdvance) missed_ += due;
-  thread.accounted_time = thread.run_time;
+int64_t TimerTrigger::weigh(const FamilyThread& thread) {
+  if (!is_moment_fair()) return 0;
+  counts_no_wait_ |= waited_ == 0;
+  const auto period = static_cast<int64_t>(pace_.period());
+  const int64_t owed = thread.owed_time() / period;
+  const auto usual = static_cast<int64_t>((time_stood_for_ + between(0, period - 1)) / period);
+  if (owed <= -kLeewayInSamples * pace_.stride()) return 0;
+  return owed > usual + kLeewayInSamples * pace_.stride() ? owed : usual;
 }
 
-bool TimerTrigger::is_waiting(const Tracees& threads) const {
-  return std::ranges::any_of(runnable_, [&](uint32_t tid) {
-    const auto found = threads.find(tid);
-    return found != threads.end() && found->second.interrupt_weight != 0;
-  });
+Nanoseconds TimerTrigger::between(Nanoseconds least, Nanoseconds most) {
+  return std::uniform_int_distribution<Nanoseconds>(least, most)(random_);
 }
 
-void TimerTrigger::take_position(const Tracees& threads) {
-  if (std::exchange(positioned_, true)) return;
+void TimerTrigger::list_cpus() {
+  busy_cpus_.clear();
+  quiet_cpus_.clear();
+  for (FamilyThread* thread : family_.watched()) {
+    const bool has_run = thread->read_at < woke_at_ && family_.read_counts(*thread) != 0;
+    if (has_run || thread->stat.state == 'R') family_.read_stat(*thread);
+    if (!thread->is_gone) (thread->stat.state == 'R' ? busy_cpus_ : quiet_cpus_).push_back(thread->stat.cpu);
+  }
+  const Nanoseconds now = clock_now();
+  for (const auto& [cpu, time] : family_.birthplaces()) {
+    if (time + kBirthplaceMemory > now) busy_cpus_.push_back(cpu);
+  }
+  sort_and_merge(busy_cpus_);
+  sort_and_merge(quiet_cpus_);
+  std::erase_if(quiet_cpus_, [&](int cpu) { return std::ranges::binary_search(busy_cpus_, cpu); });
+}
+
+void TimerTrigger::prepare_tick() {
+  // The scheduler lets us preempt only while we use less than our share of a CPU, so each try waits longer.
+  if (std::exchange(is_late_, false) && retry_after_ <= kLastRetry) {
+    next_tick_ = clock_now();
+    time_stood_for_ += retry_after_ * round_length();
+    return schedule(std::exchange(retry_after_, 2 * retry_after_));
+  }
+  retry_after_ = kFirstRetry;
   // Only now do we know where they are: a thread that we let go takes an idle CPU if there is one.
-  std::set<int> cpus;
-  for (const uint32_t tid : runnable_) {
-    const auto found = threads.find(tid);
-    if (const auto stat = found != threads.end() ? found->second.read_stat() : std::nullopt)
-      cpus.insert(stat->cpu);
+  if (++place_in_round_ >= round_length() || family_.watched().size() <= kFewThreads) list_cpus();
+  family_.sweep();
+  if (round_length() == 0) {
+    next_tick_ = UINT64_MAX;
+    return;
   }
-  busy_cpus_ = std::max<size_t>(cpus.size(), 1);
-  if (cpus.empty()) return;
-  const auto next = cpus.upper_bound(sched_getcpu());
-  const int cpu = next != cpus.end() ? *next : *cpus.begin();
+  if (place_in_round_ >= round_length()) place_in_round_ = 0;
+  const bool is_quiet = place_in_round_ == busy_cpus_.size();
+  move_to(is_quiet ? quiet_cpus_[++rounds_ % quiet_cpus_.size()] : busy_cpus_[place_in_round_]);
+  time_stood_for_ = pace_.interval() * (is_quiet ? std::min(quiet_cpus_.size(), kMostQuietCpus) : 1);
+  schedule(pace_.interval() / round_length());
+}
+
+// A fixed period would beat with a periodic program.
+void TimerTrigger::schedule(Nanoseconds mean) {
+  sleep_again();
+  const Nanoseconds now = clock_now();
+  next_tick_ = std::max(std::min(next_tick_, now) + between(mean / 2, mean * 3 / 2),
+                        now + between(mean / 4, mean / 2));
+}
+
+void TimerTrigger::sleep_again() {
+  time_before_sleep_ = clock_now(CLOCK_THREAD_CPUTIME_ID);
+  counts_before_sleep_ = self_->counts().value_or(SchedulerCounts{});
+}
+
+Nanoseconds TimerTrigger::time_for_tick() const {
+  return clock_now(CLOCK_THREAD_CPUTIME_ID) - time_before_sleep_;
+}
+
+void TimerTrigger::move_to(int cpu) {
   if (std::exchange(pinned_to_, cpu) == cpu) return;
   cpu_set_t destination{};
   CPU_SET(cpu, &destination);

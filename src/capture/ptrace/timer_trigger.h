@@ -1,16 +1,13 @@
 #pragma once
 
-#include <sched.h>
-
 #include <random>
-#include <utility>
 #include <vector>
 
-#include "capture/ptrace/tracee.h"
+#include "capture/ptrace/family.h"
 
 namespace hotline {
 
-// Samples threads that have no overflow signal, by interrupting them at jittered times.
+// Chooses when and whom to sample, at jittered times.
 //
 // An interrupt sent from another CPU takes microseconds to arrive, and a thread that makes a system call
 // meanwhile stops there instead, which badly skews a profile. So the calling thread first moves to the
@@ -18,37 +15,53 @@ namespace hotline {
 // it is interrupted.
 class TimerTrigger {
  public:
-  explicit TimerTrigger(Nanoseconds period);
+  TimerTrigger(Family& family, const Pace& pace);
 
-  // When tick() is due; never, while there is nothing to sample.
+  // Never, while there is nothing to sample.
   Nanoseconds next_tick() const { return next_tick_; }
-  // Finds the threads that have run lately, so that idle ones cost nothing at each tick.
-  void scan(Tracees& threads);
-  void watch(uint32_t new_thread);
-  // Interrupts the threads that are due on this CPU.
-  void tick(Tracees& threads);
-  void skip_tick() { schedule(); }
-  // Whether interrupts are out, so that moving away would leave their threads waiting.
-  bool is_waiting(const Tracees& threads) const;
-  // Moves to where the next tick is needed. Call it before sleeping.
-  void take_position(const Tracees& threads);
-
-  // For a thread that will get no more samples.
-  void write_off(Tracee& thread);
-  // Samples that a thread's run time called for, but that came too late to stand for it.
-  uint64_t take_missed() { return std::exchange(missed_, 0); }
+  // Right after sleeping until next_tick(): the thread that our waking has preempted, if it is the subject's.
+  FamilyThread* find_preempted();
+  // Right before stopping it: the periods that its sample stands for. 0 if it has had more than its due, or
+  // no longer stands where our timer caught it.
+  int64_t weigh(const FamilyThread& thread);
+  // Our CPU time since we went to sleep.
+  Nanoseconds time_for_tick() const;
+  // Looks where the threads are now, moves to the CPU whose turn it is, and sets the next tick.
+  void prepare_tick();
+  // After waking for something other than the tick.
+  void sleep_again();
+  // When another thread takes over the calls.
+  void change_thread();
 
  private:
-  void schedule();
+  bool was_preempted(FamilyThread& thread, int cpu, std::optional<Nanoseconds> our_start);
+  bool is_moment_fair();
+  void list_cpus();
+  size_t round_length() const { return busy_cpus_.size() + (quiet_cpus_.empty() ? 0 : 1); }
+  void move_to(int cpu);
+  void schedule(Nanoseconds mean);
+  Nanoseconds between(Nanoseconds least, Nanoseconds most);
 
-  Nanoseconds period_;
+  Family& family_;
+  const Pace& pace_;
+  std::optional<ThreadProbe> self_;
   Nanoseconds next_tick_ = UINT64_MAX;
-  std::vector<uint32_t> watched_;
-  std::vector<uint32_t> runnable_;
-  size_t busy_cpus_ = 1;
+  Nanoseconds time_stood_for_ = 0;  // By a sample at that tick.
+  Nanoseconds woke_at_ = 0;
+
+  Nanoseconds time_before_sleep_ = 0;
+  SchedulerCounts counts_before_sleep_;
+  Nanoseconds waited_ = 0;
+  bool counts_no_wait_ = false;
+  bool is_late_ = false;
+  Nanoseconds retry_after_ = 0;
+
+  // A round visits each CPU on which a thread runs, and one of those on which a thread may wake.
+  std::vector<int> busy_cpus_;
+  std::vector<int> quiet_cpus_;
+  size_t place_in_round_ = 0;
+  size_t rounds_ = 0;
   int pinned_to_ = -1;
-  bool positioned_ = true;
-  uint64_t missed_ = 0;
   std::minstd_rand random_{std::random_device()()};
 };
 

@@ -1,60 +1,52 @@
 #pragma once
 
-#include "capture/perf/event_spec.h"
-#include "capture/ptrace/mailbox.h"
+#include "capture/ptrace/stopped_thread_x86_64.h"
 #include "capture/ptrace/timer_trigger.h"
-#include "capture/subject.h"
 
 namespace hotline {
 
-struct TracerOptions {
-  EventSpec event;
-  bool has_perf_events = false;  // Then they trigger samples, and others tell of forks and mappings.
-  bool whole_subject = false;    // Otherwise only the processes that are asked for, until they exec.
-  Subject subject;
-};
-
-// Stops threads for microseconds and copies them. The kernel ties a tracee to one thread, so this lives
-// on a thread of its own, which does nothing slow: a traced program waits for it at each signal. When that
-// thread ends, or is killed, the kernel lets every tracee go.
+// Seizes a running thread, stops it, copies it and lets it go, all in some microseconds. At all other times
+// nothing is traced, and no signal is ever sent. The kernel ties a tracee to one thread of ours, and lets it
+// go when that ends or is killed.
 class Tracer {
  public:
-  // Seizes the subject, if it is to be traced whole; throws if that is refused.
+  // Throws if the subject may not be traced.
   Tracer(const TracerOptions& options, TracerMailbox& mailbox);
   // Until the mailbox says stop. SIGCHLD must be blocked; sending it makes this look at the mailbox.
   void run();
 
  private:
-  void seize_process(uint32_t pid);
-  Tracee& add_tracee(uint32_t pid, uint32_t tid);
-  void remove_tracee(uint32_t tid);
-  bool serve_mailbox();
-  void scan();
-  void let_go();
+  // A thread that we have seized.
+  struct Hold {
+    uint32_t pid = 0;
+    Nanoseconds since = 0;
+    int64_t weight = 0;
+  };
+
+  // On a thread of its own, until that has to end.
+  void serve();
+  void serve_mailbox();
+  void tick();
+  void interrupt(FamilyThread& thread);
+  // False if the thread must not be held now.
+  bool guard_children(const FamilyThread& thread);
+  void take_census();
 
   void handle_stops();
-  void on_stop(uint32_t tid, int signal, int event);
-  int on_signal(Tracee& thread, int signal);
-  void on_birth(uint32_t creator_tid, uint32_t tid);
-  void on_exec(uint32_t pid);
-  void on_exit(Tracee& thread);
-  void take_sample(Tracee& thread, int64_t weight);
-
-  void post(decltype(TracerMailbox::Item::content) content);
-  // For what perf events tell when they are there.
-  void post_side_band(Event event);
+  // False while the thread has yet to stop.
+  bool handle_stop(uint32_t tid, const Hold& hold);
+  void take_sample(FamilyThread& thread, const StoppedThread& stopped, const Hold& hold);
 
   const TracerOptions& options_;
   TracerMailbox& mailbox_;
-  Tracees threads_;
-  std::map<uint32_t, int> threads_by_process_;
-  // Until its exec, which a tracer that takes over later has missed.
-  uint32_t held_child_ = options_.whole_subject ? options_.subject.held_child : 0;
+  Pace pace_;
+  Family family_;
   TimerTrigger timer_;
   LiveCopier copier_;
-  Nanoseconds next_scan_ = 0;
-  Nanoseconds run_time_offset_ = 0;  // Added to the living threads' run time, gives the subject's.
-  bool command_ended_ = false;
+  std::map<uint32_t, Hold> holds_;        // Those that we have interrupted.
+  std::map<uint32_t, uint32_t> guarded_;  // Those that only the end of our thread lets go, and their parents.
+  Nanoseconds next_census_ = 0;
+  Nanoseconds give_up_at_ = UINT64_MAX;  // Once the mailbox has said stop.
 };
 
 }  // namespace hotline
