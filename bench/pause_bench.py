@@ -51,7 +51,7 @@ def run(scratch: Path) -> None:
     alone, *recorded = gaps([loop, "1"], *([*recorder, "--", loop, "1"] for recorder in ways.values()))
     for name, (_, lost) in zip(ways, recorded):
         figure(
-            f"time taken from the target at 999 Hz, {name}",
+            f"time taken from the target by default, {name}",
             lost - alone[1],
             "%",
             at_most=1 if name == "bpf" else 3,

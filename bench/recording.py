@@ -35,7 +35,7 @@ def recorders(scratch: Path) -> dict[str, list[str | Path]]:
         "bpf": record + ["--capture", "bpf"],
         "perf": [*AS_ORDINARY_USER, *record, "--capture", "perf"],
         "ptrace": [*AS_ORDINARY_USER, *record, "--capture", "ptrace"],
-        "ptrace-timer": [*AS_ORDINARY_USER, compiled(scratch, "bench/programs/without_perf.c"), *record],
+        "denied": [*AS_ORDINARY_USER, compiled(scratch, "bench/programs/without_perf.c"), *record],
     }
     return {
         name: command + ["-o", scratch / f"{name}.hotline"]
@@ -83,7 +83,7 @@ def show_slowdown(loop: Command, recorder_prefix: Command = ()) -> None:
     alone, floor, *recorded = (lost for (lost,) in gaps(loop, timer, *ours, runs=5))
     for name, lost in zip(USERS, recorded):
         figure(
-            f"time taken at 999 Hz under 60 frames, {name}",
+            f"time taken by default under 60 frames, {name}",
             lost - alone,
             "%",
             at_most=1 if name == "root" else 3,

@@ -2,19 +2,23 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
+#include "capture/ptrace/mailbox.h"
 
 namespace hotline {
 
 // How many periods one sample stands for: as few as keep the target's slowdown under 3%.
 class Pace {
  public:
-  Pace(Nanoseconds period, bool may_back_off) : period_(period), may_back_off_(may_back_off) {}
+  // Beside `perf`, whose own samples go on and take 1%, the tracer gets less.
+  explicit Pace(const TracerOptions& options)
+      : period_(options.period),
+        may_back_off_(options.may_back_off),
+        run_time_per_cost_(options.whole_subject ? 45 : 65) {}
 
   Nanoseconds period() const { return period_; }
   int64_t stride() const {
     return may_back_off_
-               ? static_cast<int64_t>(std::min(cost_ * kRunTimePerCost, kLongestInterval) / period_ + 1)
+               ? static_cast<int64_t>(std::min(cost_ * run_time_per_cost_, kLongestInterval) / period_ + 1)
                : 1;
   }
   // The run time from one sample of a thread to the next.
@@ -26,12 +30,12 @@ class Pace {
  private:
   // The timer's interrupt, the switches and the thread's way into its stop and out again.
   static constexpr Nanoseconds kUnseenCost = 25 * kMicrosecond;
-  static constexpr Nanoseconds kRunTimePerCost = 40;
   static constexpr Nanoseconds kLongestInterval = 50 * kMillisecond;
   static constexpr Nanoseconds kMemory = 32;  // In ticks.
 
   Nanoseconds period_;
   bool may_back_off_;
+  Nanoseconds run_time_per_cost_;
   Nanoseconds cost_ = 2 * kUnseenCost;
 };
 

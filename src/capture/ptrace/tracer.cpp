@@ -38,7 +38,7 @@ bool needs_guard(const ThreadStat& stat) {
 Tracer::Tracer(const TracerOptions& options, TracerMailbox& mailbox)
     : options_(options),
       mailbox_(mailbox),
-      pace_(options.period, options.may_back_off),
+      pace_(options),
       family_(options, mailbox, pace_),
       timer_(family_, pace_) {}
 
