@@ -9,6 +9,7 @@
 #include "inspect/inspection.h"
 #include "process/kernel_symbols.h"
 #include "process/launcher.h"
+#include "runtimes/all_traits.h"
 
 namespace hotline {
 namespace {
@@ -60,11 +61,14 @@ bool examine_machine() {
   try_out("--wall", [] { return check_perf_permission(event_named("cpu-clock")), ""; });
   try_out("hardware events",
           [] { return check_perf_permission(event_named("cycles")), "such as -e cycles"; });
-  fmt::print("\n{}\n", bpf              ? "record will use bpf."
-                       : perf && ptrace ? "record will use perf, and ptrace for PHP and Erlang."
-                       : perf           ? "record will use perf; PHP and Erlang will show only native frames."
-                       : ptrace         ? "record will use ptrace."
-                                        : "record cannot work here.");
+  const std::string with_recipes = list_runtimes(all_traits(), "and", [](const RuntimeTraits& traits) {
+    return traits.needs_recipe ? traits.label : "";
+  });
+  fmt::print("\nrecord {}.\n", bpf              ? "will use bpf"
+                               : perf && ptrace ? "will use perf, and ptrace for " + with_recipes
+                               : perf   ? "will use perf; " + with_recipes + " will show only native frames"
+                               : ptrace ? "will use ptrace"
+                                        : "cannot work here");
   return bpf || perf || ptrace;
 }
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "capture/subject.h"
 #include "pipeline/namer.h"
+#include "runtimes/all_traits.h"
 #include "runtimes/runtimes.h"
 
 namespace hotline {
@@ -46,7 +47,8 @@ std::vector<CodeRange> Inspection::code_map() {
   std::vector<CodeRange> ranges = process().code_map();
   if (ranges.empty()) {
     fail("process {} has no generated code or VM handlers to map: {}", pid_,
-         notes().empty() ? "it runs no JVM, PHP or Erlang" : notes().back());
+         notes().empty() ? "it runs no " + list_runtimes(all_traits(), "or", &RuntimeTraits::vm_name)
+                         : notes().back());
   }
   return sorted_by_address(std::move(ranges));
 }

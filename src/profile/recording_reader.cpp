@@ -263,7 +263,7 @@ class RecordDecoder {
     // A caller may be in the same batch; check() sees to it.
     if (std::is_same_v<Value, StackId>)
       return std::is_same_v<Row, Stack> ? UINT32_MAX : last_id(profile_.stacks);
-    if (std::is_same_v<Value, RuntimeKind>) return index_of(RuntimeKind::jit);
+    if (std::is_same_v<Value, RuntimeKind>) return UINT8_MAX;  // The runtimes know their own numbers.
     if (std::is_same_v<Value, FrameKind>) return index_of(FrameKind::truncated);
     if (std::is_same_v<Value, ThreadState>) return index_of(ThreadState::waiting);
     if (std::is_same_v<Value, WaitKind>) return index_of(WaitKind::other);

@@ -1,7 +1,7 @@
-hotline_library(runtimes
-  unwind
-  hotspot
-  php_runtime
-  beam
-  runtime_jitmap
-)
+hotline_library(runtimes unwind)
+
+# hotline_runtime(NAME DEPENDENCY...), in a runtime's own folder.
+function(hotline_runtime name)
+  hotline_library(${name} runtime_kit ${ARGN})
+  target_link_libraries(runtimes PUBLIC ${name})
+endfunction()

@@ -1,1 +1,1 @@
-hotline_tests(kit runtime_kit)
+hotline_tests(kit runtimes)

@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <set>
+
+#include "runtimes/all_traits.h"
 #include "runtimes/kit/address_cache.h"
 #include "runtimes/kit/fields.h"
 #include "runtimes/kit/recognition.h"
@@ -10,6 +13,29 @@ namespace {
 
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
+
+// Recordings hold the numbers, so two runtimes that took the same would be one.
+TEST(Traits, EachRuntimeHasANumberNamesAndAColourOfItsOwn) {
+  std::set<RuntimeKind> kinds;
+  std::set<std::string_view> keys;
+  std::set<int> hues;
+  for (const RuntimeTraits& traits : all_traits()) {
+    EXPECT_TRUE(kinds.insert(traits.kind).second && keys.insert(traits.key).second &&
+                hues.insert(traits.hue).second)
+        << traits.key;
+    EXPECT_EQ(traits_of(traits.kind).label, traits.label);
+    EXPECT_EQ(static_cast<bool>(traits.make), traits.kind > RuntimeKind::kernel) << traits.key;
+  }
+  EXPECT_EQ(traits_of(RuntimeKind{200}).label, "other");
+}
+
+TEST(Traits, AreListedAsInASentence) {
+  const auto listed = [](const std::vector<RuntimeTraits>& runtimes) {
+    return list_runtimes(runtimes, "or", &RuntimeTraits::key);
+  };
+  EXPECT_EQ(listed({{}, {.key = "a"}}), "a");
+  EXPECT_EQ(listed({{.key = "a"}, {}, {.key = "b"}, {.key = "c"}}), "a, b or c");
+}
 
 TEST(Fields, AreReadAtTheirWidthAndNeverPastTheBytes) {
   std::array<uint8_t, kPageSize> page{1, 2, 0xfe, 0xff};

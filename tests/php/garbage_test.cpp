@@ -29,7 +29,7 @@ struct StoppedPhp : RecipeFollower {
           read_maps(pid)[0].start + raw(ElfFile::open(command[0])->find_export("sapi_module")->address);
       write(name, *LiveMemory(pid).read<Address>(name) + 1);
     }
-    runtimes.push_back(make_php_runtime());
+    runtimes.push_back(php::traits().make());
     pipeline.emplace(runtimes, Pipeline::Options{.live = true, .follower = this});
     pipeline->processes().get(pid);
     for (const MapsEntry& entry : read_maps(pid)) {

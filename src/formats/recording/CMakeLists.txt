@@ -1,1 +1,1 @@
-hotline_library(format_recording format_common)
+hotline_library(format_recording format_common runtimes)

@@ -6,14 +6,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/labels.h"
+#include "runtimes/all_traits.h"
 
 namespace hotline {
 namespace {
 
-constexpr std::array kRuntimeNames{"none", "native", "kernel", "java", "php", "erlang", "jit"};
 constexpr std::array kFrameKindNames{"native",  "interpreted", "c1",       "c2",      "jit",
                                      "builtin", "stub",        "activity", "unknown", "truncated"};
-static_assert(kRuntimeNames.size() == index_of(RuntimeKind::jit) + 1);
 static_assert(kFrameKindNames.size() == index_of(FrameKind::truncated) + 1);
 
 std::string in_seconds(Nanoseconds time) { return fmt::format("{}.{:09}", time / kSecond, time % kSecond); }
@@ -110,8 +109,8 @@ class RowPrinter {
   }
   void print_row(size_t id, const Function& row) const {
     fmt::print("function {}{}{}{}{} runtime={}{}\n", id, field("name", row.name), field("file", row.file),
-               field("line", row.start_line), field("module", row.module),
-               kRuntimeNames[index_of(row.runtime)], field("origin", row.origin));
+               field("line", row.start_line), field("module", row.module), traits_of(row.runtime).key,
+               field("origin", row.origin));
   }
   void print_row(size_t id, const Location& row) const {
     fmt::print("location {}{} address={:#x}\n", id, field("module", row.module), row.address);

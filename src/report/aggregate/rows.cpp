@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/labels.h"
+#include "runtimes/all_traits.h"
 
 namespace hotline {
 namespace {
@@ -74,7 +75,7 @@ class Grouper {
       return named(name, path);
     }
     if (function.runtime <= RuntimeKind::native) return named("[no module]");
-    return named(fmt::format("[{}]", runtime_label(function.runtime)));
+    return named(fmt::format("[{}]", traits_of(function.runtime).label));
   }
 
   RowId instruction_row(const Frame& frame) {
@@ -170,7 +171,7 @@ std::string instruction_label(const Profile& profile, const Frame& frame, Key ke
     return profile[function.name];
   }
   if (frame.kind == FrameKind::stub || !is_vm_code) return {};
-  return fmt::format("[no {}: {} code]", name_of(key), runtime_label(function.runtime));
+  return fmt::format("[no {}: {} code]", name_of(key), traits_of(function.runtime).label);
 }
 
 Grouping group_frames(const Profile& profile, Key key) { return Grouper(profile, key).run(); }

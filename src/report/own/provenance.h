@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "report/own/rules/rules.h"
+#include "report/own/rules/all_rules.h"
 
 namespace hotline {
 

@@ -6,6 +6,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "runtimes/all_traits.h"
 
 namespace hotline {
 namespace {
@@ -59,8 +60,11 @@ bool is_source_without_extension(std::string_view path, std::string_view bytes) 
   if (base_name(path).find('.') != std::string_view::npos) return false;
   const std::string_view first_line = bytes.substr(0, std::min<size_t>(bytes.find('\n'), 200));
   const auto says = [&](std::string_view word) { return first_line.find(word) != std::string_view::npos; };
+  const auto runs_it = [&](const RuntimeTraits& traits) {
+    return std::ranges::any_of(traits.source.interpreters, says);
+  };
   return first_line.starts_with("<?php") || says("-*- C++ -*-") ||
-         (first_line.starts_with("#!") && (says("php") || says("escript") || says("elixir")));
+         (first_line.starts_with("#!") && std::ranges::any_of(all_traits(), runs_it));
 }
 
 }  // namespace hotline

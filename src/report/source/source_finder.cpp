@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file_time.h"
 #include "base/text.h"
+#include "runtimes/all_traits.h"
 
 namespace hotline {
 namespace {
@@ -16,6 +17,8 @@ namespace {
 using Path = std::filesystem::path;
 
 constexpr size_t kMostPlacesOfAKind = 8;
+
+const SourceTraits& source_traits(const Function& function) { return traits_of(function.runtime).source; }
 
 std::set<Path> modules_named(const Profile& profile, std::string_view name) {
   std::set<Path> paths;
@@ -39,7 +42,7 @@ bool is_in_package(const SourceFile& file, const std::string& path) {
 
 bool fits(const SourceFile& file, const Function& function, const std::string& path) {
   const bool is_java =
-      function.runtime == RuntimeKind::java && path.ends_with(".java") && !path.starts_with('/');
+      source_traits(function).lies_in_packages && path.ends_with(".java") && !path.starts_with('/');
   return !is_java || is_in_package(file, path);
 }
 
@@ -83,7 +86,7 @@ const SourceFile* SourceFinder::find(FunctionId id, StringId file) {
   const Function& function = profile_[id];
   std::string path = profile_[file];
   if (path.empty() || path.size() > PATH_MAX || path.find('\0') != std::string::npos) return nullptr;
-  if (function.runtime == RuntimeKind::java && path.find('/') == std::string::npos) {
+  if (source_traits(function).lies_in_packages && path.find('/') == std::string::npos) {
     path = java_source_path(profile_[function.name], path);
   }
   const auto [entry, is_new] = files_.try_emplace(path);
@@ -113,37 +116,31 @@ std::optional<SourceFile> SourceFinder::search(const Function& function, const s
 }
 
 std::optional<SourceFile> SourceFinder::where_built(const Function& function, const std::string& path) const {
+  std::vector<std::string_view> folders = source_traits(function).folders;
+  folders.insert(folders.begin(), ".");
   for (const std::string& home : homes_) {
-    for (const char* way : {".", "src", "src/main/java", "src/test/java"}) {
-      const Path whole = Path(home) / way / path;
+    for (const std::string_view folder : folders) {
+      const Path whole = Path(home) / folder / path;
       std::optional<SourceFile> file = read_source(root_, whole, whole.lexically_normal());
       if (file && fits(*file, function, path)) return file;
-      if (function.runtime != RuntimeKind::java) break;
     }
   }
   return std::nullopt;
 }
 
-// Java and Erlang know only the end of a file's path.
+// For the runtimes that know only the end of a file's path.
 std::vector<std::string> SourceFinder::trees_beside(const Function& function) const {
+  const SourceTraits& traits = source_traits(function);
   std::vector<std::string> trees;
-  if (function.runtime == RuntimeKind::java) {
-    for (const Process& process : profile_.processes) {
-      const std::string& jar = profile_[process.program];
-      if (!jar.ends_with(".jar") || trees.size() == kMostPlacesOfAKind) continue;
+  if (traits.trees.empty()) return trees;
+  for (const Process& process : profile_.processes) {
+    const std::string& jar = profile_[process.program];
+    if (traits.lies_in_packages && jar.ends_with(".jar") && trees.size() < kMostPlacesOfAKind)
       trees.push_back(jar.substr(0, jar.size() - 4) + "-sources.jar");
-    }
-    for (const Path& jvm : modules_named(profile_, "libjvm.so")) {
-      trees.push_back((jvm.parent_path() / "../src.zip").lexically_normal());
-      // JDK 8 keeps the library in jre/lib/amd64/server.
-      trees.push_back((jvm.parent_path() / "../../../../src.zip").lexically_normal());
-    }
-  } else if (function.runtime == RuntimeKind::erlang) {
-    for (const Path& beam : modules_named(profile_, "beam.smp")) {
-      trees.push_back((beam.parent_path() / "../../lib").lexically_normal());
-    }
-  } else {
-    return {};
+  }
+  for (const auto& [binary, path] : traits.trees) {
+    for (const Path& module : modules_named(profile_, binary))
+      trees.push_back((module.parent_path() / path).lexically_normal());
   }
   trees.insert(trees.end(), homes_.begin(), homes_.end());
   return trees;
@@ -155,7 +152,7 @@ std::optional<SourceFile> SourceFinder::search_trees(const std::vector<std::stri
     // Nobody asked us to search the current directory, and it may be a whole disk.
     const bool is_given = std::ranges::count(options_.trees, tree) > 0;
     SourceTree& listed = trees_.try_emplace(tree, tree, is_given ? 500'000 : 20'000).first->second;
-    const bool whole_path = function.runtime == RuntimeKind::java || !is_given;
+    const bool whole_path = source_traits(function).lies_in_packages || !is_given;
     const auto is_right = [&](const SourceFile& file) { return fits(file, function, path); };
     if (auto file = listed.find(path, whole_path, is_right)) return file;
   }

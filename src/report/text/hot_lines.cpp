@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "report/text/row_table.h"
+#include "runtimes/all_traits.h"
 
 namespace hotline {
 namespace {
@@ -26,8 +27,8 @@ struct RowTraits {
 
 // A Java class without debug information, or a function in a perf map: the program's own code, not a helper.
 bool is_program_without_lines(const Function& function, const Frame& frame) {
-  return (function.runtime == RuntimeKind::java || function.runtime == RuntimeKind::jit) &&
-         function.start_line == 0 && frame.kind <= FrameKind::jit;
+  return traits_of(function.runtime).may_lack_lines && function.start_line == 0 &&
+         frame.kind <= FrameKind::jit;
 }
 
 std::vector<RowTraits> traits_of(const Profile& profile, const Grouping& grouping) {

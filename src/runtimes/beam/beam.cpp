@@ -43,10 +43,18 @@ class BeamRuntime final : public Runtime {
 };
 
 }  // namespace
+
+RuntimeTraits traits() {
+  return {.kind = RuntimeKind::erlang,
+          .key = "erlang",
+          .label = "Erlang",
+          .hue = 345,
+          .make = std::make_unique<BeamRuntime>,
+          .vm_name = "Erlang",
+          .needs_recipe = true,
+          .jit_binary = "beam.smp",
+          .rules = rules,
+          .source = {.trees = {{"beam.smp", "../../lib"}}, .interpreters = {"escript", "elixir"}}};
+}
+
 }  // namespace hotline::beam
-
-namespace hotline {
-
-std::unique_ptr<Runtime> make_beam_runtime() { return std::make_unique<beam::BeamRuntime>(); }
-
-}  // namespace hotline

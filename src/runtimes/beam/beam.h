@@ -1,6 +1,6 @@
 #pragma once
 
-#include "unwind/runtime.h"
+#include "runtimes/kit/traits.h"
 
 // Each folder builds on those before it:
 //
@@ -9,9 +9,10 @@
 //   vm/      where one running VM keeps things, and which module was where at a given moment
 //   stack/   what a sample copies, and the frames made of it
 
-namespace hotline {
+namespace hotline::beam {
 
 // Erlang and Elixir, on the JIT of OTP 25 to 29.
-std::unique_ptr<Runtime> make_beam_runtime();
+RuntimeTraits traits();
+RuntimeRules rules();
 
-}  // namespace hotline
+}  // namespace hotline::beam

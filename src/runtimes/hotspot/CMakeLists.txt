@@ -1,1 +1,1 @@
-hotline_library(hotspot unwind java ${ZYDIS_LIBRARY})
+hotline_runtime(hotspot java ${ZYDIS_LIBRARY})

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "unwind/runtime.h"
+#include "runtimes/kit/traits.h"
 
 // Includes point down this list:
 //
@@ -13,6 +13,7 @@
 namespace hotline::hotspot {
 
 // The HotSpot JVM of OpenJDK and its relatives, read from outside through its own structure tables.
-std::unique_ptr<Runtime> make_runtime();
+RuntimeTraits traits();
+RuntimeRules rules();
 
 }  // namespace hotline::hotspot

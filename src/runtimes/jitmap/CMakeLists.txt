@@ -1,1 +1,1 @@
-hotline_library(runtime_jitmap unwind)
+hotline_runtime(runtime_jitmap)

@@ -188,12 +188,13 @@ std::vector<std::string> JitNames::take_notes() {
     }
   }
   if (!notes.empty() || dump_ || !map_.log().table().all().empty()) return notes;
-  if (!is_known_vm_) {
+  if (known_vms_.empty()) {
     notes.emplace_back(
         "generated code has no names; have its runtime write a jitdump or a perf map, as node --perf-prof "
         "does");
   } else if (origin_) {  // For a live one, its own runtime has said why not.
-    notes.emplace_back("perf.data has no names for Java and Erlang code; use 'hotline record' instead");
+    notes.push_back(
+        fmt::format("perf.data has no names for {} code; use 'hotline record' instead", known_vms_));
   }
   return notes;
 }

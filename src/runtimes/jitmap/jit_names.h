@@ -17,8 +17,8 @@ class JitNames final : public LateNames {
   bool has_dump() const { return dump_.has_value(); }
   bool has_log() const { return has_dump() || map_.may_grow(); }
   void process_ended();
-  // The process is a VM whose code Hotline names by itself when it can.
-  void set_known_vm() { is_known_vm_ = true; }
+  // The process is one of these VMs, whose code Hotline names by itself when it can.
+  void set_known_vms(std::string names) { known_vms_ = std::move(names); }
 
   void catch_up() override;
   uint64_t version() const override { return version_; }
@@ -49,7 +49,7 @@ class JitNames final : public LateNames {
   Provenance provenance_;
   std::optional<LogFile> dump_;
   LogFile map_;
-  bool is_known_vm_ = false;
+  std::string known_vms_;
   bool has_ended_ = false;
   bool is_finished_ = false;
   uint64_t version_ = 1;

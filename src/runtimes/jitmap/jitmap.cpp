@@ -8,8 +8,8 @@ namespace {
 
 class JitProcess final : public RuntimeProcess {
  public:
-  explicit JitProcess(const Target& target)
-      : target_(target), names_(std::make_shared<jitmap::JitNames>(target)) {
+  JitProcess(const Target& target, const std::vector<RuntimeTraits>& others)
+      : target_(target), others_(others), names_(std::make_shared<jitmap::JitNames>(target)) {
     for (const Mapping& mapping : target.mappings.all()) on_mapping(mapping);
     poll();
   }
@@ -36,7 +36,12 @@ class JitProcess final : public RuntimeProcess {
 
   void on_mapping(const Mapping& mapping) override {
     const std::string_view name = base_name(mapping.path);
-    if (name.starts_with("libjvm.so") || name.starts_with("beam.smp")) names_->set_known_vm();
+    for (const RuntimeTraits& other : others_) {
+      if (other.jit_binary.empty() || !name.starts_with(other.jit_binary)) continue;
+      names_->set_known_vms(list_runtimes(others_, "and", [](const RuntimeTraits& each) {
+        return each.jit_binary.empty() ? "" : each.label;
+      }));
+    }
     // After a fork, the parent's dump goes on to describe code that the child does not have.
     if (!names_->has_dump() && name.starts_with("jit-") && name.ends_with(".dump") &&
         mapping.time >= target_.start_time)
@@ -45,21 +50,36 @@ class JitProcess final : public RuntimeProcess {
 
  private:
   const Target& target_;
+  const std::vector<RuntimeTraits>& others_;
   std::shared_ptr<jitmap::JitNames> names_;
 };
 
 class JitmapRuntime final : public Runtime {
  public:
+  explicit JitmapRuntime(std::vector<RuntimeTraits> others) : others_(std::move(others)) {}
+
   std::unique_ptr<RuntimeProcess> attach(RuntimeHost& host, const Mapping& mapping) const override {
     const Target& target = host.target();
     const bool may_be_generated = !mapping.image && mapping.path != "[vsyscall]" && mapping.path != "[vdso]";
-    return may_be_generated && (target.is_live || target.origin) ? std::make_unique<JitProcess>(target)
-                                                                 : nullptr;
+    return may_be_generated && (target.is_live || target.origin)
+               ? std::make_unique<JitProcess>(target, others_)
+               : nullptr;
   }
+
+ private:
+  std::vector<RuntimeTraits> others_;
 };
 
 }  // namespace
 
-std::unique_ptr<Runtime> make_jitmap_runtime() { return std::make_unique<JitmapRuntime>(); }
+RuntimeTraits jitmap::traits(const std::vector<RuntimeTraits>& others) {
+  return {.kind = RuntimeKind::jit,
+          .key = "jit",
+          .label = "JIT",
+          .hue = 178,
+          .make = [others] { return std::make_unique<JitmapRuntime>(others); },
+          .rules = jitmap::rules,
+          .may_lack_lines = true};
+}
 
 }  // namespace hotline

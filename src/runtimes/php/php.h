@@ -1,9 +1,10 @@
 #pragma once
 
-#include "unwind/runtime.h"
+#include "runtimes/kit/traits.h"
 
-namespace hotline {
+namespace hotline::php {
 
-std::unique_ptr<Runtime> make_php_runtime();
+RuntimeTraits traits();
+RuntimeRules rules();
 
-}  // namespace hotline
+}  // namespace hotline::php

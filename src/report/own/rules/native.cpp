@@ -1,4 +1,4 @@
-#include "report/own/rules/rules.h"
+#include "report/own/rules/all_rules.h"
 
 namespace hotline {
 

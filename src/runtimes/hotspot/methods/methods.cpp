@@ -66,20 +66,18 @@ const Site& JavaMethod::interpreted_site(int32_t index, const Codelet* codelet, 
 Methods::Entry& Methods::read_entry(Address address) {
   MethodFacts facts = reader_.read(address);
   const size_t identity = reader_.read_identity(address);
-  const auto known = entries_.find(address);
-  if (known != entries_.end() && known->second.method->facts() == facts) {
-    Lease& lease = known->second.lease;
+  if (Entry* known = entries_.unproven(address); known != nullptr && known->value->facts() == facts) {
+    Lease& lease = known->proof.lease;
     if (clock_.may_have_returned(lease)) lease = clock_.grant();
     clock_.renew(lease);
-    known->second.identity = identity;
-    return known->second;
+    known->proof.identity = identity;
+    return *known;
   }
   std::vector<SiteInstruction> body = reader_.read_body(facts);
   std::string origin = reader_.read_origin(facts);
   ++learned_;
-  return entries_[address] = {
-             std::make_unique<JavaMethod>(std::move(facts), std::move(origin), std::move(body)),
-             clock_.grant(), identity, clock_.reading_time()};
+  return entries_.keep(address, {clock_.grant(), identity, clock_.reading_time()},
+                       std::make_unique<JavaMethod>(std::move(facts), std::move(origin), std::move(body)));
 }
 
 JavaMethod* Methods::read(Address address) {
@@ -89,21 +87,21 @@ JavaMethod* Methods::read(Address address) {
   reader_tick_.reset();
   try {
     const Entry& entry = read_entry(address);
-    if (clock_.latest_tick() == tick && entry.lease.found_tick <= tick) reader_tick_ = tick;
-    return clock_.was_there_at_sample(entry.lease) ? entry.method.get() : nullptr;
+    if (clock_.latest_tick() == tick && entry.proof.lease.found_tick <= tick) reader_tick_ = tick;
+    return clock_.was_there_at_sample(entry.proof.lease) ? entry.value.get() : nullptr;
   } catch (const BadStructure&) {
     return nullptr;
   }
 }
 
 // The old methods of a redefined class are freed with no count, so then each batch must look for itself.
-bool Methods::has_kept_identity(Address address, Entry& entry) {
+bool Methods::has_kept_identity(Address address, Proof& proof) {
   try {
-    if (reader_.read_identity(address) != entry.identity) return false;
+    if (reader_.read_identity(address) != proof.identity) return false;
   } catch (const BadStructure&) {
     return false;
   }
-  entry.identity_time = clock_.reading_time();
+  proof.identity_time = clock_.reading_time();
   return true;
 }
 
@@ -113,18 +111,18 @@ JavaMethod* Methods::read_replaced(Address address) {
   reader_tick_.reset();
   JavaMethod* method = read(address);
   if (learned == learned_) return method;
-  entries_[address].lease.found_tick = UINT64_MAX;
+  entries_.unproven(address)->proof.lease.found_tick = UINT64_MAX;
   return nullptr;
 }
 
 JavaMethod* Methods::find_afresh(Address address) {
-  if (const auto found = entries_.find(address); found != entries_.end()) found->second.lease.expiry_tick = 0;
+  if (Entry* known = entries_.unproven(address)) known->proof.lease.expiry_tick = 0;
   reader_tick_.reset();
   return find(address);
 }
 
 void Methods::drop_abandoned() {
-  absl::erase_if(entries_, [&](const auto& each) { return clock_.is_abandoned(each.second.lease); });
+  entries_.drop_if([&](const Proof& proof) { return clock_.is_abandoned(proof.lease); });
   reader_.forget();
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtimes/hotspot/methods/method_reader.h"
 #include "runtimes/hotspot/vm/reuse_clock.h"
+#include "runtimes/kit/address_cache.h"
 #include "unwind/walk.h"
 
 namespace hotline::hotspot {
@@ -43,11 +44,11 @@ class Methods {
   // The method that was at `address` at the clock's sample; null if none can be shown to have been.
   // It lasts until the next call.
   JavaMethod* find(Address address) {
-    const auto found = entries_.find(address);
-    if (found == entries_.end() || clock_.needs_check(found->second.lease)) return read(address);
-    if (clock_.may_miss_since(found->second.identity_time) && !has_kept_identity(address, found->second))
+    Entry* known = entries_.unproven(address);
+    if (known == nullptr || clock_.needs_check(known->proof.lease)) return read(address);
+    if (clock_.may_miss_since(known->proof.identity_time) && !has_kept_identity(address, known->proof))
       return read_replaced(address);
-    return clock_.was_there_at_sample(found->second.lease) ? found->second.method.get() : nullptr;
+    return clock_.was_there_at_sample(known->proof.lease) ? known->value.get() : nullptr;
   }
 
   // For a frame that does not fit the method: reads it again, unless this batch has done so.
@@ -58,21 +59,22 @@ class Methods {
   uint64_t learned() const { return learned_; }
 
  private:
-  struct Entry {
-    std::unique_ptr<JavaMethod> method;
+  struct Proof {
     Lease lease;
     size_t identity = 0;
     Nanoseconds identity_time = 0;
   };
+  using Cache = kit::AddressCache<std::unique_ptr<JavaMethod>, Proof>;
+  using Entry = Cache::Entry;
 
   JavaMethod* read(Address address);
-  bool has_kept_identity(Address address, Entry& entry);
+  bool has_kept_identity(Address address, Proof& proof);
   JavaMethod* read_replaced(Address address);
   Entry& read_entry(Address address);
 
   MethodReader reader_;
   const ReuseClock& clock_;
-  absl::flat_hash_map<Address, Entry> entries_;
+  Cache entries_;
   // Set while all that the reader remembers was running, and has been read, at this tick.
   std::optional<uint64_t> reader_tick_;
   uint64_t learned_ = 0;

@@ -49,7 +49,7 @@ struct RoleRule {
 };
 
 struct RuntimeRules {
-  RuntimeKind runtime{};
+  RuntimeKind runtime{};  // A runtime's traits fill it in.
   // The first that applies decides. A function that no table has a rule for is the user's.
   std::vector<CodeRule> code;
   // Its first group, in a function's module or a program's name, is what one maker's modules share.
@@ -60,18 +60,6 @@ struct RuntimeRules {
   std::vector<RoleRule> functions;  // Of any runtime, since a VM waits in its native code.
   std::vector<RoleRule> threads;    // For a thread that shows only the VM's native code.
 };
-
-RuntimeRules erlang_rules();
-RuntimeRules go_rules();
-RuntimeRules java_rules();
-RuntimeRules jit_rules();
-RuntimeRules kernel_rules();
-RuntimeRules native_rules();
-RuntimeRules php_rules();
-RuntimeRules rust_rules();
-
-// In the order in which they are asked.
-const std::vector<RuntimeRules>& all_rules();
 
 // Where a distribution, or a manager of language versions, installs things.
 inline constexpr std::string_view kSystemPath =

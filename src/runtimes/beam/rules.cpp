@@ -1,12 +1,11 @@
-#include "report/own/rules/rules.h"
+#include "runtimes/beam/beam.h"
 
-namespace hotline {
+namespace hotline::beam {
 
 // The modules of erts, kernel, stdlib and Elixir are known by name, since their files have no folder.
-RuntimeRules erlang_rules() {
+RuntimeRules rules() {
   using enum Provenance;
   return {
-      .runtime = RuntimeKind::erlang,
       .code =
           {{.provenance = platform,
             .module =
@@ -38,4 +37,4 @@ RuntimeRules erlang_rules() {
       .vm_binaries = R"(/(?:beam\.\w+|erlexec|erl_child_setup|inet_gethost|escript)$)"};
 }
 
-}  // namespace hotline
+}  // namespace hotline::beam

@@ -1,13 +1,12 @@
-#include "report/own/rules/rules.h"
+#include "runtimes/hotspot/hotspot.h"
 
-namespace hotline {
+namespace hotline::hotspot {
 
 // A Java function's module is its package.
-RuntimeRules java_rules() {
+RuntimeRules rules() {
   using enum Provenance;
   using enum Role;
   return {
-      .runtime = RuntimeKind::java,
       .code =
           {{.provenance = platform, .name = R"([^(]*(?:\$\$|\$Proxy\d))"},
            {.provenance = platform,
@@ -62,4 +61,4 @@ RuntimeRules java_rules() {
            R"(Concurrent Mark-Sweep|String ?Dedup|VM Thread$)"}}};
 }
 
-}  // namespace hotline
+}  // namespace hotline::hotspot

@@ -1,12 +1,11 @@
-#include "report/own/rules/rules.h"
+#include "runtimes/php/php.h"
 
-namespace hotline {
+namespace hotline::php {
 
-RuntimeRules php_rules() {
+RuntimeRules rules() {
   using enum Provenance;
   using enum Role;
   return {
-      .runtime = RuntimeKind::php,
       .code = {{.provenance = platform, .file = R"(^/etc/|/vendor/(?:composer/\w+\.php|autoload\.php|bin/))"},
                {.provenance = package, .file = R"(^(.*/vendor/[^/]+/[^/]+)/)"},
                {.provenance = package, .file = R"(^phar://(.*?\.phar)/)"},
@@ -23,4 +22,4 @@ RuntimeRules php_rules() {
                     {socket, R"(mysqli(?:_|::)|curl_(?:multi_)?(?:exec|select)$|pg_|Redis::|Memcached::)"}}};
 }
 
-}  // namespace hotline
+}  // namespace hotline::php

@@ -1,16 +1,15 @@
-#include "report/own/rules/rules.h"
+#include "runtimes/jitmap/jitmap.h"
 
-namespace hotline {
+namespace hotline::jitmap {
 
 // A perf map has only names. V8's end with the script's path: "JS:*parse /app.js:3:1".
-RuntimeRules jit_rules() {
+RuntimeRules rules() {
   using enum Provenance;
-  return {.runtime = RuntimeKind::jit,
-          .code = {{.provenance = platform, .name = R"(.* node:|.*/node_modules/|.* /usr/(?:share|lib)/)"},
+  return {.code = {{.provenance = platform, .name = R"(.* node:|.*/node_modules/|.* /usr/(?:share|lib)/)"},
                    {.provenance = user, .name = R"(.*[ :]/.*\.\w+(?::\d+)*$)"},
                    {.provenance = platform, .file = "^$|^node:"},
                    {.provenance = package, .file = R"(^(.*/node_modules/(?:@[^/]+/)?[^/]+)/)"},
                    {.provenance = package, .file = kSystemPath}}};
 }
 
-}  // namespace hotline
+}  // namespace hotline::jitmap

@@ -1,0 +1,19 @@
+#include "report/own/rules/all_rules.h"
+
+#include "runtimes/all_traits.h"
+
+namespace hotline {
+
+const std::vector<RuntimeRules>& all_rules() {
+  static const std::vector<RuntimeRules> rules = [] {
+    std::vector<RuntimeRules> list;
+    for (const RuntimeTraits& traits : all_traits()) {
+      if (traits.rules != nullptr) list.emplace_back(traits.rules()).runtime = traits.kind;
+    }
+    list.insert(list.end(), {go_rules(), rust_rules(), native_rules(), kernel_rules()});
+    return list;
+  }();
+  return rules;
+}
+
+}  // namespace hotline

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "runtimes/kit/rules.h"
+
+namespace hotline {
+
+// For code that needs no runtime to be recorded. The others are among their runtimes' traits.
+RuntimeRules go_rules();
+RuntimeRules kernel_rules();
+RuntimeRules native_rules();
+RuntimeRules rust_rules();
+
+// In the order in which they are asked.
+const std::vector<RuntimeRules>& all_rules();
+
+}  // namespace hotline
