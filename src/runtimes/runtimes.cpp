@@ -6,7 +6,12 @@
 #include "runtimes/jitmap/jitmap.h"
 
 // One line for each runtime: its namespace. They are offered a frame in this order.
-#define HOTLINE_RUNTIMES(each) each(hotspot) each(php) each(beam)
+// clang-format off
+#define HOTLINE_RUNTIMES(each) \
+  each(hotspot) \
+  each(php) \
+  each(beam)
+// clang-format on
 
 namespace hotline {
 

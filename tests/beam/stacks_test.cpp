@@ -99,7 +99,7 @@ TEST_F(KnownCallers, WithoutAnySymbols) {
 
 TEST_P(EachRelease, LinesAndProcessesAreNamedAsErlangNamesThem) {
   prepare_callers();
-  const Result result = record({}, callers(100, {"bif", "included", "unnamed", "by_proc_lib"}));
+  const Result result = record({}, callers(100, {"bif", "included", "clauses", "unnamed", "by_proc_lib"}));
   const auto line = [](const std::string& file, const std::string& marker) {
     return RE2::QuoteMeta(" (" + file + ":" + std::to_string(line_of("tests/beam/programs/" + file, marker)) +
                           ")");
@@ -112,6 +112,11 @@ TEST_P(EachRelease, LinesAndProcessesAreNamedAsErlangNamesThem) {
   const Stacks included = stacks_of("included", {"--by", "line"});
   EXPECT_GE(included.share(R"(callers:included/2 \(included.hrl:)"), 90) << included;
   EXPECT_GT(included.share(line("included.hrl", "included's line")), 20) << included;
+
+  // A guard has no mark of its own, and follows the code of the clause before.
+  const Stacks clauses = stacks_of("clauses", {"--by", "line"});
+  EXPECT_GE(clauses.share("callers:clauses/1$"), 90) << clauses;
+  EXPECT_EQ(clauses.count(line("callers.erl", "never runs")), 0) << clauses;
 
   for (const auto& [name, call] : {std::pair("unnamed", "start"), std::pair("by_proc_lib", "init")}) {
     std::string pid;

@@ -25,10 +25,11 @@ RC_GTEST_PROP(TaskOfUri, IsItsOwnTask, (const std::string& path)) {
 }
 
 TEST(TaskOfUri, KeepsRoutes) {
-  for (const char* route : {"/", "*", "/wiki/Main_Page", "/wiki/Special:RecentChanges", "/api/v2/users/",
-                            "/wp-admin/admin-ajax.php", "/xmlrpc.php", "/.well-known/openid-configuration",
-                            "/oauth2/callback", "/healthcheck", "/graphql", "/i18n/en_GB.json", "/2fa",
-                            "/rpc/getUserById", "/export/toCSV", "/ec2/sha256", "/feed", "/_profiler"}) {
+  for (const char* route :
+       {"/", "*", "/wiki/Main_Page", "/wiki/Special:RecentChanges", "/api/v2/users/",
+        "/wp-admin/admin-ajax.php", "/xmlrpc.php", "/.well-known/openid-configuration", "/oauth2/callback",
+        "/healthcheck", "/graphql", "/i18n/en_GB.json", "/2fa", "/rpc/getUserById", "/export/toCSV",
+        "/getXMLReport", "/ec2/sha256", "/feed", "/_profiler"}) {
     EXPECT_EQ(task_of_uri(route), route);
   }
 }

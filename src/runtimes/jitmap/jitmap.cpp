@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runtimes/jitmap/jit_names.h"
+#include "unwind/runtime.h"
 
 namespace hotline {
 namespace {

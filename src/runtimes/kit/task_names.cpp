@@ -31,6 +31,8 @@ bool is_pronounceable(std::string_view letters) {
   for (size_t at = 0; at < letters.size(); ++words) {
     const size_t start = at;
     while (at < letters.size() && absl::ascii_isupper(letters[at])) ++at;
+    const bool is_acronym = at - start > 1;
+    if (is_acronym && at < letters.size()) --at;  // That capital starts the next word, as in "HTTPClient".
     while (at < letters.size() && absl::ascii_islower(letters[at])) ++at;
     const std::string_view word = letters.substr(start, at - start);
     size_t consonants = 0;
@@ -39,9 +41,9 @@ bool is_pronounceable(std::string_view letters) {
       if (consonants > kMostConsonants && letters.size() > kLongestAcronym) return false;
     }
     if (word.empty() || word.size() > kLongestWord) return false;
-    if (word.size() == 1 || std::ranges::none_of(word, is_vowel)) ++abbreviations;
+    if (is_acronym || word.size() == 1 || std::ranges::none_of(word, is_vowel)) ++abbreviations;
   }
-  return abbreviations == 0 || words <= 2;
+  return words <= 2 || letters.size() >= (2 + 2 * abbreviations) * words;
 }
 
 // Letters; or a term such as "v2", "sha256" or "i18n".

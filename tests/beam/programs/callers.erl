@@ -47,6 +47,7 @@ init(Name) -> start(Name).
 start(Name) -> outer({Name, input(Name)}).
 
 input(compare) -> {lists:seq(1, 3000), lists:seq(1, 3000)};
+input(clauses) -> input(compare);
 input(stale) -> {lists:seq(1, 3000), lists:seq(1, 3000)};
 input(bif) -> lists:seq(1, 3000);
 input(collect) -> [{N} || N <- lists:seq(1, 2000)];
@@ -65,6 +66,7 @@ middle({Name, Input}) ->
     Result = case Name of
         bif -> bif(Input);
         compare -> compare(Input);
+        clauses -> clauses(Input);
         collect -> collect(Input);
         dirty_collect -> dirty_collect(Input);
         allocate -> allocate(3000, []);
@@ -86,6 +88,10 @@ pure(N, Sum) -> pure(N - 1, (Sum * 31 + N) rem 1000003). % pure's line
 
 bif(List) -> {erlang:phash2(List)}. % bif's line
 compare({A, B}) -> {A < B}.
+clauses({[], Other}) ->
+    {erlang:phash2(Other)}; % never runs
+clauses({A, B}) when A < B -> less;
+clauses(_) -> other.
 collect(Live) -> erlang:garbage_collect(), {Live}.
 dirty_collect(Live) -> erlang:garbage_collect(), {Live}. % So much that a dirty scheduler takes over.
 nif() -> {spin()}.

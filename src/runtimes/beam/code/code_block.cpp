@@ -42,10 +42,24 @@ const std::shared_ptr<const SiteFunction>& CodeBlock::function_of(const Routine&
   return known = std::make_shared<const SiteFunction>(std::move(function));
 }
 
-const Site& CodeBlock::site(const Routine& routine, Address address) {
+// The compiler marks only calls and what can fail, so code without a mark follows that of other lines. Past a
+// return or a jump away it is another clause's, unless the function is all on one line.
+LineMark CodeBlock::mark_at(const Routine& routine, uint32_t offset, bool is_marked) {
   const std::span<const LineMark> lines = lines_of(routine);
-  const auto after = std::ranges::upper_bound(lines, address - parts_.start, {}, &LineMark::offset);
-  const LineMark mark = lines.empty() ? LineMark{} : after == lines.begin() ? lines[0] : after[-1];
+  if (lines.empty()) return {};
+  const auto next = std::ranges::upper_bound(lines.subspan(1), offset, {}, &LineMark::offset);
+  const LineMark mark = next[-1];
+  if (is_marked) return mark;
+  const auto [reach, is_new] = reach_of_marks_.try_emplace(mark.offset, routine.end);
+  if (is_new && std::ranges::any_of(lines, [&](const LineMark& other) { return other.line != mark.line; })) {
+    reach->second = first_exit(parts_.bytes, std::max(mark.offset, routine.entry),
+                               next == lines.end() ? routine.end : next->offset);
+  }
+  return offset < reach->second ? mark : LineMark{};
+}
+
+const Site& CodeBlock::site(const Routine& routine, Address address, bool is_marked) {
+  const LineMark mark = mark_at(routine, address - parts_.start, is_marked);
   const std::tuple<const Routine*, uint32_t, uint32_t> key(&routine, uint32_t{mark.file},
                                                            uint32_t{mark.line});
   if (const auto found = sites_.find(key); found != sites_.end()) return found->second;
@@ -77,7 +91,7 @@ CodeBlock::Caller CodeBlock::caller(Address return_address) {
   const Routine* routine = routine_at(return_address - 1);
   Caller caller;
   if (routine != nullptr && follows_call(parts_.bytes, return_address - parts_.start)) {
-    caller = {&site(*routine, return_address - 1), routine->role == Role::function};
+    caller = {&site(*routine, return_address - 1, true), routine->role == Role::function};
   }
   return callers_[return_address] = caller;
 }

@@ -68,8 +68,8 @@ class CodeBlock {
   Bytes bytes_of(const Routine& routine) const;
   std::string name_of(const Routine& routine) const;
 
-  // `address` lies in `routine`.
-  const Site& site(const Routine& routine, Address address);
+  // `address` lies in `routine`. A call of an Erlang function `is_marked` with its line.
+  const Site& site(const Routine& routine, Address address, bool is_marked = false);
   std::optional<uint32_t> frame_size(const Routine& routine, Address address);
 
   Caller caller(Address return_address);
@@ -83,11 +83,13 @@ class CodeBlock {
   };
 
   std::span<const LineMark> lines_of(const Routine& routine) const;
+  LineMark mark_at(const Routine& routine, uint32_t offset, bool is_marked);
   const std::shared_ptr<const SiteFunction>& function_of(const Routine& routine);
 
   Parts parts_;
   absl::flat_hash_map<const Routine*, Details> details_;
   absl::node_hash_map<std::tuple<const Routine*, uint32_t, uint32_t>, Site> sites_;  // By file and line.
+  absl::flat_hash_map<uint32_t, uint32_t> reach_of_marks_;  // From one offset to another.
   absl::flat_hash_map<Address, Caller> callers_;
   absl::flat_hash_map<Address, SavedStack> saved_stacks_;
 };

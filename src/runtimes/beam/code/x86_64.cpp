@@ -55,6 +55,16 @@ Bytes up_to_first_call(Bytes code) {
   return {};
 }
 
+size_t first_exit(Bytes code, size_t start, size_t end) {
+  for (DecodedInstruction each(code, start); each.is_valid() && each.end() < end; each = {code, each.end()}) {
+    const bool jumps = each.mnemonic() == ZYDIS_MNEMONIC_JMP;
+    const size_t target = jumps ? each.target().value_or(0) : 0;
+    if (each.mnemonic() == ZYDIS_MNEMONIC_RET || (jumps && (target < start || target > end)))
+      return each.end();
+  }
+  return end;
+}
+
 SavedStack find_saved_stack(Bytes code, size_t offset) {
   constexpr int kMaxInstructions = 4096;  // A call may be preceded by the building of long arguments.
   for (int i = 0; i < kMaxInstructions; ++i) {

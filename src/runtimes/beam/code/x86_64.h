@@ -28,6 +28,9 @@ std::optional<int64_t> called_offset(Bytes code, size_t offset);
 // The instructions before the first call, which are the same wherever the code is placed.
 Bytes up_to_first_call(Bytes code);
 
+// The end of the first instruction from `start` on that leaves [start, end] whatever happens; else `end`.
+size_t first_exit(Bytes code, size_t start, size_t end);
+
 enum class SavedStack : uint8_t { unknown, in_register, in_process };
 // Where the code at `offset`, which is on the C stack, will get the Erlang stack pointer back from.
 SavedStack find_saved_stack(Bytes code, size_t offset);
