@@ -57,6 +57,8 @@ class ObservedProcess final : public RuntimeHost {
   void name_program(std::string name) override;
   bool change_own_child(const ByteChange& change) override;
 
+  // Binaries' code that other memory has taken the place of, and may be a copy of.
+  Mappings displaced;
   // From an exec until user code is first seen, a sample's registers may be the old program's.
   bool in_exec = false;
   // A file may tell of a process's mappings and never of its threads, so has_exited() is not enough.

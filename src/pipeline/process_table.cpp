@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "process/moved_code.h"
 #include "process/procfs.h"
 
 namespace hotline {
@@ -32,7 +33,10 @@ bool has_run_exec(const Target& target, const std::vector<MapsEntry>& maps) {
   const auto& known = target.mappings.all();
   const auto program = std::ranges::find_if(known, [](const Mapping& each) { return each.image != nullptr; });
   return !maps.empty() && program != known.end() && std::ranges::none_of(maps, [&](const MapsEntry& entry) {
-    return program->contains(entry.start) && describes(&*program, entry, false);
+    // Its code may have been moved to anonymous memory, and then the rest of it is still there.
+    return (program->contains(entry.start) && describes(&*program, entry, false)) ||
+           (!entry.executable && entry.end == (program->start & ~(kPageSize - 1)) &&
+            entry.path.starts_with(program->path));
   });
 }
 
@@ -103,6 +107,30 @@ void ProcessTable::refresh(uint32_t pid) {
   }
 }
 
+// The binary whose code `anonymous` would hold, if it is a copy that has taken that code's place.
+std::optional<Mapping> ProcessTable::original_of(const ObservedProcess& process, const Mapping& anonymous) {
+  const Target& target = process.target();
+  const auto& displaced = process.displaced.all();
+  if (const auto old = displaced.upper_bound(anonymous.start);
+      old != displaced.end() && old->start < anonymous.end)
+    return *old;
+  // We did not see the move. Usually the code below a huge page's boundary has stayed.
+  if (const Mapping* below = target.mappings.find(anonymous.start - 1); below != nullptr && below->image)
+    return *below;
+  // Or else all of the program's has gone, which is the lowest, and so among the first that we hear of.
+  constexpr size_t kFirstFew = 4;
+  if (!live_ || target.mappings.all().size() > kFirstFew) return std::nullopt;
+  const std::vector<MapsEntry> maps = read_maps(target.pid, shared_.machine);
+  const auto below = std::ranges::find(maps, anonymous.start, &MapsEntry::end);
+  if (below == maps.end() || below->inode == 0 || below->writable) return std::nullopt;
+  Mapping original{.start = anonymous.start,
+                   .end = anonymous.end,
+                   .file_offset = FileOffset{raw(below->file_offset) + (below->end - below->start)},
+                   .path = below->path};
+  images_.resolve(target, original, {below->inode});
+  return original;
+}
+
 void ProcessTable::on(Nanoseconds time, const MapEvent& event) {
   ObservedProcess& process = get(event.pid);
   Mapping mapping{.start = event.start,
@@ -112,7 +140,18 @@ void ProcessTable::on(Nanoseconds time, const MapEvent& event) {
                   .time = time,
                   .uncertain = event.uncertain};
   images_.resolve(process.target(), mapping, {event.inode, event.build_id, event.inode_generation});
-  process.mutable_target().mappings.add(mapping, [&](const Mapping& old) { on_unload_(process, old, time); });
+  add(process, mapping);
+  if (mapping.image || mapping.uncertain) return;
+  const auto original = original_of(process, mapping);
+  if (const auto moved = original ? moved_code(process.target().memory, mapping, *original) : std::nullopt)
+    add(process, *moved);
+}
+
+void ProcessTable::add(ObservedProcess& process, const Mapping& mapping) {
+  process.mutable_target().mappings.add(mapping, [&](const Mapping& old) {
+    on_unload_(process, old, mapping.time);
+    if (old.image && !mapping.image) process.displaced.add(old, [](const Mapping& /*older*/) {});
+  });
   // The kernel maps the program first, and /proc/PID/exe may be the next one's by now.
   if (process.executable().empty() && may_be_program(mapping)) process.set_executable(mapping.path);
   if (!mapping.uncertain) process.offer(mapping);

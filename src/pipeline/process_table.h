@@ -30,6 +30,8 @@ class ProcessTable {
   void sweep();
 
  private:
+  std::optional<Mapping> original_of(const ObservedProcess& process, const Mapping& anonymous);
+  void add(ObservedProcess& process, const Mapping& mapping);
   ObservedProcess& start(uint32_t pid, Nanoseconds time, std::string name,
                          std::shared_ptr<const RootDirectory> root);
   std::shared_ptr<const RootDirectory> current_root(uint32_t pid,

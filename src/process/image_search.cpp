@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/file_time.h"
 #include "binary/debug_files.h"
-#include "process/procfs.h"
+#include "process/binary_from_memory.h"
 
 namespace hotline {
 namespace {
@@ -28,29 +28,6 @@ MappedFile own_vdso() {
   if (header == nullptr) return MappedFile::from_bytes({});
   return MappedFile::from_bytes({reinterpret_cast<const char*>(header),
                                  header->e_shoff + size_t{header->e_shnum} * header->e_shentsize});
-}
-
-// Rebuilds the loaded part of a deleted file: no sections, but its unwind tables and its build id.
-std::optional<MappedFile> copy_from_memory(const Target& target, const Mapping& mapping, uint64_t room) {
-  const std::vector<MapsEntry> maps = read_maps(target.pid);
-  const auto ours =
-      std::find_if(maps.begin(), maps.end(), [&](auto& each) { return each.start == mapping.start; });
-  if (ours == maps.end() || !ours->path.starts_with(mapping.path)) return std::nullopt;
-  std::string bytes;
-  for (const MapsEntry& part : maps) {
-    const uint64_t size = part.end - part.start;
-    const uint64_t offset = raw(part.file_offset);
-    if (part.path != ours->path || part.inode != ours->inode || !part.readable || part.writable ||
-        size > room || offset > room - size) {
-      continue;
-    }
-    bytes.resize(std::max<uint64_t>(bytes.size(), offset + size));
-    target.memory.read_prefix(part.start, {reinterpret_cast<uint8_t*>(bytes.data()) + offset, size});
-  }
-  if (bytes.size() < sizeof(Elf64_Ehdr)) return std::nullopt;
-  auto* header = reinterpret_cast<Elf64_Ehdr*>(bytes.data());
-  header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
-  return MappedFile::from_bytes(std::move(bytes));
 }
 
 // 0 on a file system that does not tell.
@@ -135,7 +112,7 @@ FoundImage search_live(const Target& target, const Mapping& mapping, const FileI
     if (target.is_live && is_it(map_proc_link(link))) return found;
   }
   if (is_memory_file(mapping.path)) return {.is_generated_code = true};
-  if (target.is_live && room_for_copy != 0) is_it(copy_from_memory(target, mapping, room_for_copy));
+  if (target.is_live && room_for_copy != 0) is_it(binary_from_memory(target, mapping, room_for_copy));
   return found;
 }
 

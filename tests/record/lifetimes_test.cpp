@@ -1,6 +1,9 @@
 // Mappings, threads and processes that change during a recording.
 
+#include <csignal>
+
 #include "record/ways.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -18,6 +21,7 @@ TEST_P(Lifetimes, ForkAndExec) {
 }
 
 TEST_P(Lifetimes, ChildrenOfTenMilliseconds) {
+  const RacesAProcess racing;
   const Stacks stacks = record({program("lifetimes"), "children"});
   EXPECT_GT(stacks.share("^_start;.*;main;short_child"), 70) << stacks;
   EXPECT_LT(stacks.share("unknown"), 3) << stacks.matching("unknown");
@@ -56,12 +60,35 @@ TEST_P(Lifetimes, AttachedAfterItsFilesWereReplaced) {
   std::remove(scratch.path("lifetimes").c_str());
   ASSERT_EQ(try_record({"-d", "0.3", "-p", target.pid_text()}).status, 0);
   const Stacks stacks(file());
-  // Only root can open a deleted library; anyone can unwind it from its memory.
-  EXPECT_GT(stacks.share(way().ordinary_user ? R"(^_start;.*;main;\[unknown: apple.so\+0x)"
-                                             : "^_start;.*;main;plugin_run;apple"),
-            95)
-      << stacks;
+  EXPECT_GT(stacks.share("^_start;.*;main;plugin_run;apple"), 95) << stacks;
   EXPECT_EQ(stacks.count("melon"), 0) << stacks;
+}
+
+TEST_P(Lifetimes, ALibraryThatIsLoadedAndDeletedAtOnce) {
+  Child recorder(record_command({"--", program("lifetimes"), "unpack", plugin("apple")}), run_options());
+  EXPECT_TRUE(eventually([&] {
+    return access(file().c_str(), R_OK) == 0 && Stacks(file()).count("^_start;.*;main;plugin_run;apple") > 0;
+  })) << Stacks(file());
+  EXPECT_EQ(Stacks(file()).count(R"(unknown: unpacked.so\+0x[0-9a-f]+\]$)"), 0);
+}
+
+TEST_P(Lifetimes, CodeThatIsMovedToAnonymousMemory) {
+  const std::string moved = program("moved_text");
+  const auto expect_names = [&] {
+    const Stacks stacks(file(), {"--by", "line"});
+    EXPECT_GT(stacks.count(R"(^_start;.*;main \(.*;work \([^;]*moved_text.c)"), 0) << stacks;
+    EXPECT_EQ(stacks.count("generated code"), 0) << stacks;
+  };
+  Child recorder(record_command({"--", moved}), run_options());
+  EXPECT_TRUE(eventually([&] { return access(file().c_str(), R_OK) == 0 && Stacks(file()).total() > 100; }));
+  expect_names();
+
+  const Child target({moved}, run_options());
+  target.wait_for("moved");
+  recorder.signal(SIGTERM);
+  recorder.finish();
+  ASSERT_EQ(try_record({"-d", "0.3", "-p", target.pid_text()}).status, 0);
+  expect_names();
 }
 
 TEST_P(Lifetimes, AttachingTakesPresentAndLaterChildren) {

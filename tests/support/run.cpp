@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "support/paths.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -100,7 +101,10 @@ Result Child::finish() {
 Result run(const Arguments& command, const RunOptions& options) { return Child(command, options).finish(); }
 
 Arguments hotline_command(Arguments arguments) {
-  arguments.insert(arguments.begin(), build_path("hotline"));
+  const char* plain = std::getenv("HOTLINE_PLAIN_BUILD");  // From scripts/sanitize.sh.
+  const bool must_be_quick =
+      plain != nullptr && RacesAProcess::is_racing && !arguments.empty() && arguments[0] == "record";
+  arguments.insert(arguments.begin(), must_be_quick ? plain : build_path("hotline"));
   return arguments;
 }
 

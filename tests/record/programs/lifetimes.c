@@ -65,6 +65,11 @@ int main(int argc, char** argv) {
   } else if (!strcmp(mode, "replace-self")) {
     rename(argv[2], argv[0]);
     after_deletion();
+  } else if (!strcmp(mode, "unpack")) {
+    rename(argv[2], "unpacked.so");
+    void* library = dlopen("./unpacked.so", RTLD_NOW);
+    unlink("unpacked.so");
+    ((void (*)(double))dlsym(library, "plugin_run"))(60);
   } else if (!strcmp(mode, "plugin-forever")) {
     void (*run)(double) = (void (*)(double))dlsym(dlopen(argv[2], RTLD_NOW), "plugin_run");
     puts("started");
