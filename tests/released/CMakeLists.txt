@@ -1,0 +1,1 @@
+hotline_tests(released nlohmann_json::nlohmann_json)
