@@ -12,6 +12,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
 
 set(HOTLINE_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+set(HOTLINE_SANITIZE_OPTIMISATION -O1 CACHE STRING "How far to optimise under them")
 option(HOTLINE_FUZZ "Add the libFuzzer targets (needs clang)")
 option(HOTLINE_TESTS "Add the tests" ON)
 

@@ -25,8 +25,8 @@ endfunction()
 
 function(hotline_sanitize target)
   if(HOTLINE_SANITIZE)
-    target_compile_options(${target} PRIVATE -O1 -fsanitize=${HOTLINE_SANITIZE} -fno-sanitize-recover=all
-                           -Wno-error)
+    target_compile_options(${target} PRIVATE ${HOTLINE_SANITIZE_OPTIMISATION} -fsanitize=${HOTLINE_SANITIZE}
+                           -fno-sanitize-recover=all -Wno-error)
     # The standard library then checks indexes, and optionals that are empty.
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PUBLIC -fsanitize=${HOTLINE_SANITIZE})

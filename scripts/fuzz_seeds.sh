@@ -52,3 +52,11 @@ echo 'class Tiny { public static void main(String[] all) { for (String each : al
 javac -d "$work" "$work/Tiny.java"
 java "-agentpath:$root/build/lib/hotline/libhotline-jvm.so=$work/results" -cp "$work" Tiny a
 head --bytes 60000 "$work/results" | tail --bytes +20 >results_fuzz/java
+
+# Each frozen run as it is, and with a fault in every few reads: see tests/replay/damaged_run.h.
+for ((run = 0; run < $(find "$root/build/frozen" -type f | wc -l); ++run)); do
+  printf '%b' "\\0$(printf %o "$run")" >"replay_fuzz/$run"
+  { cat "replay_fuzz/$run" && for ((fault = 0; fault < 200; ++fault)); do
+    printf '%b' "\\03\\0$(printf %o "$run")\\0$(printf %o "$fault")\\0$(printf %o $((fault * 37 % 256)))"
+  done; } >"replay_fuzz/$run-damaged"
+done

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <re2/re2.h>
 
+#include <csignal>
 #include <set>
 
 #include "otp.h"
@@ -175,12 +176,18 @@ TEST_F(OnDebian, CollectionsExceptionsAndNifsWithoutUnwindTables) {
 
 TEST_F(OnDebian, BusyWaitingIsNamedAndBelongsToNoProcess) {
   prepare("idle.escript");
-  // On a busy machine a yield gives the CPU away, and by its return the scheduler has been woken: so sample
-  // fast, and leave out the yields that switched.
-  record({"-F", "10000"}, {program("escript"), "idle.escript"});
-  const Stacks spinning = Stacks(profile(), {"--ignore", "__schedule|proc_lock"}).matching("sched_yield");
-  EXPECT_GE(spinning.total(), 5);
-  EXPECT_GE(spinning.share(R"(^\[scheduler busy-waiting\];)"), 60) << spinning;
+  RunOptions preloaded = options_;
+  preloaded.environment["LD_PRELOAD"] =
+      scratch_.compile("tests/beam/programs/no_yield.c", "no_yield.so", {"-shared", "-fPIC"});
+  const Child node({program("escript"), "idle.escript"}, preloaded);
+  node.wait_for("ready");
+  Child recorder(hotline_command({"record", "-F", "4999", "-p", node.pid_text()}), options_);
+  recorder.wait_for("Ctrl-C ends it");
+  const auto yields = [&] { return Stacks(profile(), {"--vm-frames"}).matching("sched_yield"); };
+  ASSERT_TRUE(eventually([&] { return yields().total() >= 200; }));
+  recorder.signal(SIGINT);
+  recorder.finish();
+  EXPECT_GE(yields().share(R"(^\[scheduler busy-waiting\];)"), 95) << yields();
   EXPECT_EQ(stacks_of(".").count("busy-waiting"), 0);
   EXPECT_THAT(run_hotline({"report", profile(), "--by", "process"}).out, HasSubstr("idle.escript"));
 }

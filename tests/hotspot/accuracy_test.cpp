@@ -5,6 +5,7 @@
 
 #include "hotspot/jdk_test.h"
 #include "java/bytecode.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -127,6 +128,7 @@ TEST_P(EachJdk, ReplacedCodeAndUnloadedClassesLendNoNames) {
 }
 
 TEST_P(EachJdk, RedefinedMethodsLendNoNames) {
+  const RacesAProcess racing;
   scratch_.write("manifest",
                  "Premain-Class: Redefined\nCan-Redefine-Classes: true\nCan-Retransform-Classes: true\n");
   ASSERT_EQ(run({tool("jar"), "cfm", "agent.jar", "manifest"}, {.directory = scratch_.path()}).status, 0);

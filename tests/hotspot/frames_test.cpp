@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "hotspot/jdk_test.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -81,6 +82,7 @@ TEST_F(JdkTest, WalksOnPtrace) {
 
 // javac is a real program that lives for a second or so, and loads a thousand classes meanwhile.
 TEST_P(EachJdk, NamesAShortRunOfJavacAndKeepsItsBytecodeAsTheClassFileHasIt) {
+  const RacesAProcess racing;
   const std::string source =
       scratch_.write("Tiny.java", "class Tiny { Runnable r = () -> System.out.print(1); }");
   record({tool("javac"), source}, {"-F", "2500"});
@@ -122,6 +124,7 @@ TEST_P(EachJdk, NamesAShortRunOfJavacAndKeepsItsBytecodeAsTheClassFileHasIt) {
 }
 
 TEST_P(EachJdk, ReadsThreadNamesUnderOtherObjectLayouts) {
+  const RacesAProcess racing;
   std::vector<Arguments> layouts{
       {"-XX:-UseCompressedOops", "-XX:-UseCompressedClassPointers", "-Xshare:off"}};
   if (release() >= 17) layouts.push_back({"-XX:+UseZGC", "-Xmx64m"});

@@ -77,9 +77,16 @@ TEST_F(PerfRecord, OneEventIsShownAndTheOthersAreNamed) {
   const Result report = hotline({"report", "perf.data"});
   EXPECT_THAT(report.out + report.err, HasSubstr("the file also has page-faults/period=1/"));
   const Stacks faults(data_, {"--event", "page-faults"});
+  // By perf's own count: on a busy machine any instruction may fault, and a period may be missed.
+  const auto by_perf = [&](const std::string& event, const std::string& amount) {
+    return std::stoll(shell("perf script -F event,period | awk '/" + event + "/ {sum += " + amount +
+                            "} END {printf \"%.0f\", sum}'")
+                          .out);
+  };
   EXPECT_GT(faults.total(), 20);
-  EXPECT_EQ(faults.count(";spin$"), 0);
-  EXPECT_EQ(Stacks(data_, {"--event", "cpu-clock=period"}).total(), Stacks(data_).total() * 250'000);
+  EXPECT_EQ(faults.total(), by_perf("page-faults", "1"));
+  EXPECT_EQ(Stacks(data_).total(), by_perf("cpu-clock", "1"));
+  EXPECT_EQ(Stacks(data_, {"--event", "cpu-clock=period"}).total(), by_perf("cpu-clock", "$1"));
   const Result missing = hotline({"report", "perf.data", "--event", "cycles"});
   EXPECT_EQ(missing.status, 1);
   EXPECT_THAT(missing.err, HasSubstr("it has no event 'cycles', only cpu-clock"));

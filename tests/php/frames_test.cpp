@@ -6,6 +6,7 @@
 
 #include "php_support.h"
 #include "support/paths.h"
+#include "support/racing.h"
 #include "support/stacks.h"
 
 namespace hotline::testing {
@@ -17,7 +18,7 @@ using ::testing::Not;
 
 // What runs before the script, such as loading libraries, is no part of what a test claims of it.
 Stacks script_stacks(const PhpScratch& scratch, const Arguments& options = {}) {
-  return Stacks(scratch.profile(), options).matching("\\.php|PHP");
+  return Stacks(scratch.profile(), options + Arguments{"--ignore", "gate.php"}).matching("\\.php|PHP");
 }
 
 void expect_hot_line(const PhpScratch& scratch) {
@@ -33,9 +34,6 @@ void expect_hot_line(const PhpScratch& scratch) {
   EXPECT_GE(self_share(scratch.profile(), "opcode", "^ZEND_(ADD|MUL|MOD)$"), 0.6 * script_share);
 }
 
-// What samples say until ptrace has taken over from perf. They name no PHP frame, right or wrong.
-constexpr const char* kNotCopied = "PHP frames were not copied";
-
 // Samples whose PHP frames are no path through calls.php.
 int64_t count_impossible(const Stacks& stacks) {
   std::map<std::string, std::set<std::string>> callees;
@@ -49,7 +47,6 @@ int64_t count_impossible(const Stacks& stacks) {
   }
   int64_t impossible = 0;
   for (const auto& [stack, count] : stacks.lines()) {
-    if (stack.find(kNotCopied) != std::string::npos) continue;
     std::string caller = "-";
     bool possible = true;
     for (std::string frame : std::vector<std::string>(absl::StrSplit(stack, ';'))) {
@@ -67,7 +64,7 @@ void expect_possible_stacks(const PhpScratch& scratch) {
   const Stacks stacks = script_stacks(scratch);
   ASSERT_GT(stacks.total(), 1500) << stacks;
   EXPECT_LE(count_impossible(stacks), stacks.total() / 500) << stacks;
-  EXPECT_LT(stacks.share(kNotCopied), 3) << stacks;
+  EXPECT_EQ(stacks.count("PHP frames were not copied"), 0) << stacks;
   for (const char* leaf : {";a3", ";B::b3", ";c2", ";d2;d3", ";E::__get", ";f2"})
     EXPECT_GT(stacks.count(leaf), 0) << leaf;
 }
@@ -78,18 +75,21 @@ class PhpFrames : public EachPhp {
 };
 
 TEST_P(PhpFrames, HotLineAndItsHandlers) {
+  const RacesAProcess racing;
   record_php(scratch_, GetParam(), {"hot_line.php", "0.5"});
   expect_hot_line(scratch_);
 }
 
 TEST_P(PhpFrames, OnlyStacksThatCanExist) {
-  record_php(scratch_, GetParam(), {"calls.php", "0.7"}, {.record_options = {"-F", "4999"}});
+  record_php(scratch_, GetParam(), {"calls.php", "0.7"}, {.record_options = {"-F", "4999"}, .gated = true});
   expect_possible_stacks(scratch_);
 }
 
 TEST_P(PhpFrames, EveryKindOfFrame) {
+  const RacesAProcess racing;
   const Php& php = GetParam();
-  EXPECT_THAT(record_php(scratch_, php, {"features.php"}).err, Not(HasSubstr("generated code")));
+  EXPECT_THAT(record_php(scratch_, php, {"features.php"}, {.gated = true}).err,
+              Not(HasSubstr("generated code")));
   const Stacks stacks(scratch_.profile());
   std::vector<std::string> expected = {
       R"(^features.php;App\\Kernel::handle;(App\\Kernel::\{closure\}|\{closure:App\\Kernel::handle\(\):\d+\});App\\spin$)",
@@ -140,7 +140,7 @@ TEST_P(PhpFrames, UnderTheJitOnlyTheFunctionIsNamed) {
   for (const char* mode : {"opcache.jit=tracing", "opcache.jit=function"}) {
     SCOPED_TRACE(mode);
     const Arguments jit = php.with_opcache() + Arguments{"-d", mode, "-d", "opcache.jit_buffer_size=16M"};
-    record_php(scratch_, php, {"hot_line.php", "0.3"}, {.php_options = jit});
+    record_php(scratch_, php, {"hot_line.php", "0.3"}, {.php_options = jit, .gated = true});
     const Stacks lines = script_stacks(scratch_, {"--by", "line"});
     EXPECT_GE(
         lines.share("^hot_line.php [^;]*;run [^;]*" + marked_line("hot_line.php", "call") + ";arithmetic$"),
@@ -150,7 +150,8 @@ TEST_P(PhpFrames, UnderTheJitOnlyTheFunctionIsNamed) {
     EXPECT_GE(with_vm.share(R"(^_start;.*;zend_execute;\[JIT code\];hot_line.php;run;arithmetic)"), 85)
         << with_vm;
 
-    record_php(scratch_, php, {"calls.php", "0.55"}, {.php_options = jit, .record_options = {"-F", "4999"}});
+    record_php(scratch_, php, {"calls.php", "0.55"},
+               {.php_options = jit, .record_options = {"-F", "4999"}, .gated = true});
     const Stacks stacks = script_stacks(scratch_);
     EXPECT_LE(count_impossible(stacks), stacks.total() / 500) << stacks;
     EXPECT_GT(stacks.count(";c1;array_map;"), 20) << stacks;
@@ -182,6 +183,7 @@ INSTANTIATE_TEST_SUITE_P(Php, PhpFrames, ::testing::ValuesIn(php_versions()), ph
 const Php kDebianPhp{"8.2"};
 
 TEST(PhpAsOrdinaryUser, HotLineAndItsHandlers) {
+  const RacesAProcess racing;
   const PhpScratch scratch;
   record_php(scratch, kDebianPhp, {"hot_line.php", "0.6"}, {.ordinary_user = true});
   expect_hot_line(scratch);
@@ -190,7 +192,7 @@ TEST(PhpAsOrdinaryUser, HotLineAndItsHandlers) {
 TEST(PhpAsOrdinaryUser, OnlyStacksThatCanExist) {
   const PhpScratch scratch;
   record_php(scratch, kDebianPhp, {"calls.php", "1.5"},
-             {.record_options = {"-F", "2999"}, .ordinary_user = true});
+             {.record_options = {"-F", "2999"}, .ordinary_user = true, .gated = true});
   expect_possible_stacks(scratch);
 }
 
@@ -212,6 +214,7 @@ TEST(PhpRecording, KeepsTheOpcodesOfSampledFunctionsButNoStrings) {
 }
 
 TEST(PhpRecording, NamesAScriptThatIsGoneBeforeItsSamplesAreRead) {
+  const RacesAProcess racing;
   const PhpScratch scratch;
   scratch.write("short.php",
                 "<?php require 'clock.php'; function brief() { for ($i = 0; $i < 3e6; $i++); } brief();");
@@ -249,7 +252,8 @@ TEST(PhpRecording, SaysSoWhereAStackIsTooDeep) {
 
 TEST(PhpRecording, RealCodeHasCompleteStacks) {
   const PhpScratch scratch;
-  record_php(scratch, kDebianPhp, {"parser.php", "1.5"}, {.php_options = {"-d", "extension=tokenizer"}});
+  record_php(scratch, kDebianPhp, {"parser.php", "1.5"},
+             {.php_options = {"-d", "extension=tokenizer"}, .gated = true});
   const Stacks stacks = script_stacks(scratch);
   EXPECT_GE(stacks.share("^parser.php"), 99.5) << stacks;
   EXPECT_LE(stacks.share(R"(\[unknown: PHP)"), 0.5) << stacks;

@@ -1,9 +1,12 @@
 #include "php_support.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
 #include <sched.h>
+#include <sys/stat.h>
 
+#include <csignal>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -49,6 +52,24 @@ PhpScratch::PhpScratch() {
     copy(file.path());
 }
 
+namespace {
+
+Result record_gated(const PhpScratch& scratch, const Arguments& record, const Arguments& command,
+                    const RunOptions& options) {
+  const std::string gate = scratch.path("gate");
+  mkfifo(gate.c_str(), 0644);
+  const Child php(command, options);
+  php.wait_for("at the gate");
+  Child recorder(hotline_command(record + Arguments{"-p", php.pid_text()}), options);
+  recorder.wait_for("Ctrl-C ends it");
+  close(open(gate.c_str(), O_WRONLY | O_CLOEXEC));
+  php.wait_for("at the end");
+  recorder.signal(SIGINT);
+  return recorder.finish();
+}
+
+}  // namespace
+
 Result record_php(const PhpScratch& scratch, const Php& php, const Arguments& script, const PhpRun& how) {
   cpu_set_t allowed;
   sched_getaffinity(0, sizeof allowed, &allowed);
@@ -56,11 +77,15 @@ Result record_php(const PhpScratch& scratch, const Php& php, const Arguments& sc
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
     if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
   }
-  const Arguments command =
-      Arguments{"taskset", "-c", std::to_string(cpus.back()), php.program(), "-n"} + how.php_options + script;
-  Result result = run_hotline(
-      Arguments{"record", "-o", scratch.profile()} + how.record_options + Arguments{"--"} + command,
-      {.directory = scratch.path(), .ordinary_user = how.ordinary_user, .cpu = cpus.front()});
+  const Arguments php_command =
+      Arguments{"taskset", "-c", std::to_string(cpus.back()), php.program(), "-n"} + how.php_options;
+  const Arguments record = Arguments{"record", "-o", scratch.profile()} + how.record_options;
+  const RunOptions options{
+      .directory = scratch.path(), .ordinary_user = how.ordinary_user, .cpu = cpus.front()};
+  Result result =
+      how.gated ? record_gated(scratch, record,
+                               php_command + Arguments{"-d", "auto_prepend_file=gate.php"} + script, options)
+                : run_hotline(record + Arguments{"--"} + php_command + script, options);
   EXPECT_EQ(result.status, 0) << result.out << result.err;
   return result;
 }

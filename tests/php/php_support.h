@@ -38,6 +38,7 @@ struct PhpRun {
   Arguments php_options;
   Arguments record_options;
   bool ordinary_user = false;
+  bool gated = false;  // Attach before the script begins, and leave before its process ends: nothing races.
 };
 
 // Records `script`, with the recorder and PHP on different cores: only then do late reads go wrong.

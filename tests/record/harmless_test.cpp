@@ -46,8 +46,20 @@ TEST_P(Harmless, KillingTheRecorderLeavesTheTargetRunning) {
 TEST_P(Harmless, AKilledRecorderHasWrittenAllButItsLastSecond) {
   Child recorder(record_command({"--", program("split"), "60"}), run_options());
   recorder.wait_for("started");
-  ASSERT_TRUE(
-      eventually([&] { return access(file().c_str(), R_OK) == 0 && Stacks(file()).count("main;run") > 0; }));
+  // A kill leaves what the file has at that moment, so look at it throughout several writes.
+  Nanoseconds longest_unwritten = 0;
+  const Nanoseconds start = clock_now(CLOCK_REALTIME);
+  for (Nanoseconds now = start; now < start + 2500 * kMillisecond;
+       usleep(20'000), now = clock_now(CLOCK_REALTIME)) {
+    const Profile written = read_profile();
+    const Nanoseconds newest =
+        written.samples.empty()
+            ? start
+            : written.header.start + std::ranges::max(written.samples, {}, &Sample::time).time;
+    longest_unwritten = std::max(longest_unwritten, now - std::min(now, newest));
+  }
+  EXPECT_LE(longest_unwritten, kSecond);
+  ASSERT_TRUE(eventually([&] { return Stacks(file()).count("main;run") > 0; }));
   const int group = recorder.pid();
   recorder.signal(SIGKILL);
   recorder.finish();

@@ -82,8 +82,8 @@ TEST_P(Overload, EverySampleIsRecordedOrReportedLost) {
   const Profile profile = read_profile();
   const double implied = static_cast<double>(profile.cpu_time) / static_cast<double>(profile.header.period);
   EXPECT_GT(implied, 64 * 0.04 * 20000 * 0.9);
-  // The benchmark holds this to 2% on a quiet machine; a busy host makes the kernel skip periods.
-  EXPECT_NEAR((Stacks(file()).total() + lost_samples(profile)) / implied, 1, 0.1);
+  // Periods that the kernel skips on a busy host count too, as [not sampled].
+  EXPECT_NEAR((Stacks(file()).total() + lost_samples(profile)) / implied, 1, 0.02);
 }
 
 }  // namespace

@@ -1,9 +1,8 @@
 #!/usr/bin/env escript
-%%! +sbwt very_long
+%%! +S 2 +IOs false +sbwt very_long +sbwtdcpu none +sbwtdio none
 %% Wakes up often and does next to nothing, so that its schedulers mostly wait, busily.
 -mode(compile).
 
-main([]) -> tick(600).
+main([]) -> io:put_chars("ready\n"), tick().
 
-tick(0) -> ok;
-tick(N) -> receive after 1 -> tick(N - 1) end.
+tick() -> receive after 1 -> tick() end.

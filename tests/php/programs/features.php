@@ -48,7 +48,6 @@ function collecting() {
 function compiling() { eval('if (0) {' . str_repeat('$a = $b + 1;', 2000) . '}'); }
 function recurse($depth) { $depth ? recurse($depth - 1) : spin(); }
 
-usleep(200000);  // Each step below is short, so the recorder must know this PHP before the first.
 $kernel = new Kernel();
 $kernel->handle();
 $kernel->missing();
