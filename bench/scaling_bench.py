@@ -1,4 +1,4 @@
-"""Ten times the samples, threads or processes: the recorder's and the report's CPU time, and their memory."""
+"""Ten times the samples, threads, processes or mappings: the CPU time and memory to record and report."""
 
 from pathlib import Path
 
@@ -8,11 +8,13 @@ from recording import compiled
 
 def run(scratch: Path) -> None:
     split = compiled(scratch, "tests/record/programs/split.c")
+    mapper = compiled(scratch, "bench/programs/many_mappings.c")
     recording, used = scratch / "profile.hotline", scratch / "used"
     workloads = {
         "samples": lambda scale: f"{split} {0.5 * scale}",
         "threads": lambda scale: f"{split} 0.004 {100 * scale}",
         "processes": lambda scale: f"for i in $(seq {100 * scale}); do {split} 0.003; done",
+        "mappings": lambda scale: f"{mapper} {6000 * scale}",
     }
     for what, workload in workloads.items():
         costs = []

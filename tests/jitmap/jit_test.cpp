@@ -89,6 +89,13 @@ TEST_F(Jit, SamplesThatWaitAreInTheFileMeanwhileAndAreNotCountedTwice) {
   EXPECT_NEAR(Stacks(profile_).total(), 1500, 150);
 }
 
+TEST_F(Jit, CodeThatWasNeverLoggedDoesNotTakeAnOlderName) {
+  record(toy("killed"));
+  const Stacks stacks(profile_);
+  EXPECT_LE(stacks.share("run;first"), 27) << stacks;
+  EXPECT_GE(stacks.share(R"(run;\[unknown: generated code\])"), 70) << stacks;
+}
+
 TEST_F(Jit, MapFollowsReuse) {
   record(toy("map"));
   const Stacks stacks(profile_);

@@ -6,6 +6,7 @@
 #include "formats/frozen/entries.h"
 #include "pipeline/namer.h"
 #include "pipeline/pipeline.h"
+#include "profile/weight.h"
 #include "runtimes/runtimes.h"
 
 namespace hotline {
@@ -15,7 +16,15 @@ class Replay {
  public:
   Replay(FrozenRun& run, bool reads_symbols) : run_(run), reads_symbols_(reads_symbols) {}
 
-  void operator()(const FrozenRun::FrozenEvent& step) { pipeline_.on_event(step.time, step.event); }
+  void operator()(const FrozenRun::FrozenEvent& step) {
+    // A few bytes of a fork copy all of a process's mappings.
+    constexpr uint64_t kMostInherited = 4'000'000;
+    const auto* fork = std::get_if<ForkEvent>(&step.event);
+    pipeline_.on_event(step.time, step.event);
+    if (fork == nullptr || fork->pid == fork->parent_pid) return;
+    inherited_mappings_ += pipeline_.processes().get(fork->pid).target().mappings.all().size();
+    if (inherited_mappings_ > kMostInherited) fail("it has too many forks to replay");
+  }
 
   void operator()(const FrozenRun::FrozenSnapshot& step) {
     Snapshot snapshot = decoder_.decode(as_bytes(step.wire));
@@ -58,6 +67,7 @@ class Replay {
   Namer namer_{
       [this](Address address) { return std::string(run_.answer_to(frozen::kernel_question(address))); }};
   WireDecoder decoder_;
+  uint64_t inherited_mappings_ = 0;
   bool has_sleepers_ = false;
 };
 
@@ -69,6 +79,8 @@ ReadResult read_frozen(const Input& input, const OpenOptions& options) {
   FrozenRun run(as_bytes(entries));
   ReadResult result = replay(run);
   if (!damage.empty()) result.damage = damage;
+  int64_t total = 0;
+  for (const Sample& sample : result.profile.samples) add_weight(total, sample.weight);
   require_only_event(result.profile.header, options);
   return result;
 }

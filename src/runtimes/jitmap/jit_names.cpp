@@ -102,6 +102,7 @@ void JitNames::catch_up() {
     file->update(provenance_, origin_ ? UINT64_MAX : machine_.now(CLOCK_MONOTONIC));
     if (is_finished_) file->finish();
     if (state() != before) ++version_;
+    if (file->log().table().forgettings() != forgettings) overwritten_.clear();
     if (file->log().table().forgettings() != forgettings || sites_.size() > kMostSites) sites_.clear();
   }
 }
@@ -120,7 +121,8 @@ const Site* JitNames::site_at(Address address, Nanoseconds time, bool last_call)
 JitNames::Answer JitNames::ask(LogFile& file, Address address, Nanoseconds time) {
   CodeLog& log = file.log();
   CodeTable& table = log.table();
-  const bool is_behind = file.may_grow() && (table.all().empty() || table.all().back().when.earliest < time);
+  const bool is_past_its_end = table.all().empty() || table.all().back().when.earliest < time;
+  const bool is_behind = file.may_grow() && is_past_its_end;
   const std::vector<const LogEntry*>& candidates = table.at(address, time);
   if (candidates.empty()) {
     // A map has no times of its own, and may be written long after the code.
@@ -130,16 +132,17 @@ JitNames::Answer JitNames::ask(LogFile& file, Address address, Nanoseconds time)
   const LogEntry& newest = *candidates[0];
   const Site& site = candidates.size() > 1 ? site_among(candidates)
                                            : site_in(newest, address - newest.start + log.line_bias());
-  if (!is_behind || !log.is_cut()) return {&site};
-  // What the writer still holds back may have replaced this code.
-  if (newest.code->bytes == FileOffset{}) return {&site, true};
-  return is_still_in_memory(file, newest) ? Answer{&site} : Answer{nullptr, true};
+  if (!is_past_its_end || (!log.is_cut() && !file.is_damaged())) return {&site};
+  // What the writer holds back, or what could not be read, may have replaced this code.
+  if (newest.code->bytes == FileOffset{}) return {&site, is_behind};
+  return is_still_in_memory(file, newest) ? Answer{&site} : Answer{nullptr, is_behind};
 }
 
 bool JitNames::is_still_in_memory(const LogFile& file, const LogEntry& logged) {
   constexpr size_t kComparedBytes = 4096;
-  const auto [entry, is_new] = in_memory_.try_emplace(&logged, true);
-  if (!is_new) return entry->second;
+  const std::pair key(logged.code.get(), logged.start);  // Code may move.
+  if (overwritten_.contains(key)) return false;
+  if (is_finished_ || !in_memory_.insert(key).second) return true;
   const std::string bytes = file.read_at(raw(logged.code->bytes), std::min(logged.size, kComparedBytes));
   // A process that has just died says nothing against its log.
   const auto actual = LiveMemory(pid_, machine_).read_bytes(logged.start, bytes.size());
@@ -147,7 +150,8 @@ bool JitNames::is_still_in_memory(const LogFile& file, const LogEntry& logged) {
   // JITs patch calls and pointers in place.
   const size_t same = std::inner_product(actual->begin(), actual->end(), as_bytes(bytes).begin(), size_t{0},
                                          std::plus(), std::equal_to());
-  return entry->second = same >= bytes.size() * 3 / 4;
+  if (same < bytes.size() * 3 / 4) overwritten_.insert(key);
+  return !overwritten_.contains(key);
 }
 
 const Site& JitNames::site_in(const LogEntry& logged, uint64_t offset) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 
 #include "runtimes/jitmap/log_file.h"
@@ -55,7 +56,9 @@ class JitNames final : public LateNames {
   uint64_t version_ = 1;
   size_t unnamed_frames_ = 0;
 
-  absl::flat_hash_map<const LogEntry*, bool> in_memory_;  // Since the last catch_up().
+  // Code that was compared with the process's memory since the last catch_up(); and all that ever differed.
+  absl::flat_hash_set<std::pair<const Code*, Address>> in_memory_;
+  absl::flat_hash_set<std::pair<const Code*, Address>> overwritten_;
   absl::node_hash_map<std::pair<const Code*, const Code::Line*>, Site> sites_;
   std::optional<Site> open_choice_;
   const Site unnamed_{unknown_frame("generated code")};

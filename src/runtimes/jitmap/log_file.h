@@ -32,6 +32,7 @@ class LogFile {
   uint64_t position() const { return position_; }
   // Whether more may yet be read from it.
   bool may_grow() const { return is_open_ && problem_.empty(); }
+  bool is_damaged() const { return is_damaged_; }
   // Why it, or the rest of it, is not used.
   const std::string& problem() const { return problem_; }
   // Up to `size` bytes.

@@ -1,5 +1,5 @@
 // A JIT of one loop. It runs that for equal times as "first", as "second" at the same address, and then
-// moved elsewhere. Usage: toy_jit map|dump|buffered|held|steady|stale|foreign|silent|wait
+// moved elsewhere. Usage: toy_jit map|dump|buffered|held|steady|killed|stale|foreign|silent|wait
 
 #include <signal.h>
 #include <stdint.h>
@@ -55,7 +55,8 @@ __attribute__((noinline)) static void run(char* code) {
 int main(int argc, char** argv) {
   const char* mode = argv[argc - 1];
   is_buffered = strcmp(mode, "buffered") == 0 || strcmp(mode, "held") == 0;
-  is_dump = is_buffered || strcmp(mode, "steady") == 0 || strcmp(mode, "dump") == 0;
+  is_dump =
+      is_buffered || strcmp(mode, "steady") == 0 || strcmp(mode, "killed") == 0 || strcmp(mode, "dump") == 0;
   char path[64];
   snprintf(path, sizeof path, is_dump ? "jit-%d.dump" : "/tmp/perf-%d.map", getpid());
   out = fopen(strcmp(mode, "silent") == 0 ? "/dev/null" : path, "w+");
@@ -75,6 +76,12 @@ int main(int argc, char** argv) {
   if (strcmp(mode, "steady") == 0) fflush(out), puts("ready"), fflush(stdout), ((void (*)(long))code)(0);
 
   run(code);
+  if (strcmp(mode, "killed") == 0) {
+    // The same loop in other bytes, of whose record only the start ever reaches the file.
+    put32(0), memcpy(code, "\x55\x48\x89\xe5\x90\x48\x83\xef\x01\x75\xfa\x5d\xc3", 13);
+    run(code), run(code), run(code);
+    return 0;
+  }
   if (!is_dump && strcmp(mode, "map") != 0) return 0;
   load(code, "second", 20);
   run(code);
