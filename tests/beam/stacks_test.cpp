@@ -129,13 +129,16 @@ TEST_P(EachRelease, LinesAndProcessesAreNamedAsErlangNamesThem) {
   EXPECT_THAT(dump, ::testing::ContainsRegex("/lib/stdlib-[0-9.]+/ebin/proc_lib.beam"));
 }
 
-TEST_F(OnDebian, ShortProcessesAreOneTaskAndNamesKeepNoSecrets) {
+TEST_P(EachRelease, ShortProcessesAreOneTaskAndNamesKeepNoSecrets) {
   prepare("crowd.erl");
   record({}, erl({"+sbwt", "none", "-run", "crowd", "main"}));
   const Stacks stacks = Stacks(profile(), {"--by", "task"}).matching("crowd:spin/1");
   EXPECT_GE(stacks.count("^crowd:brief/0;"), 20) << stacks;
   EXPECT_GE(stacks.count("^session_:id;"), 20) << stacks;
   EXPECT_EQ(stacks.share("^(crowd:brief/0|session_:id);"), 100) << stacks;
+  const Stacks served = Stacks(profile(), {"--by", "task"}).matching("crowd:work/1");
+  EXPECT_GE(served.share("^crowd:served/0;"), 70) << served;
+  EXPECT_EQ(served.share(R"(^(crowd:served/0|\[unknown: initial call\]);)"), 100) << served;
   EXPECT_THAT(run_hotline({"dump", profile()}).out, ::testing::Not(HasSubstr("9f86d081")));
 }
 

@@ -201,6 +201,19 @@ TEST(PhpWithOpcache, NamesTheHandlersThatTheOptimiserChose) {
   EXPECT_GT(self_share(scratch.profile(), "handler", "^ZEND_\\w+_LONG_"), 0.5);
 }
 
+TEST(PhpWithOpcache, TheJitIsKnownInEveryMemoryModel) {
+  const PhpScratch scratch;
+  for (const std::string model : {"posix", "shm"}) {
+    const Arguments jit{"-d", "opcache.jit=tracing",
+                        "-d", "opcache.jit_buffer_size=16M",
+                        "-d", "opcache.preferred_memory_model=" + model};
+    record_php(scratch, kDebianPhp, {"hot_line.php", "0.3"},
+               {.php_options = kDebianPhp.with_opcache() + jit});
+    const Stacks stacks = script_stacks(scratch);
+    EXPECT_GE(stacks.share("^hot_line.php;run;arithmetic$"), 85) << model << stacks;
+  }
+}
+
 TEST(PhpRecording, KeepsTheOpcodesOfSampledFunctionsButNoStrings) {
   const PhpScratch scratch;
   record_php(scratch, kDebianPhp, {"hot_line.php", "0.2"});

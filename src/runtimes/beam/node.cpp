@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "runtimes/beam/stack/sample_recipe.h"
 #include "runtimes/beam/stack/sample_walker.h"
 #include "runtimes/beam/vm/discovery.h"
@@ -10,12 +11,22 @@
 namespace hotline::beam {
 namespace {
 
+// escript and elixir pass their script as the first argument after -extra.
+std::optional<std::string> script_of(const std::vector<std::string>& arguments) {
+  const auto extra = std::ranges::find(arguments, "-extra");
+  const bool runs_script = std::any_of(arguments.begin(), extra, [](const std::string& argument) {
+    return argument == "escript" || argument == "start_cli";
+  });
+  if (!runs_script || arguments.end() - extra < 2 || extra[1].starts_with('-')) return std::nullopt;
+  return std::string(base_name(extra[1]));
+}
+
 // A VM that is up, and that we have found our way around.
 class Node final : public RuntimeProcess {
  public:
   Node(RuntimeHost& host, const Memory& live, std::unique_ptr<Vm> vm, const kit::Looks& thread_looks)
       : host_(host), live_(live), vm_(std::move(vm)), thread_looks_(thread_looks) {
-    host_.set_recipe(sample_recipe(*vm_));
+    host_.set_recipe(sample_recipe(*vm_, false));
   }
 
   void poll() override;
@@ -36,11 +47,15 @@ class Node final : public RuntimeProcess {
   KnownNames names_{*vm_, live_};
   SampleWalker walker_{*vm_, code_, names_};
   absl::flat_hash_map<uint32_t, SchedulerThread> schedulers_;  // By thread id.
+  bool copies_dictionaries_ = false;
   bool noted_waiting_ = false;
 };
 
 void Node::poll() {
   if (thread_looks_.is_due(host_.now())) find_scheduler_threads();
+  // Only a node with short processes pays for their dictionaries.
+  if (names_.missed_a_dictionary() && !std::exchange(copies_dictionaries_, true))
+    host_.set_recipe(sample_recipe(*vm_, true));
   code_.index().poll();
   if (code_.index().take_news()) host_.hurry();
 }
@@ -108,7 +123,10 @@ std::unique_ptr<RuntimeProcess> await_node(RuntimeHost& host, const Memory& live
     } catch (const Error& missing) {
       throw kit::BadStructure(missing.what());
     }
-    vm->origins = {host.target(), emulator.arguments};
+    // While its binary is first mapped, a process has no arguments yet.
+    const std::vector<std::string> arguments = host.read_arguments();
+    if (auto script = script_of(arguments)) host.name_program(std::move(*script));
+    vm->origins = {host.target(), arguments};
     return std::make_unique<Node>(host, live, std::move(vm), looks);
   };
   const auto refusal = [number = emulator.release->number](std::string_view missing) {

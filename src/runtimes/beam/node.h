@@ -10,7 +10,6 @@ struct Emulator {
   const Release* release = nullptr;
   Address data = 0;  // Its writable segment.
   size_t data_size = 0;
-  std::vector<std::string> arguments;
 };
 
 // The Erlang VM that runs there, or is about to. `live` outlives it.

@@ -44,7 +44,8 @@ std::optional<Opcache> find_opcache(const RuntimeHost& host, const Layout& layou
   const Target& target = host.target();
   if (!target.is_live) return std::nullopt;
   for (const MapsEntry& entry : host.read_maps()) {
-    const bool is_shared = entry.path.starts_with("/dev/zero") || entry.path.starts_with("/anon_hugepage");
+    const bool is_shared = entry.path.starts_with("/dev/zero") || entry.path.starts_with("/anon_hugepage") ||
+                           entry.path.starts_with("/dev/shm/ZendAccelerator");
     if (!is_shared || raw(entry.file_offset) != 0) continue;
     if (const auto opcache = opcache_at(target.memory, entry, layout)) return opcache;
   }

@@ -49,7 +49,7 @@ class PhpProcess final : public RuntimeProcess {
 
   Step step(Walk& walk) override {
     const Address code = walk.code_address();
-    const bool in_jit_code = vm_.opcache && vm_.opcache->jit_code.contains(code);
+    const bool in_jit_code = jit_range_.contains(code);
     // execute_ex saves its caller's registers without telling the unwind tables, so only the first counts.
     if (!found_interpreter_ && (in_jit_code || handlers().in_interpreter(code - vm_.bias))) {
       found_interpreter_ = true;
@@ -100,6 +100,11 @@ class PhpProcess final : public RuntimeProcess {
                : name->ends_with("-fcgi") ? Vm::Sapi::fastcgi
                                           : Vm::Sapi::other_server;
     vm_.opcache = find_opcache(host_, vm_.layout());
+    if (vm_.opcache) jit_range_ = vm_.opcache->jit_code;
+    // In the memory model `shm`, opcache has several segments, and only the JIT's is known: it is executable.
+    for (const Mapping& mapping : host_.target().mappings.all()) {
+      if (mapping.path.starts_with("/SYSV")) jit_range_ = {mapping.start, mapping.end - mapping.start};
+    }
     if (vm_.lasting() == Lasting::opcache) share_lasting_code();
   }
 
@@ -174,6 +179,7 @@ class PhpProcess final : public RuntimeProcess {
   StackMerger merger_{vm_, *image_};
   Requests requests_;
   const Site jit_code_{named_frame("[JIT code]", FrameKind::jit, RuntimeKind::php)};
+  Range jit_range_;
   uint64_t samples_ = 0;  // With PHP frames.
   bool program_named_ = false;
   bool noted_jit_ = false;

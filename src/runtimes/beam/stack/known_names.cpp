@@ -19,33 +19,29 @@ std::optional<Tuple<Size>> read_tuple(Term term, const Memory& memory) {
   return tuple && tuple->header == tuple_header(Size) ? tuple : std::nullopt;
 }
 
-// ProcDict, in erl_process_dict.h, at its smallest. A bucket is a pair, or a list of pairs.
-struct Dictionary {
-  uint32_t size_mask;
-  uint32_t used_buckets;
-  uint32_t capacity;
-  uint32_t split_position;
-  uint64_t count;
-};
-
-// Calls `visit` with each {Key, Value} until it returns true.
-template <typename Visit>
-void search_dictionary(Address address, const Memory& memory, Visit visit) {
+// What proc_lib:translate_initial_call/1 gives, which a process puts in its dictionary as it starts.
+std::optional<Mfa> find_proc_lib_call(Address address, const Memory& memory,
+                                      const std::function<bool(Term)>& is_key) {
   constexpr uint32_t kMaxBuckets = 64;
   constexpr int kMaxChain = 8;
-  const auto dictionary = memory.read<Dictionary>(address);
-  std::vector<Term> buckets(dictionary ? std::min(dictionary->used_buckets, kMaxBuckets) : 0);
-  const std::span<uint8_t> bytes(reinterpret_cast<uint8_t*>(buckets.data()), buckets.size() * 8);
-  if (!memory.read_into(address + sizeof(Dictionary), bytes)) return;
-  for (Term bucket : buckets) {
-    for (int i = 0; i < kMaxChain && bucket != kNil; ++i) {
-      const ListCell cell = is_list(bucket)
-                                ? memory.read<ListCell>(pointer_of(bucket)).value_or(ListCell{0, kNil})
-                                : ListCell{bucket, kNil};
-      if (const auto pair = read_tuple<2>(cell.head, memory); pair && visit(*pair)) return;
-      bucket = cell.tail;
+  const uint32_t buckets =
+      std::min(memory.read<Dictionary>(address).value_or(Dictionary{}).used_buckets, kMaxBuckets);
+  for (uint32_t index = 0; index < buckets; ++index) {
+    Term rest = memory.read<Term>(address + sizeof(Dictionary) + index * sizeof(Term)).value_or(kNil);
+    for (int i = 0; i < kMaxChain && rest != kNil; ++i) {
+      const ListCell cell = is_list(rest)
+                                ? memory.read<ListCell>(pointer_of(rest)).value_or(ListCell{0, kNil})
+                                : ListCell{rest, kNil};
+      const auto pair = read_tuple<2>(cell.head, memory);
+      const auto call =
+          pair && is_key(pair->elements[0]) ? read_tuple<3>(pair->elements[1], memory) : std::nullopt;
+      if (call && is_small(call->elements[2]))
+        return Mfa{call->elements[0], call->elements[1],
+                   static_cast<uint8_t>(small_value(call->elements[2]))};
+      rest = cell.tail;
     }
   }
+  return std::nullopt;
 }
 
 std::string registered_name(const std::string& atom) {
@@ -80,41 +76,37 @@ const std::string* KnownNames::name_of(const Mfa& function) {
   return site != nullptr ? &site->frames()[0].function->name : nullptr;
 }
 
-// What proc_lib:translate_initial_call/1 gives. It is set as the process starts, but the heap moves,
-// so it counts only if the same process still has the same heap afterwards.
-std::optional<Mfa> KnownNames::read_proc_lib_call(const ProcessView& sampled) {
+// Unless the sample has the dictionary, it is read late. The heap moves, so that counts only if the same
+// process still has the same heap afterwards.
+std::optional<Mfa> KnownNames::read_proc_lib_call(const ProcessView& sampled,
+                                                  const SnapshotMemory& snapshot) {
   constexpr int kAttempts = 4;
-  std::vector<uint8_t> bytes(vm_.process.size());
+  const auto is_key = [&](Term key) { return vm_.atoms.is(key, "$initial_call", live_); };
   Address dictionary = sampled.dictionary();
+  if (const auto call = find_proc_lib_call(dictionary, snapshot, is_key)) return call;
+  std::vector<uint8_t> bytes(vm_.process.size());
   Address heap = sampled.stack_end();
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const PageCache pages(live_);
-    std::optional<Tuple<3>> call;
-    search_dictionary(dictionary, pages, [&](const Tuple<2>& pair) {
-      if (!vm_.atoms.is(pair.elements[0], "$initial_call", live_)) return false;
-      call = read_tuple<3>(pair.elements[1], pages);
-      return true;
-    });
+    const auto call = find_proc_lib_call(dictionary, PageCache(live_), is_key);
     const ProcessView now({sampled.address(), bytes}, vm_.process);
     if (!live_.read_into(sampled.address(), bytes) || now.pid() != sampled.pid()) break;
     const bool held_still = now.dictionary() == dictionary && now.stack_end() == heap;
-    if (held_still && call && is_small(call->elements[2])) {
-      return Mfa{call->elements[0], call->elements[1], static_cast<uint8_t>(small_value(call->elements[2]))};
-    }
+    if (held_still && call) return call;
     if (held_still && !now.is_collecting_garbage()) break;
     dictionary = now.dictionary();
     heap = now.stack_end();
   }
+  missed_a_dictionary_ = true;
   return std::nullopt;
 }
 
-std::string KnownNames::initial_call_of(const ProcessView& process) {
+std::string KnownNames::initial_call_of(const ProcessView& process, const SnapshotMemory& snapshot) {
   const std::string* call = name_of(process.initial_call());
   if (call != nullptr && call->starts_with("proc_lib:init_p/")) {
-    const auto translated = read_proc_lib_call(process);
-    if (const std::string* name = translated ? name_of(*translated) : nullptr) call = name;
+    const auto translated = read_proc_lib_call(process, snapshot);
+    call = translated ? name_of(*translated) : nullptr;
   }
-  return call != nullptr ? *call : "[unknown: Erlang process]";
+  return call != nullptr ? *call : "[unknown: initial call]";
 }
 
 const KnownNames::Task& KnownNames::task(const ProcessView& process, const SnapshotMemory& snapshot) {
@@ -126,7 +118,7 @@ const KnownNames::Task& KnownNames::task(const ProcessView& process, const Snaps
   tasks_.trim(kMaxTasks);
 
   const std::string* name = vm_.atoms.text(identity.second, live_);
-  Task task{name != nullptr ? registered_name(*name) : initial_call_of(process),
+  Task task{name != nullptr ? registered_name(*name) : initial_call_of(process, snapshot),
             pid_name(process.pid(), vm_.release, vm_.process_table_size)};
   return tasks_.keep(process.address(), identity, std::move(task)).value;
 }

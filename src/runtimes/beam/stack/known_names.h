@@ -17,6 +17,8 @@ class KnownNames {
 
   // Lasts until the next call.
   const Task& task(const ProcessView& process, const SnapshotMemory& snapshot);
+  // Whether a process has ended before its initial call could be read.
+  bool missed_a_dictionary() const { return missed_a_dictionary_; }
 
   // A frame for a BIF or NIF; null if it cannot be named.
   const Site* builtin(const Mfa& function);
@@ -24,8 +26,8 @@ class KnownNames {
 
  private:
   const std::string* name_of(const Mfa& function);
-  std::string initial_call_of(const ProcessView& process);
-  std::optional<Mfa> read_proc_lib_call(const ProcessView& sampled);
+  std::string initial_call_of(const ProcessView& process, const SnapshotMemory& snapshot);
+  std::optional<Mfa> read_proc_lib_call(const ProcessView& sampled, const SnapshotMemory& snapshot);
 
   using MfaKey = std::tuple<Term, Term, uint8_t>;
 
@@ -34,6 +36,7 @@ class KnownNames {
   kit::AddressCache<Task, std::pair<Term, Term>> tasks_;  // Proved by pid and registered name.
   absl::node_hash_map<MfaKey, Site> builtins_;
   absl::flat_hash_map<Address, const Site*> exports_;
+  bool missed_a_dictionary_ = false;
 };
 
 }  // namespace hotline::beam

@@ -48,7 +48,34 @@ void copy_stack(Recipe& recipe, Value start, Value end) {
   });
 }
 
-void copy_process(Recipe& recipe, const Vm& vm, Value process, Value c_stack_top) {
+// Its pairs, and those of their values that are tuples.
+void copy_dictionary(Recipe& recipe, Value dictionary) {
+  constexpr uint32_t kMaxBuckets = 32;
+  constexpr uint32_t kMaxChain = 4;
+  const Variable bucket = recipe.add(dictionary, sizeof(Dictionary));
+  const Value end =
+      recipe.add(bucket, recipe.load(dictionary, offsetof(Dictionary, used_buckets), 4), sizeof(Term));
+  recipe.copy_block(dictionary, end, sizeof(Dictionary) + kMaxBuckets * sizeof(Term));
+  recipe.repeat_while(bucket, Test::below, end, kMaxBuckets, [&] {
+    const Variable rest = recipe.load(bucket, 0);
+    recipe.repeat_while(rest, Test::different, kNil, kMaxChain, [&] {
+      const Variable pair = recipe.variable(rest);
+      recipe.assign(rest, kNil);
+      recipe.when(recipe.bits(pair, 3), Test::equal, kListTag, [&] {
+        recipe.copy(pair, -kListTag, sizeof(ListCell));
+        recipe.assign(rest, recipe.load(pair, offsetof(ListCell, tail) - kListTag));
+        recipe.assign(pair, recipe.load(pair, -kListTag));
+      });
+      recipe.copy(pair, -kBoxedTag, 3 * sizeof(Term));
+      const Value value = recipe.load(pair, 2 * sizeof(Term) - kBoxedTag);
+      recipe.when(recipe.bits(value, 3), Test::equal, kBoxedTag,
+                  [&] { recipe.copy(value, -kBoxedTag, 4 * sizeof(Term)); });
+    });
+    recipe.assign(bucket, recipe.add(bucket, sizeof(Term)));
+  });
+}
+
+void copy_process(Recipe& recipe, const Vm& vm, Value process, Value c_stack_top, bool with_dictionary) {
   const ProcessLayout& layout = vm.process;
   recipe.copy(process, 0, layout.size());
   const Value registration = recipe.load(process, layout.registration);
@@ -57,6 +84,10 @@ void copy_process(Recipe& recipe, const Vm& vm, Value process, Value c_stack_top
   const Value heap_start = recipe.load(process, layout.heap_start());
   const Variable start = recipe.load(process, layout.stack_top);
   const Variable end = recipe.load(process, layout.stack_end);
+  if (with_dictionary) {
+    recipe.when(registration, Test::equal, 0,
+                [&] { copy_dictionary(recipe, layout.dictionary().load(recipe, process)); });
+  }
   recipe.copy(registration, 0, sizeof(Registration));
 
   const Value sp = recipe.from_register(kStackRegister);
@@ -74,7 +105,7 @@ void copy_process(Recipe& recipe, const Vm& vm, Value process, Value c_stack_top
 
 }  // namespace
 
-Recipe sample_recipe(const Vm& vm) {
+Recipe sample_recipe(const Vm& vm, bool with_dictionary) {
   Recipe recipe;
   recipe.limit_foreign_stack(0);  // We know where an Erlang stack ends, and the back ends do not.
   recipe.copy(vm.purger_reductions, 0, 8);
@@ -89,7 +120,7 @@ Recipe sample_recipe(const Vm& vm) {
   });
   recipe.when(process, Test::different, 0, [&] {
     find_real_process(recipe, vm, process, stand_in, c_stack_top);
-    copy_process(recipe, vm, process, c_stack_top);
+    copy_process(recipe, vm, process, c_stack_top, with_dictionary);
   });
   return recipe;
 }
