@@ -4,7 +4,7 @@
 
 #include "capture/bpf/kernel_x86_64.h"
 #include "capture/bpf/sampler_settings.h"
-#include "capture/recipe_follow.h"
+#include "capture/signal_stack_x86_64.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
@@ -121,6 +121,29 @@ static long take_turn(__u64 turn, struct turn_context* context) {
   return follow_turn(context->state, 0, context->recipe, (__u32)turn);
 }
 
+struct signal_context {
+  struct follow_state* state;
+  __u64 interrupted_sp;
+};
+
+static long seek_signal(__u64 place, struct signal_context* context) {
+  return signal_seek(context->state, (__u32)place, &context->interrupted_sp);
+}
+
+static long copy_interrupted(__u64 turn, struct signal_context* context) {
+  return signal_copy_some(context->state, 0);
+}
+
+static __always_inline void copy_interrupted_stack(struct follow_state* state, struct task_struct* task) {
+  if (state->header.registers[WIRE_SP] - task->sas_ss_sp >= task->sas_ss_size) return;
+  struct signal_context context = {state};
+  bpf_loop(SIGNAL_MAX_PLACES, seek_signal, &context, 0);
+  if (context.interrupted_sp == 0) return;
+  signal_begin_copy(state, task, context.interrupted_sp, task->mm->start_stack, task->thread.fsbase,
+                    settings.default_foreign_stack_bytes);
+  bpf_loop(FOLLOW_MAX_TURNS, copy_interrupted, &context, 0);
+}
+
 // Until the recorder has heard of a fork, such as a new FPM worker, its parent's recipe is right for it.
 static __always_inline const struct recipe_program* recipe_of(struct task_struct* task, __u32 pid) {
   const struct recipe_program* own = bpf_map_lookup_elem(&recipes, &pid);
@@ -165,7 +188,10 @@ int take_snapshot(struct saved_registers* interrupted) {
     if (size > 0) header->kernel_frames = (__u64)size / sizeof(__u64);
   }
   state->used = header->kernel_frames * sizeof(__u64);
-  if (task->mm) copy_user_side(state, task);
+  if (task->mm) {
+    copy_user_side(state, task);
+    copy_interrupted_stack(state, task);
+  }
 
   __u64 size = sizeof *header + *(volatile __u64*)&state->used;
   FOLLOW_PIN(size);
