@@ -8,11 +8,7 @@ constexpr Nanoseconds kTick = 2 * kMillisecond;
 constexpr Nanoseconds kIdleTick = 10 * kMillisecond;
 
 WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period, bool polls)
-    : pipeline_(pipeline),
-      reader_(std::move(reader)),
-      period_(period),
-
-      polls_(polls) {}
+    : pipeline_(pipeline), reader_(std::move(reader)), period_(period), polls_(polls) {}
 
 Nanoseconds WaitingTime::tick() {
   constexpr Nanoseconds kRestPerPolling = 10;
@@ -27,9 +23,11 @@ void WaitingTime::on_event(Nanoseconds time, const Event& event) {
   if (const auto* exit = std::get_if<ExitEvent>(&event)) {
     if (auto entry = waiters_.extract(exit->tid)) {
       if (polls_) charge_state(entry.mapped(), time, false);
-      charge_leftovers(entry.mapped(), time);
+      charge_leftovers(entry.mapped(), time, true);
     }
   }
+  if (const auto* birth = std::get_if<ForkEvent>(&event); birth != nullptr && !polls_)
+    add_waiter({.pid = birth->pid, .tid = birth->tid, .state = To::preempted, .since = time});
   pipeline_.on_event(time, event);
 }
 
@@ -45,8 +43,15 @@ void WaitingTime::on_snapshot(const Snapshot& snapshot) {
   charge_preemption(waiter, snapshot.time);
 }
 
-void WaitingTime::charge_preemption(Waiter& waiter, Nanoseconds time) {
-  if (waiter.preempted < period_) return;
+// With a random head start, a thread that waits for less than a period gets a sample as often as is its due.
+WaitingTime::Waiter& WaitingTime::add_waiter(Waiter waiter) {
+  waiter.remainder = std::uniform_int_distribution<Nanoseconds>(0, period_ - 1)(random_);
+  const uint32_t tid = waiter.tid;
+  return waiters_.insert_or_assign(tid, std::move(waiter)).first->second;
+}
+
+void WaitingTime::charge_preemption(Waiter& waiter, Nanoseconds time, bool thread_ends) {
+  if (waiter.preempted < (thread_ends ? 1 : period_)) return;
   Stack stack = pipeline_.with_leaf(waiter.running_stack.value_or(Stack{}), waiting_for_cpu_);
   stack.wait = WaitKind::cpu;
   charge(waiter, stack, std::exchange(waiter.preempted, 0), time);
@@ -54,13 +59,11 @@ void WaitingTime::charge_preemption(Waiter& waiter, Nanoseconds time) {
 
 void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
   last_switch_ = time;
-  auto found = waiters_.find(event.tid);
-  if (found == waiters_.end()) {
-    // A thread switches out once more after its exit event.
-    if (!pipeline_.processes().get(event.pid).target().thread_names.contains(event.tid)) return;
-    found = waiters_.emplace(event.tid, Waiter{.pid = event.pid, .tid = event.tid, .since = time}).first;
-  }
-  Waiter& waiter = found->second;
+  const auto found = waiters_.find(event.tid);
+  const bool is_new = found == waiters_.end();
+  // A thread switches out once more after its exit event.
+  if (is_new && !pipeline_.processes().get(event.pid).target().thread_names.contains(event.tid)) return;
+  Waiter& waiter = is_new ? add_waiter({.pid = event.pid, .tid = event.tid, .since = time}) : found->second;
   // Only a switch to running proves that a thread which we found was really off the CPU.
   if (!waiter.state_assumed || event.to == To::running) charge_state(waiter, time, true);
   waiter.state = event.to;
@@ -88,14 +91,14 @@ void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_end
   }
 }
 
-void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time) {
+void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time, bool thread_ends) {
   if (waiter.polled) settle_polled(waiter);
   waiter.unexplained += waiter.short_sleeps.share_out(
       [&](const Stack& stack, Nanoseconds length, Nanoseconds end) { charge(waiter, stack, length, end); });
-  if (waiter.unexplained >= period_) {
+  if (waiter.unexplained >= (thread_ends ? 1 : period_)) {
     charge(waiter, pipeline_.with_leaf({}, never_read_), std::exchange(waiter.unexplained, 0), time);
   }
-  charge_preemption(waiter, time);
+  charge_preemption(waiter, time, thread_ends);
 }
 
 void WaitingTime::charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time) {
@@ -121,7 +124,7 @@ void WaitingTime::adopt_threads(Nanoseconds now) {
   for (const auto& [pid, process] : processes) {
     for (const auto& [tid, name] : process->target().thread_names) {
       if (waiters_.contains(tid)) continue;
-      waiters_[tid] = {.pid = pid, .tid = tid, .state = To::asleep, .state_assumed = true, .since = now};
+      add_waiter({.pid = pid, .tid = tid, .state = To::asleep, .state_assumed = true, .since = now});
       to_read_.push_back(tid);
     }
   }

@@ -73,10 +73,11 @@ class WaitingTime final : public EventSink {
   void poll(Waiter& waiter);
   void settle_polled(Waiter& waiter);
   void refresh_mappings(const Snapshot& sleeper);
+  Waiter& add_waiter(Waiter waiter);
   void on_switch(Nanoseconds time, const SwitchEvent& event);
   void charge_state(Waiter& waiter, Nanoseconds until, bool state_ends);
-  void charge_leftovers(Waiter& waiter, Nanoseconds time);
-  void charge_preemption(Waiter& waiter, Nanoseconds time);
+  void charge_leftovers(Waiter& waiter, Nanoseconds time, bool thread_ends = false);
+  void charge_preemption(Waiter& waiter, Nanoseconds time, bool thread_ends = false);
   void charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time);
 
   Pipeline& pipeline_;

@@ -74,6 +74,19 @@ TEST_P(Wall, ThreadsThatShareACpuWaitForIt) {
   EXPECT_GT(weight, 300);
 }
 
+TEST_P(Wall, ThreadsThatWaitForLessThanAPeriod) {
+  ASSERT_EQ(try_record({"--wall", "--", program("lifetimes"), "short-naps"}).status, 0);
+  const Profile profile = read_profile();
+  int64_t asleep = 0;
+  for (const Sample& sample : profile.samples) {
+    const Thread& thread = profile[sample.thread];
+    if (thread.tid != profile[thread.process].pid && sample.state == ThreadState::waiting &&
+        sample.wait != WaitKind::cpu)
+      asleep += sample.weight;
+  }
+  EXPECT_GT(asleep, 240) << "of at least 300";
+}
+
 TEST_P(Wall, FramesThatNeedTheFramePointer) {
   expect_naps_as_measured({"-O0", "-fno-omit-frame-pointer"}, "10000");
 }

@@ -25,6 +25,11 @@ SEPARATE void* too_short_to_sample(void* unused) {
   return unused;
 }
 
+SEPARATE void* short_nap(void* unused) {
+  usleep(300);
+  return unused;
+}
+
 INLINED void* run_plugin(const char* path) {
   void* library = dlopen(path, RTLD_NOW);
   void (*run)(double) = (void (*)(double))dlsym(library, "plugin_run");
@@ -56,6 +61,8 @@ int main(int argc, char** argv) {
   } else if (!strcmp(mode, "short-threads")) {
     for (int i = 0; i < 1000; ++i)
       pthread_create(&thread, NULL, too_short_to_sample, NULL), pthread_join(thread, NULL);
+  } else if (!strcmp(mode, "short-naps")) {
+    for (int i = 0; i < 1000; ++i) pthread_create(&thread, NULL, short_nap, NULL), pthread_join(thread, NULL);
   } else if (!strcmp(mode, "main-exits")) {
     pthread_create(&thread, NULL, outlives_main, argv[2]);
     pthread_exit(NULL);
