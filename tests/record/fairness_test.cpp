@@ -58,6 +58,15 @@ TEST_P(Lockstep, Launched) {
   EXPECT_NEAR(coverage(), 1, 0.05);
 }
 
+using TracedLockstep = Lockstep;
+INSTANTIATE_TEST_SUITE_P(, TracedLockstep, ::testing::Values(kPtraceByTimer), way_name);
+
+// On a busy machine the tracer takes little over a thousand samples a second, so this takes longer.
+TEST_P(TracedLockstep, Launched) {
+  ASSERT_EQ(try_record({"-F", "1250", "--", program("lockstep"), "1.5", "800000"}).status, 0);
+  expect_equal_halves(Stacks(file()));
+}
+
 TEST_P(Lockstep, Attached) { expect_equal_halves(record_attached(command(), rate)); }
 
 TEST_P(Lockstep, InACgroup) {
@@ -118,13 +127,16 @@ TEST_P(Fairness, NothingOfOtherProcessesIsKept) {
     EXPECT_THAT(text, ::testing::Not(::testing::HasSubstr("lifetimes")));
 }
 
-TEST_P(Fairness, RootFollowsAProgramThatGainsPrivileges) {
-  if (way().ordinary_user) GTEST_SKIP() << "only root can";
+TEST_P(Fairness, AProgramThatGainsPrivileges) {
+  if (!is_root()) GTEST_SKIP() << "needs root, to make one";
   const std::string binary = program("split");
-  ASSERT_EQ(chown(binary.c_str(), 65534, 65534), 0);
+  constexpr uid_t kNeitherUser = 65533;
+  ASSERT_EQ(chown(binary.c_str(), kNeitherUser, kNeitherUser), 0);
   ASSERT_EQ(chmod(binary.c_str(), 04755), 0);
-  const Stacks stacks = record({binary, "0.4"});
-  EXPECT_GT(stacks.count("^_start;.*;main;run"), 800) << stacks;
+  const Stacks stacks = record({"env", binary, "0.4"});
+  EXPECT_NEAR(stacks.count(way().ordinary_user ? kNotSampled + "it is setuid" : "^_start;.*;main;run"), 1100,
+              300)
+      << stacks;
 }
 
 }  // namespace

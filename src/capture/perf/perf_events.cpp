@@ -93,7 +93,9 @@ void PerfEvents::enter_in_ledger(const PendingRecord& record, const perf_event_h
 
 // A program that gains privileges sheds its perf events, even root's. That looks like an exit in mid-exec.
 void PerfEvents::watch_for_setuid(const Event& event) {
-  if (!options_.kernel || events_.cgroup() != nullptr || events_.hears_machine()) return;
+  if (options_.samples == PerfOptions::Samples::none || events_.cgroup() != nullptr ||
+      events_.hears_machine())
+    return;
   if (const auto* name = std::get_if<NameEvent>(&event); name != nullptr && name->exec)
     in_exec_.insert(name->pid);
   if (const auto* map = std::get_if<MapEvent>(&event)) in_exec_.erase(map->pid);
@@ -111,6 +113,7 @@ void PerfEvents::release(EventSink& sink) {
     ring.release();
   }
   report_losses(sink);
+  if (ledger_) poll_hidden(sink);
   if (stopped_at_ != 0) {
     if (ledger_) ledger_->finish(stopped_at_, sink);
     return;
@@ -134,6 +137,9 @@ void PerfEvents::take_in_newcomers(EventSink& sink) {
   if (events_.follow_cgroup()) {
     for (const uint32_t pid : subject_.list_processes()) announce(pid, collected_until_, sink);
   }
+  if (!options_.kernel) {
+    for (const uint32_t pid : std::exchange(shook_off_, {})) hidden_.add(pid);
+  }
   if (shook_off_.empty()) return;
   const Subject privileged{.pids = std::exchange(shook_off_, {})};
   try {
@@ -147,6 +153,13 @@ void PerfEvents::take_in_newcomers(EventSink& sink) {
       if (entry.executable) sink.on_event(collected_until_, to_map_event(pid, entry));
     }
   }
+}
+
+void PerfEvents::poll_hidden(EventSink& sink) {
+  if (stopped_at_ == 0 && collected_until_ < next_hidden_poll_) return;
+  // Oftener than the rest of our work, since what one uses after its last poll is missed.
+  next_hidden_poll_ =
+      collected_until_ + rest_after([&] { hidden_time_ += hidden_.poll(collected_until_, sink); }) / 10;
 }
 
 void PerfEvents::take_turn() {
@@ -185,7 +198,7 @@ void PerfEvents::stop() {
 Nanoseconds PerfEvents::cpu_time() {
   const Nanoseconds now = kernel_now();
   if (!options_.event.is_clock() || (stopped_at_ == 0 && now < cpu_time_good_until_)) return cpu_time_;
-  cpu_time_good_until_ = now + rest_after([&] { cpu_time_ = events_.read_cpu_time(); });
+  cpu_time_good_until_ = now + rest_after([&] { cpu_time_ = events_.read_cpu_time() + hidden_time_; });
   return cpu_time_;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "capture/perf/event_set.h"
+#include "capture/perf/hidden_processes.h"
 #include "capture/perf/records.h"
 #include "capture/perf/timer_ledger.h"
 #include "capture/source.h"
@@ -41,6 +42,7 @@ class PerfEvents final : public Source {
   void watch_for_setuid(const Event& event);
   void report_losses(EventSink& sink);
   void take_in_newcomers(EventSink& sink);
+  void poll_hidden(EventSink& sink);
   void take_turn();
   Nanoseconds usual_drain() const;
 
@@ -56,6 +58,9 @@ class PerfEvents final : public Source {
   Nanoseconds turn_must_end_ = UINT64_MAX;
   std::set<uint32_t> in_exec_;       // Processes that have not mapped their new program yet.
   std::vector<uint32_t> shook_off_;  // Those that lost our events there.
+  HiddenProcesses hidden_;
+  Nanoseconds hidden_time_ = 0;
+  Nanoseconds next_hidden_poll_ = 0;
   Nanoseconds cpu_time_ = 0;
   Nanoseconds cpu_time_good_until_ = 0;
   uint64_t lost_records_ = 0;
