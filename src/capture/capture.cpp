@@ -13,6 +13,8 @@ namespace hotline {
 namespace {
 
 constexpr size_t kUsualSnapshotSize = 16 << 10;
+// Each sample takes one off, so a process's score grows while over 2% of its stacks are cut.
+constexpr int kScoreOfCut = 50;
 
 // Nothing if perf events are refused and tracing can do without them.
 std::optional<PerfPermission> perf_permission(const CaptureOptions& options, bool may_trace) {
@@ -37,6 +39,7 @@ class Capture::Intake final : public EventSink {
     if (const auto* loss = std::get_if<LossEvent>(&event); loss != nullptr && is_from_timers())
       return sink_.on_event(time + shift_,
                             LossEvent{capture_.perf_->weigh_many(time, loss->count), loss->reason});
+    if (const auto* exit = std::get_if<ExitEvent>(&event)) capture_.cut_scores_.erase(exit->tid);
     const auto* unsampled = std::get_if<UnsampledEvent>(&event);
     if (unsampled == nullptr || is_wanted(time + shift_, unsampled->pid))
       sink_.on_event(time + shift_, event);
@@ -46,6 +49,8 @@ class Capture::Intake final : public EventSink {
     Snapshot snapshot = taken;
     if (is_from_timers()) snapshot.weight = capture_.perf_->weigh(taken.time);
     snapshot.time += shift_;
+    auto& scores = capture_.cut_scores_;
+    if (const auto score = scores.find(taken.pid); score != scores.end() && --score->second == 0) scores.erase(score);
     if (snapshot.weight != 0 && is_wanted(snapshot.time, snapshot.pid)) sink_.on_snapshot(snapshot);
   }
 
@@ -70,7 +75,10 @@ Capture::Capture(const CaptureOptions& options, const Subject& subject)
     return;
   }
   std::exception_ptr perf_refusal;
-  for (const BackEnd back_end : {BackEnd::bpf, BackEnd::perf, BackEnd::ptrace}) {
+  std::vector order{BackEnd::bpf, BackEnd::perf, BackEnd::ptrace};
+  // For thousands of threads on many CPUs, perf is the last resort.
+  if (!EventSet::suits(subject)) std::swap(order[1], order[2]);
+  for (const BackEnd back_end : order) {
     try {
       start(back_end);
       return;
@@ -80,7 +88,7 @@ Capture::Capture(const CaptureOptions& options, const Subject& subject)
       if (back_end == BackEnd::perf) perf_refusal = std::current_exception();
       // For what only perf events can do, their refusal is the cause to tell of.
       const bool needs_perf = !options.event.is_clock() || !subject.cgroup.empty();
-      if (back_end == BackEnd::ptrace)
+      if (back_end == order.back())
         std::rethrow_exception(needs_perf ? perf_refusal : std::current_exception());
     }
   }
@@ -99,7 +107,7 @@ void Capture::start(BackEnd back_end) {
 
   const auto permission = perf_permission(options_, back_end == BackEnd::ptrace);
   if (back_end == BackEnd::bpf) bpf_ = std::make_unique<BpfSampler>(subject_);
-  if (permission) {
+  if (permission && (back_end != BackEnd::ptrace || EventSet::suits(subject_))) {
     const PerfOptions perf{.event = options_.event,
                            .samples = back_end == BackEnd::bpf    ? PerfOptions::Samples::through_bpf
                                       : back_end == BackEnd::perf ? PerfOptions::Samples::with_stacks
@@ -127,7 +135,11 @@ std::string Capture::name() const {
   return back_end_ == BackEnd::bpf ? "bpf" : "ptrace";
 }
 
-Nanoseconds Capture::drain_interval() const { return perf_ ? perf_->patience() : 10 * kMillisecond; }
+Nanoseconds Capture::drain_interval() const { 
+  const Nanoseconds usual = perf_ ? perf_->patience() : 10 * kMillisecond;
+  // A program whose stacks are too deep for perf mostly shows it at once.
+  const bool watches_for_cuts = may_call_in_tracer() && !ptrace_ && clock_now() - first_sample_time_ < 20 * kMillisecond;
+  return watches_for_cuts ? std::min(usual, 2 * kMillisecond) : usual; }
 
 Nanoseconds Capture::clock_shift(const Source* source) const {
   return source == ptrace_.get() ? 0 : time_namespace_offset();
@@ -188,13 +200,29 @@ RecipeFollower* Capture::follower() {
   return bpf_ ? static_cast<RecipeFollower*>(bpf_.get()) : ptrace_.get();
 }
 
+bool Capture::may_call_in_tracer() const {
+  return back_end_ == BackEnd::perf && options_.back_end == BackEnd::automatic && options_.event.is_clock() && !stopped_;
+}
+
+// False if ptrace may not take processes over from perf.
+bool Capture::call_in_tracer() {
+  if (!may_call_in_tracer()) return false;
+  if (ptrace_) return true;
+  start_tracer(false);
+  for (const auto& [tid, values] : recipes_.values_by_thread) ptrace_->set_thread_values(0, tid, values);
+  return true;
+}
+
+void Capture::on_short_copy(uint32_t pid) {
+  if (!may_call_in_tracer() || (ptrace_ && ptrace_->samples(pid))) return;
+  if ((cut_scores_[pid] += kScoreOfCut) <= 3 * kScoreOfCut) return;
+  cut_scores_.erase(pid);
+  if (may_read_memory(pid) && call_in_tracer()) ptrace_->take_over(pid);
+}
+
 void Capture::set_recipe(uint32_t pid, const Recipe& recipe) {
   recipes_.by_process.insert_or_assign(pid, recipe);
-  if (follower() == nullptr && options_.back_end == BackEnd::automatic && options_.event.is_clock() &&
-      !stopped_) {
-    start_tracer(false);
-    for (const auto& [tid, values] : recipes_.values_by_thread) ptrace_->set_thread_values(pid, tid, values);
-  }
+  call_in_tracer();
   if (follower() != nullptr) {
     follower()->set_recipe(pid, recipe);
   } else if (!stopped_) {

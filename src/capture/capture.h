@@ -28,7 +28,7 @@ struct CaptureOptions {
 //
 //             samples from               forks and mappings from
 //   bpf       the BPF ring               perf events
-//   perf      perf events; under auto, ptrace takes over each process that gets a recipe
+//   perf      perf events; under auto, ptrace takes over each process that needs more copied
 //   ptrace    the tracer                 perf events, or else the tracer and /proc
 class Capture final : public RecipeFollower {
  public:
@@ -57,6 +57,8 @@ class Capture final : public RecipeFollower {
   void set_recipe(uint32_t pid, const Recipe& recipe) override;
   void drop_recipe(uint32_t pid) override;
   void set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) override;
+  // A stack of that process was cut. If perf cuts many, then under `automatic` ptrace takes over.
+  void on_short_copy(uint32_t pid);
   const RecipeBook& recipes() const { return recipes_; }
 
  private:
@@ -67,6 +69,8 @@ class Capture final : public RecipeFollower {
   std::vector<Source*> sources() const;
   // What makes that source's times ours.
   Nanoseconds clock_shift(const Source* source) const;
+  bool may_call_in_tracer() const;
+  bool call_in_tracer();
   RecipeFollower* follower();
 
   CaptureOptions options_;
@@ -77,6 +81,7 @@ class Capture final : public RecipeFollower {
   std::unique_ptr<PtraceSampler> ptrace_;
   RecipeBook recipes_;
   std::vector<NoteEvent> notes_;
+  std::map<uint32_t, int> cut_scores_;  // By process.
   std::vector<PendingRecord> pending_;
   Nanoseconds first_sample_time_ = 0;
   bool stopped_ = false;

@@ -1,6 +1,7 @@
 #include "capture/subject.h"
 
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -50,13 +51,33 @@ void fail_not_permitted(uint32_t pid) {
         "sudo",
         pid, tracer);
   }
-  if (geteuid() != 0 && !read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0").starts_with('0')) {
-    fail(
-        "kernel.yama.ptrace_scope forbids tracing process {}; start it through 'hotline record --', or use "
-        "sudo",
-        pid);
+  const std::string scope = read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0");
+  if (scope.starts_with('3')) {
+    fail("kernel.yama.ptrace_scope forbids tracing process {}, even for root, until the machine restarts",
+         pid);
   }
-  fail("not permitted to observe process {}; a container needs CAP_SYS_PTRACE or CAP_PERFMON for that", pid);
+  if (geteuid() != 0 && !scope.starts_with('0')) {
+    fail("kernel.yama.ptrace_scope forbids tracing process {}; {}run it with sudo", pid,
+         scope.starts_with('1') ? "start it through 'hotline record --', or " : "");
+  }
+  fail("not permitted to observe process {}; a container needs CAP_SYS_PTRACE for that", pid);
+}
+
+bool may_read_memory(uint32_t pid) {
+  char byte = 0;
+  const iovec here{&byte, 1};
+  const iovec nowhere{nullptr, 1};
+  return process_vm_readv(static_cast<pid_t>(pid), &here, 1, &nowhere, 1, 0) >= 0 || errno != EPERM;
+}
+
+void check_memory_access(uint32_t pid, std::string_view vm, bool wall) {
+  if ((vm.empty() && !wall) || may_read_memory(pid)) return;
+  try {
+    fail_not_permitted(pid);
+  } catch (const Error& refusal) {
+    fail("{} are read from the process's memory, but {}",
+         vm.empty() ? "waiting stacks" : fmt::format("{} frames", vm), refusal.what());
+  }
 }
 
 }  // namespace hotline

@@ -22,6 +22,12 @@ uint32_t observable_process(uint32_t id);
 // Whether running that program would raise our privileges, which ends or forbids our observing it.
 bool gains_privileges(const std::string& program);
 
+// That takes the right to trace the process, which perf events and /proc/PID/maps do not.
+bool may_read_memory(uint32_t pid);
+// Throws the cause and the remedy if a recording of `pid` needs its memory, because it runs the VM of that
+// name or for waiting threads' stacks, and we may not read it.
+void check_memory_access(uint32_t pid, std::string_view vm, bool wall);
+
 // Throws why we may not observe `pid`, with the remedy.
 [[noreturn]] void fail_not_permitted(uint32_t pid);
 

@@ -87,16 +87,28 @@ void examine_binary(const Image& image) {
                 "for lines, build it with -g, install its debug package, or set DEBUGINFOD_URLS");
 }
 
-void examine_process(uint32_t pid) {
+// Sets up what `record -p` would, and says with which back end.
+std::string rehearse_recording(Inspection& process, bool wall) {
+  check_memory_access(process.pid(), process.vm(), wall);
+  const CaptureOptions options{.event = event_named("cpu-clock"), .switches = wall};
+  const Subject subject{.pids = {process.pid()}};
+  const std::string back_end = Capture(options, subject).name();
+  if (back_end != "perf" || !process.needs_recipe()) return "with " + back_end;
+  return "with perf and " + Capture({.back_end = BackEnd::ptrace, .event = options.event}, subject).name();
+}
+
+bool examine_process(uint32_t pid) {
   Inspection process(pid);
   fmt::print("\nProcess {}\n\n", pid);
-  print_finding("runtime", process.has_runtime() ? "yes" : "none",
+  print_finding("runtime",
+                !process.vm().empty()   ? process.vm()
+                : process.has_runtime() ? "JIT"
+                                        : "none",
                 process.needs_recipe() ? "its frames are on the heap, which takes bpf or ptrace" : "");
   for (const std::string& note : process.notes()) print_finding("note", "", note);
-  if (const auto status = ProcessStatus::read(pid); status && status->number("TracerPid") != 0) {
-    print_finding("ptrace", "no",
-                  fmt::format("it is already traced by process {}", status->number("TracerPid")));
-  }
+  const StopSignals signals;
+  const bool can_record = try_out("record -p", [&] { return rehearse_recording(process, false); });
+  try_out("record -p --wall", [&] { return rehearse_recording(process, true); });
   const Image* previous = nullptr;
   for (const Mapping& mapping : process.target().mappings.all()) {
     if (!mapping.image || mapping.path == "[vdso]" ||
@@ -104,14 +116,14 @@ void examine_process(uint32_t pid) {
       continue;
     examine_binary(*mapping.image);
   }
+  return can_record;
 }
 
 }  // namespace
 
 bool examine(std::optional<uint32_t> pid) {
   const bool can_record = examine_machine();
-  if (pid) examine_process(*pid);
-  return can_record;
+  return pid ? examine_process(*pid) : can_record;
 }
 
 }  // namespace hotline

@@ -43,6 +43,8 @@ std::vector<SiteFrames> Inspection::symbolize(std::span<const Address> addresses
   return answers;
 }
 
+std::string_view Inspection::vm() { return vm_among(process().recognised()); }
+
 std::vector<CodeRange> Inspection::code_map() {
   std::vector<CodeRange> ranges = process().code_map();
   if (ranges.empty()) {

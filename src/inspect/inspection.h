@@ -16,8 +16,10 @@ class Inspection final : private RecipeFollower {
   // Sorted by address.
   std::vector<CodeRange> code_map();
 
+  uint32_t pid() const { return pid_; }
   const Target& target() { return process().target(); }
   bool has_runtime() { return process().has_runtime(); }
+  std::string_view vm();  // Its name, or empty.
   bool needs_recipe() const { return needs_recipe_; }
   const std::vector<std::string>& notes() const { return pipeline_.notes(); }
 

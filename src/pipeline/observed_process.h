@@ -47,6 +47,8 @@ class ObservedProcess final : public RuntimeHost {
   std::shared_ptr<LateNames> late_names();
   std::vector<CodeRange> code_map();
   bool has_runtime() const { return !active_.empty(); }
+  // For each runtime of the list, whether it has recognised a binary here, even if it then gave up.
+  const std::vector<bool>& recognised() const { return runtime_settled_; }
   bool can_wait() const;
 
   void set_recipe(const Recipe& recipe) override;

@@ -11,6 +11,11 @@ bool is_unclaimed_generated_code(const WalkedFrame& frame) {
   return frame.pc != 0 && frame.mapping != nullptr && !frame.mapping->image && !frame.mapping->uncertain;
 }
 
+// The reasons of Walk::truncate_unreadable().
+bool is_for_want_of_stack(const std::string& truncation) {
+  return truncation.starts_with("stack ") || truncation.starts_with("a signal handler");
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
@@ -22,6 +27,7 @@ Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
               .own_children = options.own_children},
       start_time_(options.start_time),
       period_(options.period),
+      on_short_copy_(options.on_short_copy),
       processes_(shared_, options.live,
                  [this](ObservedProcess& process, const Mapping& mapping, Nanoseconds time) {
                    if (mapping.recorded) record_code(process, mapping, time, true);
@@ -129,6 +135,8 @@ Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
   if (frames_.empty() && snapshot.kernel_frames.empty() && walk.truncation().empty())
     walk.truncate("no frames were captured");
   if (!walk.truncation().empty()) walk.push(truncation_site(walk.truncation()));
+  if (on_short_copy_ && !snapshot.waiting && is_for_want_of_stack(walk.truncation()))
+    on_short_copy_(snapshot.pid);
 
   WalkedStack walked{.task = walk.task(), .label = walk.label(), .wait = walk.wait()};
   if (walked.wait == WaitKind::unknown) walked.wait = snapshot.wait;

@@ -20,6 +20,8 @@ class Pipeline final : public EventSink {
     bool own_children = false;  // All descend from a command that we started.
     Nanoseconds period = 0;     // What a weight of 1 stands for, if it is a time.
     Journal* journal = nullptr;
+    // Hears of each running sample whose walk needed more of the stack than was copied.
+    std::function<void(uint32_t pid)> on_short_copy;
   };
 
   struct WalkedStack {
@@ -76,6 +78,7 @@ class Pipeline final : public EventSink {
   SharedState shared_;
   Nanoseconds start_time_;
   Nanoseconds period_;
+  std::function<void(uint32_t pid)> on_short_copy_;
   NativeUnwinder native_{shared_.collector};
   ProcessTable processes_;
   HeldSamples held_;

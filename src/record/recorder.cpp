@@ -33,7 +33,7 @@ std::optional<Launcher> hold_command(const RecorderOptions& options) {
   return std::optional<Launcher>(std::in_place, launch, options.as_root);
 }
 
-// Attaching takes a descriptor for each thread and CPU. The command, forked already, keeps its own limit.
+// Attaching takes descriptors for each thread. The command, forked already, keeps its own limit.
 void raise_descriptor_limit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "formats/frozen/freezer.h"
 #include "runtimes/runtimes.h"
 
@@ -29,9 +30,16 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
                                  .machine = freezer != nullptr ? freezer : &Machine::live(),
                                  .own_children = subject.own_child != 0,
                                  .period = header_.period,
-                                 .journal = freezer}) {
+                                 .journal = freezer,
+                                 .on_short_copy = [this](uint32_t pid) { capture_.on_short_copy(pid); }}) {
   for (const uint32_t pid : subject.list_processes()) {
-    pipeline_.processes().get(pid);
+    const std::string_view vm = vm_among(pipeline_.processes().get(pid).recognised());
+    try {
+      check_memory_access(pid, vm, options.switches);
+    } catch (const Error& refusal) {
+      if (std::ranges::count(subject.pids, pid) != 0) throw;
+      pipeline_.on_event(0, NoteEvent{refusal.what(), pid});
+    }
   }
   if (options.switches) {
     waiting_.emplace(pipeline_, SleeperReader(capture_.recipes(), capture_.uses_bpf()), options.event.period,

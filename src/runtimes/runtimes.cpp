@@ -40,6 +40,14 @@ const RuntimeTraits& traits_of(RuntimeKind kind) {
   return found != all_traits().end() ? *found : all_traits().front();
 }
 
+std::string_view vm_among(const std::vector<bool>& marked) {
+  size_t place = 0;
+  for (const RuntimeTraits& traits : all_traits()) {
+    if (traits.make && marked[place++]) return traits.vm_name;
+  }
+  return {};
+}
+
 const Runtimes& all_runtimes() {
   static const Runtimes runtimes = [] {
     Runtimes list;

@@ -18,6 +18,36 @@ TEST_P(AwkwardStacks, SignalHandler) {
   EXPECT_GT(stacks.share("^_start;.*;main;in_signal;.*raise;.*;handler;leaf"), 95) << stacks;
 }
 
+const std::string kFromSignalStack =
+    "^(_start;.*;main|[a-z_]*clone3?;start_thread);.*in_signal_stack;.*;handler;leaf";
+
+TEST_P(AwkwardStacks, SignalHandlerOnItsOwnStack) {
+  const Stacks stacks = record_mode("signal-stack").matching("leaf");
+  EXPECT_GT(stacks.share(way().capture == "perf" ? R"(^\[truncated: a signal handler runs on its own)"
+                                                 : kFromSignalStack),
+            99)
+      << stacks;
+}
+
+class OrdinaryUser : public Recording {
+ protected:
+  Way way() const override { return {"auto", "auto", true}; }
+};
+
+TEST_F(OrdinaryUser, GetsPtraceWherePerfCutsStacks) {
+  const std::string binary = program("awkward_stacks");
+  for (const auto& [mode, whole] :
+       std::map<std::string, std::string>{{"700kb", "^_start;.*;main;(descend;){701}leaf"},
+                                          {"holes", "^_start;.*;main;with_holes;leaf"},
+                                          {"signal-stack", kFromSignalStack}}) {
+    ASSERT_EQ(try_record({"--", binary, mode, "0.6"}).status, 0);
+    const Stacks stacks = Stacks(file()).matching("leaf");
+    EXPECT_GT(stacks.share(whole), 90) << mode;
+  }
+  ASSERT_EQ(try_record({"--", binary, "vdso", "0.2"}).status, 0);
+  EXPECT_EQ(read_profile().header.capture, "perf");
+}
+
 TEST_P(AwkwardStacks, Vdso) {
   const Stacks stacks = record_mode("vdso");
   EXPECT_GT(stacks.share("^_start;.*;main;in_vdso;seconds_on;_*clock_gettime;[^;]*(clock_gettime|vdso)"), 50)

@@ -138,11 +138,12 @@ PerfPermission check_perf_permission(const EventSpec& event) {
          event.name);
   }
   const int64_t paranoia = read_number("/proc/sys/kernel/perf_event_paranoid").value_or(0);
-  if (cause == EACCES && paranoia > 2) {
-    fail(
-        "perf events are denied, because kernel.perf_event_paranoid is {}; run it with sudo, or set that to "
-        "2",
-        paranoia);
+  // Above 2, Debian's and Ubuntu's kernels ask for CAP_SYS_ADMIN, and take no CAP_PERFMON.
+  if (paranoia > 2) {
+    fail("perf events are denied, because kernel.perf_event_paranoid is {}; {}", paranoia,
+         geteuid() != 0 && cause == EACCES
+             ? "run it with sudo, or set that to 2"
+             : "give the container CAP_SYS_ADMIN, or give it CAP_PERFMON and set that to 2");
   }
   fail("perf events are denied ({}), as by a container's seccomp filter; give it CAP_PERFMON",
        std::generic_category().message(cause));

@@ -9,8 +9,6 @@
 #include <cstdio>
 #include <cstring>
 
-#include "process/memory.h"
-
 namespace hotline {
 namespace {
 
@@ -43,7 +41,7 @@ bool has_lasting_tracer(uint32_t tid) {
 // Reading memory takes the same permission as tracing, and disturbs nobody.
 bool may_trace(uint32_t tid) {
   const bool has_ptrace = ptrace(PTRACE_SEIZE, 0, nullptr, nullptr) != 0 && errno == ESRCH;
-  return has_ptrace && (LiveMemory(tid).read<char>(0) || errno != EPERM);
+  return has_ptrace && may_read_memory(tid);
 }
 
 const char* why_never_sampled(uint32_t tid) {

@@ -26,6 +26,9 @@ class PtraceSampler final : public Source, public RecipeFollower {
   void drop_recipe(uint32_t pid) override;
   void set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) override;
 
+  // Or from now on, without one.
+  void take_over(uint32_t pid) { to_trace_.insert(pid); }
+
   // As of the record being delivered.
   bool samples(uint32_t pid) const { return claimed_.contains(pid); }
   Nanoseconds cpu_time();

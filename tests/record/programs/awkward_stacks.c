@@ -1,5 +1,6 @@
 // awkward_stacks MODE SECONDS: runs in one of the places where unwinding is hard.
 
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <ucontext.h>
@@ -20,6 +21,20 @@ SEPARATE void in_signal(void) {
   signal(SIGUSR1, handler);
   raise(SIGUSR1);
   NO_TAIL_CALL;
+}
+
+SEPARATE void* in_signal_stack(void* unused) {
+  sigaltstack(&(stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16}, NULL);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+  raise(SIGUSR1);
+  return unused;
+}
+
+SEPARATE void in_signal_stacks(void) {
+  pthread_t thread;
+  in_signal_stack(NULL);
+  pthread_create(&thread, NULL, in_signal_stack, NULL);
+  pthread_join(thread, NULL);
 }
 
 SEPARATE void in_vdso(void) {
@@ -78,6 +93,7 @@ int main(int argc, char** argv) {
   const char* mode = argv[1];
   seconds = atof(argv[2]);
   if (!strcmp(mode, "signal")) in_signal();
+  if (!strcmp(mode, "signal-stack")) in_signal_stacks();
   if (!strcmp(mode, "vdso")) in_vdso();
   if (!strcmp(mode, "plt")) in_plt();
   if (!strcmp(mode, "noreturn")) in_noreturn();
