@@ -50,7 +50,8 @@ class Capture::Intake final : public EventSink {
     if (is_from_timers()) snapshot.weight = capture_.perf_->weigh(taken.time);
     snapshot.time += shift_;
     auto& scores = capture_.cut_scores_;
-    if (const auto score = scores.find(taken.pid); score != scores.end() && --score->second == 0) scores.erase(score);
+    if (const auto score = scores.find(taken.pid); score != scores.end() && --score->second == 0)
+      scores.erase(score);
     if (snapshot.weight != 0 && is_wanted(snapshot.time, snapshot.pid)) sink_.on_snapshot(snapshot);
   }
 
@@ -135,11 +136,13 @@ std::string Capture::name() const {
   return back_end_ == BackEnd::bpf ? "bpf" : "ptrace";
 }
 
-Nanoseconds Capture::drain_interval() const { 
+Nanoseconds Capture::drain_interval() const {
   const Nanoseconds usual = perf_ ? perf_->patience() : 10 * kMillisecond;
   // A program whose stacks are too deep for perf mostly shows it at once.
-  const bool watches_for_cuts = may_call_in_tracer() && !ptrace_ && clock_now() - first_sample_time_ < 20 * kMillisecond;
-  return watches_for_cuts ? std::min(usual, 2 * kMillisecond) : usual; }
+  const bool watches_for_cuts =
+      may_call_in_tracer() && !ptrace_ && clock_now() - first_sample_time_ < 20 * kMillisecond;
+  return watches_for_cuts ? std::min(usual, 2 * kMillisecond) : usual;
+}
 
 Nanoseconds Capture::clock_shift(const Source* source) const {
   return source == ptrace_.get() ? 0 : time_namespace_offset();
@@ -201,7 +204,8 @@ RecipeFollower* Capture::follower() {
 }
 
 bool Capture::may_call_in_tracer() const {
-  return back_end_ == BackEnd::perf && options_.back_end == BackEnd::automatic && options_.event.is_clock() && !stopped_;
+  return back_end_ == BackEnd::perf && options_.back_end == BackEnd::automatic && options_.event.is_clock() &&
+         !stopped_;
 }
 
 // False if ptrace may not take processes over from perf.

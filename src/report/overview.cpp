@@ -74,15 +74,31 @@ std::string headline(const Selection& selection, int64_t total) {
   return text;
 }
 
+// Of the rows "[not sampled: WHY]", before any filter.
+int64_t weight_not_sampled(const Selection& selection) {
+  const Profile& profile = selection.profile;
+  const auto is_such_a_row = [&](StackId stack) {
+    if (stack == StackId::none || profile[stack].caller != StackId::none) return false;
+    const Frame& frame = profile[profile[stack].location].frames.front();
+    return profile[profile[frame.function].name].starts_with("[not sampled: ");
+  };
+  int64_t weight = 0;
+  for (const Sample& sample : profile.samples) weight += is_such_a_row(sample.stack) ? sample.weight : 0;
+  for (size_t stack = 0; stack < selection.dropped.size(); ++stack)
+    weight += is_such_a_row(static_cast<StackId>(stack)) ? selection.dropped[stack] : 0;
+  return weight;
+}
+
 void compare_with_cpu_time(const Selection& selection, Overview& overview) {
   const Profile& profile = selection.profile;
   if (profile.cpu_time == 0 || profile.header.period == 0 || profile.header.unit != "samples") return;
   const auto period = static_cast<double>(profile.header.period);
   const auto used = static_cast<double>(profile.cpu_time);
-  const double sampled = static_cast<double>(selection.whole_running) * period;
+  const double in_rows = static_cast<double>(selection.whole_running) * period;
+  const double sampled = in_rows - static_cast<double>(weight_not_sampled(selection)) * period;
   overview.facts.push_back(fmt::format("{}{} sampled of {} of CPU time", selection.filtered ? "in all, " : "",
                                        seconds_text(sampled), seconds_text(used)));
-  const double missing = used - sampled - static_cast<double>(overview.lost) * period;
+  const double missing = used - in_rows - static_cast<double>(overview.lost) * period;
   if (missing < 0.1 * used || missing < 20 * period) return;
   overview.warnings.push_back(
       fmt::format("{} of CPU time ({:.0f}%) is in no sample: it went to threads or processes too short for "

@@ -114,6 +114,9 @@ TEST_P(Fairness, TimeInTheKernelIsPartOfTheWhole) {
   EXPECT_GT(stacks.share(way().ordinary_user ? "^" + kNotSampled + "in the kernel" : "vfs_read"), 85)
       << stacks;
   EXPECT_NEAR(coverage(), 1, 0.1);
+  if (way().ordinary_user) {
+    EXPECT_THAT(run_hotline({"report", file()}).out, ::testing::ContainsRegex("; [0-9]{1,2} ms sampled of"));
+  }
 }
 
 TEST_P(Fairness, NothingOfOtherProcessesIsKept) {
