@@ -4,7 +4,7 @@
 set -euo pipefail
 
 root=${HOTLINE_RUNTIMES:-/var/tmp/hotline-runtimes}
-for version in openjdk={8,11,21,25} php={7.4,8.0,8.1,8.5} erlang={26,27,28,29}; do
+for version in openjdk={8,11,21,25} php={7.4,8.0,8.1,8.5} erlang={26,27,28,29} go-nocgo=1.26; do
   folder=$root/${version/=/-}
   [[ -f $folder/installed ]] && continue
   echo "Installing $version" >&2
