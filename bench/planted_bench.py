@@ -68,9 +68,13 @@ def fetch(url: str) -> str:
     raise last_error
 
 
-def under_load(pid: int, ask: Callable[[int], list[str]], clients: int, requests: int, *options: str) -> list[float]:
+def under_load(
+    pid: int, ask: Callable[[int], list[str]], clients: int, requests: int, *options: str
+) -> list[float]:
     """Records a server for that many requests. Gives the sums of the two figures in their answers."""
-    with subprocess.Popen([HOTLINE, "record", *options, "-p", str(pid)], stderr=subprocess.DEVNULL) as recorder:
+    with subprocess.Popen(
+        [HOTLINE, "record", *options, "-p", str(pid)], stderr=subprocess.DEVNULL
+    ) as recorder:
         time.sleep(2)
         with ThreadPoolExecutor(clients) as pool:
             answers = list(pool.map(ask, range(requests)))
@@ -116,8 +120,15 @@ def start_mariadb(servers: ExitStack) -> int:
     root = unpacked("mariadb-server-core") / "usr"
     port = free_port()
     environment = os.environ | {"LD_LIBRARY_PATH": str(root / "lib/x86_64-linux-gnu")}
-    options = ["--no-defaults", f"--basedir={root}", f"--datadir={Path.cwd()}/data", "--innodb-log-file-size=8M"]
-    subprocess.run([root / "bin/mariadb-install-db", *options], env=environment, check=True, capture_output=True)
+    options = [
+        "--no-defaults",
+        f"--basedir={root}",
+        f"--datadir={Path.cwd()}/data",
+        "--innodb-log-file-size=8M",
+    ]
+    subprocess.run(
+        [root / "bin/mariadb-install-db", *options], env=environment, check=True, capture_output=True
+    )
     Path("init.sql").write_text(
         "CREATE DATABASE wp;\nUSE wp;\n"
         "CREATE TABLE visits AS SELECT seq id, CONCAT('/page/', seq) page FROM seq_1_to_400000;\n"
@@ -125,14 +136,18 @@ def start_mariadb(servers: ExitStack) -> int:
     options += ["--user=root", "--skip-grant-tables", "--bind-address=127.0.0.1", f"--port={port}"]
     options += [f"--socket={Path.cwd()}/db.socket", f"--init-file={Path.cwd()}/init.sql"]
     command = [root / "sbin/mariadbd", *options]
-    servers.enter_context(running(command, "ready for connections", env=environment, stderr=subprocess.STDOUT))
+    servers.enter_context(
+        running(command, "ready for connections", env=environment, stderr=subprocess.STDOUT)
+    )
     return port
 
 
 def wordpress() -> Truth:
     root = unpacked("wordpress") / "usr"
     here, port = Path.cwd(), free_port()
-    shutil.copytree(root / "share/wordpress", "site", ignore_dangling_symlinks=True, ignore=shutil.ignore_patterns("js"))
+    shutil.copytree(
+        root / "share/wordpress", "site", ignore_dangling_symlinks=True, ignore=shutil.ignore_patterns("js")
+    )
     source = place("wordpress_plugin.php", "site/wp-content/mu-plugins/visits.php")
     options = ["-n", *(f"-dextension={root}/lib/php/20220829/{name}.so" for name in ("mysqlnd", "mysqli"))]
     options += ["-dextension=ctype", "-dzend_extension=opcache"]
@@ -148,9 +163,18 @@ def wordpress() -> Truth:
         f"fastcgi_param SCRIPT_FILENAME {here}/site/index.php; }} }} }}"
     )
     with ExitStack() as servers:
-        settings = {"DB_NAME": "wp", "DB_USER": "wp", "DB_PASSWORD": "", "WP_HOME": f"http://127.0.0.1:{port}"}
+        settings = {
+            "DB_NAME": "wp",
+            "DB_USER": "wp",
+            "DB_PASSWORD": "",
+            "WP_HOME": f"http://127.0.0.1:{port}",
+        }
         settings |= {"DB_HOST": f"127.0.0.1:{start_mariadb(servers)}", "WP_SITEURL": settings["WP_HOME"]}
-        settings |= {"WP_HTTP_BLOCK_EXTERNAL": "1", "DISABLE_WP_CRON": "1", "WP_DEFAULT_THEME": "twentytwentythree"}
+        settings |= {
+            "WP_HTTP_BLOCK_EXTERNAL": "1",
+            "DISABLE_WP_CRON": "1",
+            "WP_DEFAULT_THEME": "twentytwentythree",
+        }
         Path("site/wp-config.php").write_text(
             "<?php\n"
             + "".join(f"define('{name}', '{value}');\n" for name, value in settings.items())
@@ -181,7 +205,10 @@ def elixir() -> Truth:
         'defmodule Shop.MixProject do\n use Mix.Project\n def project, do: [app: :shop, version: "1.0.0"]\nend\n'
     )
     output_of([peer("mix"), "compile"])
-    return recorded(source, ["elixir", "--erl", "+S 1 +sbwt none", "-pa", "_build/dev/lib/shop/ebin", "-e", "Stock.main()"])
+    return recorded(
+        source,
+        ["elixir", "--erl", "+S 1 +sbwt none", "-pa", "_build/dev/lib/shop/ebin", "-e", "Stock.main()"],
+    )
 
 
 def rust() -> Truth:
@@ -240,7 +267,10 @@ def slow_socket() -> Truth:
 
 def erlang() -> Truth:
     output_of(["erlc", place("scores.erl")])
-    return recorded("scores.erl", ["erl", "+S", "1", "+sbwt", "none", "-noshell", "-s", "scores", "main", "-s", "erlang", "halt"])
+    return recorded(
+        "scores.erl",
+        ["erl", "+S", "1", "+sbwt", "none", "-noshell", "-s", "scores", "main", "-s", "erlang", "halt"],
+    )
 
 
 def blas() -> Truth:

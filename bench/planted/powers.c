@@ -4,7 +4,8 @@
 #include <time.h>
 
 enum { kSize = 120 };
-void cblas_dgemm(int, int, int, int, int, int, double, const double*, int, const double*, int, double, double*, int);
+void cblas_dgemm(int, int, int, int, int, int, double, const double*, int, const double*, int, double,
+                 double*, int);
 
 static double a[kSize * kSize], product[kSize * kSize];
 

@@ -12,6 +12,8 @@ void add_annotate_command(CommandLine& commands) {
   command.option("name", "NAME", options.name, "A function's name, or a part of it");
   command.require("name");
   command.flag("--asm", options.instructions, "Also show machine instructions, bytecodes or opcodes");
+  command.flag("--json", options.json, "Print every row as JSON");
+  command.flag("-a,--all", options.all, "Also show the light lines that are inlined from libraries");
   add_source_option(command, options.source_trees);
   input.add_to(command);
   input.ask_for_lines();

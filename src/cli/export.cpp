@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"
@@ -9,6 +11,7 @@
 #include "formats/folded/write.h"
 #include "formats/pprof/write.h"
 #include "report/overview.h"
+#include "report/own/restack.h"
 
 namespace hotline {
 namespace {
@@ -23,7 +26,7 @@ struct ExportOptions {
 FoldedOptions folded_options(const std::vector<std::string>& keys) {
   FoldedOptions folded;
   for (const std::string& key : keys) {
-    if (key == "line") {
+    if (key == "line" || key == "own") {
       folded.lines = true;
     } else if (key == "process") {
       folded.process = true;
@@ -31,11 +34,21 @@ FoldedOptions folded_options(const std::vector<std::string>& keys) {
       folded.thread = true;
     } else if (key == "task") {
       folded.task = true;
-    } else if (key != "function") {
-      fail_usage("export has no --by {}; choose function, line, process, thread or task", key);
+    } else if (key != "function" && key != "activity") {
+      fail_usage("export has no --by {}; choose function, line, own, activity, process, thread or task", key);
     }
   }
   return folded;
+}
+
+std::optional<Profile> restack_by(const Selection& selection, const std::vector<std::string>& keys) {
+  Restacking how{.beneath_activity = std::ranges::count(keys, "activity") > 0};
+  const bool wants_own = std::ranges::count(keys, "own") > 0;
+  if (!wants_own && !how.beneath_activity) return {};
+  const Attribution attribution(selection);
+  if (wants_own) say(attribution.own().sentence());
+  if (wants_own && attribution.own().any()) how.frames = Restacking::Frames::only_own;
+  return restack(selection.profile, attribution, how);
 }
 
 void check_destination(const ExportOptions& options) {
@@ -53,7 +66,8 @@ int run_export(ExportOptions& options) {
   check_destination(options);
   if (folded.lines) options.input.ask_for_lines();
   return options.input.with_selection([&](const Selection& selection) {
-    const Profile& profile = selection.profile;
+    const std::optional<Profile> restacked = restack_by(selection, options.by);
+    const Profile& profile = restacked ? *restacked : selection.profile;
     OutputFile file(options.output);
     const TextSink sink = [&](std::string_view bytes) { file.write(bytes); };
     if (options.format == "folded") write_folded(profile, folded, sink);
@@ -73,9 +87,9 @@ void add_export_command(CommandLine& commands) {
   auto& options = command.keep<ExportOptions>();
   command.choice("--format", "FORMAT", options.format, {"folded", "pprof", "callgrind"}, "What to write");
   command.require("--format");
-  command.option(
-      "--by", "KEY", options.by,
-      "For folded stacks: line adds lines; process, thread or task adds a first frame. May repeat");
+  command.option("--by", "KEY", options.by,
+                 "own keeps your own frames; line adds lines; activity, process, thread or task adds a first "
+                 "frame. May repeat");
   command.option("-o,--output", "OUT", options.output, "Where to write (default: standard output)");
   options.input.add_to(command);
   command.example("hotline export --format folded --by line", "one line for each stack, with source lines");

@@ -87,6 +87,11 @@ void refuse_to_replace(const std::vector<std::string>& inputs, const std::string
   }
 }
 
+void add_row_options(Command& command, std::string& sort, std::optional<uint32_t>& rows) {
+  command.choice("--sort", "ORDER", sort, {"self", "total"}, "Which figure the rows come by");
+  command.option("-n,--rows", "ROWS", rows, "Print this many rows, in JSON too");
+}
+
 void add_own_option(Command& command, std::vector<std::string>& patterns) {
   command.option("--own", "PATTERN", patterns, "Your own code: a directory, or a REGEX on function names");
 }

@@ -40,6 +40,8 @@ class InputOptions {
 // Throws a UsageError if writing `output` would destroy one of `inputs`.
 void refuse_to_replace(const std::vector<std::string>& inputs, const std::string& output);
 
+// --sort and -n.
+void add_row_options(Command& command, std::string& sort, std::optional<uint32_t>& rows);
 void add_own_option(Command& command, std::vector<std::string>& patterns);
 void add_source_option(Command& command, std::vector<std::string>& trees);
 

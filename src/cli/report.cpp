@@ -9,19 +9,25 @@ void add_report_command(CommandLine& commands) {
   Command& command = commands.add("report", "Show where the time went, as a table or a tree");
   auto& options = command.keep<ReportOptions>();
   auto& key = command.keep<std::string>();
+  auto& sort = command.keep<std::string>();
   auto& input = command.keep<InputOptions>();
   command.choice("--by", "KEY", key, key_names(), "What a row stands for");
+  add_row_options(command, sort, options.rows);
   command.flag("--tree", options.tree, "Show the call tree");
   command.option("--callers", "NAME", options.callers, "Show who calls this function");
   command.flag("--json", options.json, "Print every row as JSON");
   command.flag("-a,--all", options.all, "Print every row, with whole names and paths");
   add_source_option(command, options.source_trees);
   input.add_to(command);
+  command.example("hotline report --by own --own src", "the costliest lines in src, with all that they call");
   command.example("hotline report --by line --focus parse", "the hottest lines in and beneath parse");
   command.on_run([&] {
     if (!key.empty()) options.key = key_named(key);
+    options.by_total = sort == "total";
     options.check();
-    if (options.key == Key::line) input.ask_for_lines();
+    const bool is_answer =
+        !options.key && !options.json && !options.tree && !options.callers && !options.by_total;
+    if (is_answer || options.key == Key::line || options.key == Key::own) input.ask_for_lines();
     return input.with_selection([&](const Selection& selection) {
       std::fputs(render_report(selection, options, Terminal::of(stdout)).c_str(), stdout);
     });

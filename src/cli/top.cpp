@@ -20,9 +20,11 @@ void add_top_command(CommandLine& commands) {
   command.choice("--by", "KEY", key, key_names(), "What a row stands for at first");
   command.option("-d,--duration", "SECONDS", duration, "Stop after this long");
   command.flag("--vm-frames", options.vm_frames, "Show an interpreter's own C frames");
+  add_own_option(command, options.own);
   add_source_option(command, options.source_trees);
   sampling.add_to(command);
-  command.example("hotline top -p 4242", "then f, l or o for functions, lines or opcodes, and q to quit");
+  command.example("hotline top -p 4242",
+                  "your own lines; f, l or o for functions, lines or opcodes, and q to quit");
   command.on_run([&] {
     if (!key.empty()) options.key = key_named(key);
     if (duration) options.recorder.duration = parse_duration("-d", *duration, kMillisecond);

@@ -57,7 +57,7 @@ int count_command(const CountOptions& options) {
     return status != 0 ? status : EXIT_FAILURE;
   }
 
-  print_summary(profile, stderr);
+  print_summary(profile, options.output, stderr);
   RecordingWriter([&](std::string_view bytes) { output.write(bytes); }).finish(profile);
   mark_recorded_here(output.fd());
   output.publish(OutputFile::Earlier::replace);

@@ -1,18 +1,35 @@
 #include "profile/tally.h"
 
 namespace hotline {
+namespace {
 
-std::vector<Cost> stack_costs(const Profile& profile) {
+std::vector<Cost> sampled_costs(const Profile& profile) {
   std::vector<Cost> costs(profile.stacks.size());
   for (const Sample& sample : profile.samples) costs[index_of(sample.stack)] += cost_of(sample);
+  return costs;
+}
+
+void add_callees(const Profile& profile, std::vector<Cost>& costs) {
   for (uint32_t id = profile.stacks.size() - 1; id > 0; --id) {
     costs[index_of(profile[StackId{id}].caller)] += costs[id].as_callee();
   }
+}
+
+}  // namespace
+
+std::vector<Cost> stack_costs(const Profile& profile) {
+  std::vector<Cost> costs = sampled_costs(profile);
+  add_callees(profile, costs);
   return costs;
 }
 
 std::vector<Cost> tally(const Profile& profile, const LocationRows& rows, size_t row_count) {
-  const std::vector<Cost> stacks = stack_costs(profile);
+  return tally(profile, sampled_costs(profile), rows, row_count);
+}
+
+std::vector<Cost> tally(const Profile& profile, std::vector<Cost> stacks, const LocationRows& rows,
+                        size_t row_count) {
+  add_callees(profile, stacks);
   std::vector<Cost> costs(row_count);
   std::vector<uint32_t> times_on_path(row_count);
   std::vector<RowId> innermost{0};

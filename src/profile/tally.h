@@ -52,6 +52,10 @@ std::vector<Cost> stack_costs(const Profile& profile);
 // The cost of each row. A sample is the `self` of the innermost row in its stack.
 std::vector<Cost> tally(const Profile& profile, const LocationRows& rows, size_t row_count);
 
+// The same for only some samples, given the sum of cost_of() for each stack.
+std::vector<Cost> tally(const Profile& profile, std::vector<Cost> stacks, const LocationRows& rows,
+                        size_t row_count);
+
 // Calls `enter` for each stack with a cost, after its caller, and `leave` after all that it calls.
 template <typename Enter, typename Leave>
 void walk_stacks(const Profile& profile, const std::vector<Cost>& costs, Enter enter, Leave leave) {

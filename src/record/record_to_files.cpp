@@ -34,7 +34,7 @@ int record_to_files(const RecorderOptions& options, RecordingFiles::Options file
     if (latest.samples.empty() && latest.header.period != 0 && latest.duration > kSilentRun) {
       say("no samples: the target was hardly on a CPU; --wall shows where it waits");
     }
-    print_summary(latest, stderr);
+    print_summary(std::move(latest), latest_path, stderr);
     if (!is_there) fail("no file holds this recording");
   } catch (const Error& error) {
     // The command has done nothing wrong, and runs to its end.

@@ -11,6 +11,8 @@
 namespace hotline {
 namespace {
 
+constexpr size_t kRowsAtAGlance = 10;
+
 // Says whose each is, unless it is true of both.
 std::vector<std::string> from_either_side(const std::vector<std::string>& before,
                                           const std::vector<std::string>& after) {
@@ -25,145 +27,264 @@ std::vector<std::string> from_either_side(const std::vector<std::string>& before
   return all;
 }
 
-class Difference {
+// Puts a pair of figures, old and new, on one scale and into words.
+class Figures {
  public:
-  Difference(const Selection& before, const Selection& after, Key key)
-      : profile_(after.profile),
-        key_(key),
-        scale_(comparable_scale(before.profile, after.profile)),
-        before_(overview_of(before)),
-        after_(overview_of(after)),
-        changes_(compare_rows(before.profile, after.profile, key)) {
-    std::ranges::stable_sort(changes_, std::greater(), [&](const Change& each) {
-      return std::pair(std::abs(each.after.self - scaled(each.before.self)),
-                       std::abs(each.after.total - scaled(each.before.total)));
-    });
+  Figures(const Profile& before, const Profile& after, const DiffOptions& options)
+      : profile_(after),
+        per_(options.per),
+        rate_scale_(comparable_scale(before, after)),
+        scale_(rate_scale_ * (per_ ? per_->second / per_->first : 1)) {}
+
+  double rate_scale() const { return rate_scale_; }
+  bool is_sampled() const { return profile_.header.unit == "samples"; }
+  bool noise(int64_t before, int64_t after) const { return is_sampled() && is_noise(before, after, scale_); }
+
+  // What the old run would have taken for the new one's work, at its rate. Whole units, unless it is to be
+  // divided.
+  long double scaled(int64_t before) const {
+    constexpr long double kLimit = INT64_MAX / 2;
+    const long double value = std::clamp(static_cast<long double>(before) * scale_, -kLimit, kLimit);
+    return per_ ? value : std::round(value);
+  }
+  long double delta(int64_t before, int64_t after) const { return after - scaled(before); }
+  double growth(int64_t before, int64_t after) const {
+    return static_cast<double>(100 * delta(before, after) / scaled(before));
   }
 
-  Totals totals() const { return {scaled(before_.total), after_.total, total_text()}; }
+  Json json(long double value) const {
+    return per_ ? Json(static_cast<double>(value / per_->second)) : Json(std::llround(value));
+  }
 
-  std::string total_text() const {
-    const int64_t base = scaled(before_.total);
-    return fmt::format("{} → {} {}: {:+} ({:+.2f}%){}", base, after_.total, profile_.header.unit,
-                       after_.total - base, growth(),
-                       noise(before_.total, after_.total) ? ", within sampling noise" : "");
+  std::string text(long double value) const {
+    if (!per_) return amount_text(profile_, std::llround(value));
+    const auto each = static_cast<double>(value / per_->second);
+    return is_time() ? time_text(each * static_cast<double>(profile_.header.period))
+                     : fmt::format("{:.6g}", each);
+  }
+
+  std::string summary(int64_t before, int64_t after) const {
+    const bool has_unit = per_ ? is_time() : amount_title(profile_) != unit_title(profile_);
+    const std::string relative = scaled(before) == 0 ? "" : fmt::format(" ({:+.2f}%)", growth(before, after));
+    return fmt::format("{} → {}{}{}: {}{}{}", text(scaled(before)), text(after),
+                       has_unit ? "" : " " + profile_.header.unit, per_ ? " for each unit of work" : "",
+                       signed_text(delta(before, after)), relative,
+                       noise(before, after) ? ", within sampling noise" : "");
+  }
+
+  TextTable::Cell delta_cell(int64_t before, int64_t after) const {
+    const long double change = delta(before, after);
+    if (change == 0) return {"0", Style::faint};
+    return {signed_text(change), noise(before, after) ? Style::faint : change > 0 ? Style::hot : Style::cool};
+  }
+
+ private:
+  bool is_time() const { return is_sampled() && profile_.header.period != 0; }
+  std::string signed_text(long double value) const { return (value >= 0 ? "+" : "") + text(value); }
+
+  const Profile& profile_;
+  std::optional<std::pair<double, double>> per_;
+  double rate_scale_;
+  double scale_;
+};
+
+class Difference {
+ public:
+  Difference(const Selection& before, const Selection& after, const DiffOptions& options)
+      : options_(options), figures_(before.profile, after.profile, options), before_(before), after_(after) {}
+
+  Totals totals() const {
+    const int64_t before = before_.overview.total;
+    const int64_t after = after_.overview.total;
+    return {std::llround(figures_.scaled(before)), after, figures_.summary(before, after)};
   }
 
   std::string json() const {
-    Json head{{"unit", profile_.header.unit}};
-    for_each_figure(before_.total, after_.total, [&](const char* field, auto value) { head[field] = value; });
-    head["percent"] = growth();
-    JsonReport json(std::move(head), both_overviews());
-    for (const Change& change : changes_) {
+    Json head{{"unit", after_.profile.header.unit}};
+    for_each_figure(before_.overview.total, after_.overview.total,
+                    [&](const char* field, const Json& value) { head[field] = value; });
+    head["percent"] = figures_.growth(before_.overview.total, after_.overview.total);
+    if (options_.per) head["per"] = *options_.per;
+    if (const std::string advice = hint(); !advice.empty()) head["hints"] = {advice};
+    JsonReport json(std::move(head), remarks());
+    std::vector<Change> rows = changes(options_.key.value_or(Key::function), options_.by_total);
+    rows.resize(std::min<size_t>(rows.size(), options_.rows.value_or(UINT32_MAX)));
+    for (const Change& change : rows) {
       json.add_row(json_identity(change.row, change.file));
       for_each_figure(change.before.self, change.after.self,
-                      [&](const char* field, auto value) { json.add(field, value); });
-      json.add("old_total", scaled(change.before.total));
-      json.add("new_total", change.after.total);
+                      [&](const char* field, const Json& value) { json.add(field, value); });
+      json.add("old_total", figures_.json(figures_.scaled(change.before.total)));
+      json.add("new_total", figures_.json(change.after.total));
+      if (!change.via.empty()) json.add("via", Json(change.via));
     }
     return std::move(json).finish();
   }
 
-  std::string table(const Terminal& terminal) const {
-    const std::string head = render(both_overviews(), terminal) + "\n";
-    const TableRow row_at = [&](size_t index) {
-      const Change& change = changes_[index];
-      std::vector<TextTable::Cell> cells = cells_of(change.before.self, change.after.self);
-      cells.push_back(delta_cell(change.before.total, change.after.total));
-      cells.push_back({change.row.name, Style::plain, "",
-                       noise(change.before.self, change.after.self) ? " (noise)" : ""});
-      cells.push_back({place_label(change.file, change.row.line), Style::faint});
-      return RowText{cells};
-    };
-    const RestRow rest = [&](size_t shown) {
-      Change others;
-      for (size_t index = shown; index < changes_.size(); ++index) {
-        others.before.self += changes_[index].before.self;
-        others.after.self += changes_[index].after.self;
-      }
-      std::vector<TextTable::Cell> cells = cells_of(others.before.self, others.after.self);
-      cells.insert(cells.end(), {{}, more_cell(changes_.size() - shown)});
-      return cells;
-    };
-    using enum TextTable::Kind;
-    return head + render_rows({{"old self", number},
-                               {"new self", number},
-                               {"change", number},
-                               {"", number},
-                               {"in total", number},
-                               {name_of(key_ == Key::line ? Key::function : key_), name},
-                               {key_ == Key::line ? "line" : "where", path}},
-                              changes_.size(), row_at, rest, terminal, height_beneath(head, terminal));
+  std::string text(const Terminal& terminal) const {
+    const bool wants_own = options_.key.value_or(Key::own) == Key::own;
+    const bool has_own = wants_own && (before_.attribution().own().any() || after_.attribution().own().any());
+    const Key key = has_own ? Key::own : wants_own ? Key::function : *options_.key;
+    const std::string gap = terminal.markdown ? "" : "\n";
+
+    std::string head = paragraph(totals().text, Style::bold, terminal);
+    if (sets_idle_aside(key) && (before_.idle() != 0 || after_.idle() != 0)) {
+      head = paragraph(figures_.summary(before_.busy(), after_.busy()) + ", with idle threads set aside",
+                       Style::bold, terminal);
+    }
+    std::string foot;
+    if (wants_own) {
+      const OwnCode& own =
+          (after_.attribution().own().any() || !has_own ? after_ : before_).attribution().own();
+      foot = paragraph(own.sentence(), Style::faint, terminal);
+    }
+    foot += render(remarks(), terminal);
+    if (const std::string advice = hint(); !advice.empty())
+      foot += paragraph("hint: " + advice, Style::cool, terminal);
+
+    const size_t height =
+        options_.rows ? Terminal::kUnlimited : height_beneath(head + foot + "\n\n\n", terminal);
+    const size_t most =
+        options_.rows.value_or(options_.markdown && !options_.all ? kRowsAtAGlance : SIZE_MAX);
+    if (options_.key || !has_own) {
+      return head + gap +
+             table(changes(key, options_.by_total), key, options_.by_total, terminal, {height, most}) +
+             (foot.empty() ? "" : gap) + foot;
+    }
+    const size_t few = options_.all ? most : options_.rows.value_or(kRowsAtAGlance);
+    const std::string lines =
+        table(changes(key, options_.by_total), key, options_.by_total, terminal, {height * 3 / 5, few});
+    const size_t left = height - std::ranges::count(lines, '\n');
+    return head + gap + lines + gap + table(own_functions(), Key::function, true, terminal, {left, few}) +
+           gap + foot;
   }
 
  private:
-  int64_t scaled(int64_t before) const {
-    constexpr long double kLimit = INT64_MAX / 2;
-    return std::llround(std::clamp(static_cast<long double>(before) * scale_, -kLimit, kLimit));
+  std::vector<Change> changes(Key key, bool by_total) const {
+    std::vector<Change> changes = compare_rows(before_, after_, key);
+    std::ranges::stable_sort(changes, std::greater(), [&](const Change& each) {
+      const long double self = std::abs(figures_.delta(each.before.self, each.after.self));
+      const long double total = std::abs(figures_.delta(each.before.total, each.after.total));
+      return std::tuple(!each.row.is_idle, by_total ? total : self, by_total ? self : total);
+    });
+    return changes;
   }
-  double growth() const {
-    const auto base = static_cast<double>(scaled(before_.total));
-    return 100 * (static_cast<double>(after_.total) - base) / base;
+
+  std::vector<Change> own_functions() const {
+    std::vector<Change> functions = changes(Key::function, true);
+    std::erase_if(functions, [&](const Change& each) {
+      return !(each.after.any() ? after_ : before_).attribution().own().contains(each.row.function);
+    });
+    return functions;
   }
-  bool is_sampled() const { return profile_.header.unit == "samples"; }
-  bool noise(int64_t before, int64_t after) const { return is_sampled() && is_noise(before, after, scale_); }
+
+  // "new" and "gone" are for a row that no sample of one side has in its stack.
+  std::vector<TextTable::Cell> cells_of(const Change& change, int64_t Cost::*figure) const {
+    const int64_t before = change.before.*figure;
+    const int64_t after = change.after.*figure;
+    const TextTable::Cell delta = figures_.delta_cell(before, after);
+    std::string relative;
+    if (change.before.any() != change.after.any()) {
+      relative = change.after.any() ? "new" : "gone";
+    } else if (figures_.delta(before, after) != 0 && figures_.scaled(before) != 0) {
+      relative = fmt::format("{:+.1f}%", figures_.growth(before, after));
+    }
+    return {{figures_.text(figures_.scaled(before))}, {figures_.text(after)}, delta, {relative, delta.style}};
+  }
+
+  std::string table(std::vector<Change> changes, Key key, bool by_total, const Terminal& terminal,
+                    Room room) const {
+    std::erase_if(changes, [&](const Change& each) {
+      return each.row.is_idle ||
+             (key == Key::own && !by_total && each.before.self == 0 && each.after.self == 0);
+    });
+    const auto first = by_total ? &Cost::total : &Cost::self;
+    const auto second = by_total ? &Cost::self : &Cost::total;
+    const bool has_second = key <= Key::module;
+    const TableRow row_at = [&](size_t index) {
+      const Change& change = changes[index];
+      std::vector<TextTable::Cell> cells = cells_of(change, first);
+      cells.push_back(has_second ? figures_.delta_cell(change.before.*second, change.after.*second)
+                                 : TextTable::Cell{});
+      const bool is_chance = figures_.noise(change.before.*first, change.after.*first);
+      cells.push_back({.text = change.row.name, .suffix = is_chance ? " (noise)" : "", .callee = change.via});
+      cells.push_back(
+          {place_label(change.file, change.row.line), key == Key::own ? Style::plain : Style::faint});
+      return RowText{cells};
+    };
+    const RestRow rest = [&](size_t shown) {
+      Change others{.before = {.total = 1}, .after = {.total = 1}};  // Their sum is neither new nor gone.
+      for (size_t index = shown; index < changes.size(); ++index) {
+        others.before.self += changes[index].before.self;
+        others.after.self += changes[index].after.self;
+      }
+      std::vector<TextTable::Cell> cells =
+          by_total ? std::vector<TextTable::Cell>(4) : cells_of(others, first);
+      cells.insert(cells.end(), {{}, more_cell(changes.size() - shown)});
+      return cells;
+    };
+    const std::string figure = by_total ? " total" : has_second ? " self" : "";
+    const bool has_places = key == Key::line || key == Key::own;
+    using enum TextTable::Kind;
+    return render_rows({{"old" + figure, number},
+                        {"new" + figure, number},
+                        {"change", number},
+                        {"", number},
+                        {by_total ? "in self" : "in total", number},
+                        {name_of(has_places ? Key::function : key), name},
+                        {key == Key::own ? "your line"
+                         : has_places    ? "line"
+                                         : "where",
+                         path}},
+                       changes.size(), row_at, rest, terminal, room);
+  }
 
   template <typename Add>
   void for_each_figure(int64_t before, int64_t after, const Add& add) const {
-    add("old", scaled(before));
-    add("new", after);
-    add("delta", after - scaled(before));
-    if (is_sampled()) add("noise", noise(before, after) || after == scaled(before));
+    add("old", figures_.json(figures_.scaled(before)));
+    add("new", figures_.json(after));
+    add("delta", figures_.json(figures_.delta(before, after)));
+    if (figures_.is_sampled())
+      add("noise", figures_.noise(before, after) || figures_.delta(before, after) == 0);
   }
 
-  TextTable::Cell delta_cell(int64_t before, int64_t after) const {
-    const int64_t delta = after - scaled(before);
-    if (delta == 0) return {"0", Style::faint};
-    return {fmt::format("{:+}", delta), noise(before, after) ? Style::faint
-                                        : delta > 0          ? Style::hot
-                                                             : Style::cool};
-  }
-
-  std::vector<TextTable::Cell> cells_of(int64_t before, int64_t after) const {
-    const int64_t base = scaled(before);
-    const TextTable::Cell delta = delta_cell(before, after);
-    std::string relative;
-    if (after != base) {
-      relative =
-          base == 0 ? "new"
-          : after == 0
-              ? "gone"
-              : fmt::format("{:+.1f}%", 100 * static_cast<double>(after - base) / static_cast<double>(base));
-    }
-    return {{std::to_string(base)}, {std::to_string(after)}, delta, {relative, delta.style}};
-  }
-
-  Overview both_overviews() const {
-    Overview both{.facts = {total_text()},
-                  .warnings = from_either_side(before_.warnings, after_.warnings),
-                  .notes = from_either_side(before_.notes, after_.notes)};
-    if (scale_ != 1) {
-      both.notes.push_back(
-          fmt::format("the rates differ, so the old samples are multiplied by {:.4g}", scale_));
+  Overview remarks() const {
+    Overview both{.warnings = from_either_side(before_.overview.warnings, after_.overview.warnings),
+                  .notes = from_either_side(before_.overview.notes, after_.overview.notes)};
+    if (figures_.rate_scale() != 1) {
+      both.notes.push_back(fmt::format("the rates differ, so the old samples are multiplied by {:.4g}",
+                                       figures_.rate_scale()));
     }
     return both;
   }
 
-  const Profile& profile_;
-  Key key_;
-  double scale_;
-  Overview before_;
-  Overview after_;
-  std::vector<Change> changes_;
+  // A service that is watched for a fixed time does more work when it is faster, and uses as much CPU as
+  // before.
+  std::string hint() const {
+    const Nanoseconds before = before_.profile.duration;
+    const Nanoseconds after = after_.profile.duration;
+    if (options_.per || !figures_.is_sampled() || before <= 0 || after <= 0 ||
+        std::max(after, before) - std::min(after, before) > before / 20)
+      return {};
+    return fmt::format(
+        "--per OLD,NEW divides by the work done, such as requests: both ran for about {}, and a service that "
+        "is faster does more in that time",
+        time_text(static_cast<double>(after)));
+  }
+
+  const DiffOptions& options_;
+  Figures figures_;
+  Analysis before_;
+  Analysis after_;
 };
 
 }  // namespace
 
 Diff diff_profiles(const Selection& before, const Selection& after, const DiffOptions& options,
                    Terminal terminal) {
-  if (options.all) terminal.columns = terminal.rows = Terminal::kUnlimited;
-  const Difference difference(before, after, options.key);
-  return {options.json ? difference.json() : difference.table(terminal), difference.totals()};
+  if (options.markdown) terminal = {.markdown = true};
+  if (options.all || options.markdown) terminal.columns = terminal.rows = Terminal::kUnlimited;
+  const Difference difference(before, after, options);
+  return {options.json ? difference.json() : difference.text(terminal), difference.totals()};
 }
 
 }  // namespace hotline

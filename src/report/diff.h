@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "report/aggregate/rows.h"
 #include "report/filter.h"
 #include "report/gate.h"
@@ -8,8 +10,13 @@
 namespace hotline {
 
 struct DiffOptions {
-  Key key = Key::function;
+  std::optional<Key> key;  // Without one, own lines and then own functions; or functions, in JSON.
+  bool by_total = false;
+  std::optional<uint32_t> rows;
+  // The work that each run did, by which its figures are divided.
+  std::optional<std::pair<double, double>> per;
   bool json = false;
+  bool markdown = false;
   bool all = false;
 };
 

@@ -265,7 +265,8 @@ Selection select_samples(Profile profile, const Filter& filter) {
     if (passes && sample.weight == whole) continue;
     selection.filtered = true;
     selection.dropped.resize(profile.stacks.size());
-    selection.dropped[index_of(sample.stack)] += std::abs(passes ? whole - sample.weight : whole);
+    sample.weight = std::abs(passes ? whole - sample.weight : whole);
+    selection.dropped[index_of(sample.stack)] += cost_of(sample);
   }
   profile.samples.erase(kept, profile.samples.end());
   for (Measure& measure : profile.measures) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/profile.h"
+#include "profile/tally.h"
 
 namespace hotline {
 
@@ -33,7 +33,7 @@ struct Selection {
   bool filtered = false;           // Whether any sample was dropped.
   int64_t whole_total = 0;         // The weight of all samples, before that.
   int64_t whole_running = 0;       // The part of it that was on a CPU.
-  std::vector<int64_t> dropped;    // The weight that each stack lost; empty unless `filtered`.
+  std::vector<Cost> dropped;       // What each stack lost; empty unless `filtered`.
   std::vector<std::string> own_patterns;
   std::vector<char> own_functions;  // Those that `own_patterns` match.
   // A sentence for each pattern that matches nothing.

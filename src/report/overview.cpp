@@ -142,8 +142,10 @@ Overview overview_of(const Selection& selection) {
   return overview;
 }
 
-std::string render(const Overview& overview, const Terminal& terminal) {
-  std::string text = paragraph(fmt::to_string(fmt::join(overview.facts, "; ")), Style::bold, terminal);
+std::string render(const Overview& overview, const Terminal& terminal, Style facts) {
+  std::string text = overview.facts.empty()
+                         ? ""
+                         : paragraph(fmt::to_string(fmt::join(overview.facts, "; ")), facts, terminal);
   for (const std::string& each : overview.warnings)
     text += paragraph("warning: " + each, Style::warm, terminal);
   for (const std::string& each : overview.notes) text += paragraph("note: " + each, Style::plain, terminal);

@@ -21,6 +21,6 @@ struct Overview {
 };
 
 Overview overview_of(const Selection& selection);
-std::string render(const Overview& overview, const Terminal& terminal);
+std::string render(const Overview& overview, const Terminal& terminal, Style facts = Style::bold);
 
 }  // namespace hotline

@@ -3,64 +3,93 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "report/aggregate/outline.h"
-#include "report/text/hot_lines.h"
+#include "profile/labels.h"
+#include "report/aggregate/pools.h"
+#include "report/answer/answer.h"
+#include "report/own/restack.h"
+#include "report/text/flat_table.h"
 #include "report/text/json.h"
-#include "report/text/row_table.h"
+#include "report/text/tree_table.h"
 
 namespace hotline {
 namespace {
 
-// A tree shows what has at least this part of the samples.
+// A tree shows what has at least this part of the samples, or less of it if that would take more rows.
 constexpr int64_t kLeastPartInTree = 200;
+constexpr size_t kMostRowsInTree = 90;
+// A screen may be taller, and a pipe has no height; but an answer should be taken in at a glance.
+constexpr size_t kTallestAnswer = 36;
+constexpr size_t kOwnRowsWithSource = 50;
 
-Outline outline_for(const Profile& profile, const ReportOptions& options, int64_t total) {
-  const Key key = options.key.value_or(Key::function);
-  const auto least_of = [&](int64_t whole) {
-    return options.all || options.json ? 0 : whole / kLeastPartInTree;
-  };
-  if (!options.callers) return callee_outline(profile, key, least_of(total));
-  const std::vector<Row> functions = functions_called(profile, *options.callers);
-  const int64_t heaviest =
-      std::ranges::max(functions, {}, [](const Row& row) { return row.cost.total; }).cost.total;
-  return caller_outline(profile, key, functions, least_of(heaviest));
-}
+// The call tree or the callers, with the profile that its rows refer to.
+class TreeReport {
+ public:
+  TreeReport(const Analysis& analysis, const ReportOptions& options)
+      : analysis_(analysis), options_(options) {
+    const bool is_for_reading = !options.all && !options.json;
+    const bool only_own = options.key == Key::own;
+    if (only_own || (options.tree && is_for_reading)) {
+      const Attribution& attribution = analysis.attribution();
+      if (only_own || attribution.own().any()) sentence_ = attribution.own().sentence();
+      if (attribution.own().any()) {
+        restacked_ = restack(without_idle_threads(), attribution,
+                             {only_own ? Restacking::Frames::only_own : Restacking::Frames::from_own});
+      }
+    }
+    whole_ = restacked_ && !options.json ? analysis.busy() : analysis.overview.whole;
 
-// A deep tree gets one column for each level. If even that is too wide, it starts again at the left, and
-// says how deep it is.
-std::string indentation(uint32_t depth, uint32_t deepest, const Terminal& terminal) {
-  const size_t room = std::min<size_t>(terminal.columns * 2 / 5, 120);
-  const bool is_deep = deepest * size_t{2} >= room;
-  std::string text = depth < room ? "" : fmt::format("+{} ", depth - depth % room);
-  if (!terminal.colour) return text.append(depth % room * (is_deep ? 1 : 2), ' ');
-  for (size_t level = 0; level < depth % room; ++level) text += !is_deep ? "│ " : level % 2 == 0 ? "│" : " ";
-  return text;
-}
-
-std::string render_outline(const Outline& outline, const Profile& profile, const ReportOptions& options,
-                           int64_t total, const Terminal& terminal) {
-  using enum TextTable::Kind;
-  TextTable table({{"total", number},
-                   {"self", number},
-                   {"waiting", number},
-                   {options.callers ? "function, and beneath it its callers" : "function", name},
-                   {"line", path}});
-  uint32_t deepest = 0;
-  for (const Outline::Entry& entry : outline.entries) deepest = std::max(deepest, entry.depth);
-  for (const Outline::Entry& entry : outline.entries) {
-    const Row& row = outline.rows[entry.row];
-    TextTable::Cell label = entry.stands_for != 0 ? more_cell(entry.stands_for) : TextTable::Cell{row.name};
-    label.prefix = indentation(entry.depth, deepest, terminal);
-    if (entry.inlined) label.suffix += " (inlined)";
-    if (entry.recursive) label.suffix += " (recursive)";
-    table.add({share_cell(entry.cost.total, total),
-               share_cell(entry.cost.self, total),
-               waiting_cell(entry.cost),
-               std::move(label),
-               {options.key == Key::line ? place_of(row, profile, terminal) : ""}});
+    Pruning pruning{.most_entries = options.rows     ? *options.rows
+                                    : is_for_reading ? kMostRowsInTree
+                                                     : SIZE_MAX};
+    if (is_for_reading && options.tree)
+      pruning.is_own = [&](const Row& row) {
+        return restacked_ && analysis.attribution().own().contains(row.function);
+      };
+    const Key key = has_lines() ? Key::line : Key::function;
+    if (options.callers) {
+      const std::vector<Row> functions = functions_called(profile(), *options.callers);
+      const int64_t heaviest =
+          std::ranges::max(functions, {}, [](const Row& row) { return row.cost.total; }).cost.total;
+      if (is_for_reading) pruning.least = heaviest / kLeastPartInTree;
+      outline_ = caller_outline(profile(), key, functions, pruning);
+    } else {
+      if (is_for_reading) pruning.least = whole_ / kLeastPartInTree;
+      outline_ = callee_outline(profile(), key, pruning);
+    }
   }
-  return table.render(terminal);
-}
+
+  const Profile& profile() const { return restacked_ ? *restacked_ : analysis_.profile; }
+  const Outline& outline() const { return outline_; }
+
+  std::string text(const Terminal& terminal) const {
+    std::string text = render_outline(outline_, profile(),
+                                      options_.callers ? "function, and beneath it its callers" : "function",
+                                      has_lines(), whole_, terminal);
+    if (restacked_ && analysis_.idle() != 0) {
+      text += paragraph(amount_text(profile(), analysis_.idle()) + " idle set aside", Style::faint, terminal);
+    }
+    return sentence_.empty() ? text : text + paragraph(sentence_, Style::faint, terminal);
+  }
+
+ private:
+  bool has_lines() const { return options_.key == Key::line || options_.key == Key::own; }
+
+  Profile without_idle_threads() const {
+    Profile profile = analysis_.profile;
+    if (options_.json) return profile;
+    std::erase_if(profile.samples, [&](const Sample& sample) {
+      return analysis_.attribution().of(sample).activity == Attribution::kIdle;
+    });
+    return profile;
+  }
+
+  const Analysis& analysis_;
+  const ReportOptions& options_;
+  std::optional<Profile> restacked_;
+  std::string sentence_;
+  int64_t whole_ = 0;
+  Outline outline_;
+};
 
 void add_cost(JsonReport& json, const Cost& cost, const Profile& profile) {
   json.add("self", cost.self);
@@ -68,78 +97,102 @@ void add_cost(JsonReport& json, const Cost& cost, const Profile& profile) {
   if (profile.header.wall) json.add("waiting", cost.waiting);
 }
 
-void add_outline(JsonReport& json, const Outline& outline, const Profile& profile) {
+std::string tree_json(Json head, const Analysis& analysis, const ReportOptions& options) {
+  const TreeReport tree(analysis, options);
+  JsonReport json(std::move(head), analysis.overview);
   std::vector<std::string> identities;
-  identities.reserve(outline.rows.size());
-  for (const Row& row : outline.rows) identities.push_back(json_identity(row, profile[row.file]));
-  for (const Outline::Entry& entry : outline.entries) {
-    json.add_row(identities[entry.row]);
-    add_cost(json, entry.cost, profile);
+  identities.reserve(tree.outline().rows.size());
+  for (const Row& row : tree.outline().rows)
+    identities.push_back(json_identity(row, tree.profile()[row.file]));
+  for (const Outline::Entry& entry : tree.outline().entries) {
+    json.add_row(entry.stands_for == 0 ? identities[entry.row]
+                                       : json_identity({more_cell(entry.stands_for).text}, ""));
+    add_cost(json, entry.cost, analysis.profile);
     json.add("depth", entry.depth);
     if (entry.inlined) json.add("inlined", true);
     if (entry.recursive) json.add("recursive", true);
   }
+  return std::move(json).finish();
 }
 
-std::string json_report(const Profile& profile, const Overview& overview, const ReportOptions& options) {
-  Json head{{"unit", profile.header.unit},
-            {"total", overview.total},
-            {"complete", overview.complete},
-            {"lost", overview.lost}};
-  if (profile.header.wall) head["waiting"] = overview.waiting;
-  JsonReport json(std::move(head), overview);
-  if (options.tree || options.callers) {
-    add_outline(json, outline_for(profile, options, overview.whole), profile);
-  } else {
-    for (const Row& row : aggregate(profile, options.key.value_or(Key::function))) {
-      json.add_row(json_identity(row, profile[row.file]));
-      add_cost(json, row.cost, profile);
-      if (row.calls != 0) json.add("calls", row.calls);
-    }
+void add_details(JsonReport& json, const Row& row, Key key, const Profile& profile) {
+  if (row.calls != 0) json.add("calls", row.calls);
+  if (row.via != FunctionId::none) {
+    json.add("via", Json(via_name(profile, row.via)));
+    json.add("via_self", row.via_self);
+  }
+  if (row.wait != WaitKind::unknown) json.add("wait", Json(wait_label(row.wait)));
+  if (row.requests != 0) {
+    json.add("count", row.requests);
+    json.add("mean_seconds", Json(static_cast<double>(row.cost.self) *
+                                  static_cast<double>(profile.header.period) / kSecond / row.requests));
+  }
+  if (key == Key::thread) json.add("pool", Json(pool_of(row.name, key)));
+}
+
+std::string flat_json(Json head, const Analysis& analysis, const ReportOptions& options) {
+  const Profile& profile = analysis.profile;
+  const Key key = options.key.value_or(Key::function);
+  std::vector<Row> rows = flat_rows(analysis, {key, options.by_total});
+  if (options.rows && *options.rows < rows.size()) {
+    int64_t omitted = 0;
+    for (size_t index = *options.rows; index < rows.size(); ++index) omitted += rows[index].cost.self;
+    head["omitted"] = {{"rows", rows.size() - *options.rows}, {"self", omitted}};
+    rows.resize(*options.rows);
+  }
+  JsonReport json(std::move(head), analysis.overview);
+  SourceFinder sources(analysis.selection, {options.source_trees});
+  const size_t with_source = key == Key::own    ? options.rows.value_or(kOwnRowsWithSource)
+                             : key == Key::line ? options.rows.value_or(0)
+                                                : 0;
+  for (size_t index = 0; index < rows.size(); ++index) {
+    const Row& row = rows[index];
+    json.add_row(json_identity(row, profile[row.file]));
+    add_cost(json, row.cost, profile);
+    add_details(json, row, key, profile);
+    if (const std::string source = index < with_source ? source_text(row, sources) : ""; !source.empty())
+      json.add("source", Json(source));
   }
   return std::move(json).finish();
 }
 
-bool has_lines(const Profile& profile) {
-  return std::ranges::any_of(profile.locations, [](const Location& location) {
-    return std::ranges::any_of(location.frames, &Frame::line);
-  });
+std::string json_report(const Analysis& analysis, const ReportOptions& options) {
+  Json head = json_head(analysis.profile, analysis.overview);
+  if (options.key == Key::own) head["own"] = analysis.attribution().own().sentence();
+  return (options.tree || options.callers ? tree_json : flat_json)(std::move(head), analysis, options);
 }
 
 }  // namespace
 
 void ReportOptions::check() const {
   if (tree && callers) fail_usage("--tree and --callers are two different reports; choose one");
-  if ((tree || callers) && key > Key::line) {
-    fail_usage("--tree and --callers go by function or by line, not by {}", name_of(*key));
+  if ((tree || callers) && key > Key::line && key != Key::own) {
+    fail_usage("--tree and --callers go by function, line or own, not by {}", name_of(*key));
   }
+  if (rows == 0U) fail_usage("-n takes a number of rows, from 1 up");
 }
 
 std::string render_report(const Selection& selection, const ReportOptions& options, Terminal terminal) {
-  const Profile& profile = selection.profile;
-  const Overview overview = overview_of(selection);
-  if (options.json) return json_report(profile, overview, options);
+  const Analysis analysis(selection);
+  if (options.json) return json_report(analysis, options);
 
-  const std::string head = render(overview, terminal) + "\n";
-  if (profile.samples.empty()) {
+  const std::string head = render(analysis.overview, terminal) + "\n";
+  if (selection.profile.samples.empty()) {
     return head +
            (selection.filtered ? "No sample passes the filters.\n" : "The profile holds no samples.\n");
   }
   if (options.all) terminal.columns = terminal.rows = Terminal::kUnlimited;
-  if (options.tree || options.callers) {
-    const Outline outline = outline_for(profile, options, overview.whole);
-    return head + render_outline(outline, profile, options, overview.whole, terminal);
-  }
+  if (options.tree || options.callers) return head + TreeReport(analysis, options).text(terminal);
 
-  const size_t height = height_beneath(head, terminal);
   SourceFinder sources(selection, {options.source_trees});
-  if (options.key || !has_lines(profile)) {
-    return head +
-           render_flat(profile, overview, options.key.value_or(Key::function), sources, terminal, height);
+  if (options.key || options.by_total) {
+    const Room room =
+        options.rows ? Room{Terminal::kUnlimited, *options.rows} : Room{height_beneath(head, terminal)};
+    return head + render_flat(analysis, {options.key.value_or(Key::function), options.by_total}, sources,
+                              terminal, room);
   }
-  const std::string functions = render_flat(profile, overview, Key::function, sources, terminal, height / 2);
-  const size_t left = height - std::ranges::count(functions, '\n') - 1;
-  return head + functions + "\n" + render_hot_lines(profile, sources, terminal, left);
+  const size_t height = options.all ? terminal.rows : std::min(height_beneath("", terminal), kTallestAnswer);
+  return render_answer(analysis, sources, {.height = height, .rows = options.rows}, terminal);
 }
 
 }  // namespace hotline

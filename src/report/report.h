@@ -9,7 +9,9 @@
 namespace hotline {
 
 struct ReportOptions {
-  std::optional<Key> key;  // Without one, the hottest functions and then the hottest lines.
+  std::optional<Key> key;  // Without one, the first answer.
+  bool by_total = false;
+  std::optional<uint32_t> rows;
   bool tree = false;
   std::optional<std::string> callers;
   bool json = false;

@@ -1,21 +1,18 @@
 #include "report/summary.h"
 
-#include "report/overview.h"
-#include "report/text/hot_lines.h"
+#include "report/answer/answer.h"
 
 namespace hotline {
 
-void print_summary(const Profile& profile, std::FILE* out) {
-  constexpr size_t kHeight = 12;
+void print_summary(Profile profile, const std::string& path, std::FILE* out) {
+  // With the line that names the file, and the next prompt, it fills the smallest usual screen.
+  constexpr size_t kHeight = 22;
   if (profile.samples.empty()) return;
-  const Terminal terminal = Terminal::of(out);
-  const Selection selection = select_samples(profile, {});
-  Overview overview = overview_of(selection);
-  overview.notes.clear();
+  Selection selection = select_samples(std::move(profile), {});
+  selection.files = {path};
   SourceFinder sources(selection, {});
-  const std::string text =
-      render(overview, terminal) + render_hot_lines(selection.profile, sources, terminal, kHeight);
-  std::fputs(text.c_str(), out);
+  const AnswerOptions options{.height = kHeight, .with_notes = false, .with_functions = false};
+  std::fputs(render_answer(Analysis(selection), sources, options, Terminal::of(out)).c_str(), out);
 }
 
 }  // namespace hotline

@@ -6,9 +6,8 @@
 
 namespace hotline {
 
-// The short table of the hottest lines, with their text, that `record` and `count` end with. Above it
-// stand warnings of incomplete stacks, lost samples and unsampled CPU time, but not the profile's notes.
-// Prints nothing for a profile without samples.
-void print_summary(const Profile& profile, std::FILE* out);
+// The first answer, as `record` and `count` end with it: shorter than `report`'s, and without the profile's
+// notes. Its hints speak of the file at `path`. Prints nothing for a profile without samples.
+void print_summary(Profile profile, const std::string& path, std::FILE* out);
 
 }  // namespace hotline

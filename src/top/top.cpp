@@ -4,7 +4,8 @@
 #include <thread>
 
 #include "base/error.h"
-#include "report/text/row_table.h"
+#include "report/answer/answer.h"
+#include "report/text/flat_table.h"
 #include "top/screen.h"
 
 namespace hotline {
@@ -14,9 +15,11 @@ constexpr Nanoseconds kWindow = 5 * kSecond;
 // Names and stacks that are no longer seen are forgotten this often.
 constexpr Nanoseconds kFreshStart = 300 * kSecond;
 // The letter for each Key, in their order.
-constexpr std::string_view kKeyLetters = "flohmptk";
+constexpr std::string_view kKeyLetters = "flohmyawptk";
 constexpr std::string_view kFooter =
-    "q quit  space pause  f function  l line  o opcode  h handler  m module  p process  t thread  k task";
+    "q quit  space pause  y your lines  f function  l line  a activity  w wait  o opcode  h handler  m "
+    "module  "
+    "p process  t thread  k task";
 
 class LiveTable final : public ProfileConsumer {
  public:
@@ -29,7 +32,7 @@ class LiveTable final : public ProfileConsumer {
     profile.code_events.clear();
     profile.marks.clear();
     profile.bodies.clear();
-    Selection selection = select_samples(profile, {.vm_frames = options_.vm_frames});
+    Selection selection = select_samples(profile, {.own = options_.own, .vm_frames = options_.vm_frames});
     selection.profile.duration = std::min(profile.duration, kWindow);
     selection.profile.cpu_time = 0;  // It covers more than the window.
 
@@ -68,18 +71,18 @@ class LiveTable final : public ProfileConsumer {
     const Terminal terminal = Terminal::of(stdout);
     if (key == ' ') paused_ = !paused_;
     if (const size_t index = kKeyLetters.find(key.value_or(' ')); index != std::string_view::npos) {
-      key_ = static_cast<Key>(index);
+      if (static_cast<Key>(index) != Key::wait || shown_.profile.header.wall) key_ = static_cast<Key>(index);
     }
     if (key || terminal.rows != drawn_for_.rows || terminal.columns != drawn_for_.columns) draw();
   }
 
   std::string text(const Terminal& terminal) const {
-    const Profile& profile = shown_.profile;
-    const Overview overview = overview_of(shown_);
-    const std::string head = render(overview, terminal) + "\n";
-    if (profile.samples.empty()) return head + "No samples yet, or the target is idle.\n";
+    const Analysis analysis(shown_);
+    std::string head = render(analysis.overview, terminal) + "\n";
+    if (shown_.profile.samples.empty()) return head + "No samples yet, or the target is idle.\n";
+    head.insert(0, paragraph(activity_line(analysis), Style::bold, terminal));
     SourceFinder sources(shown_, {options_.source_trees});
-    return head + render_flat(profile, overview, key_, sources, terminal, height_beneath(head, terminal));
+    return head + render_flat(analysis, {key_}, sources, terminal, {height_beneath(head, terminal)});
   }
 
   void draw() {
@@ -100,6 +103,8 @@ class LiveTable final : public ProfileConsumer {
 }  // namespace
 
 void run_top(TopOptions options) {
+  if (options.key == Key::wait && !options.recorder.capture.switches) fail_usage("--by wait needs --wall");
+  select_samples({}, {.own = options.own});  // Refuses a bad pattern before anything is traced.
   const bool is_screen = Terminal::of(stdout).is_screen;
   options.recorder.quiet = true;
   options.recorder.rotate = kFreshStart;

@@ -7,7 +7,8 @@ namespace hotline {
 
 struct TopOptions {
   RecorderOptions recorder;
-  Key key = Key::function;
+  Key key = Key::own;
+  std::vector<std::string> own;
   bool vm_frames = false;
   std::vector<std::string> source_trees;
 };

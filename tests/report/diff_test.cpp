@@ -53,6 +53,65 @@ TEST_F(Diff, PairsCodeThatMovedToAnotherFolderOrLine) {
   EXPECT_EQ(rows[1]["delta"], 0);
 }
 
+TEST_F(Diff, NewAndGoneMeanAbsent) {
+  before.add("main;parse", 100).add("main;load;read", 50);
+  after.add("main;parse;lex", 100).add("main;load", 50);
+  const std::string out = output_of(command());
+  EXPECT_EQ(line_with(out, "parse"), "100 0 -100 -100.0% 0 parse");
+  EXPECT_EQ(line_with(out, "load"), "0 50 +50 0 load");
+  EXPECT_EQ(line_with(out, "lex"), "0 100 +100 new +100 lex");
+  EXPECT_EQ(line_with(output_of(command({"--sort", "total"})), "parse"), "100 100 0 -100 parse (noise)");
+}
+
+TEST_F(Diff, LeadsWithOwnLinesEvenIfTheyMovedAndEndsWithNotes) {
+  const std::string libc = "|module=/usr/lib/libc.so.6";
+  before.add("main@a.c:3|start=1;f@a.c:12|start=10;qsort" + libc, 900)
+      .add("main@a.c:3|start=1;f@a.c:13|start=10;puts" + libc, 200);
+  after.add("main@a.c:3|start=1;f@a.c:13|start=10;qsort" + libc, 100)
+      .add("main@a.c:3|start=1;f@a.c:14|start=10;puts" + libc, 200);
+  after.builder().note("a remark");
+  const std::string out = output_of(command());
+  EXPECT_EQ(lines_of(out)[0], "1100 → 300 samples: -800 (-72.73%)");
+  EXPECT_EQ(line_with(lines_of(out)[2], ""), "900 100 -800 -88.9% f → qsort a.c:13");
+  EXPECT_EQ(line_with(out, "puts"), "200 200 0 f → puts (noise) a.c:14");
+  EXPECT_EQ(line_with(out, "main"), "1100 300 -800 -72.7% 0 main a.c:1");
+  EXPECT_EQ(lines_of(out).back(), "note: new: a remark");
+  EXPECT_EQ(json_output_of(command())["rows"][0]["name"], "qsort");
+  EXPECT_EQ(json_output_of(command({"--by", "own", "-n", "1"}))["rows"].size(), 1U);
+}
+
+TEST_F(Diff, DividesByTheWorkDoneAndSaysWhenThatMayBeNeeded) {
+  for (MadeProfile* side : {&before, &after}) {
+    side->add("serve", 9000).profile().header.period = kMillisecond;
+    side->profile().duration = 10 * kSecond;
+  }
+  EXPECT_THAT(output_of(command()), HasSubstr("--per OLD,NEW"));
+  const std::string out = output_of(command({"--per", "1000,5000"}));
+  EXPECT_EQ(lines_of(out)[0], "9 ms → 1.8 ms for each unit of work: -7.2 ms (-80.00%)");
+  EXPECT_EQ(line_with(out, "hint"), "");
+  const auto json = json_output_of(command({"--per", "1000,5000"}));
+  EXPECT_DOUBLE_EQ(json["percent"], -80);
+  EXPECT_DOUBLE_EQ(json["rows"][0]["new"], 1.8);
+  EXPECT_EQ(run_hotline(command({"--per", "5000,1000", "--fail-above", "2"})).status, 3);
+  for (const char* bad : {"1000", "0,5", "-1,5", "a,b", "1,2,3", "nan,1", "inf,1", ""}) {
+    EXPECT_EQ(run_hotline(command({"--per", bad})).status, 2) << bad;
+  }
+  after.profile().duration = 5 * kSecond;
+  EXPECT_EQ(line_with(output_of(command()), "hint"), "");
+}
+
+TEST_F(Diff, KeepsNamesAsTextInMarkdown) {
+  for (MadeProfile* side : {&before, &after}) {
+    side->add("f", side == &before ? 100 : 400).builder().note("<b>@all</b> [x](y)");
+    side->profile().strings[side->profile()[FunctionId{1}].name] = "operator|`<img>`";
+  }
+  const auto lines = lines_of(output_of(command({"--markdown"})));
+  EXPECT_EQ(lines[0], "**100 → 400 samples: +300 (+300.00%)**");
+  EXPECT_EQ(lines[2], "|--:|--:|--:|--:|--:|:--|");
+  EXPECT_EQ(lines[3], "| 100 | 400 | +300 | +300.0% | +300 | `` operator\\|`<img>` `` |");
+  EXPECT_EQ(lines.back(), R"(note: \<b\>@&#8203;all\</b\> \[x\](y))");
+}
+
 TEST_F(Diff, AllowsForDifferentRates) {
   before.add("f", 100).profile().header.period = 10 * kMillisecond;
   after.add("f", 1000).profile().header.period = kMillisecond;

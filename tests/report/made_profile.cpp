@@ -12,9 +12,11 @@ namespace {
 using Flags = std::map<std::string, std::string>;
 
 SiteFrame made_frame(const std::string& text, Flags flags) {
-  const size_t at = text.rfind('@');
-  SiteFunction function{
-      .name = text.substr(0, at), .module = flags["module"], .runtime = RuntimeKind::native};
+  const size_t at = text.find('@');
+  SiteFunction function{.name = text.substr(0, at),
+                        .module = flags["module"],
+                        .runtime = RuntimeKind::native,
+                        .origin = flags["origin"]};
   SiteFrame frame{.inlined = flags.contains("inlined"), .opcode = flags["op"], .handler = flags["handler"]};
   if (at != std::string::npos) {
     function.file = text.substr(at + 1, text.rfind(':') - at - 1);
@@ -25,6 +27,9 @@ SiteFrame made_frame(const std::string& text, Flags flags) {
   if (flags.contains("kernel")) function.runtime = RuntimeKind::kernel;
   if (flags.contains("java")) function.runtime = RuntimeKind::java;
   if (flags.contains("php")) function.runtime = RuntimeKind::php;
+  if (flags.contains("erlang")) function.runtime = RuntimeKind::erlang;
+  if (flags.contains("jit")) function.runtime = RuntimeKind::jit;
+  if (text.starts_with("[unknown")) frame.kind = FrameKind::unknown;
   if (flags.contains("builtin")) frame.kind = FrameKind::builtin;
   if (flags.contains("stub")) frame.kind = FrameKind::stub;
   if (flags.contains("activity")) frame.kind = FrameKind::activity;

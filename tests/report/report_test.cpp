@@ -102,14 +102,17 @@ TEST(Report, FitsTheTerminalAndAddsUp) {
   MadeProfile made;
   for (int i = 0; i < 500; ++i) {
     made.add("ns::Table<" + std::string(200, 'T') + ">::find" + std::to_string(i) + "(int)@" +
-                 std::string(90, 'd') + "/t.cpp:9",
+                 std::string(90, 'd') + "/t.cpp:" + std::to_string(9 + i) + "|module=/home/me/app",
              2);
   }
-  const std::string out = output_of({"report", made.save()}, {.environment = {{"COLUMNS", "70"}}});
+  const RunOptions narrow{.environment = {{"COLUMNS", "70"}}};
+  const std::string out = output_of({"report", made.save()}, narrow);
   EXPECT_LE(lines_of(out).size(), 48U);
   for (const std::string& line : lines_of(out)) EXPECT_LE(display_width(line), 70U) << line;
   EXPECT_THAT(out, AllOf(HasSubstr("ns::Table<…>::find0(int)"), HasSubstr("t.cpp:9")));
-  EXPECT_EQ(line_with(out, "more)"), "96.0% 960 (480 more)");
+  EXPECT_EQ(line_with(out, "more)"), "99.8% (499 more)");
+  EXPECT_EQ(line_with(output_of({"report", made.save(), "--by", "function", "-n", "20"}, narrow), "more)"),
+            "96.0% 960 (480 more)");
   EXPECT_THAT(output_of({"report", made.save(), "--all"}), HasSubstr(std::string(200, 'T') + ">::find499"));
 }
 
@@ -159,7 +162,7 @@ TEST(Report, ShowsCallsOfAnExactCount) {
   MadeProfile made;
   made.add("A.f|java", 9'000'000'000).profile().header.unit = "bytecodes";
   made.profile().call_counts = {{FunctionId{1}, 40}, {FunctionId{1}, 2}};
-  EXPECT_EQ(line_with(output_of({"report", made.save()}), "A.f"), "100.0% 100.0% 9000000000 42 A.f");
+  EXPECT_EQ(line_with(output_of({"report", made.save()}), " 42 "), "100.0% 100.0% 9000000000 42 A.f");
   EXPECT_EQ(json_output_of({"report", made.save()})["rows"][0]["calls"], 42);
 }
 
@@ -205,7 +208,8 @@ TEST(Report, SurvivesStacks65000Deep) {
   const std::string file = made.add(recursive + ";leaf", 3).add(irregular, 1).save();
   EXPECT_EQ(column_of(json_output_of({"report", file}), "total")["map"], 3);
   const std::string tree = output_of({"report", file, "--tree"});
-  EXPECT_THAT(tree, AllOf(HasSubstr("  fun (recursive)\n 75.0%  75.0%     leaf\n"), HasSubstr("f64999")));
+  EXPECT_THAT(tree, AllOf(HasSubstr("  fun (recursive)\n 75.0%  75.0%        leaf\n"),
+                          HasSubstr("(64998 more) → f64999")));
   EXPECT_THAT(output_of({"report", file, "--callers", "f64999"}), HasSubstr("f64998"));
 }
 
@@ -221,8 +225,10 @@ TEST(Report, KeepsControlCharactersFromTheTerminal) {
   const std::string file = made.save();
   std::string out = output_of({"report", file}) + output_of({"report", file, "--tree"}) +
                     output_of({"report", file, "--json"}) + output_of({"annotate", "f", file, "--asm"}) +
-                    output_of({"diff", file, file});
-  for (const char* key : {"line", "opcode", "process", "thread", "task"}) {
+                    output_of({"diff", file, file}) + output_of({"diff", file, file, "--markdown"}) +
+                    output_of({"annotate", "f", file, "--json"}) +
+                    output_of({"report", file, "--focus", "absent"});
+  for (const char* key : {"line", "own", "activity", "opcode", "process", "thread", "task"}) {
     out += output_of({"report", file, "--by", key});
   }
   EXPECT_THAT(out, HasSubstr("code\\x1b]0"));

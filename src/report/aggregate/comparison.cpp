@@ -36,6 +36,24 @@ std::map<TwinKey, std::vector<FunctionId>> alike_functions(const Profile& profil
   return groups;
 }
 
+struct Pairing {
+  bool by_line = false;
+  bool by_callee = false;
+};
+using RowIdentity = std::tuple<FunctionId, std::string, int64_t, std::string_view>;
+
+RowIdentity identify(const Profile& profile, const Row& row, FunctionId function, int64_t moved_by,
+                     Pairing pairing) {
+  if (row.function == FunctionId::none) return {FunctionId::none, row.name, 0, ""};
+  const std::string_view callee = pairing.by_callee ? std::string_view(via_name(profile, row.via)) : "";
+  if (!pairing.by_line || row.line == 0) return {function, "", 0, callee};
+  return {function, std::string(base_name(profile[row.file])), row.line + moved_by, callee};
+}
+
+std::string main_callee(const Row& row, const Profile& profile) {
+  return row.via_self < row.cost.self / 2 ? "" : via_name(profile, row.via);
+}
+
 std::string measure_of(const Header& header) {
   return fmt::format("{}{}{}{}", header.unit, header.event.empty() ? "" : " of ", header.event,
                      header.wall ? " with --wall" : "");
@@ -84,35 +102,51 @@ std::vector<FunctionId> find_twins(const Profile& from, const Profile& to) {
   return twins;
 }
 
-std::vector<Change> compare_rows(const Profile& old_profile, const Profile& new_profile, Key key) {
-  using Identity = std::tuple<FunctionId, std::string, int64_t>;
-  const auto identify = [&](const Profile& profile, const Row& row, FunctionId function, int64_t moved_by) {
-    if (row.function == FunctionId::none) return Identity{FunctionId::none, row.name, 0};
-    if (key == Key::function || row.line == 0) return Identity{function, "", 0};
-    return Identity{function, base_name(profile[row.file]), row.line + moved_by};
-  };
+std::vector<Change> compare_rows(const Analysis& before, const Analysis& after, Key key) {
+  const std::vector<FunctionId> twins = find_twins(before.profile, after.profile);
+  std::vector<Row> old_rows = before.rows(key);
   std::vector<Change> changes;
-  std::multimap<Identity, size_t> unmatched;
-  for (const Row& row : aggregate(new_profile, key)) {
-    unmatched.emplace(identify(new_profile, row, row.function, 0), changes.size());
-    changes.push_back({.row = row, .file = new_profile[row.file], .after = row.cost});
+  for (const Row& row : after.rows(key)) {
+    changes.push_back({.row = row,
+                       .file = after.profile[row.file],
+                       .via = main_callee(row, after.profile),
+                       .after = row.cost});
   }
-  const std::vector<FunctionId> twins = find_twins(old_profile, new_profile);
-  for (const Row& row : aggregate(old_profile, key)) {
-    // An edit above a function moves all its lines alike.
-    const Function& function = old_profile[row.function];
-    const FunctionId twin = twins[index_of(row.function)];
-    const int64_t new_start = new_profile[twin].start_line;
-    const bool can_move = row.file == function.file && function.start_line != 0 && new_start != 0;
-    const Identity identity =
-        identify(old_profile, row, twin, can_move ? new_start - function.start_line : 0);
-    const auto match = unmatched.lower_bound(identity);
-    if (match == unmatched.end() || match->first != identity) {
-      changes.push_back({.row = row, .file = old_profile[row.file], .before = row.cost});
-    } else {
-      changes[match->second].before = row.cost;
-      unmatched.erase(match);
+  const auto pair_by = [&](Pairing pairing) {
+    std::multimap<RowIdentity, Change*> unmatched;
+    for (Change& change : changes) {
+      if (!change.before.any())
+        unmatched.emplace(identify(after.profile, change.row, change.row.function, 0, pairing), &change);
     }
+    std::erase_if(old_rows, [&](const Row& row) {
+      if (!pairing.by_line && pairing.by_callee && row.via == FunctionId::none) return false;
+      // An edit above a function moves all its lines alike.
+      const Function& function = before.profile[row.function];
+      const FunctionId twin = twins[index_of(row.function)];
+      const int64_t new_start = after.profile[twin].start_line;
+      const bool can_move = row.file == function.file && function.start_line != 0 && new_start != 0;
+      const RowIdentity identity =
+          identify(before.profile, row, twin, can_move ? new_start - function.start_line : 0, pairing);
+      const auto match = unmatched.lower_bound(identity);
+      if (match == unmatched.end() || match->first != identity) return false;
+      Change& change = *match->second;
+      change.before = row.cost;
+      if (row.cost.self > change.after.self) change.via = main_callee(row, before.profile);
+      unmatched.erase(match);
+      return true;
+    });
+  };
+  // An edit within a function moves some of its lines, and those are known by what they call.
+  if (key == Key::own) {
+    pair_by({.by_line = true, .by_callee = true});
+    pair_by({.by_callee = true});
+  }
+  pair_by({.by_line = key != Key::function});
+  for (const Row& row : old_rows) {
+    changes.push_back({.row = row,
+                       .file = before.profile[row.file],
+                       .via = main_callee(row, before.profile),
+                       .before = row.cost});
   }
   return changes;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "report/aggregate/rows.h"
+#include "report/analysis.h"
 
 namespace hotline {
 
@@ -15,12 +15,13 @@ std::vector<FunctionId> find_twins(const Profile& from, const Profile& to);
 struct Change {
   Row row;  // As the new profile has it, or else as the old one does. Its file is in `file`.
   std::string file;
-  Cost before;  // As recorded, not scaled.
+  std::string via;  // Of the side on which it is heavier.
+  Cost before;      // As recorded, not scaled.
   Cost after;
 };
 
 // Every row of either profile.
-std::vector<Change> compare_rows(const Profile& old_profile, const Profile& new_profile, Key key);
+std::vector<Change> compare_rows(const Analysis& before, const Analysis& after, Key key);
 
 // Whether chance explains two counts of samples: they differ by less than three standard deviations.
 bool is_noise(int64_t before, int64_t after, double scale);

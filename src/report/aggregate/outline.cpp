@@ -1,6 +1,7 @@
 #include "report/aggregate/outline.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "report/aggregate/call_tree.h"
@@ -12,6 +13,9 @@ using NodeId = CallTree::NodeId;
 
 // Each level of callers visits every node beneath it again, so their number must be bounded.
 constexpr uint32_t kMostCallerLevels = 256;
+constexpr size_t kShortestChain = 3;
+// What goes on within a library must weigh this many times more to be shown.
+constexpr int64_t kLibraryHandicap = 10;
 
 struct WeighedTree {
   std::vector<CallTree::Node> nodes;
@@ -58,37 +62,95 @@ using Reached = std::vector<std::pair<NodeId, Cost>>;
 struct Branch {
   Outline::Entry entry;
   Reached nodes;
+  bool is_within_library = false;  // Neither it, nor its caller, nor anything beneath it is own code.
 };
 
-// Lists branches depth first, without recursion. `expand` gives those beneath one.
-template <typename Expand>
-std::vector<Outline::Entry> flatten(std::vector<Branch> roots, int64_t least, Expand expand) {
-  std::vector<Branch> pending;
-  const auto push = [&](std::vector<Branch> branches, uint32_t depth) {
+// Lists branches depth first, without recursion.
+class Flattener {
+ public:
+  using Expand = std::function<std::vector<Branch>(const Branch&)>;  // Gives those beneath one.
+
+  Flattener(const std::vector<Row>& rows, const Pruning& pruning, Expand expand)
+      : rows_(rows), pruning_(pruning), expand_(std::move(expand)), least_(pruning.least) {}
+
+  std::vector<Outline::Entry> flatten(const std::vector<Branch>& roots) {
+    int64_t heaviest = 0;
+    for (const Branch& root : roots) heaviest = std::max(heaviest, std::abs(root.entry.cost.total));
+    for (;; least_ = std::min(least_ + least_ / 8 + 1, heaviest)) {
+      std::vector<Outline::Entry> entries =
+          list(roots, least_ >= heaviest ? SIZE_MAX : pruning_.most_entries);
+      if (least_ >= heaviest) entries.resize(std::min(entries.size(), pruning_.most_entries));
+      if (entries.size() <= pruning_.most_entries) return entries;
+    }
+  }
+
+ private:
+  int64_t least_for(const Branch& branch) const {
+    return branch.is_within_library ? std::min(least_, INT64_MAX / kLibraryHandicap) * kLibraryHandicap
+                                    : least_;
+  }
+
+  // Stops at one more than `most`.
+  std::vector<Outline::Entry> list(const std::vector<Branch>& roots, size_t most) {
+    pending_.clear();
+    push(roots, 0);
+    std::vector<Outline::Entry> entries;
+    while (!pending_.empty() && entries.size() <= most) {
+      const Branch branch = std::move(pending_.back());
+      pending_.pop_back();
+      entries.push_back(branch.entry);
+      if (branch.entry.stands_for == 0) push(past_chain(branch), branch.entry.depth + 1);
+    }
+    return entries;
+  }
+
+  // What is beneath `start`; or, if a chain of three or more begins there, only its last link.
+  std::vector<Branch> past_chain(const Branch& start) const {
+    std::vector<Branch> beneath = expand_(start);
+    if (!pruning_.is_own) return beneath;
+    const bool is_own = pruning_.is_own(rows_[start.entry.row]);
+    std::optional<Branch> last;
+    size_t links = 0;
+    for (std::vector<Branch> next = beneath; !next.empty(); next = expand_(*last), ++links) {
+      Branch& link =
+          *std::ranges::max_element(next, {}, [](const Branch& each) { return each.entry.cost.total; });
+      const int64_t lost = start.entry.cost.total - link.entry.cost.total;
+      if (lost > least_for(link) || link.entry.cost.total < least_for(link) ||
+          pruning_.is_own(rows_[link.entry.row]) != is_own)
+        break;
+      last = std::move(link);
+    }
+    if (links < kShortestChain) return beneath;
+    last->entry.skipped = links - 1;
+    return {std::move(*last)};
+  }
+
+  void push(std::vector<Branch> branches, uint32_t depth) {
     std::ranges::sort(branches, [](const Branch& a, const Branch& b) {
       return std::tie(a.entry.cost.total, b.entry.row) < std::tie(b.entry.cost.total, a.entry.row);
     });
-    const auto heavy = std::ranges::find_if(branches, [&](const Branch& branch) {
-      return least == 0 || std::abs(branch.entry.cost.total) >= least;
-    });
+    const auto is_light = [&](const Branch& branch) {
+      return std::abs(branch.entry.cost.total) < least_for(branch);
+    };
+    const auto heavy = std::stable_partition(branches.begin(), branches.end(), is_light);
     Branch rest{{.depth = depth, .stands_for = static_cast<size_t>(heavy - branches.begin())}};
     for (auto each = branches.begin(); each != heavy; ++each) rest.entry.cost.total += each->entry.cost.total;
-    if (rest.entry.stands_for != 0) pending.push_back(std::move(rest));
+    rest.is_within_library = heavy != branches.begin() && branches[0].is_within_library;
+    // Where room is short, it is not spent on saying that little is left.
+    const bool is_worth_a_row = least_for(rest) == pruning_.least || !is_light(rest);
+    if (rest.entry.stands_for != 0 && is_worth_a_row) pending_.push_back(std::move(rest));
     for (auto each = heavy; each != branches.end(); ++each) {
       each->entry.depth = depth;
-      pending.push_back(std::move(*each));
+      pending_.push_back(std::move(*each));
     }
-  };
-  push(std::move(roots), 0);
-  std::vector<Outline::Entry> entries;
-  while (!pending.empty()) {
-    const Branch branch = std::move(pending.back());
-    pending.pop_back();
-    entries.push_back(branch.entry);
-    if (branch.entry.stands_for == 0) push(expand(branch), branch.entry.depth + 1);
   }
-  return entries;
-}
+
+  const std::vector<Row>& rows_;
+  const Pruning& pruning_;
+  Expand expand_;
+  int64_t least_;
+  std::vector<Branch> pending_;
+};
 
 std::vector<Branch> group_by_row(const WeighedTree& tree, Reached nodes) {
   std::ranges::sort(nodes, {}, [&](const auto& each) { return tree.nodes[each.first].row; });
@@ -118,7 +180,7 @@ void sum_upwards(WeighedTree& tree, Stops stops) {
 
 }  // namespace
 
-Outline callee_outline(const Profile& profile, Key key, int64_t least) {
+Outline callee_outline(const Profile& profile, Key key, const Pruning& pruning) {
   Grouping grouping = group_frames(profile, key);
   WeighedTree tree = weigh_tree(profile, grouping.locations);
   sum_upwards(tree, [](const CallTree::Node&) { return false; });
@@ -126,17 +188,30 @@ Outline callee_outline(const Profile& profile, Key key, int64_t least) {
   std::vector<NodeId> next(tree.nodes.size());
   for (NodeId id = 1; id < next.size(); ++id)
     next[id] = std::exchange(first_child[tree.nodes[id].parent], id);
+  const auto is_own = [&](NodeId id) {
+    return pruning.is_own && pruning.is_own(grouping.rows[tree.nodes[id].row]);
+  };
+  std::vector<char> leads_to_own(next.size());
+  for (NodeId id = next.size() - 1; id > 0; --id) {
+    if (leads_to_own[id] || is_own(id)) leads_to_own[id] = leads_to_own[tree.nodes[id].parent] = true;
+  }
   const auto children_of = [&](NodeId parent) {
     Reached children;
     for (NodeId id = first_child[parent]; id != 0; id = next[id]) children.emplace_back(id, tree.costs[id]);
-    return group_by_row(tree, std::move(children));
+    std::vector<Branch> branches = group_by_row(tree, std::move(children));
+    for (Branch& branch : branches) {
+      branch.is_within_library =
+          leads_to_own[0] && parent != 0 && !is_own(parent) && !leads_to_own[branch.nodes[0].first];
+    }
+    return branches;
   };
-  return {std::move(grouping.rows), flatten(children_of(0), least, [&](const Branch& each) {
-            return children_of(each.nodes[0].first);
-          })};
+  const auto callees_of = [&](const Branch& branch) { return children_of(branch.nodes[0].first); };
+  std::vector<Outline::Entry> entries = Flattener(grouping.rows, pruning, callees_of).flatten(children_of(0));
+  return {std::move(grouping.rows), std::move(entries)};
 }
 
-Outline caller_outline(const Profile& profile, Key key, const std::vector<Row>& functions, int64_t least) {
+Outline caller_outline(const Profile& profile, Key key, const std::vector<Row>& functions,
+                       const Pruning& pruning) {
   Grouping grouping = group_frames(profile, key);
   WeighedTree tree = weigh_tree(profile, grouping.locations);
   std::set<FunctionId> wanted;
@@ -157,7 +232,8 @@ Outline caller_outline(const Profile& profile, Key key, const std::vector<Row>& 
     if (branch.entry.depth + 1 >= kMostCallerLevels) callers.clear();
     return group_by_row(tree, std::move(callers));
   };
-  std::vector<Outline::Entry> entries = flatten(group_by_row(tree, starts), least, callers_of);
+  std::vector<Outline::Entry> entries =
+      Flattener(grouping.rows, pruning, callers_of).flatten(group_by_row(tree, starts));
   return {std::move(grouping.rows), std::move(entries)};
 }
 

@@ -1,6 +1,7 @@
 #include "report/aggregate/rows.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <array>
@@ -8,13 +9,14 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/labels.h"
+#include "report/known_names.h"
 #include "runtimes/all_traits.h"
 
 namespace hotline {
 namespace {
 
-constexpr std::array kKeyNames{"function", "line",    "opcode", "handler",
-                               "module",   "process", "thread", "task"};
+constexpr std::array kKeyNames{"function", "line", "opcode",  "handler", "module", "own",
+                               "activity", "wait", "process", "thread",  "task"};
 
 class Grouper {
  public:
@@ -115,6 +117,7 @@ std::vector<Row> sample_rows(const Profile& profile, Key key) {
   std::vector<Row> rows;
   absl::flat_hash_map<uint32_t, size_t> by_owner;
   absl::flat_hash_map<std::string, size_t> by_label;  // Merged files repeat their threads.
+  absl::flat_hash_set<std::tuple<ProcessId, StringId, StringId>> requests;
   for (const Sample& sample : profile.samples) {
     const auto [entry, is_new] = by_owner.try_emplace(owner_of(sample));
     if (is_new) {
@@ -123,6 +126,10 @@ std::vector<Row> sample_rows(const Profile& profile, Key key) {
       if (entry->second == rows.size()) rows.push_back({.name = std::move(label)});
     }
     rows[entry->second].cost += cost_of(sample);
+    if (key == Key::task && sample.task != StringId::none && sample.label != StringId::none) {
+      rows[entry->second].requests +=
+          requests.insert({profile[sample.thread].process, sample.task, sample.label}).second;
+    }
   }
   return rows;
 }
@@ -176,13 +183,17 @@ std::string instruction_label(const Profile& profile, const Frame& frame, Key ke
 
 Grouping group_frames(const Profile& profile, Key key) { return Grouper(profile, key).run(); }
 
-std::vector<Row> aggregate(const Profile& profile, Key key) {
-  std::vector<Row> rows = key <= Key::module ? frame_rows(profile, key) : sample_rows(profile, key);
+void sort_rows(const Profile& profile, std::vector<Row>& rows) {
   std::erase_if(rows, [](const Row& row) { return !row.cost.any(); });
   std::ranges::sort(rows, [&](const Row& a, const Row& b) {
     return std::tie(b.cost.self, b.cost.total, a.name, profile[a.file], a.line, a.function) <
            std::tie(a.cost.self, a.cost.total, b.name, profile[b.file], b.line, b.function);
   });
+}
+
+std::vector<Row> aggregate(const Profile& profile, Key key) {
+  std::vector<Row> rows = key <= Key::module ? frame_rows(profile, key) : sample_rows(profile, key);
+  sort_rows(profile, rows);
   return rows;
 }
 
@@ -193,7 +204,8 @@ std::vector<Row> functions_called(const Profile& profile, const std::string& nam
   };
   std::erase_if(rows, [&](const Row& row) { return row.name.find(name) == std::string::npos; });
   if (rows.empty()) {
-    fail("no sampled function has '{}' in its name; 'hotline report --all' lists them", name);
+    fail("no sampled function has '{}' in its name; some names that exist: {}", name,
+         some_function_names(profile, name));
   }
   narrow([&](const Row& row) { return row.name == name; });
   narrow([&](const Row& row) { return is_short_for(row.name, name); });

@@ -9,7 +9,10 @@
 namespace hotline {
 
 // What --by takes. The keys up to `module` group frames; the others group whole samples.
-enum class Key { function, line, opcode, handler, module, process, thread, task };
+enum class Key { function, line, opcode, handler, module, own, activity, wait, process, thread, task };
+
+// These need an Attribution, and their shares are of the time that was not idle.
+inline bool sets_idle_aside(Key key) { return key >= Key::own && key <= Key::wait; }
 
 // The names of the keys up to `last`.
 std::vector<std::string> key_names(Key last = Key::task);
@@ -20,9 +23,16 @@ struct Row {
   std::string name;
   StringId file{};
   uint32_t line = 0;
-  FunctionId function{};  // For Key::function and Key::line: see same_functions().
+  FunctionId function{};  // For Key::function, line and own: see same_functions().
   Cost cost;
   uint64_t calls = 0;  // In an exact count.
+  // For Key::own: its heaviest callee outside own code, that callee's part of `self`, and its main state.
+  int64_t via_self = 0;
+  FunctionId via{};
+  WaitKind wait{};
+  bool is_idle = false;
+  uint32_t requests = 0;  // For Key::task: how many requests or Erlang processes were sampled, if the profile
+                          // tells them apart.
 };
 
 // By the id of each of same_functions().
@@ -40,7 +50,10 @@ struct Grouping {
 };
 Grouping group_frames(const Profile& profile, Key key);
 
-// Every row that has a cost, by falling self.
+// Drops the rows without a cost, and puts the others in the order of falling self.
+void sort_rows(const Profile& profile, std::vector<Row>& rows);
+
+// Every row that has a cost, by falling self. For any key but those that sets_idle_aside().
 std::vector<Row> aggregate(const Profile& profile, Key key);
 
 // The rows of Key::function that a user means by `name`: those of that name, or else those of that name

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/analysis.h"
 #include "report/annotate/instructions.h"
 #include "report/source/excerpt.h"
+#include "report/text/json.h"
 #include "report/text/row_table.h"
 
 namespace hotline {
@@ -17,44 +19,82 @@ using enum TextTable::Kind;
 
 constexpr size_t kMostFunctionsOfOneName = 20;
 
+// Inlined library lines with less than this part of the time are folded into their callers.
+constexpr int64_t kLeastInlinedPart = 100;
+
+Json json_row(const Row& row, const Profile& profile) {
+  Json json = Json::parse("{" + json_identity(row, profile[row.file]) + "}");
+  json["self"] = row.cost.self;
+  json["total"] = row.cost.total;
+  if (profile.header.wall) json["waiting"] = row.cost.waiting;
+  if (row.calls != 0) json["calls"] = row.calls;
+  return json;
+}
+
 class Listing {
  public:
-  Listing(const Profile& profile, const Row& row, const AnnotateOptions& options, SourceFinder& sources,
-          int64_t total, const Terminal& terminal)
-      : profile_(profile),
+  // With `json`, the rows go there.
+  Listing(const Analysis& analysis, const Row& row, const AnnotateOptions& options, SourceFinder& sources,
+          const Terminal& terminal, Json* json = nullptr)
+      : profile_(analysis.profile),
         row_(row),
         options_(options),
         sources_(sources),
-        total_(total),
+        total_(analysis.overview.whole),
         terminal_(terminal),
-        bodies_(bodies_of(profile)),
-        tree_(line_tree(profile, row.function)),
+        json_(json),
+        bodies_(bodies_of(profile_)),
+        tree_(line_tree(profile_, row.function)),
         table_({{"self", number},
                 {"total", number},
                 {"waiting", number},
-                {unit_title(profile), number},
+                {amount_title(profile_), number},
                 {"line", number},
-                {"source", code}}) {}
-
-  std::string render() {
+                {"source", code}}) {
     if (options_.instructions) {
       for (const std::string& why : describe_instructions(profile_, bodies_, tree_)) {
         warnings_.insert("no instructions: " + why);
       }
+    } else if (!options.all && !options.json) {
+      folded_ = fold_inlined(tree_.lines, [&](FunctionId function, const Cost& cost) {
+        if (std::abs(cost.total) >= total_ / kLeastInlinedPart) return false;
+        const OwnCode& own = analysis.attribution().own();
+        return !own.contains(function) && own.provenances()[function].provenance != Provenance::user;
+      });
     }
     std::map<StringId, std::set<uint32_t>> sampled;
     for (const auto& each : tree_.lines) sampled[std::get<1>(each.first)].insert(std::get<2>(each.first));
     if (const auto own = sampled.extract(row_.file)) add_file(own.key(), own.mapped());
     for (const auto& [file, lines] : sampled) add_file(file, lines);
+  }
 
+  const std::set<std::string>& warnings() const { return warnings_; }
+
+  std::string render() const {
     std::string text =
         paragraph(row_.name, Style::bold, terminal_) + paragraph(costs(), Style::plain, terminal_);
     for (const std::string& warning : warnings_)
       text += paragraph("warning: " + warning, Style::warm, terminal_);
-    return text + "\n" + table_.render(terminal_);
+    text += "\n" + table_.render(terminal_);
+    if (!folded_) return text;
+    return text + paragraph("inlined library lines under 1% count as their callers; --all shows them",
+                            Style::faint, terminal_);
   }
 
  private:
+  void add_json(const LineTree::Place& place, const Cost& cost, uint32_t depth, const Json& more) {
+    if (json_ == nullptr) return;
+    const auto& [function, file, line] = place;
+    Json& row = json_->emplace_back(
+        json_row({profile_[profile_[function].name], file, line, function, cost}, profile_));
+    row["depth"] = depth;
+    row.update(more);
+  }
+
+  static Json source_field(const std::string& text) {
+    return text.empty() ? Json::object() : Json{{"source", text}};
+  }
+
   std::string costs() const {
     std::string text = place_of(row_, profile_, {.columns = Terminal::kUnlimited});
     text += fmt::format("{}self {} ({}), total {} ({})", text.empty() ? "" : ": ",
@@ -67,7 +107,7 @@ class Listing {
     table_.add({share_cell(cost.self, total_),
                 share_cell(cost.total, total_),
                 waiting_cell(cost),
-                {cost.self == 0 ? "" : std::to_string(cost.self)},
+                {cost.self == 0 ? "" : amount_text(profile_, cost.self)},
                 {std::move(line), Style::faint},
                 std::move(text)});
   }
@@ -108,7 +148,7 @@ class Listing {
     } else if (path == StringId::none) {
       warnings_.insert(
           "the profile has no lines for it; for native code, build with -g or install its debug package");
-    } else {
+    } else if (path == row_.file || row_.file == StringId::none) {
       warnings_.insert(fmt::format("cannot find {}; say where it is with --source DIR", profile_[path]));
     }
     if (path != row_.file) add({}, "", {"in " + profile_[path], Style::bold});
@@ -121,12 +161,15 @@ class Listing {
       const std::string text = file == nullptr ? "" : file->line(line);
       add(cost, line == 0 ? "" : std::to_string(line),
           line == 0 ? Cell{"[no line]", Style::faint} : Cell{text, cost.any() ? Style::bold : Style::plain});
+      add_json({row_.function, path, line}, cost, 0, source_field(text));
       const size_t indent = text.empty() ? 0 : std::min<size_t>(text.find_first_not_of(' '), 12);
-      if (found != tree_.lines.end()) add_beneath(found->second, std::string(indent + 2, ' '));
+      if (found != tree_.lines.end())
+        add_beneath(found->first, found->second, std::string(indent + 2, ' '), 1);
     }
   }
 
-  void add_beneath(const LineTree::Line& line, const std::string& indent) {
+  void add_beneath(const LineTree::Place& caller, const LineTree::Line& line, const std::string& indent,
+                   uint32_t depth) {
     for (const auto& [position, instruction] : line.instructions) {
       if (!options_.instructions) break;
       const auto& [module, offset] = position;
@@ -134,6 +177,8 @@ class Listing {
           {instruction.text, instruction.cost.any() ? Style::cool : Style::faint,
            module == ModuleId::none ? fmt::format("{}{:>4}: ", indent, offset)
                                     : fmt::format("{}{:x}: ", indent, offset)});
+      add_json(caller, instruction.cost, depth,
+               {{"instruction", instruction.text}, {module == ModuleId::none ? "index" : "address", offset}});
     }
     for (const auto& [place, inner] : line.inlined) {
       const auto& [function, path, number] = place;
@@ -145,7 +190,8 @@ class Listing {
       add(inner.cost, "",
           {text, Style::plain,
            fmt::format("{}↳ {} {}  ", indent, callee, place_label(base_name(profile_[path]), number))});
-      add_beneath(inner, indent + "  ");
+      add_json(place, inner.cost, depth, source_field(text));
+      add_beneath(place, inner, indent + "  ", depth + 1);
     }
   }
 
@@ -155,6 +201,8 @@ class Listing {
   SourceFinder& sources_;
   int64_t total_;
   Terminal terminal_;
+  Json* json_;
+  bool folded_ = false;
   Bodies bodies_;
   LineTree tree_;
   TextTable table_;
@@ -174,6 +222,25 @@ std::string list_matches(const Profile& profile, const std::vector<Row>& rows, c
   return "\n" + paragraph(head, Style::plain, terminal) + table.render(terminal);
 }
 
+std::string annotation_json(const Analysis& analysis, const std::vector<Row>& functions,
+                            const AnnotateOptions& options, SourceFinder& sources) {
+  Json json = json_head(analysis.profile, analysis.overview);
+  Overview remarks = analysis.overview;
+  Json rows = Json::array();
+  for (const Row& function : functions) {
+    json["functions"].push_back(json_row(function, analysis.profile));
+    if (json["functions"].size() > kMostFunctionsOfOneName) continue;
+    const Listing listing(analysis, function, options, sources, {}, &rows);
+    remarks.warnings.insert(remarks.warnings.end(), listing.warnings().begin(), listing.warnings().end());
+  }
+  JsonReport report(std::move(json), remarks);
+  for (const Json& row : rows) {
+    const std::string fields = json_text(row);
+    report.add_row(std::string_view(fields).substr(1, fields.size() - 2));
+  }
+  return std::move(report).finish();
+}
+
 }  // namespace
 
 std::string render_annotation(const Selection& selection, const AnnotateOptions& options,
@@ -181,7 +248,9 @@ std::string render_annotation(const Selection& selection, const AnnotateOptions&
   const Profile& profile = selection.profile;
   SourceFinder sources(selection, {options.source_trees});
   const std::vector<Row> rows = functions_called(profile, options.name);
-  const Overview overview = overview_of(selection);
+  const Analysis analysis(selection);
+  if (options.json) return annotation_json(analysis, rows, options, sources);
+  const Overview& overview = analysis.overview;
   std::string text = render(overview, terminal);
   if (std::ranges::any_of(rows, [&](const Row& row) { return row.name != rows[0].name; })) {
     return text + list_matches(profile, rows, options.name, overview.whole, terminal);
@@ -190,7 +259,7 @@ std::string render_annotation(const Selection& selection, const AnnotateOptions&
   Terminal room = terminal;
   if (!terminal.is_screen) room.columns = Terminal::kUnlimited;
   for (size_t i = 0; i < std::min(rows.size(), kMostFunctionsOfOneName); ++i) {
-    text += "\n" + Listing(profile, rows[i], options, sources, overview.whole, room).render();
+    text += "\n" + Listing(analysis, rows[i], options, sources, room).render();
   }
   if (rows.size() <= kMostFunctionsOfOneName) return text;
   return fmt::format("{}\n({} more of that name)\n", text, rows.size() - kMostFunctionsOfOneName);

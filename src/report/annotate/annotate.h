@@ -8,6 +8,8 @@ namespace hotline {
 struct AnnotateOptions {
   std::string name;  // See functions_called().
   bool instructions = false;
+  bool json = false;
+  bool all = false;  // Fold no inlined line.
   std::vector<std::string> source_trees;
 };
 

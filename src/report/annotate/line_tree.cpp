@@ -45,7 +45,27 @@ void settle(Lines& lines) {
   std::erase_if(lines, [](const auto& each) { return !each.second.cost.any(); });
 }
 
+int64_t self_with_inlined(const LineTree::Line& line) {
+  int64_t self = line.cost.self;
+  for (const auto& each : line.inlined) self += self_with_inlined(each.second);
+  return self;
+}
+
 }  // namespace
+
+bool fold_inlined(Lines& lines, const Folds& folds) {
+  bool any = false;
+  for (auto& each : lines) {
+    LineTree::Line& line = each.second;
+    any |= 0 != std::erase_if(line.inlined, [&](const auto& inner) {
+             if (!folds(std::get<FunctionId>(inner.first), inner.second.cost)) return false;
+             line.cost.self += self_with_inlined(inner.second);
+             return true;
+           });
+    any |= fold_inlined(line.inlined, folds);
+  }
+  return any;
+}
 
 LineTree line_tree(const Profile& profile, FunctionId function) {
   constexpr RowId kElsewhere = 1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -30,6 +31,10 @@ struct LineTree {
   FunctionId function{};
   std::map<Place, Line> lines;
 };
+
+// Gives the samples of inlined lines that `folds` to the lines that call them. False if there is none.
+using Folds = std::function<bool(FunctionId, const Cost&)>;
+bool fold_inlined(std::map<LineTree::Place, LineTree::Line>& lines, const Folds& folds);
 
 // `function` is one of same_functions().
 LineTree line_tree(const Profile& profile, FunctionId function);

@@ -104,6 +104,7 @@ Attribution::ActivityId Attribution::activity_of(Role role) {
 
 void Attribution::describe_functions() {
   Roles roles(&RuntimeRules::functions, profile_.header.wall);
+  FunctionId kernel{};
   of_function_.resize(profile_.functions.size());
   for (uint32_t index = 1; index < of_function_.size(); ++index) {
     const FunctionId id{index};
@@ -117,6 +118,8 @@ void Attribution::describe_functions() {
     path.telling = function.runtime == RuntimeKind::kernel ? Telling::kernel
                    : role == Role::glue                    ? Telling::glue
                                                            : Telling::name;
+    // The kernel's functions all have one name as callees, and so share a row.
+    if (function.runtime == RuntimeKind::kernel) path.via = kernel = kernel == FunctionId::none ? id : kernel;
     path.activity = activity_of(role);
     if (role >= Role::idle) path.wait = role;
   }
@@ -199,9 +202,9 @@ WaitKind Attribution::wait_of(const Sample& sample, const Path& path) const {
     return kind;
   if (path.wait == Role::condition && path.depth <= kDeepestOuterLoop && (path.line != 0 || own_.any()))
     return idle;
-  if (path.line != 0 || path.wait == Role::lock) return kind;
   // The VM's own threads wait for nothing but work, and so do a library's, unless they talk to somebody.
-  if (path.depth == 0) return idle;
+  if (path.line == 0 && path.depth == 0) return idle;
+  if (path.line != 0 || path.wait == Role::lock) return kind;
   return own_.any() && kind != socket && kind != pipe ? idle : kind;
 }
 
@@ -222,9 +225,9 @@ Attribution::Charge Attribution::of(const Sample& sample) const {
   return charge;
 }
 
-const std::string& Attribution::via_name(FunctionId via) const {
+const std::string& via_name(const Profile& profile, FunctionId via) {
   static const std::string kernel = "[kernel]";
-  return profile_[via].runtime == RuntimeKind::kernel ? kernel : profile_[profile_[via].name];
+  return profile[via].runtime == RuntimeKind::kernel ? kernel : profile[profile[via].name];
 }
 
 }  // namespace hotline

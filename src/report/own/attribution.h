@@ -8,6 +8,9 @@
 
 namespace hotline {
 
+// A callee as reports name it: all of the kernel is "[kernel]".
+const std::string& via_name(const Profile& profile, FunctionId via);
+
 // What each sample is charged to: a line of the user's own code, an activity, and a kind of wait.
 class Attribution {
  public:
@@ -39,8 +42,7 @@ class Attribution {
   const LocationRows& lines_of_locations() const { return lines_of_locations_; }
   // "application", "[idle]", "[garbage collection]" and so on. Some may have no sample.
   const std::vector<std::string>& activities() const { return activities_; }
-  // A Charge::via as reports name it: all of the kernel is "[kernel]".
-  const std::string& via_name(FunctionId via) const;
+  const std::string& via_name(FunctionId via) const { return hotline::via_name(profile_, via); }
 
   // How much a callee's name says of where the time went.
   enum class Telling : uint8_t { nothing, kernel, glue, name };

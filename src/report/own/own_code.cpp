@@ -60,7 +60,7 @@ class Guess {
     return take_program(all - lines[0]) ? weigh_own() : lines;
   }
 
-  std::vector<char> own() && { return std::move(own_); }
+  const std::vector<char>& own() const { return own_; }
   bool took_program() const { return took_program_; }
 
  private:
@@ -144,8 +144,14 @@ std::string home_of(const Profile& profile, const Provenances& provenances, Func
   if (entry.provenance == Provenance::package || package.is_maker) return package.name;
   const std::string_view folder = folder_of(profile[entry.file]);
   if (!folder.empty()) return std::string(folder) + "/";
-  if (function.runtime == RuntimeKind::java && !package.name.empty()) return package.name;
+  if (function.runtime == RuntimeKind::java && !package.name.starts_with('(')) return package.name;
   return entry.file == StringId::none ? profile[profile[function.module].path] : profile[entry.file];
+}
+
+std::string home_label(const std::string& home) {
+  if (!home.ends_with('/')) return home.empty() ? "the program" : place_label(home, 0);
+  const std::string beneath_here = place_label(home, 0);
+  return beneath_here.empty() ? "./" : place_label(home.substr(0, home.size() - 1), 0) + "/";
 }
 
 // The heaviest first. A folder stands for those beneath it.
@@ -164,11 +170,9 @@ std::string list_homes(const Profile& profile, const Provenances& provenances,
   }
   std::ranges::stable_sort(homes, std::greater(), [](const auto& home) { return home.second; });
   std::vector<std::string> names;
-  for (size_t i = 0; i < std::min(homes.size(), kMostPlacesNamed); ++i) {
-    std::string home = homes[i].first;
-    const bool is_folder = home.ends_with('/');
-    if (is_folder) home.pop_back();
-    names.push_back(home.empty() ? "the default package" : place_label(home, 0) + (is_folder ? "/" : ""));
+  for (const auto& [home, weight] : homes) {
+    if (names.size() == kMostPlacesNamed || weight < homes[0].second / kLeastUserPart) break;
+    names.push_back(home_label(home));
   }
   const std::string text = fmt::to_string(fmt::join(names, ", "));
   return homes.size() > names.size() ? fmt::format("{} and {} more", text, homes.size() - names.size())
@@ -191,9 +195,20 @@ std::string_view why_none(const Profile& profile, const Provenances& provenances
 
 OwnCode::OwnCode(const Selection& selection) : provenances_(find_provenances(selection.profile)) {
   const Profile& profile = selection.profile;
-  std::vector<int64_t> weights = selection.dropped;
-  weights.resize(profile.stacks.size());
-  for (const Sample& sample : profile.samples) weights[index_of(sample.stack)] += std::abs(sample.weight);
+  std::vector<Cost> costs = selection.dropped;
+  costs.resize(profile.stacks.size());
+  for (Sample sample : profile.samples) {
+    sample.weight = std::abs(sample.weight);
+    costs[index_of(sample.stack)] += cost_of(sample);
+  }
+  const auto weights_of = [&](auto weigh) {
+    std::vector<int64_t> weights(costs.size());
+    std::ranges::transform(costs, weights.begin(), weigh);
+    return weights;
+  };
+  // Waits hardly count in the guess: a server's idle threads would outweigh all of the user's code.
+  const std::vector<int64_t> weights =
+      weights_of([](const Cost& cost) { return cost.total - cost.waiting + (cost.waiting != 0); });
   const auto has_own = [](const std::vector<int64_t>& lines) {
     return std::any_of(lines.begin() + 1, lines.end(), std::identity());
   };
@@ -207,13 +222,17 @@ OwnCode::OwnCode(const Selection& selection) : provenances_(find_provenances(sel
     return;
   }
   Guess guess(profile, provenances_, weights);
-  const std::vector<int64_t> lines = guess.run();
+  std::vector<int64_t> lines = guess.run();
+  own_ = guess.own();
+  if (profile.header.wall) {
+    lines = weigh_functions(profile, weights_of([](const Cost& cost) { return cost.total; }), true,
+                            [&](FunctionId id) { return contains(id); });
+  }
   any_ = has_own(lines);
   sentence_ = any_ ? fmt::format("taken as own code: {}{}; --own changes that",
                                  guess.took_program() ? "the program, " : "",
                                  list_homes(profile, provenances_, lines))
                    : fmt::format("no own code: {}; --own names some", why_none(profile, provenances_));
-  own_ = std::move(guess).own();
 }
 
 }  // namespace hotline

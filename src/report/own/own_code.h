@@ -13,7 +13,9 @@ class OwnCode {
  public:
   explicit OwnCode(const Selection& selection);
 
-  bool contains(FunctionId function) const { return own_[index_of(function)] != 0; }
+  bool contains(FunctionId function) const {
+    return index_of(function) < own_.size() && own_[index_of(function)] != 0;
+  }
   // Whether any sample of the whole profile has own code in its stack.
   bool any() const { return any_; }
   // One line on what was taken as own, or on why nothing was.

@@ -73,10 +73,7 @@ class RuleMatcher {
 
   std::vector<Verdict> verdicts_for(const Place& place) {
     const auto& [runtime, file, module, origin] = place;
-    const bool is_nowhere =
-        file == StringId::none && module == StringId::none && runtime == RuntimeKind::native;
-    if (is_nowhere || (runtime == RuntimeKind::native && is_vm_binary(module)))
-      return {{Provenance::platform}};
+    if (runtime == RuntimeKind::native && is_vm_binary(module)) return {{Provenance::platform}};
     std::vector<Verdict> verdicts;
     std::string maker;
     const std::string& home = profile_[origin == StringId::none ? module : origin];
@@ -106,7 +103,8 @@ class RuleMatcher {
     const Function& function = profile_[id];
     Provenances::Entry& entry = result_.functions[index_of(id)];
     if (function.file != StringId::none) entry.file = function.file;
-    if (!entry.is_named && function.runtime > RuntimeKind::native) return;
+    if (!entry.is_named && (function.runtime > RuntimeKind::native || function.module == ModuleId::none))
+      return;
     // An import does not say what runtime its functions are of.
     const Place place{std::max(function.runtime, RuntimeKind::native), entry.file,
                       profile_[function.module].path, function.origin};

@@ -11,6 +11,18 @@ std::string json_identity(const Row& row, const std::string& file) {
   return fields;
 }
 
+Json json_head(const Profile& profile, const Overview& overview) {
+  const Header& header = profile.header;
+  Json head{{"unit", header.unit},
+            {"total", overview.total},
+            {"complete", overview.complete},
+            {"lost", overview.lost}};
+  if (header.wall) head["waiting"] = overview.waiting;
+  if (header.wall && header.period != 0)
+    head["period_seconds"] = static_cast<double>(header.period) / kSecond;
+  return head;
+}
+
 JsonReport::JsonReport(Json head, const Overview& overview) {
   if (!overview.warnings.empty()) head["warnings"] = overview.warnings;
   if (!overview.notes.empty()) head["notes"] = overview.notes;
@@ -22,6 +34,10 @@ void JsonReport::add_row(std::string_view identity) {
   end_row("},");
   row_.push_back('{');
   row_.append(identity);
+}
+
+void JsonReport::add(std::string_view field, const Json& value) {
+  fmt::format_to(fmt::appender(row_), FMT_COMPILE(",\"{}\":{}"), field, json_text(value));
 }
 
 std::string JsonReport::finish() && {

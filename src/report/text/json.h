@@ -17,6 +17,9 @@ std::string json_text(const Json& json);
 // The fields that say which row it is: its name, and its file and line where they are known.
 std::string json_identity(const Row& row, const std::string& file);
 
+// The fields that a report of one profile begins with.
+Json json_head(const Profile& profile, const Overview& overview);
+
 // What --json prints. There may be millions of rows, so they become text as they are added.
 class JsonReport {
  public:
@@ -28,6 +31,7 @@ class JsonReport {
   void add(std::string_view field, std::integral auto value) {
     fmt::format_to(fmt::appender(row_), FMT_COMPILE(",\"{}\":{}"), field, value);
   }
+  void add(std::string_view field, const Json& value);
   std::string finish() &&;
 
  private:

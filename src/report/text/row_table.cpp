@@ -8,12 +8,20 @@
 #include "base/text.h"
 
 namespace hotline {
+namespace {
+
+bool counts_seconds(const Profile& profile) {
+  return profile.header.wall && profile.header.period != 0 && profile.header.unit == "samples";
+}
+
+}  // namespace
 
 std::string render_rows(std::vector<TextTable::Column> columns, size_t count, const TableRow& row_at,
-                        const RestRow& rest, const Terminal& terminal, size_t height) {
-  const size_t room = std::max<size_t>(height, 4) - 1;
+                        const RestRow& rest, const Terminal& terminal, Room room,
+                        std::vector<TextTable::Cell> last) {
+  const size_t lines = std::max<size_t>(room.height - (room.height > 0 && !last.empty()), 4) - 1;
   std::vector<RowText> rows;
-  for (size_t index = 0; index < std::min(count, room); ++index) rows.push_back(row_at(index));
+  for (size_t index = 0; index < std::min({count, lines, room.rows}); ++index) rows.push_back(row_at(index));
   columns.push_back({"source", TextTable::Kind::code});
   const auto lay_out = [&](bool source_beneath) {
     TextTable table(columns);
@@ -21,11 +29,12 @@ std::string render_rows(std::vector<TextTable::Column> columns, size_t count, co
     for (size_t used = 0; shown < rows.size(); ++shown) {
       RowText row = rows[shown];
       used += source_beneath && !row.source.empty() ? 2 : 1;
-      if (used + (shown + 1 < count ? 1 : 0) > room) break;
+      if (used + (shown + 1 < count ? 1 : 0) > lines) break;
       if (!source_beneath) row.cells.push_back({std::exchange(row.source, {})});
       table.add(std::move(row.cells), row.source);
     }
     if (shown < count) table.add(rest(shown));
+    if (!last.empty()) table.add(last);
     return table;
   };
   const TextTable beside = lay_out(false);
@@ -49,6 +58,24 @@ TextTable::Cell waiting_cell(const Cost& cost) {
 
 std::string unit_title(const Profile& profile) {
   return shorten(printable(profile.header.unit), 14, Cut::end);
+}
+
+std::string time_text(double nanoseconds) {
+  const double size = std::abs(nanoseconds);
+  if (size >= 100.0 * kSecond) return fmt::format("{:.0f} s", nanoseconds / kSecond);
+  if (size >= 0.9995 * kSecond) return fmt::format("{:.3g} s", nanoseconds / kSecond);
+  if (size >= 0.9995 * kMillisecond) return fmt::format("{:.3g} ms", nanoseconds / kMillisecond);
+  return size == 0 ? "0" : fmt::format("{:.3g} µs", nanoseconds / 1000);
+}
+
+std::string amount_text(const Profile& profile, int64_t weight) {
+  if (!counts_seconds(profile)) return std::to_string(weight);
+  return fmt::format("{:.3f} s",
+                     static_cast<double>(weight) * static_cast<double>(profile.header.period) / kSecond);
+}
+
+std::string amount_title(const Profile& profile) {
+  return counts_seconds(profile) ? "time" : unit_title(profile);
 }
 
 size_t height_beneath(std::string_view head, const Terminal& terminal) {
@@ -80,39 +107,6 @@ std::string place_of(const Row& row, const Profile& profile, const Terminal& ter
   }
   if (!whole) return place_label(file, row.line);
   return row.line == 0 ? file : fmt::format("{}:{}", file, row.line);
-}
-
-std::string render_flat(const Profile& profile, const Overview& overview, Key key, SourceFinder& sources,
-                        const Terminal& terminal, size_t height) {
-  const std::vector<Row> rows = aggregate(profile, key);
-  const auto cells_of = [&](const Row& row, TextTable::Cell name) {
-    return std::vector<TextTable::Cell>{
-        share_cell(row.cost.self, overview.whole),
-        key <= Key::module ? share_cell(row.cost.total, overview.whole) : TextTable::Cell{},
-        waiting_cell(row.cost),
-        {std::to_string(row.cost.self)},
-        {row.calls == 0 ? "" : std::to_string(row.calls)},
-        std::move(name),
-        {place_of(row, profile, terminal), key == Key::line ? Style::plain : Style::faint}};
-  };
-  const TableRow row_at = [&](size_t index) {
-    const Row& row = rows[index];
-    return RowText{cells_of(row, {row.name}), key == Key::line ? source_text(row, sources) : ""};
-  };
-  const RestRow rest = [&](size_t shown) {
-    Row others;
-    for (size_t index = shown; index < rows.size(); ++index) others.cost.self += rows[index].cost.self;
-    return cells_of(others, more_cell(rows.size() - shown));
-  };
-  using enum TextTable::Kind;
-  return render_rows({{"self", number},
-                      {"total", number},
-                      {"waiting", number},
-                      {unit_title(profile), number},
-                      {"calls", number},
-                      {name_of(key == Key::line ? Key::function : key), name},
-                      {key == Key::line ? "line" : "where", path}},
-                     rows.size(), row_at, rest, terminal, height);
 }
 
 }  // namespace hotline

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <fmt/core.h>
+#include <re2/re2.h>
 #include <sys/ioctl.h>
 #include <unicode/uchar.h>
 #include <unicode/utf8.h>
@@ -48,6 +49,8 @@ std::string_view last_columns(std::string_view text, size_t width) {
 // Empties the brackets that lie `level` deep. A name such as operator<, where they do not pair up, stays.
 std::string empty_brackets(std::string_view name, char open, char close, int level) {
   std::string result;
+  if (name.find(".<") != std::string_view::npos && open == '<')
+    return std::string(name);  // As in "A.<init>".
   int depth = 0;
   for (const char each : name) {
     if (each == close) --depth;
@@ -60,6 +63,13 @@ std::string empty_brackets(std::string_view name, char open, char close, int lev
     if (each == open) ++depth;
   }
   return depth == 0 ? result : std::string(name);
+}
+
+// "java.util.HashMap.get(…)" becomes "…HashMap.get(…)".
+std::string without_packages(std::string name) {
+  static const RE2 packages(R"(^(?:[\w/]+(?:\.|\\|::))+([\w$]+(?:<[^<>]*>)?(?:\.|::)))");
+  RE2::Replace(&name, packages, R"(…\1)");
+  return name;
 }
 
 std::string_view variable(const char* name) {
@@ -103,6 +113,7 @@ std::string shorten(std::string_view text, size_t width, Cut cut) {
   for (int level = 3; cut == Cut::middle && level >= 0 && display_width(shorter) > width; --level) {
     shorter = level > 0 ? empty_brackets(shorter, '<', '>', level) : empty_brackets(shorter, '(', ')', 1);
   }
+  if (cut == Cut::middle && display_width(shorter) > width) shorter = without_packages(shorter);
   if (display_width(shorter) <= width) return shorter;
   if (width == 0) return {};
   const size_t head = cut == Cut::start ? 0 : cut == Cut::end ? width - 1 : (width - 1) * 2 / 5;
@@ -123,7 +134,19 @@ std::string wrap(std::string_view text, size_t width) {
   return lines;
 }
 
+std::string markdown_text(std::string_view text) {
+  std::string escaped;
+  for (const char each : text) {
+    if (std::string_view("\\`*_[]<>|&~#!$").find(each) != std::string_view::npos) escaped += '\\';
+    escaped += each;
+    if (each == '@') escaped += "&#8203;";
+  }
+  return escaped;
+}
+
 std::string paragraph(std::string_view text, Style style, const Terminal& terminal) {
+  if (terminal.markdown)
+    return fmt::format("{0}{1}{0}\n\n", style == Style::bold ? "**" : "", markdown_text(printable(text)));
   std::string lines = wrap(printable(text), terminal.columns);
   if (!lines.empty()) lines.pop_back();
   return terminal.paint(style, lines) + "\n";

@@ -21,6 +21,7 @@ struct Terminal {
   size_t rows = 48;
   bool is_screen = false;
   bool colour = false;
+  bool markdown = false;  // Tables and paragraphs are written as that.
 };
 
 // The functions below take text that is already printable().
@@ -28,11 +29,15 @@ struct Terminal {
 size_t display_width(std::string_view text);
 
 enum class Cut { start, middle, end };
-// At most `width` columns of `text`. Cut::middle gives up template arguments and parameters first.
+// At most `width` columns of `text`. Cut::middle gives up template arguments and parameters first, then
+// packages.
 std::string shorten(std::string_view text, size_t width, Cut cut);
 
 // Breaks at spaces; every line ends with a newline, and all but the first are indented.
 std::string wrap(std::string_view text, size_t width);
+
+// So that Markdown shows it as it is, and mentions nobody.
+std::string markdown_text(std::string_view text);
 
 // Any text, made printable, wrapped and painted.
 std::string paragraph(std::string_view text, Style style, const Terminal& terminal);

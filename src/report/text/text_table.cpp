@@ -1,17 +1,21 @@
 #include "report/text/text_table.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "base/text.h"
 
 namespace hotline {
 namespace {
 
+constexpr std::string_view kArrow = " → ";
+constexpr size_t kArrowWidth = 3;
 constexpr size_t kColumnGap = 2;
 constexpr size_t kNarrowestColumn = 4;
 constexpr size_t kWidestColumn = 60;
@@ -28,14 +32,32 @@ Cut cut_for(TextTable::Kind kind) {
 }
 
 size_t width_of(const TextTable::Cell& cell) {
-  return display_width(cell.prefix) + display_width(cell.text) + display_width(cell.suffix);
+  return display_width(cell.prefix) + display_width(cell.text) + display_width(cell.suffix) +
+         (cell.callee.empty() ? 0 : kArrowWidth + display_width(cell.callee));
+}
+
+// Inside one, nothing is markup but the bar that ends a table's cell.
+std::string code_span(const std::string& text) {
+  constexpr size_t kLongestName = 100;
+  if (text.empty()) return {};
+  const std::string shorter = shorten(text, kLongestName, Cut::middle);
+  std::string fence = "`";
+  while (shorter.find(fence) != std::string::npos) fence += '`';
+  const char* gap = fence.size() > 1 ? " " : "";
+  return fence + gap + absl::StrReplaceAll(shorter, {{"\\|", "\\ \\|"}, {"|", "\\|"}}) + gap + fence;
 }
 
 TextTable::Cell shortened(const TextTable::Cell& cell, size_t room, Cut cut) {
   TextTable::Cell shorter{.style = cell.style, .prefix = shorten(cell.prefix, room, Cut::start)};
   room -= display_width(shorter.prefix);
   shorter.suffix = shorten(cell.suffix, room - std::min(display_width(cell.text), room / 2), Cut::end);
-  shorter.text = shorten(cell.text, room - display_width(shorter.suffix), cut);
+  room -= display_width(shorter.suffix);
+  if (!cell.callee.empty() && room > 2 * kArrowWidth) {
+    room -= kArrowWidth;
+    shorter.callee = shorten(cell.callee, room - display_width(shorten(cell.text, room / 2, cut)), cut);
+    room -= display_width(shorter.callee);
+  }
+  shorter.text = shorten(cell.text, room, cut);
   return shorter;
 }
 
@@ -53,7 +75,7 @@ TextTable::TextTable(const std::vector<Column>& columns) {
 void TextTable::add(std::vector<Cell> cells, std::string_view beneath) {
   cells.resize(kinds_.size());
   for (Cell& cell : cells) {
-    for (std::string* part : {&cell.text, &cell.prefix, &cell.suffix}) {
+    for (std::string* part : {&cell.text, &cell.prefix, &cell.suffix, &cell.callee}) {
       if (!std::ranges::all_of(*part, absl::ascii_isprint)) *part = printable(*part);
     }
   }
@@ -114,6 +136,7 @@ std::string TextTable::render_line(const Line& line, const std::vector<size_t>& 
     text.append(is_number ? padding : 0, ' ');
     text += terminal.paint(Style::faint, cell.prefix);
     text += terminal.paint(cell.style, cell.text);
+    if (!cell.callee.empty()) text += terminal.paint(Style::faint, kArrow) + cell.callee;
     text += terminal.paint(Style::faint, cell.suffix);
     text.append((is_number ? 0 : padding) + kColumnGap, ' ');
     if (is_number) indent += widths[column] + kColumnGap;
@@ -125,8 +148,28 @@ std::string TextTable::render_line(const Line& line, const std::vector<size_t>& 
                      shorten(line.beneath, terminal.columns - indent, Cut::end));
 }
 
+std::string TextTable::render_markdown() const {
+  const std::vector<size_t> widths = natural_widths();
+  std::string text;
+  std::string rule;
+  for (const Line& line : lines_) {
+    for (size_t column = 0; column < widths.size(); ++column) {
+      if (widths[column] == 0) continue;
+      const Cell& cell = line.cells[column];
+      const bool is_number = kinds_[column] == Kind::number;
+      if (&line == lines_.data()) rule += is_number ? "|--:" : "|:--";
+      text += "| " + (is_number || &line == lines_.data() ? markdown_text(cell.text) : code_span(cell.text));
+      if (!cell.callee.empty()) text += std::string(kArrow) + code_span(cell.callee);
+      text += markdown_text(cell.suffix) + " ";
+    }
+    text += "|\n" + (rule.empty() ? "" : std::exchange(rule, "") + "|\n");
+  }
+  return text + "\n";
+}
+
 std::string TextTable::render(const Terminal& terminal) const {
   if (lines_.size() == 1) return {};
+  if (terminal.markdown) return render_markdown();
   const std::vector<size_t> widths = fitted_widths(terminal.columns);
   std::string text;
   for (const Line& line : lines_) text += render_line(line, widths, terminal);

@@ -25,6 +25,7 @@ class TextTable {
     Style style{};
     std::string prefix;  // Faint, and not cut with the text: a tree's branches.
     std::string suffix;  // Likewise: a remark.
+    std::string callee;  // Follows the text after an arrow, and is cut as a name of its own.
   };
 
   explicit TextTable(const std::vector<Column>& columns);
@@ -43,6 +44,7 @@ class TextTable {
 
   std::vector<size_t> natural_widths() const;
   std::vector<size_t> fitted_widths(size_t room) const;
+  std::string render_markdown() const;
   std::string render_line(const Line& line, const std::vector<size_t>& widths,
                           const Terminal& terminal) const;
 

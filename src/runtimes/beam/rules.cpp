@@ -25,16 +25,21 @@ RuntimeRules rules() {
                 R"(Map|MapSet|Module|NaiveDateTime|Path|Process|Protocol|Range|Regex|Registry|Stream|)"
                 R"(String|Supervisor|System|Task|Time|Tuple|URI|Collectable|Enumerable|Inspect|Mix|)"
                 R"(ExUnit|IEx)(?:\.|$))"},
-           {.provenance = package, .origin = R"(^(.*/deps/[^/]+)/)"},
+           {.provenance = platform,
+            .origin = R"(/lib/(?:erts|kernel|stdlib|elixir|logger)(?:-[\d.]+)?/ebin/)"},
+           {.provenance = package, .origin = R"(^(.*/(?:deps|_build/default/lib)/[^/]+)/)"},
            {.provenance = package, .file = R"(^((?:.*/)?(?:deps|_build/\w+/lib)/[^/]+)/)"},
-           {.provenance = package, .origin = R"(^(.*/(?:erlang|elixir|otp)[^/]*/lib/[^/]+)/)"},
-           {.provenance = package, .origin = kSystemPath},
+           {.provenance = package,
+            .origin = R"(^(.*/(?:erlang|elixir|otp)(?:[/-]\d[^/]*)?/lib/[^/]+)/ebin/)"},
+           {.provenance = package, .origin = R"(^((?:/usr/(?:local/)?(?:lib|share)|/nix/store)/.*)/ebin/)"},
+           // A release keeps the program and its dependencies side by side.
            {.provenance = package,
             .module =
                 R"(^(beam|compile$|v3|sys_core|cerl|ssl|tls|crypto|public_key|mnesia|httpc|httpd|xmerl|)"
                 R"(cowboy|cow|ranch|telemetry|Phoenix|Plug|Ecto|Jason|Postgrex|DBConnection|Bandit|)"
                 R"(ThousandIsland|Finch|Mint|Decimal|EEx)(?:[._]|$))"}},
-      .vm_binaries = R"(/(?:beam\.\w+|erlexec|erl_child_setup|inet_gethost|escript)$)"};
+      .vm_binaries = R"(/(?:beam\.\w+|erlexec|erl_child_setup|inet_gethost|escript)$)",
+      .unseen_waits = "a process that waits in receive has no thread, so its wait is not shown"};
 }
 
 }  // namespace hotline::beam

@@ -53,12 +53,13 @@ RuntimeRules rules() {
            {socket,
             R"(sun\.nio\.ch\.(?:NioSocketImpl|SocketChannelImpl)\.|java\.net\.Socket(?:In|Out)putStream\.)"},
            {child, R"(java\.lang\.(?:ProcessImpl|UNIXProcess)\.waitFor)"}},
-      .threads = {
-          {compiler, R"(C[12] CompilerThre|JVMCI(?:-native)? Co|Sweeper thread)"},
-          {collector,
-           R"((?:Par)?GC Thread#|G1 (?:Conc|Main|Refine|Young|Service)|[XZ](?:Worker|Driver|Director|Un)|)"
-           R"(RuntimeWorker#|Shenandoah |CMS (?:Main )?Thread|GC task thread#|Gang worker#|)"
-           R"(Concurrent Mark-Sweep|String ?Dedup|VM Thread$)"}}};
+      .threads =
+          {{compiler, R"(C[12] CompilerThre|JVMCI(?:-native)? Co|Sweeper thread)"},
+           {collector,
+            R"((?:Par)?GC Thread#|G1 (?:Conc|Main|Refine|Young|Service)|[XZ](?:Worker|Driver|Director|Un)|)"
+            R"(RuntimeWorker#|Shenandoah |CMS (?:Main )?Thread|GC task thread#|Gang worker#|)"
+            R"(Concurrent Mark-Sweep|String ?Dedup|VM Thread$)"}},
+      .for_lines = "compile without -g:none"};
 }
 
 }  // namespace hotline::hotspot

@@ -59,6 +59,9 @@ struct RuntimeRules {
   std::string_view vm_binaries;     // Their native code is the platform.
   std::vector<RoleRule> functions;  // Of any runtime, since a VM waits in its native code.
   std::vector<RoleRule> threads;    // For a thread that shows only the VM's native code.
+  std::string_view telltale;        // How some function's name begins in a native binary of this language.
+  std::string_view for_lines;       // What to do about own code that has none.
+  std::string_view unseen_waits;    // What --wall cannot show.
 };
 
 // Where a distribution, or a manager of language versions, installs things.

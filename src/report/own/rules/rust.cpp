@@ -16,11 +16,14 @@ RuntimeRules rust_rules() {
             .file = "^$"},
            {.provenance = package,
             .file = R"(^(.*cargo/(?:registry/(?:src/[^/]+/)?|git/checkouts/)[^/]+)/)"}},
-      .functions = {
-          {idle, R"(std::thread::.*Join(?:Handle|Inner).*::join|std::thread::scope|rayon_core::sleep::|)"
-                 R"(tokio::runtime::.*::park)"},
-          {condition, R"(<?std::(?:sync|sys)::.*(?:Condvar>?::wait|Receiver<.*>::recv))"},
-          {lock, R"(<?std::(?:sync|sys)::.*(?:Mutex|RwLock).*::(?:lock|read|write)|parking_lot::raw_)"}}};
+      .functions = {{idle,
+                     R"(std::thread::.*Join(?:Handle|Inner).*::join|std::thread::scope|rayon_core::sleep::|)"
+                     R"(tokio::runtime::.*::park)"},
+                    {condition, R"(<?std::(?:sync|sys)::.*(?:Condvar>?::wait|Receiver<.*>::recv))"},
+                    {lock,
+                     R"(<?std::(?:sync|sys)::.*(?:Mutex|RwLock).*::(?:lock|read|write)|parking_lot::raw_)"}},
+      .telltale = "std::rt::",
+      .for_lines = "set debug = true under [profile.release] in Cargo.toml, or give rustc -g"};
 }
 
 }  // namespace hotline

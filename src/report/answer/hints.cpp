@@ -1,0 +1,123 @@
+#include "report/answer/hints.h"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "report/text/text_table.h"
+
+namespace hotline {
+namespace {
+
+constexpr size_t kMostHints = 2;
+
+// The rules of the language that a function is in. Go and Rust are native code with a telling file or name.
+const RuntimeRules& language_of(const Profile& profile, const Function& function) {
+  const auto is_its = [&](const RuntimeRules& rules) {
+    if (rules.runtime != std::max(function.runtime, RuntimeKind::native)) return false;
+    return rules.telltale.empty() || std::ranges::any_of(profile.functions, [&](const Function& other) {
+             return other.module == function.module && profile[other.name].starts_with(rules.telltale);
+           });
+  };
+  const auto found = std::ranges::find_if(all_rules(), is_its);
+  return found == all_rules().end() ? all_rules().back() : *found;
+}
+
+std::string slowing_extension(const Profile& profile) {
+  const auto is_xdebug = [&](const Module& module) { return base_name(profile[module.path]) == "xdebug.so"; };
+  const auto tells_of_it = [](const std::string& note) { return note.find("Xdebug") != std::string::npos; };
+  if (std::ranges::none_of(profile.modules, is_xdebug) || std::ranges::any_of(profile.notes, tells_of_it))
+    return {};
+  return "Xdebug is loaded, and makes calls look dear; record again with XDEBUG_MODE=off";
+}
+
+std::string mostly_waiting(const Analysis& analysis) {
+  constexpr Nanoseconds kShortestRun = 200 * kMillisecond;
+  const Profile& profile = analysis.profile;
+  if (profile.header.wall || profile.cpu_time == 0 || profile.duration < kShortestRun ||
+      profile.cpu_time > profile.duration / 2) {
+    return {};
+  }
+  return fmt::format("it was on a CPU for only {} of the time; 'hotline record --wall' shows where it waits",
+                     percent(profile.cpu_time, profile.duration));
+}
+
+std::string lines_missing_from(const Profile& profile, const Function& function) {
+  const std::string& module = profile[profile[function.module].path];
+  if (function.runtime <= RuntimeKind::native && RE2::PartialMatch(module, RE2(kSystemPath))) {
+    return fmt::format("{} has no lines; install its -dbgsym or debuginfo package, and record again",
+                       base_name(module));
+  }
+  const std::string_view remedy = language_of(profile, function).for_lines;
+  if (remedy.empty()) return {};
+  return fmt::format(
+      "{} has no lines; {}",
+      module.empty() || function.runtime > RuntimeKind::native ? profile[function.name] : base_name(module),
+      remedy);
+}
+
+std::string missing_lines(const Analysis& analysis, const std::vector<Row>& own) {
+  const Profile& profile = analysis.profile;
+  if (!own.empty() && own[0].function != FunctionId::none) {
+    const Function& function = profile[own[0].function];
+    return own[0].line == 0 && function.start_line == 0 ? lines_missing_from(profile, function) : "";
+  }
+  const Provenances& provenances = analysis.attribution().own().provenances();
+  for (uint32_t id = 1; id < profile.functions.size(); ++id) {
+    const Provenances::Entry& entry = provenances.functions[id];
+    if (!entry.is_named && entry.provenance != Provenance::platform &&
+        provenances.packages[entry.package].is_program) {
+      return lines_missing_from(profile, profile[FunctionId{id}]);
+    }
+  }
+  return {};
+}
+
+std::string warming_up(const Analysis& analysis, const std::vector<Row>& own) {
+  const auto compiler = std::ranges::find(own, "[JIT compiler]", &Row::name);
+  if (compiler == own.end() || compiler->cost.self < analysis.busy() / 5) return {};
+  return "the JIT is still warming up; to see steady work, run for longer, or skip the start with --from";
+}
+
+std::string parked_work(const Analysis& analysis, const std::vector<Row>& own) {
+  const Profile& profile = analysis.profile;
+  if (!profile.header.wall || own.empty() || own[0].function == FunctionId::none) return {};
+  return std::string(language_of(profile, profile[own[0].function]).unseen_waits);
+}
+
+std::string shell_word(const std::string& word) {
+  const bool is_plain = !word.empty() && RE2::FullMatch(word, R"([\w./:@+,][\w./:@+,-]*)");
+  return is_plain ? word : "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+}
+
+std::string next_command(const Analysis& analysis, const std::vector<Row>& own) {
+  constexpr size_t kLongestName = 60;
+  std::string files;
+  for (const std::string& file : analysis.selection.files) files += " " + shell_word(file);
+  if (files == " profile.hotline") files.clear();
+  if (own.empty() || own[0].function == FunctionId::none || own[0].line == 0) {
+    return fmt::format("next, try: hotline report --tree{}", files);
+  }
+  std::string name = own[0].name;
+  if (name.size() > kLongestName / 2) RE2::Replace(&name, R"(([\w>])\(.*\)(?: const)?$)", R"(\1)");
+  if (name.size() > kLongestName || name.starts_with('-') || name != printable(name)) {
+    return fmt::format("next, try: hotline view{}", files);
+  }
+  return fmt::format("next, try: hotline annotate {}{}", shell_word(name), files);
+}
+
+}  // namespace
+
+std::vector<std::string> hints_for(const Analysis& analysis, const std::vector<Row>& own) {
+  std::vector<std::string> hints{slowing_extension(analysis.profile), mostly_waiting(analysis),
+                                 missing_lines(analysis, own),        warming_up(analysis, own),
+                                 parked_work(analysis, own),          next_command(analysis, own)};
+  std::erase(hints, "");
+  hints.resize(std::min(hints.size(), kMostHints));
+  return hints;
+}
+
+}  // namespace hotline
