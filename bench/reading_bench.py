@@ -10,7 +10,7 @@ FUNCTION = "method17("
 
 def commands_on(recording: Path) -> dict[str, Command]:
     commands: dict[str, Command] = {"report": ["report", recording]}
-    keys = [f"--by {key}" for key in ("line", "opcode", "module", "thread")]
+    keys = [f"--by {key}" for key in ("own", "line", "opcode", "module", "thread")]
     for options in (*keys, "--json", "--tree", "--tree --json", f"--callers {FUNCTION}"):
         commands[f"report {options}"] = ["report", recording, *options.split()]
     for form in ("folded", "pprof", "callgrind"):

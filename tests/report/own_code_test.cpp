@@ -128,6 +128,16 @@ TEST(OwnCode, IdleThreadsDoNotMakeTheServerOwn) {
   EXPECT_EQ(own_function(made), "shop.Orders.get");
 }
 
+TEST(OwnCode, APlugInThatOnlyWaitsIsStillAllThatIsOwn) {
+  MadeProfile made;
+  const std::string core = "run@/w/wp-includes/a.php:1|php;";
+  made.add(core + "visits@/w/wp-content/v.php:1|php;" + core, 500, {.state = ThreadState::waiting})
+      .add(core, 500);
+  made.add("accept|module=/lib/libc.so.6", 100'000, {.state = ThreadState::waiting}).profile().header.wall =
+      true;
+  EXPECT_EQ(own_function(made), "visits");
+}
+
 TEST(OwnCode, ImportsGetWhatTheirPathsAllow) {
   const Scratch scratch;
   const std::string file =

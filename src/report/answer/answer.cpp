@@ -15,7 +15,7 @@ namespace {
 // Own lines with less than this part of the time are summed up, but for the first.
 constexpr int64_t kLeastPartInAnswer = 200;
 constexpr size_t kLeastLeafHeight = 4;
-constexpr size_t kMostNotes = 4;
+constexpr size_t kMostNotes = 6;
 
 size_t height_of(std::string_view text) { return std::ranges::count(text, '\n'); }
 

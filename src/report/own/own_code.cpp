@@ -47,8 +47,13 @@ bool is_main(std::string_view name) {
 
 class Guess {
  public:
-  Guess(const Profile& profile, const Provenances& provenances, const std::vector<int64_t>& weights)
-      : profile_(profile), provenances_(provenances), weights_(weights), own_(profile.functions.size()) {}
+  Guess(const Profile& profile, const Provenances& provenances, const std::vector<Cost>& costs,
+        const std::vector<int64_t>& weights)
+      : profile_(profile),
+        provenances_(provenances),
+        costs_(costs),
+        weights_(weights),
+        own_(profile.functions.size()) {}
 
   // Gives the weight of each own function's lines.
   std::vector<int64_t> run() {
@@ -99,8 +104,12 @@ class Guess {
 
   // The packages that processes were started from, or else the one in which most stacks start.
   bool take_program(int64_t users_weight) {
+    // The user's waits count, but the program's hardly do: a server's idle threads would outweigh anything.
+    std::vector<int64_t> running(costs_.size());
+    std::ranges::transform(costs_, running.begin(),
+                           [](const Cost& cost) { return cost.total - cost.waiting + (cost.waiting != 0); });
     const std::vector<int64_t> starts =
-        weigh_functions(profile_, weights_, false, [&](FunctionId id) { return is_candidate(id); });
+        weigh_functions(profile_, running, false, [&](FunctionId id) { return is_candidate(id); });
     std::vector<int64_t> of_package(provenances_.packages.size());
     std::vector<char> is_program(of_package.size());
     int64_t all = 0;
@@ -112,7 +121,7 @@ class Guess {
       is_program[entry.package] |= provenances_.packages[entry.package].is_program ||
                                    (starts[id] != 0 && is_main(profile_[profile_[FunctionId{id}].name]));
     }
-    // The rest of the time was the VM's own, or that of idle threads.
+    // The rest of the time was the VM's own, or was spent waiting.
     if (users_weight > all / kLeastUserPart) return false;
     if (std::ranges::none_of(is_program, std::identity())) {
       const auto heaviest = std::ranges::max_element(of_package);
@@ -131,6 +140,7 @@ class Guess {
 
   const Profile& profile_;
   const Provenances& provenances_;
+  const std::vector<Cost>& costs_;  // Of each stack, like the weights.
   const std::vector<int64_t>& weights_;
   std::vector<char> own_;
   bool took_program_ = false;
@@ -201,14 +211,8 @@ OwnCode::OwnCode(const Selection& selection) : provenances_(find_provenances(sel
     sample.weight = std::abs(sample.weight);
     costs[index_of(sample.stack)] += cost_of(sample);
   }
-  const auto weights_of = [&](auto weigh) {
-    std::vector<int64_t> weights(costs.size());
-    std::ranges::transform(costs, weights.begin(), weigh);
-    return weights;
-  };
-  // Waits hardly count in the guess: a server's idle threads would outweigh all of the user's code.
-  const std::vector<int64_t> weights =
-      weights_of([](const Cost& cost) { return cost.total - cost.waiting + (cost.waiting != 0); });
+  std::vector<int64_t> weights(costs.size());
+  std::ranges::transform(costs, weights.begin(), &Cost::total);
   const auto has_own = [](const std::vector<int64_t>& lines) {
     return std::any_of(lines.begin() + 1, lines.end(), std::identity());
   };
@@ -221,13 +225,9 @@ OwnCode::OwnCode(const Selection& selection) : provenances_(find_provenances(sel
                     fmt::join(selection.own_patterns, "' --own '"));
     return;
   }
-  Guess guess(profile, provenances_, weights);
-  std::vector<int64_t> lines = guess.run();
+  Guess guess(profile, provenances_, costs, weights);
+  const std::vector<int64_t> lines = guess.run();
   own_ = guess.own();
-  if (profile.header.wall) {
-    lines = weigh_functions(profile, weights_of([](const Cost& cost) { return cost.total; }), true,
-                            [&](FunctionId id) { return contains(id); });
-  }
   any_ = has_own(lines);
   sentence_ = any_ ? fmt::format("taken as own code: {}{}; --own changes that",
                                  guess.took_program() ? "the program, " : "",

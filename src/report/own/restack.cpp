@@ -82,7 +82,9 @@ class Restacker {
 Profile restack(Profile profile, const Attribution& attribution, Restacking how) {
   Restacker restacker(profile, attribution, how);
   for (Sample& sample : profile.samples) sample.stack = restacker.stack_of(sample);
-  profile.measures.clear();
+  for (Measure& measure : profile.measures) {
+    for (Sample& sample : measure.samples) sample.stack = restacker.stack_of(sample);
+  }
   return profile;
 }
 
