@@ -9,7 +9,7 @@
 namespace hotline {
 namespace {
 
-constexpr size_t kKeptReplySize = 4096;
+constexpr size_t kKeptReplySize = 64 << 10;
 
 // Linking libcurl and the two dozen libraries under it would more than double every command's start-up time.
 void* curl_function(const char* name) {

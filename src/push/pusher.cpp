@@ -4,7 +4,6 @@
 
 #include <csignal>
 
-#include "formats/pprof/write.h"
 #include "report/filter.h"
 
 namespace hotline {
@@ -12,8 +11,6 @@ namespace {
 
 // Someone is waiting for the command to end.
 constexpr std::chrono::milliseconds kPauseAtEnd{100};
-
-bool may_pass_later(long status) { return status == 0 || status == 408 || status == 429 || status >= 500; }
 
 }  // namespace
 
@@ -72,8 +69,10 @@ bool Pusher::wait_for_work(std::deque<Profile>& fresh) {
       continue;
     }
     const int failures = outbox_.front().failures;
-    if (failures == 0) return true;
-    const auto due = last_failure_ + (deadline_ ? kPauseAtEnd : limits_.first_pause * (1 << (failures - 1)));
+    const auto due = failures == 0
+                         ? next_request_
+                         : last_failure_ + (deadline_ ? kPauseAtEnd * failures
+                                                      : limits_.first_pause * (1 << (failures - 1)));
     if (Clock::now() >= due) return true;
     changed_.wait_until(lock, due);
   }
@@ -82,23 +81,35 @@ bool Pusher::wait_for_work(std::deque<Profile>& fresh) {
 
 // Encoded at once, because an interval then takes a small part of the memory.
 void Pusher::enqueue(Profile interval) {
-  const Profile shown = select_samples(std::move(interval), {}).profile;
-  outbox_.push_back(
-      {endpoint_.request_url(shown.header.start, shown.duration), write_pprof(shown, PprofLabels::few)});
+  ++enqueued_;
+  for (PushPart& part : split_for_push(select_samples(std::move(interval), {}).profile))
+    outbox_.push_back({std::move(part), enqueued_});
   size_t bytes = 0;
-  for (const Request& request : outbox_) bytes += request.body.size();
-  while (outbox_.size() > limits_.queued_intervals || (bytes > limits_.queued_bytes && outbox_.size() > 1)) {
-    bytes -= outbox_.front().body.size();
-    outbox_.pop_front();
+  for (const Request& request : outbox_) bytes += request.part.body.size();
+  while (outbox_.front().interval != enqueued_ &&
+         (enqueued_ - outbox_.front().interval >= limits_.queued_intervals || bytes > limits_.queued_bytes)) {
+    bytes -= outbox_.front().part.body.size();
+    drop_oldest(false);
   }
+}
+
+void Pusher::drop_oldest(bool is_delivered) {
+  const size_t interval = outbox_.front().interval;
+  outbox_.pop_front();
+  if (!is_delivered) last_incomplete_ = interval;
+  if (last_incomplete_ != interval && (outbox_.empty() || outbox_.front().interval != interval)) ++delivered_;
 }
 
 void Pusher::attempt_oldest() {
   Request& request = outbox_.front();
-  const HttpReply reply = client_.post(request.url, request.body, [this] { return is_out_of_time(); });
+  const PushPart& part = request.part;
+  const HttpReply reply = client_.post(endpoint_.request_url(part.start, part.duration), part.body,
+                                       [this] { return is_out_of_time(); });
   if (reply.status / 100 == 2) {
-    ++delivered_;
-    outbox_.pop_front();
+    next_request_ = Clock::now() +
+                    std::chrono::nanoseconds(part.unpacked_size * kSecond / limits_.unpacked_bytes_a_second);
+    drop_oldest(true);
+    if (const std::lock_guard lock(mutex_); deadline_) deadline_ = next_request_ + limits_.final_wait;
     if (std::exchange(status_warned_of_, std::nullopt))
       warn_(fmt::format("pushing to {} works again", endpoint_.server().origin));
     return;
@@ -108,7 +119,7 @@ void Pusher::attempt_oldest() {
     warn_(fmt::format("cannot push to {}: {}", endpoint_.server().origin, endpoint_.explain(reply)));
   }
   last_failure_ = Clock::now();
-  if (!may_pass_later(reply.status) || ++request.failures == limits_.attempts) outbox_.pop_front();
+  if (!may_pass_later(reply) || ++request.failures == limits_.attempts) drop_oldest(false);
 }
 
 bool Pusher::is_out_of_time() {

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "profile/profile.h"
+#include "push/parts.h"
 #include "push/pyroscope.h"
 
 namespace hotline {
@@ -19,7 +20,8 @@ struct PushLimits {
   // Beyond either of these the oldest are dropped.
   size_t queued_intervals = 16;
   size_t queued_bytes = size_t{16} << 20;
-  std::chrono::milliseconds final_wait{3000};
+  std::chrono::milliseconds final_wait{3000};  // For each answer.
+  size_t unpacked_bytes_a_second = 3 << 20;    // The server takes 4 MiB by default.
 };
 
 // Sends intervals to Pyroscope in their order, from a thread of its own.
@@ -29,7 +31,7 @@ class Pusher {
 
   // Throws for bad options. Starts no thread yet, so a command may still be forked.
   explicit Pusher(const PushOptions& options, const PushLimits& limits = {}, Warn warn = say);
-  // Waits for what is queued, for about `final_wait` at most, and says how many intervals never arrived.
+  // Waits for what is queued, while the server takes it, and says how many intervals never arrived.
   ~Pusher();
 
   // Never waits for the server.
@@ -38,8 +40,8 @@ class Pusher {
  private:
   using Clock = std::chrono::steady_clock;
   struct Request {
-    std::string url;
-    std::string body;
+    PushPart part;
+    size_t interval = 0;
     int failures = 0;
   };
 
@@ -48,6 +50,7 @@ class Pusher {
   bool wait_for_work(std::deque<Profile>& fresh);
   void enqueue(Profile interval);
   void attempt_oldest();
+  void drop_oldest(bool is_delivered);
   bool is_out_of_time();
 
   const PyroscopeEndpoint endpoint_;
@@ -65,6 +68,9 @@ class Pusher {
   HttpClient client_;
   std::deque<Request> outbox_;
   Clock::time_point last_failure_;
+  Clock::time_point next_request_;
+  size_t enqueued_ = 0;
+  size_t last_incomplete_ = 0;  // The latest interval of which a part was given up.
   std::optional<long> status_warned_of_;
   size_t delivered_ = 0;
 };

@@ -67,6 +67,15 @@ Url ingest_url(const std::string& text) {
 
 }  // namespace
 
+// /ingest gives 422 for whatever went wrong behind it, and only its text holds the inner code
+// (pkg/ingester/pyroscope/ingest_handler.go).
+bool may_pass_later(const HttpReply& refusal) {
+  const auto says = [&](const char* code) { return refusal.text.find(code) != std::string::npos; };
+  if (refusal.status == 422)
+    return says("resource_exhausted") || says("unavailable") || says("deadline_exceeded");
+  return refusal.status == 0 || refusal.status == 408 || refusal.status == 429 || refusal.status >= 500;
+}
+
 PyroscopeEndpoint::PyroscopeEndpoint(const PushOptions& options)
     : url_(ingest_url(options.url)),
       series_name_(series_name(options)),
@@ -112,8 +121,10 @@ std::string PyroscopeEndpoint::explain(const HttpReply& reply) const {
   if (reply.status < 400 || reply.status == 404) return status + "; give --push the server's own base URL";
   std::vector<std::pair<std::string, std::string>> hidden;
   for (const std::string& secret : secrets_) hidden.emplace_back(secret, "[secret]");
-  std::string text = absl::StrReplaceAll(reply.text, hidden).substr(0, kQuotedReplySize);
+  std::string text = absl::StrReplaceAll(reply.text, hidden);
   absl::StripAsciiWhitespace(&text);
+  // The cause comes after a list of the series' labels.
+  if (text.size() > kQuotedReplySize) text.replace(0, text.size() - kQuotedReplySize, "...");
   return text.empty() ? status : fmt::format("{} ({})", status, text);
 }
 

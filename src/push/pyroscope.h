@@ -12,6 +12,9 @@ struct PushOptions {
   std::string program;              // The service's name, unless a label or the environment gives one.
 };
 
+// Whether the same request is worth sending again.
+bool may_pass_later(const HttpReply& refusal);
+
 // Where and as whom to send. Authentication and the tenant come from the environment.
 class PyroscopeEndpoint {
  public:

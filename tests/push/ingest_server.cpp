@@ -9,8 +9,10 @@
 #include <sys/socket.h>
 
 #include <optional>
+#include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
+#include "formats/common/gzip.h"
 
 namespace hotline::testing {
 namespace {
@@ -103,24 +105,52 @@ void IngestServer::answer_from_now_on(int status) {
   unanswered_.clear();
 }
 
+// The defaults of pkg/validation/limits.go.
+std::string IngestServer::broken_limit(const IngestRequest& request) {
+  constexpr uint32_t kSample = 2;
+  constexpr uint32_t kTimeNanos = 9;
+  const std::string plain = gunzip(as_bytes(request.body)).bytes;
+  size_t samples = 0;
+  Nanoseconds start = 0;
+  for (protozero::pbf_reader fields(plain); fields.next();) {
+    samples += fields.tag() == kSample ? 1 : 0;
+    if (fields.tag() == kTimeNanos) {
+      start = fields.get_uint64();
+    } else {
+      fields.skip();
+    }
+  }
+  const Nanoseconds now = clock_now();
+  const double seconds = 1e-9 * static_cast<double>(now - std::exchange(last_request_, now));
+  allowed_bytes_ = std::min<double>(allowed_bytes_ + seconds * (4 << 20), 2 << 20);
+  if (static_cast<double>(plain.size()) > allowed_bytes_)
+    return "resource_exhausted: over the rate or the burst";
+  allowed_bytes_ -= static_cast<double>(plain.size());
+  if (plain.size() > 4 << 20) return "invalid_argument: too large";
+  if (samples > 16'000) return "invalid_argument: too many samples";
+  return start + 3600 * kSecond < clock_now(CLOCK_REALTIME) ? "invalid_argument: too old" : "";
+}
+
 void IngestServer::serve() {
   while (UniqueFd connection{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-    const std::optional<IngestRequest> request = receive(connection.get());
+    std::optional<IngestRequest> request = receive(connection.get());
     if (!request) continue;
     check_against_reference(*request);
     const std::lock_guard lock(mutex_);
-    const int status = statuses_[std::min(requests_.size(), statuses_.size() - 1)];
+    const std::string limit = broken_limit(*request);
+    const int status = request->status =
+        limit.empty() ? statuses_[std::min(requests_.size(), statuses_.size() - 1)] : 422;
     requests_.push_back(*request);
     if (status == kNoAnswer) {
       unanswered_.push_back(std::move(connection));
       continue;
     }
-    std::string body;
-    for (const auto& [name, value] : request->headers)
-      body += status == 200 ? "" : fmt::format("{}={} ", name, value);
+    std::string body =
+        status == 200 ? "" : std::string(500, '.') + " " + request->headers["authorization"] + " " + limit;
+    if (status == kOverTheRate) body += "resource_exhausted";
     const std::string reply = fmt::format(
         "HTTP/1.1 {} X\r\nLocation: {}/elsewhere\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{}",
-        status, url(), body.size(), body);
+        std::abs(status), url(), body.size(), body);
     send(connection.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
   }
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "ingest_server.h"
+#include "profile/builder.h"
 #include "push/pusher.h"
 #include "support/paths.h"
 #include "support/scratch.h"
@@ -19,7 +20,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 using namespace std::chrono_literals;
 
-constexpr uint64_t kFirstSecond = 1'700'000'000;
+const uint64_t kFirstSecond = clock_now(CLOCK_REALTIME) / kSecond;
 constexpr PushLimits kPatient{.request_timeout = 60s, .attempts = 3, .first_pause = 1ms, .final_wait = 60s};
 
 Profile numbered_interval(uint64_t number) {
@@ -65,11 +66,61 @@ TEST(Pusher, GivesUpAfterItsAttempts) {
 }
 
 TEST(Pusher, NeitherRetriesARefusalNorFollowsARedirect) {
-  for (const int status : {307, 400, 401}) {
+  for (const int status : {307, 400, 401, 422}) {
     const IngestServer server({status});
     push_two(server.url());
     EXPECT_THAT(numbers_sent_to(server), ElementsAre(0, 1)) << status;
   }
+}
+
+TEST(Pusher, RetriesWhenTheRateWasExceeded) {
+  const IngestServer server({IngestServer::kOverTheRate, 200});
+  EXPECT_THAT(push_two(server.url()), ElementsAre(HasSubstr("resource_exhausted"), HasSubstr("works again")));
+  EXPECT_THAT(numbers_sent_to(server), ElementsAre(0, 0, 1));
+}
+
+// Each sample has a function of its own, whose number is its weight.
+Profile interval_of(int64_t samples, size_t name_size, Nanoseconds duration) {
+  ProfileBuilder builder;
+  Profile& profile = builder.profile();
+  profile.header = {.period = kMillisecond, .start = clock_now(CLOCK_REALTIME) - duration};
+  profile.duration = duration;
+  for (int64_t i = 1; i <= samples; ++i) {
+    const SiteFrame frame = named_frame(fmt::format("{:x>{}}", i, name_size), FrameKind::native);
+    profile.samples.push_back({.time = duration / samples * (i - 1),
+                               .weight = i,
+                               .stack = builder.stack({}, builder.location({frame}))});
+  }
+  return std::move(profile);
+}
+
+int64_t weight_taken_by(const IngestServer& server) {
+  const Scratch scratch;
+  int64_t total = 0;
+  for (const IngestRequest& request : server.requests()) {
+    if (request.status == 200) total += Stacks(scratch.write("part.pb.gz", request.body)).total();
+  }
+  return total;
+}
+
+TEST(Pusher, AnIntervalPastTheServersLimitsArrivesWholeInParts) {
+  for (const auto& [samples, name_size] : {std::pair<int64_t, size_t>{17'000, 1}, {5000, 1000}}) {
+    const IngestServer server;
+    Profile interval = interval_of(samples, name_size, 15 * kSecond);
+    EXPECT_THAT(with_pusher(server.url(), kPatient, [&](Pusher& pusher) { pusher.push(interval); }),
+                ElementsAre());
+    EXPECT_EQ(weight_taken_by(server), samples * (samples + 1) / 2);
+  }
+}
+
+TEST(Pusher, TheLastHourOfALongIntervalArrives) {
+  const IngestServer server;
+  // A sample in each ten minutes, from 85 minutes ago.
+  Profile interval = interval_of(9, 1, 90 * 60 * kSecond);
+  interval.header.start += 5 * 60 * kSecond;
+  EXPECT_THAT(with_pusher(server.url(), kPatient, [&](Pusher& pusher) { pusher.push(interval); }),
+              ElementsAre(HasSubstr("too old"), HasSubstr("works again"), HasSubstr("1 of 1")));
+  EXPECT_EQ(weight_taken_by(server), 4 + 5 + 6 + 7 + 8 + 9);
 }
 
 TEST(Pusher, ARequestTimesOut) {
