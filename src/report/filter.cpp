@@ -218,6 +218,15 @@ void check_answerable(const Profile& profile, const Filter& filter) {
   }
 }
 
+// What is left of a long wait has a middle of its own.
+void cut_to_range(const Header& header, const Filter& filter, Sample& sample) {
+  const int64_t early = weight_before(header, sample, filter.from.value_or(-INFINITY) * kSecond);
+  const int64_t late = sample.weight - weight_before(header, sample, filter.to.value_or(INFINITY) * kSecond);
+  sample.weight -= early + late;
+  const __int128 middle = sample.time + __int128{early - late} * header.period / 2;
+  sample.time = static_cast<Nanoseconds>(std::clamp<__int128>(middle, 0, INT64_MAX));
+}
+
 }  // namespace
 
 int64_t weight_before(const Header& header, const Sample& sample, double time) {
@@ -248,15 +257,14 @@ Selection select_samples(Profile profile, const Filter& filter) {
     return (filter.from && seconds < *filter.from) || (filter.to && seconds >= *filter.to);
   };
 
+  selection.from = filter.from;
+  selection.to = filter.to;
   auto kept = profile.samples.begin();
   for (Sample sample : profile.samples) {
     const int64_t whole = sample.weight;
     selection.whole_total += whole;
     if (sample.state == ThreadState::running) selection.whole_running += whole;
-    if (filter.from || filter.to) {
-      sample.weight = weight_before(profile.header, sample, filter.to.value_or(INFINITY) * kSecond) -
-                      weight_before(profile.header, sample, filter.from.value_or(-INFINITY) * kSecond);
-    }
+    if (filter.from || filter.to) cut_to_range(profile.header, filter, sample);
     const bool passes = stacks[index_of(sample.stack)] && threads[index_of(sample.thread)] &&
                         (tasks[index_of(sample.task)] || tasks[index_of(sample.label)]) &&
                         (sample.weight != 0 || whole == 0) &&

@@ -34,6 +34,8 @@ struct Selection {
   int64_t whole_total = 0;         // The weight of all samples, before that.
   int64_t whole_running = 0;       // The part of it that was on a CPU.
   std::vector<Cost> dropped;       // What each stack lost; empty unless `filtered`.
+  std::optional<double> from;      // The filter's.
+  std::optional<double> to;
   std::vector<std::string> own_patterns;
   std::vector<char> own_functions;  // Those that `own_patterns` match.
   // A sentence for each pattern that matches nothing.

@@ -22,6 +22,7 @@ SiteFrame made_frame(const std::string& text, Flags flags) {
     function.file = text.substr(at + 1, text.rfind(':') - at - 1);
     frame.line = std::stoul(text.substr(text.rfind(':') + 1));
   }
+  if (flags.contains("home")) frame.file = std::exchange(function.file, flags["home"]);
   if (flags.contains("start")) function.start_line = std::stoul(flags["start"]);
   if (flags.contains("index")) frame.bytecode_index = std::stoi(flags["index"]);
   if (flags.contains("kernel")) function.runtime = RuntimeKind::kernel;

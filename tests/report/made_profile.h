@@ -14,7 +14,7 @@ class MadeProfile {
   // `stack` is "root;...;leaf". A frame is "name@file:line|flag|flag", where all but the name may be left
   // out. The flags: inlined, vm, builtin, stub, activity, kernel, java, php, erlang, jit, start=LINE,
   // module=PATH, origin=PATH, op=OPCODE, handler=NAME, index=N. A name that begins "[truncated" or "[unknown"
-  // is such a frame.
+  // is such a frame. With home=FILE, that is the function's own file.
   MadeProfile& add(const std::string& stack, int64_t weight, Sample sample = {});
   ThreadId thread(uint32_t pid, const std::string& process, uint32_t tid, const std::string& name);
 

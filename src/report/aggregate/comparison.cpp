@@ -102,6 +102,11 @@ std::vector<FunctionId> find_twins(const Profile& from, const Profile& to) {
   return twins;
 }
 
+int64_t lines_moved(const Function& function, StringId file, const Function& twin) {
+  const bool can_move = file == function.file && function.start_line != 0 && twin.start_line != 0;
+  return can_move ? int64_t{twin.start_line} - function.start_line : 0;
+}
+
 std::vector<Change> compare_rows(const Analysis& before, const Analysis& after, Key key) {
   const std::vector<FunctionId> twins = find_twins(before.profile, after.profile);
   std::vector<Row> old_rows = before.rows(key);
@@ -120,17 +125,14 @@ std::vector<Change> compare_rows(const Analysis& before, const Analysis& after, 
     }
     std::erase_if(old_rows, [&](const Row& row) {
       if (!pairing.by_line && pairing.by_callee && row.via == FunctionId::none) return false;
-      // An edit above a function moves all its lines alike.
-      const Function& function = before.profile[row.function];
       const FunctionId twin = twins[index_of(row.function)];
-      const int64_t new_start = after.profile[twin].start_line;
-      const bool can_move = row.file == function.file && function.start_line != 0 && new_start != 0;
-      const RowIdentity identity =
-          identify(before.profile, row, twin, can_move ? new_start - function.start_line : 0, pairing);
+      const int64_t moved_by = lines_moved(before.profile[row.function], row.file, after.profile[twin]);
+      const RowIdentity identity = identify(before.profile, row, twin, moved_by, pairing);
       const auto match = unmatched.lower_bound(identity);
       if (match == unmatched.end() || match->first != identity) return false;
       Change& change = *match->second;
       change.before = row.cost;
+      change.old_row = row;
       if (row.cost.self > change.after.self) change.via = main_callee(row, before.profile);
       unmatched.erase(match);
       return true;

@@ -12,12 +12,16 @@ double comparable_scale(const Profile& old_profile, const Profile& new_profile);
 // in their directories and line numbers, so this goes by the name, and by the rest only to break ties.
 std::vector<FunctionId> find_twins(const Profile& from, const Profile& to);
 
+// How far a function's lines in `file` lie further down in its twin. An edit above it moves them all alike.
+int64_t lines_moved(const Function& function, StringId file, const Function& twin);
+
 struct Change {
   Row row;  // As the new profile has it, or else as the old one does. Its file is in `file`.
   std::string file;
   std::string via;  // Of the side on which it is heavier.
   Cost before;      // As recorded, not scaled.
   Cost after;
+  Row old_row;  // If both profiles have it.
 };
 
 // Every row of either profile.
