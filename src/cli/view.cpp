@@ -28,8 +28,18 @@ void write_page(const ViewArguments& arguments, const Selection& selection, cons
     say(fmt::format("no browser opened; open {} yourself", path));
 }
 
+// Whoever names such a file wants that format, and no program would open a page by that name.
+void refuse_exports(const std::string& output) {
+  for (const char* ending :
+       {".svg", ".json", ".gz", ".pb", ".pprof", ".folded", ".collapsed", ".speedscope", ".callgrind"}) {
+    if (output.ends_with(ending))
+      fail_usage("view writes HTML; for a {} file, use 'hotline export -o {}'", ending, output);
+  }
+}
+
 int run_view(const ViewArguments& arguments) {
   if (arguments.output) {
+    refuse_exports(*arguments.output);
     refuse_to_replace(arguments.input.files(), *arguments.output);
     refuse_to_replace(arguments.base, *arguments.output);
   }

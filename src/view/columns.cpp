@@ -1,15 +1,11 @@
 #include "view/columns.h"
 
-#include <absl/strings/escaping.h>
-
 #include <algorithm>
 #include <bit>
 
-#include "formats/common/gzip.h"
-
 namespace hotline {
 
-void pack_columns(const Columns& columns, Json& json) {
+std::string pack_columns(const Columns& columns, Json& json) {
   std::string planes;
   for (const auto& [name, values] : columns) {
     const auto [least, most] =
@@ -21,7 +17,7 @@ void pack_columns(const Columns& columns, Json& json) {
       for (const uint64_t value : values) planes += static_cast<char>((value - base) >> (8 * byte));
     }
   }
-  json["packed"] = absl::Base64Escape(gzip(planes));
+  return planes;
 }
 
 }  // namespace hotline

@@ -1,5 +1,6 @@
 #include "view/page.h"
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
@@ -9,11 +10,14 @@
 #include "base/error.h"
 #include "base/origin.h"
 #include "base/text.h"
+#include "formats/common/gzip.h"
 #include "report/aggregate/comparison.h"
 #include "view/page_sources.h"
+#include "view/page_stacks.h"
 
 HOTLINE_EMBEDDED(page_html)
 HOTLINE_EMBEDDED(page_style)
+HOTLINE_EMBEDDED(page_boot)
 HOTLINE_EMBEDDED(page_script)
 
 namespace hotline {
@@ -31,63 +35,99 @@ std::string page_title(const Selection& selection) {
   return printable(base_name(name.empty() ? selection.files.at(0) : name));
 }
 
-std::string add_source(const Selection& selection, const PageOptions& options, PageProfile& page) {
-  if (options.no_source) return "no source is embedded, because of --no-source";
-  const bool is_own = std::ranges::all_of(selection.files, was_recorded_here);
-  SourceFinder sources(selection, {.trees = options.source_trees, .follow_profile = is_own});
-  const EmbeddedSource embedded = embed_sources(selection.profile, sources, page);
-  if (embedded.functions == 0) {
-    return is_own || !options.source_trees.empty()
-               ? "no source is embedded: none was found; name its directory with --source DIR"
-               : "no source is embedded: the profile is not known to be your own recording, so the paths in "
-                 "it are not followed; allow a directory with --source DIR";
-  }
-  return fmt::format(
-      "the page embeds the source of {} sampled function{} from {} file{}{}; --no-source leaves it out",
-      embedded.functions, embedded.functions == 1 ? "" : "s", embedded.files, embedded.files == 1 ? "" : "s",
-      embedded.left_out == 0 ? "" : fmt::format(" ({} colder ones did not fit)", embedded.left_out));
+Json overview_json(const Overview& overview) {
+  return {{"facts", printable_list(overview.facts)},
+          {"warnings", printable_list(overview.warnings)},
+          {"notes", printable_list(overview.notes)}};
 }
 
-// For each function of `from`, the page's number of its twin in `to`, or 0.
-std::vector<uint32_t> twin_numbers(const Profile& from, const PageProfile& from_page, const Profile& to,
-                                   const PageProfile& to_page) {
-  std::vector<uint32_t> number_in_to(to.functions.size());
-  for (uint32_t number = 0; number < to_page.functions.size(); ++number) {
-    number_in_to[index_of(to_page.functions[number])] = number;
+Json machine_code_json(const MachineListings& machine_code, SiteNumbers& sites) {
+  Json list = Json::array();
+  for (const auto& [place, rows] : machine_code.listings()) {
+    const auto& [function, file] = place;
+    list.push_back(
+        {{"fn", sites.function(function)}, {"file", sites.file(function, file)}, {"instructions", rows}});
   }
-  const std::vector<FunctionId> twins = find_twins(from, to);
-  std::vector<uint32_t> numbers;
-  numbers.reserve(from_page.functions.size());
-  for (const FunctionId id : from_page.functions)
-    numbers.push_back(number_in_to[index_of(twins[index_of(id)])]);
-  return numbers;
+  return list;
+}
+
+std::string why_no_instructions(const PageOptions& options, const MachineListings& machine_code) {
+  if (options.no_source) return "With --no-source a page holds no instructions.";
+  std::string text = fmt::format(
+      "The page holds no instructions of this function. It has machine code only for the {} hottest "
+      "functions "
+      "of one recording of your own; for any other, run: hotline annotate NAME --asm",
+      MachineListings::kMostFunctions);
+  for (const std::string& obstacle : machine_code.obstacles()) text += fmt::format(" ({})", obstacle);
+  return printable(text);
+}
+
+// Frames and entries take about three bytes each once they are packed.
+size_t rough_size(const PageTables& tables, const Columns& columns) {
+  size_t bytes = 3 * (columns.at("frameSite").size() + columns.at("entryStep").size());
+  for (const PageFunction& function : tables.functions) bytes += function.name.size();
+  return bytes;
 }
 
 absl::string_view for_abseil(std::string_view text) { return {text.data(), text.size()}; }
+
+std::string html_of(const Json& data, std::string_view tables) {
+  // As web/src/boot.ts reads it.
+  const std::string packed = gzip(fmt::format("{1}{0}{2}{0}{3}", '\0', page_style(), page_script(), tables));
+  // Without a "<", nothing in a script element can end it or open a comment.
+  const std::string text = absl::StrReplaceAll(json_text(data), {{"<", "\\u003c"}});
+  return absl::StrReplaceAll(for_abseil(page_html()), {{"/*DATA*/", text},
+                                                       {"/*PACKED*/", absl::Base64Escape(packed)},
+                                                       {"/*BOOT*/", for_abseil(page_boot())}});
+}
 
 }  // namespace
 
 Page make_page(const Selection& selection, const Selection* base, const PageOptions& options) {
   const Profile& profile = selection.profile;
-  if (std::ranges::any_of(profile.samples, [](const Sample& sample) { return sample.weight < 0; })) {
+  const auto is_negative = [](const Sample& sample) { return sample.weight < 0; };
+  if (std::ranges::any_of(profile.samples, is_negative) ||
+      (base != nullptr && std::ranges::any_of(base->profile.samples, is_negative))) {
     fail("a flame graph cannot show negative amounts; use 'hotline report', or --base with the two profiles");
   }
-  PageProfile shown = encode_for_page(selection);
-  Page page{.about_source = add_source(selection, options, shown)};
-  Json data{{"title", page_title(selection)}, {"aboutSource", page.about_source}};
+  const Analysis analysis(selection);
+  const OwnCode& own = analysis.attribution().own();
+  const bool is_own = std::ranges::all_of(selection.files, was_recorded_here);
+  const MachineListings machine_code =
+      is_own && !options.no_source && base == nullptr ? MachineListings(profile, own) : MachineListings();
+
+  PageTables tables;
+  Columns columns;
+  SiteNumbers sites(analysis, tables, machine_code);
+  PageTime time(selection, base == nullptr);
+  PageStacks stacks(columns);
+  stacks.add(sites, time);
+  Json data = overview_json(analysis.overview);
+  data.update({{"title", page_title(selection)},
+               {"unit", printable(profile.header.unit)},
+               {"wall", profile.header.wall},
+               {"period", static_cast<double>(profile.header.period) / kSecond},
+               {"aboutOwn", printable(own.sentence())},
+               {"noInstructions", why_no_instructions(options, machine_code)}});
   if (base != nullptr) {
-    const double scale = comparable_scale(base->profile, profile);
-    PageProfile earlier = encode_for_page(*base);
-    const std::vector<uint32_t> twins = twin_numbers(profile, shown, base->profile, earlier);
-    data["base"] = {{"profile", std::move(earlier.json)}, {"scale", scale}, {"twins", twins}};
+    const Analysis before(*base);
+    Json& older = data["base"] = overview_json(before.overview);
+    older["scale"] = comparable_scale(base->profile, profile);
+    older["firstLeaf"] = stacks.leaf_count();
+    SiteNumbers older_sites(before, sites);
+    stacks.add(older_sites, time);
   }
-  data["profile"] = std::move(shown.json);
-  // Without a "<", nothing in a script element can end it or open a comment.
-  const std::string text = absl::StrReplaceAll(json_text(data), {{"<", "\\u003c"}});
-  page.html = absl::StrReplaceAll(for_abseil(page_html()), {{"/*STYLE*/", for_abseil(page_style())},
-                                                            {"/*DATA*/", text},
-                                                            {"/*SCRIPT*/", for_abseil(page_script())}});
-  return page;
+  stacks.write(data);
+  time.write(data, columns);
+
+  std::optional<SourceOptions> where;
+  if (!options.no_source) where = {.trees = options.source_trees, .follow_profile = is_own};
+  EmbeddedSource source = embed_sources(selection, where, rough_size(tables, columns), tables);
+  data["listings"] = std::move(source.listings);
+  Json details{{"machineCode", machine_code_json(machine_code, sites)}};
+  write_tables(tables, !options.no_source, data, details, columns);
+  const std::string bytes = pack_columns(columns, data) + json_text(details);
+  return {html_of(data, bytes), std::move(source.about)};
 }
 
 }  // namespace hotline

@@ -1,17 +1,18 @@
 #pragma once
 
 #include "report/source/source_finder.h"
-#include "view/page_profile.h"
+#include "view/page_tables.h"
 
 namespace hotline {
 
 struct EmbeddedSource {
-  size_t functions = 0;
-  size_t files = 0;
-  size_t left_out = 0;  // Functions whose source was at hand, but would have made the page too large.
+  Json listings = Json::array();  // As ListingData.
+  std::string about;              // What source the page holds, or why it holds none.
 };
 
-// Adds to `page` the source and the VM instructions of its sampled functions, the hottest first.
-EmbeddedSource embed_sources(const Profile& profile, SourceFinder& sources, PageProfile& page);
+// The source and the VM instructions of the sampled functions, the hottest first. Tells `tables` where each
+// file was found, and why a function has no source. Without `options`, nothing is embedded.
+EmbeddedSource embed_sources(const Selection& selection, const std::optional<SourceOptions>& options,
+                             size_t page_size, PageTables& tables);
 
 }  // namespace hotline

@@ -83,6 +83,17 @@ TEST(View, WritesNothingThatCouldEndItsDataEarly) {
               AllOf(HasSubstr(R"(mark \u003c/script>\u003c!--/*SCRIPT*/)"), Not(HasSubstr("</script><!--"))));
 }
 
+TEST(View, RefusesTheNameOfAnExport) {
+  MadeProfile made;
+  const std::string file = made.add("f", 1).save();
+  for (const std::string name : {"x.svg", "x.pb.gz", "x.json"}) {
+    const Result result = run_hotline({"view", file, "-o", name}, {.directory = made.scratch.path()});
+    EXPECT_EQ(result.status, 2);
+    EXPECT_THAT(result.err, HasSubstr("hotline export -o " + name));
+    EXPECT_FALSE(std::filesystem::exists(made.scratch.path(name)));
+  }
+}
+
 TEST(View, OpensABrowserOnlyWithoutAnOutputName) {
   MadeProfile made;
   const std::string browser = made.scratch.write("browser", "#!/bin/sh\necho \"$1\" >>opened\n");

@@ -1,35 +1,50 @@
 // What src/view writes into the page.
 
-export interface PageData {
-  title: string;
-  aboutSource: string;
-  profile: ProfileData;
-  /** `twins` gives, for each function of `profile`, its number in the base, or 0. */
-  base?: { profile: ProfileData; scale: number; twins: number[] };
-}
-
-export interface ProfileData {
-  unit: string;
+export interface Overview {
   facts: string[];
   warnings: string[];
   notes: string[];
+}
+
+export interface PageData extends Overview {
+  title: string;
+  unit: string;
+  /** What was taken as own code, or why nothing was. */
+  aboutOwn: string;
   wall: boolean;
-  /** 0 if the samples have no times. */
+  /** The seconds that a sample stands for; 0 for none. */
+  period: number;
+  /** Where the timeline starts, and its length, which is 0 if the samples have no times. */
+  start: number;
   seconds: number;
   slices: number;
   marks: { slice: number; thread: number; text: string }[];
   lossySlices: number[];
   threads: string[];
   functions: string[];
+  /** The ends of their paths, long enough to tell them apart. */
   files: string[];
   /** Opcodes, handlers and modules. */
   labels: string[];
-  listings?: ListingData[];
+  /** Why a function comes without source, and what to do about it. */
+  noSource: string[];
+  /** The first is for what belongs to no runtime. */
+  runtimes: { name: string; hue: number }[];
+  activities: string[];
+  /** The activity of threads that wait for work, unless the profile has no other. */
+  setAside?: string;
+  /** The first is for running. */
+  waits: string[];
+  listings: ListingData[];
+  /** Why a function may come without instructions. */
+  noInstructions: string;
+  /** An older profile shares all tables. Its leaves come last, and `scale` makes their weights comparable. */
+  base?: Overview & { scale: number; firstLeaf: number };
   columns: Record<ColumnName, { size: number; least: number; width: number }>;
-  packed: string;
 }
 
-export type InstructionData = [line: number, index: number, text: string];
+/** `key` is a value of siteBytecode or siteAddress, and -1 for a row that has no cost of its own. */
+export type InstructionData = [line: number, key: number, text: string];
 
 export interface ListingData {
   fn: number;
@@ -39,42 +54,41 @@ export interface ListingData {
   newer?: boolean;
 }
 
-type WideColumn = "entryWeight" | "functionCalls" | "cellStep" | "siteLine" | "functionLine";
+/** Text that is packed behind the columns. */
+export interface Details {
+  /** By file: what an editor can open. */
+  paths: string[];
+  machineCode: ListingData[];
+}
+
+const WIDE = ["entryWeight", "functionCalls", "cellStep", "siteLine", "functionLine"] as const;
+type WideColumn = (typeof WIDE)[number];
 type NarrowColumn =
   // The frames of all stacks, as a tree in depth-first order.
   | "frameRise" // How many levels above the previous frame its parent is.
   | "frameSite"
   | "frameFold" // How far back its flame node is; 0 for a new one.
-  | "leafStep" // From one frame in which samples fell to the next.
   | "nodeFlags"
-  | `site${"Function" | "File" | "Kind" | "Inlined" | "Bytecode" | "Opcode" | "Handler"}`
-  | `function${"File" | "Module" | "Runtime"}`
-  // A cell is (thread * 2 + waiting) * slices + slice. Its entries are its leaves, with their weights.
+  // A leaf stands for the samples that have one stack, one activity and one kind of wait.
+  | "leafStep" // From the previous leaf's innermost frame to its own.
+  | "leafOwn" // The site that stands for its own line, or 0.
+  | "leafVia" // The function through which it left own code, or 0. Without an own line, its row.
+  | `leaf${"Activity" | "Wait"}`
+  | `site${"Function" | "File" | "Kind" | "Inlined" | "Bytecode" | "Address" | "Opcode" | "Handler"}`
+  | "siteOwn" // The site that stands for its line, if that is own code; or 0.
+  | `function${"File" | "Module" | "Runtime" | "Own" | "NoSource"}`
+  // A cell is thread * slices + slice. Its entries are its leaves, with their weights.
   | "cellSize"
   | "entryStep";
 type ColumnName = WideColumn | NarrowColumn;
 export type Columns = Record<WideColumn, Float64Array> & Record<NarrowColumn, Int32Array>;
-
-const WIDE: WideColumn[] = ["entryWeight", "functionCalls", "cellStep", "siteLine", "functionLine"];
-
-// Debian's TypeScript is older than this class.
-declare const DecompressionStream: new (format: "gzip") => TransformStream<Uint8Array, Uint8Array>;
-
-async function inflate(base64: string): Promise<Uint8Array> {
-  const text = atob(base64);
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new Response(packed).body!.pipeThrough(new DecompressionStream("gzip"));
-  return new Uint8Array(await new Response(stream).arrayBuffer());
-}
 
 /** Adds to each value its byte of one plane. */
 function addPlane(values: Int32Array | Float64Array, plane: Uint8Array, scale: number): void {
   for (let i = 0; i < values.length; i++) values[i] += plane[i] * scale;
 }
 
-export async function unpack(data: ProfileData): Promise<Columns> {
-  const bytes = await inflate(data.packed);
+export function unpack(data: PageData, bytes: Uint8Array): [Columns, Details] {
   const columns: Record<string, Int32Array | Float64Array> = {};
   let at = 0;
   for (const [name, { size, least, width }] of Object.entries(data.columns)) {
@@ -84,5 +98,5 @@ export async function unpack(data: ProfileData): Promise<Columns> {
     for (let byte = 0; byte < width; byte++, at += size)
       addPlane(columns[name], bytes.subarray(at), 256 ** byte);
   }
-  return columns as Columns;
+  return [columns as Columns, JSON.parse(new TextDecoder().decode(bytes.subarray(at)))];
 }

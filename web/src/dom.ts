@@ -1,4 +1,4 @@
-type Child = Node | string | undefined | false;
+export type Child = Node | string | undefined | false;
 
 /** An element with classes and children. Strings become text, never markup. */
 export function element<Tag extends keyof HTMLElementTagNameMap>(
@@ -24,6 +24,21 @@ export function button(className: string, action: () => void, ...children: Child
   return made;
 }
 
+export function titled<Kind extends HTMLElement>(title: string, made: Kind): Kind {
+  made.title = title;
+  return made;
+}
+
+export function setPressed(target: Element, pressed: boolean): void {
+  target.setAttribute("aria-pressed", String(pressed));
+}
+
+export function swatch(colour: string, className = ""): HTMLElement {
+  const made = element("i", `swatch ${className}`);
+  made.style.backgroundColor = colour;
+  return made;
+}
+
 export function byId<Kind extends HTMLElement = HTMLElement>(id: string): Kind {
   return document.getElementById(id) as Kind;
 }
@@ -43,6 +58,22 @@ export function freshContext(canvas: HTMLCanvasElement, width: number, height: n
   context.textBaseline = "middle";
   context.font = `12px ${cssValue("--sans")}`;
   return context;
+}
+
+/** Calls `draw` when a canvas that has been drawn no longer fills its pane. */
+export function onResize(pane: HTMLElement, canvas: HTMLCanvasElement, draw: () => void): void {
+  new ResizeObserver(() => {
+    const fills = pane.clientWidth === canvas.clientWidth && pane.clientHeight === canvas.clientHeight;
+    if (canvas.style.width && !fills) draw();
+  }).observe(pane);
+}
+
+/** Text that its element cuts off is shown whole when the mouse rests on it. */
+export function titleCutText({ target }: MouseEvent): void {
+  const cut = (target as Element).closest<HTMLElement>("h1, td, th, .one-line");
+  if (!cut || cut.title || cut.scrollWidth <= cut.clientWidth) return;
+  cut.title = cut.textContent!;
+  cut.addEventListener("mouseleave", () => cut.removeAttribute("title"), { once: true });
 }
 
 export function showTooltip(x: number, y: number, children: Child[]): void {

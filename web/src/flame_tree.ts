@@ -1,7 +1,5 @@
-import { Costs, Selection, sumUpwards } from "./profile";
-
-const INLINED = 1;
-const RECURSIVE = 2;
+import { Costs, Selection, sumUpwards } from "./selection";
+import { INLINED, RECURSIVE, Shape } from "./shape";
 
 /** A box of the flame graph. Its children are made when first asked for, since most are never seen. */
 export class Box {
@@ -10,13 +8,13 @@ export class Box {
   inlined = true;
   recursive = false;
   readonly depth: number;
-  /** The profile's nodes that it stands for; when inverted, with the weight that came through each. */
+  /** The shape's nodes that it stands for; when inverted, with the weight that came through each. */
   readonly nodes: number[] = [];
   readonly weights: number[] = [];
   private made?: { heaviestFirst: Box[]; byFunction: Map<number, Box>; total: number };
 
   constructor(
-    private readonly tree: FlameTree,
+    readonly tree: FlameTree,
     readonly parent: Box | undefined,
     readonly fn: number,
   ) {
@@ -35,11 +33,19 @@ export class Box {
     return this.expand().total;
   }
 
-  /** The functions from the root down to it. */
-  path(): number[] {
-    const path = this.parent ? [this.fn] : [];
-    for (let box = this.parent; box?.parent; box = box.parent) path.push(box.fn);
-    return path.reverse();
+  /** The boxes from the root down to it. */
+  lineage(): Box[] {
+    const boxes: Box[] = [this];
+    for (let box = this.parent; box; box = box.parent) boxes.push(box);
+    return boxes.reverse();
+  }
+
+  /** As the state holds it. */
+  path(): string {
+    return this.lineage()
+      .slice(1)
+      .map(({ fn }) => fn)
+      .join(".");
   }
 
   private expand() {
@@ -51,62 +57,129 @@ export class Box {
   }
 }
 
+/** Runs from the roots of the stacks to their callees. */
 export class FlameTree {
   readonly root = new Box(this, undefined, 0);
-  private readonly costs: Costs;
+  private readonly twins = new WeakMap<Box, Box | undefined>();
 
-  /** An inverted tree runs from where the samples fell to the callers. */
   constructor(
     readonly selection: Selection,
-    readonly inverted: boolean,
+    readonly shape: Shape,
+    readonly costs: Costs = sumUpwards(selection.sumBy(shape.leafNode, shape.parent.length), shape.parent),
+    /** The node that the root stands for. */
+    readonly top = 0,
   ) {
-    const { frameNode, nodeParent } = selection.profile;
-    const frameSelf = selection.frames.self;
-    const self = new Float64Array(nodeParent.length);
-    for (let frame = 0; frame < frameNode.length; frame++) self[frameNode[frame]] += frameSelf[frame];
-    this.costs = sumUpwards(self, nodeParent);
-    this.root.total = selection.total;
+    this.root.total = costs.total[top];
     this.root.inlined = false;
-    this.root.nodes.push(0);
+    this.root.nodes.push(top);
   }
 
   /** The box at the end of `path`, or the last one on the way that exists. */
-  find(path: number[]): Box {
+  find(path: string | number[]): Box {
     let box = this.root;
-    for (const fn of path) {
-      const child = box.child(fn);
+    for (const fn of typeof path === "string" ? path.split(".").filter(Boolean) : path) {
+      const child = box.child(Number(fn));
       if (!child) break;
       box = child;
     }
     return box;
   }
 
+  /** Its box for one of another tree of the same shape. */
+  twinOf(box: Box): Box | undefined {
+    if (box.tree === this) return box;
+    const unknown: Box[] = [];
+    let known = box;
+    for (; known.parent && !this.twins.has(known); known = known.parent) unknown.push(known);
+    let twin = known.parent ? this.twins.get(known) : this.root;
+    for (const each of unknown.reverse()) this.twins.set(each, (twin = twin?.child(each.fn)));
+    return twin;
+  }
+
+  /** The nodes of some functions that lie beneath no other of them, the heaviest first. */
+  nodesOf(isWanted: (fn: number) => unknown): number[] {
+    const { parent, fn } = this.shape;
+    const { total } = this.costs;
+    const nodes: number[] = [];
+    const isOpen = new Uint8Array(parent.length);
+    isOpen[this.top] = 1;
+    for (let node = this.top + 1; node < parent.length; node++) {
+      if (!isOpen[parent[node]] || total[node] === 0) continue;
+      if (isWanted(fn[node])) nodes.push(node);
+      else isOpen[node] = 1;
+    }
+    return nodes.sort((a, b) => total[b] - total[a]);
+  }
+
+  boxOf(node: number): Box {
+    return this.find(this.callers(node).reverse());
+  }
+
   childrenOf(parent: Box): Map<number, Box> {
-    const { nodeFunction, nodeParent, nodeFirstChild, nodeNextSibling, columns } = this.selection.profile;
-    const { self, total } = this.costs;
     const children = new Map<number, Box>();
-    const add = (node: number, weight: number, own: number) => {
+    this.forEachChild(parent, (node, weight, self) => {
       if (weight <= 0) return;
-      let box = children.get(nodeFunction[node]);
-      if (!box) children.set(nodeFunction[node], (box = new Box(this, parent, nodeFunction[node])));
+      const [fn, flags] = [this.shape.fn[node], this.shape.flags[node]];
+      let box = children.get(fn);
+      if (!box) children.set(fn, (box = new Box(this, parent, fn)));
       box.total += weight;
-      box.self += own;
-      box.inlined &&= (columns.nodeFlags[node] & INLINED) !== 0;
-      box.recursive ||= (columns.nodeFlags[node] & RECURSIVE) !== 0;
+      box.self += self;
+      box.inlined &&= (flags & INLINED) !== 0;
+      box.recursive ||= (flags & RECURSIVE) !== 0;
       box.nodes.push(node);
       box.weights.push(weight);
-    };
-    if (!this.inverted) {
-      for (let node = nodeFirstChild[parent.nodes[0]]; node !== 0; node = nodeNextSibling[node]) {
-        add(node, total[node], self[node]);
-      }
-    } else if (parent === this.root) {
-      for (let node = 1; node < self.length; node++) add(node, self[node], self[node]);
-    } else {
-      parent.nodes.forEach(
-        (node, i) => nodeParent[node] !== 0 && add(nodeParent[node], parent.weights[i], 0),
-      );
-    }
+    });
     return children;
+  }
+
+  protected forEachChild(parent: Box, add: (node: number, weight: number, self: number) => void): void {
+    for (const node of this.calleesOf(parent.nodes[0]))
+      add(node, this.costs.total[node], this.costs.self[node]);
+  }
+
+  protected calleesOf(parent: number): number[] {
+    const { firstChild, nextSibling } = this.shape;
+    const nodes: number[] = [];
+    for (let node = firstChild[parent]; node !== 0; node = nextSibling[node]) nodes.push(node);
+    return nodes;
+  }
+
+  /** The functions from a node up to the root. */
+  protected callers(node: number): number[] {
+    const functions: number[] = [];
+    for (; node !== 0; node = this.shape.parent[node]) functions.push(this.shape.fn[node]);
+    return functions;
+  }
+}
+
+/** What lies beneath one node of a tree, from where the samples fell to the callers. */
+export class InvertedTree extends FlameTree {
+  constructor({ selection, shape, costs }: FlameTree, top: number) {
+    super(selection, shape, costs, top);
+  }
+
+  /** The box that leads to it from its heaviest callees. */
+  boxOf(node: number): Box {
+    const { self, total } = this.costs;
+    const beyond = this.callers(node).length - 1;
+    for (let heaviest = node; self[node] === 0; node = heaviest)
+      heaviest = this.calleesOf(node).reduce((a, b) => (total[b] > total[a] ? b : a));
+    const path = this.callers(node);
+    return this.find(path.slice(0, path.length - beyond));
+  }
+
+  protected forEachChild(parent: Box, add: (node: number, weight: number, self: number) => void): void {
+    const above = this.shape.parent;
+    if (parent.parent) {
+      parent.nodes.forEach(
+        (node, i) => node !== this.top && above[node] !== 0 && add(above[node], parent.weights[i], 0),
+      );
+      return;
+    }
+    const { self } = this.costs;
+    const isInside = new Uint8Array(above.length);
+    isInside[this.top] = 1;
+    for (let node = Math.max(this.top, 1); node < above.length; node++)
+      if ((isInside[node] ||= isInside[above[node]])) add(node, self[node], self[node]);
   }
 }

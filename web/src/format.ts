@@ -1,5 +1,5 @@
-import { Change } from "./comparison";
-import { element } from "./dom";
+import { PageData } from "./data";
+import { Change } from "./sides";
 
 /** A part that is not nothing never reads as 0.0%, nor one that is not all as 100.0%. */
 export function percent(part: number, whole: number): string {
@@ -15,38 +15,41 @@ export function count(value: number): string {
     .replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
-export function signed(value: number): string {
-  return Math.round(value) === 0 ? "0" : `${value > 0 ? "+" : "−"}${count(Math.abs(value))}`;
+/** Waiting is thought of in seconds. */
+export function amount({ unit, wall, period }: PageData, weight: number): string {
+  return `${count(weight)} ${unit}${wall && period !== 0 ? `, ${(weight * period).toFixed(2)} s` : ""}`;
 }
 
-export function describeChange({ before, after, noise }: Change): string {
-  const relative =
-    before === 0 ? "new" : `${after < before ? "−" : "+"}${percent(Math.abs(after - before), before)}`;
-  return `${count(before)} → ${count(after)} (${relative})${noise ? ", within sampling noise" : ""}`;
+export function difference({ before, after, noise }: Change): string {
+  if (Math.round(after - before) === 0) return "0";
+  return `${noise ? "≈ " : ""}${after > before ? "+" : "−"}${count(Math.abs(after - before))}`;
 }
 
-/** A table cell with a share, over a bar that is full at `most`. */
-export function shareCell(part: number, whole: number, most: number, kind: "self" | "total"): HTMLElement {
-  const cell = element("td", `number bar ${kind}`, part !== 0 && percent(part, whole));
-  cell.style.setProperty("--part", `${Math.max(0, (100 * part) / (most || 1))}%`);
-  cell.title = count(part);
-  return cell;
+/** Of totals only: what has no self time is neither new nor gone. */
+export function verdict({ before, after }: Change): string {
+  if (Math.round(after - before) === 0) return "";
+  if (before === 0 || after === 0) return before === 0 ? "new" : "gone";
+  return `${after < before ? "−" : "+"}${percent(Math.abs(after - before), before)}`;
 }
 
-/** Without template arguments, parameters and then leading scopes, as far as is needed to fit `length`. */
-export function shortName(name: string, length: number): string {
-  for (const inner of [/(?<=\w)<[^<>]*>/g, /\([^()]*\)(?: const)?/g]) {
-    for (let level = 0; level < 8 && name.length > length; level++) name = name.replace(inner, "");
-  }
-  while (name.length > length && name[0] !== "[") {
-    // What looks like a file's extension is no name to be left with.
-    const scope = /^[\w$]+(?:::?|\.|\\)(?![a-z]{1,3}$)/.exec(name);
-    if (!scope) break;
-    name = name.slice(scope[0].length);
-  }
-  if (name.length <= length) return name;
-  const head = Math.ceil((length - 1) / 2);
-  return length < 12
-    ? `${name.slice(0, length - 1)}…`
-    : `${name.slice(0, head)}…${name.slice(head + 1 - length)}`;
+export function fromTo({ before, after }: Change): string {
+  return `${count(before)} → ${count(after)}`;
+}
+
+export function describeChange(total: Change): string {
+  const noise = total.noise && verdict(total) ? ", within sampling noise" : "";
+  return `${fromTo(total)} (${verdict(total) || "the same"})${noise}`;
+}
+
+export function toneOf(change: Change): string {
+  return change.noise || difference(change) === "0"
+    ? "faint"
+    : change.after > change.before
+      ? "more"
+      : "less";
+}
+
+/** Leaves out the parts that are empty or false. */
+export function joined(parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(" · ");
 }

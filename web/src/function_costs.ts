@@ -1,12 +1,12 @@
-import { Cost, Selection } from "./profile";
+import { Cost, NO_COST, Selection } from "./selection";
 
 /** Costs by key, for frames that are added in depth-first order. Recursion counts once in a total. */
-export class Ledger<Key> {
-  private readonly entries = new Map<Key, Cost & { countedUntil: number }>();
+export class Ledger {
+  private readonly entries = new Map<number, Cost & { countedUntil: number }>();
 
   constructor(private readonly selection: Selection) {}
 
-  add(key: Key, frame: number): void {
+  add(key: number, frame: number): void {
     const { frames, profile } = this.selection;
     let entry = this.entries.get(key);
     if (!entry) this.entries.set(key, (entry = { self: 0, total: 0, countedUntil: 0 }));
@@ -16,79 +16,70 @@ export class Ledger<Key> {
     entry.countedUntil = profile.frameEnd[frame];
   }
 
-  get(key: Key): Cost {
-    return this.entries.get(key) ?? { self: 0, total: 0 };
+  get(key: number): Cost {
+    return this.entries.get(key) ?? NO_COST;
   }
 
-  heaviestFirst(): [Key, Cost][] {
-    return [...this.entries].sort(([, a], [, b]) => b.total - a.total);
+  heaviestFirst(): number[] {
+    return [...this.entries].sort(([, a], [, b]) => b.total - a.total || b.self - a.self).map(([key]) => key);
   }
 }
 
-export interface LineCosts {
-  cost: Cost;
-  callees: Ledger<number>;
-  /** The same, as far as they were inlined: a JIT may do so in one tier and not in another. */
-  inlined: Ledger<number>;
-}
-
-/** Where the time of one function goes, and where it comes from. */
+/** Where the time of one function goes, and where it comes from. A line is known by Profile.lineOfSite. */
 export class FunctionCosts {
   readonly cost: Cost;
-  readonly callers: Ledger<number>;
-  readonly callees: Ledger<number>;
-  readonly bytecodes: Ledger<number>;
+  readonly lines: Ledger;
+  readonly callers: Ledger;
+  readonly callingLines: Ledger;
+  readonly callees: Ledger;
+  readonly bytecodes: Ledger;
   /** By FrameKind. */
-  readonly kinds: Ledger<number>;
-  /** By file, and then by line. */
-  readonly lines = new Map<number, Map<number, LineCosts>>();
+  readonly kinds: Ledger;
+  /** By line. A JIT may inline a callee in one tier and not in another. */
+  readonly calls = new Map<number, { callees: Ledger; inlined: Ledger }>();
 
-  constructor(
-    private readonly selection: Selection,
-    fn: number,
-  ) {
+  constructor(selection: Selection, fn: number) {
     const { frameSite, frameParent, columns } = selection.profile;
     const { siteFunction, siteInlined } = columns;
+    const lineOf = selection.profile.lineOfSite();
     const total = selection.frames.total;
-    const isOwn = new Uint8Array(siteFunction.length).map((_, site) => Number(siteFunction[site] === fn));
-    const whole = new Ledger<number>(selection);
-    const lines = new Ledger<LineCosts>(selection);
-    [this.callers, this.callees, this.bytecodes, this.kinds] = [0, 1, 2, 3].map(() => new Ledger(selection));
+    const isIts = new Uint8Array(siteFunction.length).map((_, site) => Number(siteFunction[site] === fn));
+    const ledger = () => new Ledger(selection);
+    const whole = ledger();
+    [this.lines, this.callers, this.callingLines] = [ledger(), ledger(), ledger()];
+    [this.callees, this.bytecodes, this.kinds] = [ledger(), ledger(), ledger()];
     for (let frame = 1; frame < frameSite.length; frame++) {
       const site = frameSite[frame];
       const parentSite = frameSite[frameParent[frame]];
-      if ((isOwn[site] | isOwn[parentSite]) === 0 || total[frame] === 0) continue;
-      if (isOwn[site]) {
+      if ((isIts[site] | isIts[parentSite]) === 0 || total[frame] === 0) continue;
+      if (isIts[site]) {
         whole.add(0, frame);
-        lines.add(this.lineOf(site), frame);
+        this.lines.add(lineOf[site], frame);
         this.bytecodes.add(columns.siteBytecode[site], frame);
         this.kinds.add(columns.siteKind[site], frame);
-        if (parentSite !== 0) this.callers.add(siteFunction[parentSite], frame);
       }
-      if (isOwn[parentSite]) {
+      if (isIts[site] && parentSite !== 0) {
+        this.callers.add(siteFunction[parentSite], frame);
+        this.callingLines.add(lineOf[parentSite], frame);
+      }
+      if (isIts[parentSite]) {
         this.callees.add(siteFunction[site], frame);
-        const line = this.lineOf(parentSite);
-        line.callees.add(siteFunction[site], frame);
-        if (siteInlined[site]) line.inlined.add(siteFunction[site], frame);
+        let calls = this.calls.get(lineOf[parentSite]);
+        if (!calls) this.calls.set(lineOf[parentSite], (calls = { callees: ledger(), inlined: ledger() }));
+        calls.callees.add(siteFunction[site], frame);
+        if (siteInlined[site]) calls.inlined.add(siteFunction[site], frame);
       }
     }
     this.cost = whole.get(0);
-    for (const [line, cost] of lines.heaviestFirst()) line.cost = cost;
   }
+}
 
-  private lineOf(site: number): LineCosts {
-    const { siteFile, siteLine } = this.selection.profile.columns;
-    let file = this.lines.get(siteFile[site]);
-    if (!file) this.lines.set(siteFile[site], (file = new Map()));
-    let line = file.get(siteLine[site]);
-    if (!line) {
-      line = {
-        cost: { self: 0, total: 0 },
-        callees: new Ledger(this.selection),
-        inlined: new Ledger(this.selection),
-      };
-      file.set(siteLine[site], line);
-    }
-    return line;
-  }
+/** The costs of machine instructions. An address is in one function only, so this serves them all. */
+export function addressCosts(selection: Selection): Ledger {
+  const { frameSite, columns } = selection.profile;
+  const ledger = new Ledger(selection);
+  frameSite.forEach(
+    (site, frame) => columns.siteAddress[site] && ledger.add(columns.siteAddress[site], frame),
+  );
+  return ledger;
 }

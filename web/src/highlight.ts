@@ -3,7 +3,7 @@ import { element } from "./dom";
 // One rough scanner serves all the languages: a line is seen alone, and colour is only a help to the eye.
 const KEYWORDS =
   "abstract as auto bool boolean break case catch char class const constexpr continue def default defp do " +
-  "double echo else elseif end enum false final finally float fn for foreach fun function goto if impl " +
+  "double echo else elseif end enum false final finally float fn for foreach fun func function goto if impl " +
   "inline int let long loop match mut namespace new null nullptr of private protected pub public receive " +
   "return short sizeof static struct switch template this throw throws true try typename unsigned use var " +
   "void volatile when while yield";

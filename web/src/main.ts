@@ -1,50 +1,25 @@
-import { Comparison } from "./comparison";
-import { Controls, keysOf } from "./controls";
-import { PageData, ProfileData, unpack } from "./data";
-import { byId, cssValue, element, fill } from "./dom";
-import { Flame } from "./flame";
-import { FlameTree } from "./flame_tree";
-import { count, describeChange, percent } from "./format";
-import { showHeader, showLegend } from "./header";
+import { answerAmong } from "./answer";
+import type { Started } from "./boot";
+import { Controls } from "./controls";
+import { PageData, unpack } from "./data";
+import { byId, cssValue, element, titleCutText } from "./dom";
+import { Graph } from "./graph";
+import { showHeader } from "./header";
+import { Lanes } from "./lanes";
 import { Palette } from "./palette";
-import { EVERYTHING, Profile, Scope, Selection } from "./profile";
-import { aggregate } from "./rows";
+import { arrangePanes, maximise } from "./panes";
+import { Place, Profile } from "./profile";
+import { remembered } from "./remember";
+import { aggregate, Key, keysOf, Row } from "./rows";
+import { Search } from "./search";
+import { EVERYTHING, leafTest, Scope, Selection } from "./selection";
+import { pressShortcut } from "./shortcuts";
+import { Sides, sidesOf } from "./sides";
 import { SourcePane } from "./source";
-import { readState, State, Update, writeState } from "./state";
+import { History, readState, Update, writeState } from "./state";
+import { showActivities, showLegend, showStatus } from "./summary";
 import { Table } from "./table";
-import { lanesOf, Timeline } from "./timeline";
-
-/** Works a value out again only when something that it depends on has changed. */
-function remembered() {
-  const last = new Map<string, { inputs: unknown[]; value: unknown }>();
-  return <Value>(name: string, inputs: unknown[], compute: () => Value): Value => {
-    if (!last.get(name)?.inputs.every((input, i) => input === inputs[i]))
-      last.set(name, { inputs, value: compute() });
-    return last.get(name)!.value as Value;
-  };
-}
-
-/** Text is looked for as it is, and also as a regular expression if it is one. */
-function matcher(search: string): (text: string) => boolean {
-  const literal = (text: string) => text.toLowerCase().includes(search.toLowerCase());
-  try {
-    const pattern = new RegExp(search, "i");
-    return (text) => pattern.test(text) || literal(text);
-  } catch {
-    return literal;
-  }
-}
-
-function hottestFunction(selection: Selection): number {
-  const { self } = selection.functions();
-  const withSource =
-    selection.profile.data.listings?.filter((listing) => listing.lines).map(({ fn }) => fn) ?? [];
-  const hottest = (functions: number[]) =>
-    functions.reduce((best, fn) => (self[fn] > self[best] ? fn : best), 0);
-  const overall = hottest([...self.keys()]);
-  // One with source makes the better first sight, if it is nearly as hot.
-  return self[hottest(withSource)] * 4 >= self[overall] ? hottest(withSource) : overall;
-}
+import { Timeline } from "./timeline";
 
 class App {
   private state = readState();
@@ -54,121 +29,107 @@ class App {
     writeState(this.state, history);
     this.render();
   };
-  private readonly flame = new Flame(this.update);
-  private readonly table = new Table(this.update);
+  private readonly graph = new Graph(this.update);
+  private readonly table = new Table(this.update, (row, history) => this.open(row, history));
   private readonly source = new SourcePane(this.update);
+  private readonly keys: Key[];
   private readonly controls: Controls;
   private readonly timeline?: Timeline;
 
-  constructor(
-    private readonly page: PageData,
-    private readonly profile: Profile,
-    private readonly base?: Profile,
-  ) {
-    const lanes = base ? undefined : lanesOf(profile);
-    this.controls = new Controls(profile, lanes, this.update);
-    if (lanes?.length && profile.data.seconds > 0) this.timeline = new Timeline(profile, lanes, this.update);
-    onpopstate = () => {
-      this.state = readState();
-      this.render();
-    };
+  constructor(private readonly profile: Profile) {
+    const lanes = this.lanesOf(EVERYTHING).all;
+    this.keys = keysOf(profile);
+    this.controls = new Controls(profile, this.keys, lanes, this.update);
+    if (profile.data.seconds > 0) this.timeline = new Timeline(profile.data, this.update);
+    arrangePanes(profile, this.timeline ? lanes.length : 0, this.update);
+    // The theme is a setting, and no step that Back could undo.
+    onpopstate = () => this.update({ ...readState(), theme: this.state.theme }, "replace");
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.render();
-  }
-
-  private scope(): Scope {
-    const { from, to, thread } = this.base ? EVERYTHING : this.state;
-    const state = this.state.state === "running" || this.state.state === "waiting" ? this.state.state : "";
-    return this.remember("scope", [from, to, thread, state], () => ({ from, to, thread, state }));
-  }
-
-  private compare(scope: Scope): Comparison | undefined {
-    if (!this.base || !this.page.base) return undefined;
-    const { twins, scale } = this.page.base;
-    if (!this.state.older) return new Comparison(new Selection(this.base, scope), twins, scale, false);
-    const backwards = new Int32Array(this.base.data.functions.length);
-    twins.forEach((twin, fn) => twin !== 0 && (backwards[twin] = fn));
-    return new Comparison(new Selection(this.profile, scope), backwards, scale, true);
+    document.onkeydown = pressShortcut;
+    document.onmouseover = titleCutText;
   }
 
   render(): void {
-    const { state, remember } = this;
+    const { state, remember, profile } = this;
     document.documentElement.dataset.theme = state.theme;
-    const palette = remember("palette", [cssValue("--dark")], () => new Palette());
-    const profile = state.older && this.base ? this.base : this.profile;
-    const scope = this.scope();
-    const selection = remember("selection", [profile, scope], () => new Selection(profile, scope));
-    const comparison = remember("comparison", [selection], () => this.compare(scope));
-    const keys = remember("keys", [], () => keysOf(this.profile));
-    const key = keys.find((each) => each === state.by) ?? "function";
+    maximise(state.full);
+    const palette = remember("palette", [cssValue("--dark")], () => new Palette(profile));
+    const selections = this.select(state);
+    const text = state.search.trim();
+    const search = remember("search", [text], () => (text ? new Search(profile, text) : undefined));
+    const shown = (state.older && selections.before) || selections.now;
+    const firstKey =
+      profile.hasOwnCode && this.rowsOf(selections, "own").some((row) => row.place) ? "own" : "function";
+    const key = this.keys.find((each) => each === state.by) ?? (search ? "function" : firstKey);
+    const place = this.placeToOpen(selections, firstKey);
+
+    // These come first, since they decide how much room the others have.
     this.controls.show(state, key);
-    remember("legend", [profile, palette], () => showLegend(profile, palette, comparison !== undefined));
-    remember("timeline", [scope, palette], () => this.timeline?.show(scope));
-    this.renderFlame(selection, palette, comparison);
+    remember("status", [shown, search], () => showStatus(selections, shown, search));
+    remember("legend", [selections, palette], () => showLegend(selections, palette));
 
-    const rows = remember("rows", [selection, key], () => aggregate(selection, key, comparison));
-    remember("table", [rows, state.sort, state.search, palette], () => {
-      const matches = matcher(state.search);
-      const found = state.search ? rows.filter((row) => matches(row.name) || matches(row.place)) : rows;
-      this.table.show({ selection, key, rows: found, sort: state.sort, palette });
+    remember("timeline", [selections, palette], () => this.timeline?.show(this.lanesOf(state), state));
+    this.graph.show({ state, selections, search, palette, fn: place?.fn ?? -1 });
+    const rows = this.rowsOf(selections, key);
+    remember("table", [rows, state.sort, search, palette], () => {
+      const isFound = (row: Row) =>
+        !search || (row.isFound?.(search) ?? (row.place && search.hasPlace(row.place)));
+      this.table.show({
+        selection: selections.now,
+        key,
+        rows: rows.filter(isFound),
+        sort: state.sort,
+        palette,
+      });
     });
-    this.renderSource(selection, state);
+    byId("detail").classList.toggle("empty", !place);
+    const { instructions } = state;
+    const marked = remember(
+      "source",
+      [selections, place?.fn, place?.file, place?.line, instructions],
+      () => place && this.source.show({ selections, place, instructions, palette }),
+    );
+    this.table.mark(marked);
   }
 
-  private renderFlame(selection: Selection, palette: Palette, comparison?: Comparison): void {
-    const { state, remember } = this;
-    const { data, columns } = selection.profile;
-    const tree = remember("tree", [selection, state.invert], () => new FlameTree(selection, state.invert));
-    const matches = remember("matches", [data, state.search], () => {
-      const test = matcher(state.search);
-      return state.search
-        ? Uint8Array.from(data.functions, (name, fn) => Number(fn !== 0 && test(name)))
-        : undefined;
-    });
-    const zoom = tree.find(state.zoom.split(".").filter(Boolean).map(Number));
-    remember("flame", [zoom, matches, palette], () =>
-      this.flame.show({ tree, zoom, palette, matches, comparison }),
-    );
-    remember("status", [selection, matches], () => {
-      const matched =
-        matches &&
-        selection.tally(
-          columns.siteFunction.map((fn) => matches[fn]),
-          2,
-        ).total[1];
-      const amount = comparison
-        ? describeChange(comparison.change(selection.total, comparison.other.total))
-        : `${count(selection.total)} ${data.unit}`;
-      fill(byId("status"), [
-        amount,
-        matched !== undefined && element("mark", "", `${percent(matched, selection.total)} match`),
-      ]);
+  private select(scope: Scope): Sides<Selection> {
+    const { profile, remember } = this;
+    const { from, to, thread, state, activity } = scope;
+    const within = remember("within", [from, to, thread], () => Selection.within(profile, scope));
+    const of = (only: string) => sidesOf(within.where(leafTest(profile, { ...scope, activity: only })));
+    const all = remember("all activities", [within, state], () => (state ? of("all") : sidesOf(within)));
+    return remember("selections", [all, activity], () => {
+      showActivities(all, activity, this.update);
+      return activity === "" && !profile.data.setAside ? all : of(activity);
     });
   }
 
-  private renderSource(selection: Selection, { fn: chosen, line, instructions }: State): void {
-    const { data } = selection.profile;
-    const fn = chosen > 0 && chosen < data.functions.length ? chosen : hottestFunction(selection);
-    const about = this.page.aboutSource;
-    const hasSome = data.listings?.some((listing) => listing.lines) || selection.profile === this.base;
-    const whyNoSource = hasSome
-      ? "The page holds no source for this function."
-      : `${about[0].toUpperCase()}${about.slice(1)}.`;
-    byId("detail").classList.toggle("empty", fn === 0);
-    const marked = this.remember("source", [selection, fn, line, instructions], () =>
-      fn === 0 ? 0 : this.source.show({ selection, fn, line, instructions, whyNoSource }),
-    );
-    this.table.mark({ fn, line: marked });
+  private lanesOf(scope: Scope): Lanes {
+    return this.remember("lanes", [scope.state, scope.activity], () => new Lanes(this.profile, scope));
+  }
+
+  private rowsOf(selections: Sides<Selection>, key: Key): Row[] {
+    return this.remember(`${key} rows`, [selections], () => aggregate(selections, key));
+  }
+
+  private placeToOpen(selections: Sides<Selection>, key: Key): Place | undefined {
+    const { fn, file, line } = this.state;
+    const { functions, files } = this.profile.data;
+    if (fn > 0 && fn in functions) return { fn, file, line: file in files ? line : -1 };
+    const rows = this.rowsOf(selections, key);
+    return this.remember("answer", [rows], () => answerAmong(rows, selections.now, key === "own"));
+  }
+
+  private open({ place, change }: Row, history: History): void {
+    this.update({ ...(place && { ...this.graph.towards(place.fn), ...place }), ...change }, history);
   }
 }
 
-async function start(): Promise<void> {
-  const page = JSON.parse(byId("data").textContent!) as PageData;
-  const open = async (data: ProfileData) => new Profile(data, await unpack(data));
-  showHeader(page);
-  new App(page, await open(page.profile), page.base && (await open(page.base.profile))).render();
+try {
+  const data = JSON.parse(byId("data").textContent!) as PageData;
+  showHeader(data);
+  new App(new Profile(data, ...unpack(data, (document.currentScript as Started).tables))).render();
   document.body.removeAttribute("aria-busy");
+} catch (error) {
+  byId("caveats").append(element("li", "warning", `This page cannot be shown: ${error}`));
 }
-
-start().catch((error) =>
-  byId("caveats").append(element("li", "warning", `This page cannot be shown: ${error}`)),
-);

@@ -1,20 +1,6 @@
-import { Change } from "./comparison";
 import { cssValue } from "./dom";
 import { Profile } from "./profile";
-
-/** In the order of RuntimeKind. */
-export const RUNTIMES = [
-  { name: "other", hue: 220, saturation: 8 },
-  { name: "native", hue: 27, saturation: 88 },
-  { name: "kernel", hue: 205, saturation: 42 },
-  { name: "Java", hue: 140, saturation: 46 },
-  { name: "PHP", hue: 252, saturation: 68 },
-  { name: "Erlang", hue: 345, saturation: 70 },
-  { name: "JIT", hue: 178, saturation: 50 },
-];
-
-/** In the order of FrameKind. */
-export const FRAME_KINDS = ["", "interpreted", "C1", "C2", "compiled", "built in", "stub", "", "", ""];
+import { Change } from "./sides";
 
 /** A number from -1 to 1 that is always the same for a text. */
 function jitter(text: string): number {
@@ -23,22 +9,36 @@ function jitter(text: string): number {
   return (hash >>> 16) / 32768 - 1;
 }
 
-/** The colours of boxes in the theme that holds when it is made. */
+/** The colours of boxes in the theme that holds when it is made. A runtime is a hue; libraries are pale. */
 export class Palette {
   readonly text = cssValue("--box-text");
   readonly muted = cssValue("--box-muted");
   readonly match = cssValue("--match");
+  readonly aboveMatch = cssValue("--above-match");
+  readonly waiting = cssValue("--waiting");
   private readonly dark = cssValue("--dark") === "1";
 
-  runtime(runtime: number, shift = 0, inlined = false): string {
-    const { hue, saturation } = RUNTIMES[runtime];
-    const lightness = (this.dark ? 38 : 71) + shift * 4 + (inlined ? (this.dark ? -9 : 10) : 0);
-    return `hsl(${hue + shift * 11} ${saturation * (this.dark ? 0.72 : 1)}% ${lightness}%)`;
+  constructor(private readonly profile: Profile) {}
+
+  runtime(runtime: number, pale = false, shift = 0): string {
+    const [saturation, lightness] = this.dark ? (pale ? [18, 23] : [66, 36]) : pale ? [38, 87] : [68, 69];
+    const hue = this.profile.data.runtimes[runtime].hue + shift * 8;
+    return `hsl(${hue} ${runtime === 0 ? 8 : saturation}% ${lightness + shift * 3}%)`;
   }
 
-  ofFunction(profile: Profile, fn: number, inlined = false): string {
-    const name = profile.data.functions[fn];
-    return this.runtime(runtimeOf(profile, fn), jitter(name), inlined);
+  isLibrary(fn: number): boolean {
+    return this.profile.hasOwnCode && this.profile.columns.functionOwn[fn] === 0;
+  }
+
+  ofFunction(fn: number): string {
+    const { columns, data } = this.profile;
+    return this.runtime(columns.functionRuntime[fn], this.isLibrary(fn), jitter(data.functions[fn]));
+  }
+
+  /** What its colour says, in words. */
+  kindOf(fn: number): string {
+    const { columns, data } = this.profile;
+    return data.runtimes[columns.functionRuntime[fn]].name + (columns.functionOwn[fn] ? ", own code" : "");
   }
 
   /** Red for more and blue for less; the larger the part that changed, the stronger. */
@@ -48,9 +48,4 @@ export class Palette {
     const lightness = this.dark ? 24 + 22 * strength : 90 - 26 * strength;
     return `hsl(${after > before ? 2 : 215} ${this.dark ? 62 : 88}% ${lightness}%)`;
   }
-}
-
-/** What is in square brackets is no function of any runtime. A format that has no runtimes looks native. */
-export function runtimeOf(profile: Profile, fn: number): number {
-  return profile.data.functions[fn].startsWith("[") ? 0 : profile.columns.functionRuntime[fn] || 1;
 }

@@ -1,69 +1,39 @@
-import { Columns, ProfileData } from "./data";
+import { Columns, Details, PageData } from "./data";
+import { Shape, withoutLibraries } from "./shape";
 
-/** Which samples count. */
-export interface Scope {
-  /** Slices; `to` is not included. */
-  from: number;
-  to: number;
-  /** -1 for all. */
-  thread: number;
-  state: "" | "running" | "waiting";
+/** A line of a function. An include can put it in another file than the function's own. */
+export interface Place {
+  fn: number;
+  file: number;
+  line: number;
 }
 
-export const EVERYTHING: Scope = { from: 0, to: Infinity, thread: -1, state: "" };
-
-export interface Cost {
-  self: number;
-  total: number;
-}
-
-export interface Costs {
-  self: Float64Array;
-  total: Float64Array;
-}
-
-export interface Cell {
-  thread: number;
-  waiting: boolean;
-  slice: number;
-}
-
-/** Adds each item's self to its own total and to those of its ancestors, which all come before it. */
-export function sumUpwards(self: Float64Array, parent: Int32Array): Costs {
-  const total = self.slice();
-  for (let item = total.length - 1; item > 0; item--) total[parent[item]] += total[item];
-  return { self, total };
-}
-
-/**
- * Two trees, each with its root at 0: the frames of all stacks, in depth-first order, and the nodes of the
- * flame graph, where frames of one function are merged and recursion is folded.
- */
+/** The frames of all stacks as one tree, in depth-first order and with its root at 0. */
 export class Profile {
   readonly frameParent: Int32Array;
   /** The first frame that is not beneath it. */
   readonly frameEnd: Int32Array;
   readonly frameSite: Int32Array;
-  readonly frameNode: Int32Array;
-  readonly nodeParent: Int32Array;
-  readonly nodeFunction: Int32Array;
-  readonly nodeFirstChild: Int32Array;
-  readonly nodeNextSibling: Int32Array;
+  readonly leafFrame: Int32Array;
+  /** No frame has a caller, as in an exact count. */
+  readonly flat: boolean;
+  readonly hasOwnCode: boolean;
+  private readonly whole: Shape;
+  private folded?: Shape;
+  private lineSites?: Int32Array;
 
   constructor(
-    readonly data: ProfileData,
+    readonly data: PageData,
     readonly columns: Columns,
+    readonly details: Details,
   ) {
-    const { frameRise, frameSite, frameFold, siteFunction } = columns;
+    const { frameRise, frameSite, frameFold, siteFunction, nodeFlags, leafStep, functionOwn } = columns;
     const frames = frameSite.length + 1;
-    const nodes = columns.nodeFlags.length;
     const parents = (this.frameParent = new Int32Array(frames));
     const ends = (this.frameEnd = new Int32Array(frames).fill(frames));
-    const nodeOf = (this.frameNode = new Int32Array(frames));
-    const nodeParent = (this.nodeParent = new Int32Array(nodes));
-    const nodeFunction = (this.nodeFunction = new Int32Array(nodes));
-    const firstChild = (this.nodeFirstChild = new Int32Array(nodes));
-    const nextSibling = (this.nodeNextSibling = new Int32Array(nodes));
+    const nodeOf = new Int32Array(frames);
+    const nodeParent = new Int32Array(nodeFlags.length);
+    const nodeFunction = new Int32Array(nodeFlags.length);
     this.frameSite = new Int32Array(frames);
     this.frameSite.set(frameSite, 1);
     for (let frame = 1, nodeCount = 1; frame < frames; frame++) {
@@ -73,84 +43,61 @@ export class Profile {
       const node = (nodeOf[frame] = nodeCount - frameFold[frame - 1]);
       if (node < nodeCount) continue;
       nodeCount++;
-      const above = (nodeParent[node] = nodeOf[parent]);
+      nodeParent[node] = nodeOf[parent];
       nodeFunction[node] = siteFunction[frameSite[frame - 1]];
-      nextSibling[node] = firstChild[above];
-      firstChild[above] = node;
     }
+    let frame = 0;
+    this.leafFrame = leafStep.map((step) => (frame += step));
+    const leafNode = this.leafFrame.map((innermost) => nodeOf[innermost]);
+    this.whole = new Shape(nodeParent, nodeFunction, nodeFlags, leafNode);
+    this.flat = parents.every((parent) => parent === 0);
+    this.hasOwnCode = functionOwn.includes(1);
   }
 
-  /** Calls `visit` with each cell and the range of its entries. */
-  forEachCell(visit: (cell: Cell, first: number, end: number) => void): void {
+  shape(foldLibraries: boolean): Shape {
+    if (!foldLibraries || !this.hasOwnCode) return this.whole;
+    return (this.folded ??= withoutLibraries(this.whole, this.columns));
+  }
+
+  /** Calls `visit` with each cell and the range of its entries, by thread and then by time. */
+  forEachCell(visit: (thread: number, slice: number, first: number, end: number) => void): void {
     const { cellStep, cellSize } = this.columns;
     const slices = this.data.slices;
     for (let i = 0, id = 0, entry = 0; i < cellStep.length; entry += cellSize[i++]) {
       id += cellStep[i];
-      const lane = Math.floor(id / slices);
-      visit({ thread: lane >> 1, waiting: (lane & 1) === 1, slice: id % slices }, entry, entry + cellSize[i]);
+      visit(Math.floor(id / slices), id % slices, entry, entry + cellSize[i]);
     }
   }
 
-  /** Where a function is: its file and line, or else its module. */
-  place(fn: number, file = this.columns.functionFile[fn], line = this.columns.functionLine[fn]): string {
+  /** For each site, the first one that is on the same line of the same function. */
+  lineOfSite(): Int32Array {
+    const { siteFunction, siteFile, siteLine } = this.columns;
+    const byLine = new Map<number, Map<number, number>>();
+    return (this.lineSites ??= siteFunction.map((fn, site) => {
+      const key = fn * this.data.files.length + siteFile[site];
+      let firstSites = byLine.get(siteLine[site]);
+      if (!firstSites) byLine.set(siteLine[site], (firstSites = new Map()));
+      return firstSites.get(key) ?? firstSites.set(key, site).get(key)!;
+    }));
+  }
+
+  placeOfSite(site: number): Place {
+    const { siteFunction, siteFile, siteLine } = this.columns;
+    return { fn: siteFunction[site], file: siteFile[site], line: siteLine[site] };
+  }
+
+  declarationOf(fn: number): Place {
+    return { fn, file: this.columns.functionFile[fn], line: this.columns.functionLine[fn] };
+  }
+
+  /** Its file and line, or else its module. */
+  label({ fn, file, line }: Place, files = this.data.files): string {
     if (file === 0) return this.data.labels[this.columns.functionModule[fn]];
-    return line === 0 ? this.data.files[file] : `${this.data.files[file]}:${line}`;
-  }
-}
-
-/** The samples of a profile that are in a scope. */
-export class Selection {
-  readonly frames: Costs;
-  readonly total: number;
-  private functionCosts?: Costs;
-
-  constructor(
-    readonly profile: Profile,
-    scope: Scope,
-  ) {
-    const { entryStep, entryWeight, leafStep } = profile.columns;
-    const leaves = new Float64Array(leafStep.length);
-    profile.forEachCell((cell, first, end) => {
-      if (cell.slice < scope.from || cell.slice >= scope.to) return;
-      if (scope.thread >= 0 && cell.thread !== scope.thread) return;
-      if (scope.state !== "" && cell.waiting !== (scope.state === "waiting")) return;
-      for (let entry = first, leaf = 0; entry < end; entry++) {
-        leaf += entryStep[entry];
-        leaves[leaf] += entryWeight[entry];
-      }
-    });
-    const self = new Float64Array(profile.frameSite.length);
-    for (let leaf = 0, frame = 0; leaf < leaves.length; leaf++)
-      self[(frame += leafStep[leaf])] = leaves[leaf];
-    this.frames = sumUpwards(self, profile.frameParent);
-    this.total = this.frames.total[0];
+    return line === 0 ? files[file] : `${files[file]}:${line}`;
   }
 
-  /**
-   * The cost of each row, where a total counts a sample once however often the row recurs in its stack.
-   * A site of row 0 leaves its samples to the row of its caller.
-   */
-  tally(rowOfSite: ArrayLike<number>, rowCount: number): Costs {
-    const { frameSite, frameParent, frameEnd } = this.profile;
-    const frames = this.frames;
-    const self = new Float64Array(rowCount);
-    const total = new Float64Array(rowCount);
-    const countedUntil = new Int32Array(rowCount);
-    const owner = new Int32Array(frameSite.length);
-    self[0] = frames.self[0];
-    for (let frame = 1; frame < frameSite.length; frame++) {
-      const row = (owner[frame] = rowOfSite[frameSite[frame]] || owner[frameParent[frame]]);
-      self[row] += frames.self[frame];
-      if (frame < countedUntil[row]) continue;
-      total[row] += frames.total[frame];
-      countedUntil[row] = frameEnd[frame];
-    }
-    total[0] = self[0];
-    return { self, total };
-  }
-
-  functions(): Costs {
-    const { columns, data } = this.profile;
-    return (this.functionCosts ??= this.tally(columns.siteFunction, data.functions.length));
+  /** The same, as an editor takes it. */
+  path(place: Place): string {
+    return this.label(place, this.details.paths);
   }
 }

@@ -1,28 +1,44 @@
 // All that the user has chosen. It lives in the URL's fragment, so Back, reloading and links work.
 
-const DEFAULTS = {
-  /** The functions from the root to the box that fills the width, joined by dots. */
+import { EVERYTHING } from "./selection";
+
+/** Of the graph. Paths are the functions from the root to the box that fills the width, joined by dots. */
+export const UNZOOMED = {
   zoom: "",
+  /** In the inverted graph, which holds what lies beneath `zoom`. */
+  invertedZoom: "",
+  /** How many of the heaviest boxes are passed over, where there are too many to read. */
+  skip: 0,
+  /** Which match of the search is shown, counted from 1. */
+  match: 0,
+};
+
+/** The function whose source is open, and the line that is marked; -1 for the costliest. */
+export const NO_PLACE = { fn: -1, file: -1, line: -1 };
+
+/** What Reset undoes. */
+export const UNFILTERED = { ...UNZOOMED, ...EVERYTHING, search: "" };
+
+const DEFAULTS = {
+  ...UNFILTERED,
+  ...NO_PLACE,
   invert: false,
-  search: "",
-  from: 0,
-  to: Infinity,
-  thread: -1,
-  state: "",
-  by: "function",
+  fold: false,
+  /** The table's tab; "" for own lines, or for functions if there are none or during a search. */
+  by: "",
   /** A column's name; with "-" before it, in the other direction. */
   sort: "",
-  /** The function whose source is open, and the line that is marked; -1 and 0 for the hottest. */
-  fn: -1,
-  line: 0,
   instructions: false,
   /** In a comparison, draw the shape of the older profile. */
   older: false,
+  /** The id of the pane that fills the window. */
+  full: "",
   theme: "",
 };
 
 export type State = typeof DEFAULTS;
-export type Update = (change: Partial<State>, history?: "push" | "replace") => void;
+export type History = "push" | "replace";
+export type Update = (change: Partial<State>, history?: History) => void;
 
 export function readState(): State {
   const given = new URLSearchParams(location.hash.slice(1));
@@ -37,7 +53,7 @@ export function readState(): State {
   return state as State;
 }
 
-export function writeState(state: State, how: "push" | "replace"): void {
+export function writeState(state: State, how: History): void {
   const changed = Object.entries(state).filter(([key, value]) => value !== DEFAULTS[key as keyof State]);
   const url = `#${new URLSearchParams(changed.map(([key, value]) => [key, String(value)]))}`;
   if (url === (location.hash || "#")) return;

@@ -1,26 +1,25 @@
-import { button, byId, element, fill } from "./dom";
-import { count, describeChange, shareCell, shortName, signed } from "./format";
+import { button, byId, element, fill, swatch, titled } from "./dom";
+import { Column, figureColumns, largestFirst } from "./figure_columns";
+import { count } from "./format";
+import { shortName } from "./names";
 import { Palette } from "./palette";
-import { Selection } from "./profile";
+import { Place } from "./profile";
 import { Key, Row } from "./rows";
-import { State, Update } from "./state";
+import { Selection } from "./selection";
+import { History, Update } from "./state";
 
-const ROWS_AT_A_TIME = 60;
+const ROWS_AT_A_TIME = 40;
+const PADDING = 16;
+const SWATCH = 16;
 
-type Order = (a: Row, b: Row) => number;
-const delta = (row: Row) => (row.change ? row.change.after - row.change.before : 0);
 const alphabetical = (a: string, b: string) => Number(a > b) - Number(a < b);
-const ORDERS = new Map<string, Order>([
-  ["self", (a, b) => b.self - a.self || b.total - a.total],
-  ["total", (a, b) => b.total - a.total || b.self - a.self],
-  ["change", (a, b) => Math.abs(delta(b)) - Math.abs(delta(a))],
-  ["calls", (a, b) => b.calls - a.calls],
-  ["name", (a, b) => alphabetical(a.name, b.name)],
-  [
-    "where",
-    (a, b) => alphabetical(a.place.replace(/:\d+$/, ""), b.place.replace(/:\d+$/, "")) || a.line - b.line,
-  ],
-]);
+
+const CALLS: Column<Row> = {
+  name: "calls",
+  title: "calls",
+  order: largestFirst(({ calls }) => calls ?? 0),
+  cell: ({ calls }) => element("td", "number", !!calls && count(calls)),
+};
 
 export interface TableScene {
   selection: Selection;
@@ -32,76 +31,130 @@ export interface TableScene {
 
 export class Table {
   private readonly pane = byId("rows");
+  private readonly head = byId("rows-head");
   private readonly body = byId("rows-body");
   private scene!: TableScene;
-  private columns: string[] = [];
-  private most = 0;
-  /** About how many fit the column of names. */
-  private letters = 0;
-  private chosen = { fn: -1, line: 0 };
+  private columns: Column<Row>[] = [];
+  /** Of the columns, in pixels, and of the pane when they were measured. */
+  private widths = new Map<string, number>();
+  private paneWidth = 0;
+  private chosen?: Place;
 
-  constructor(private readonly update: Update) {
-    this.pane.onscroll = () => {
-      if (this.pane.scrollHeight - this.pane.scrollTop < 2 * this.pane.clientHeight) this.addRows();
-    };
-    this.body.onkeydown = (event) => {
-      const row = event.target as HTMLElement;
-      const next = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling, Enter: row };
-      const target = next[event.key as keyof typeof next];
-      if (!(target instanceof HTMLElement)) return;
-      event.preventDefault();
-      target.focus();
-      target.click();
-    };
+  constructor(
+    private readonly update: Update,
+    private readonly open: (row: Row, history: History) => void,
+  ) {
+    this.pane.onscroll = () => this.addRowsInSight();
+    this.body.onkeydown = (event) => this.press(event);
+    new ResizeObserver(() => {
+      if (this.scene && this.pane.offsetWidth !== this.paneWidth) this.show(this.scene);
+      if (this.scene) this.addRowsInSight();
+    }).observe(this.pane);
   }
 
   show(scene: TableScene): void {
-    const { rows, key } = scene;
-    const compared = rows.some((row) => row.change);
-    const sort = scene.sort || (compared ? "change" : "self");
-    const order = ORDERS.get(sort.replace("-", "")) ?? ORDERS.get("self")!;
-    this.scene = { ...scene, rows: [...rows].sort(sort.startsWith("-") ? (a, b) => order(b, a) : order) };
-    this.most = rows.reduce((most, row) => Math.max(most, row.self), 0);
-    this.columns = ["self", "total"];
-    if (compared) this.columns.push("change");
-    else if (rows.some((row) => row.calls !== 0)) this.columns.push("calls");
-    this.columns.push("name");
-    if (key === "function" || key === "line") this.columns.push("where");
+    this.scene = scene;
+    this.columns = this.columnsOf(scene);
+    const column = this.columns.find(({ name }) => name === scene.sort.replace("-", "")) ?? this.columns[0];
+    const reversed = scene.sort === `-${column.name}`;
+    const rows = [...scene.rows].sort(reversed ? (a, b) => column.order(b, a) : column.order);
+    this.scene = { ...scene, rows };
     fill(
-      byId("rows-head"),
-      this.columns.map((column) => this.heading(column, sort)),
+      this.head,
+      this.columns.map((each) => this.heading(each, each === column, reversed)),
     );
+    const hadFocus = this.body.contains(document.activeElement);
     fill(this.body, []);
-    this.letters = Math.max(24, Math.floor((byId("rows-head").querySelector(".name")!.clientWidth - 32) / 7));
-    this.pane.scrollTop = 0;
+    this.paneWidth = this.pane.offsetWidth;
+    this.widths = new Map(this.columns.map(({ name }, i) => [name, this.head.children[i].clientWidth]));
     this.addRows();
+    if (hadFocus) this.body.querySelector<HTMLElement>(".chosen")?.focus();
     byId("rows-empty").hidden = rows.length > 0;
   }
 
   /** Marks the rows of what the source pane shows. */
-  mark({ fn, line }: Pick<State, "fn" | "line">): void {
-    this.chosen = { fn, line };
+  mark(place: Place | undefined): void {
+    this.chosen = place;
     [...this.body.children].forEach((tr, i) =>
       tr.classList.toggle("chosen", this.isChosen(this.scene.rows[i])),
     );
   }
 
-  private isChosen(row: Row): boolean {
-    return row.fn === this.chosen.fn && (this.scene.key === "function" || row.line === this.chosen.line);
+  private isChosen({ place }: Row): boolean {
+    if (!place || place.fn !== this.chosen?.fn) return false;
+    return (
+      this.scene.key === "function" || (place.file === this.chosen.file && place.line === this.chosen.line)
+    );
   }
 
-  private heading(column: string, sort: string): HTMLElement {
-    const { key } = this.scene;
-    const title = column !== "name" ? column : key === "line" ? "function" : key;
-    const resort = () => {
-      this.update({ sort: sort === column ? `-${column}` : column }, "replace");
-      byId("rows-head").querySelector<HTMLElement>(`.${column} button`)?.focus();
+  private columnsOf({ selection, key, rows }: TableScene): Column<Row>[] {
+    const self = rows.reduce((most, row) => Math.max(most, row.self), 0);
+    const figures: Column<Row>[] = figureColumns(selection, { self, total: selection.total }, key !== "wait");
+    if (!selection.profile.data.base && rows.some((row) => row.calls)) figures.push(CALLS);
+    if (key === "function" || key === "line")
+      return [...figures, this.nameColumn("function"), this.placeColumn()];
+    if (key !== "own") return [...figures, this.nameColumn(key)];
+    figures[0].title = selection.profile.data.base ? "Δ cost" : "cost";
+    figures[0].hint = "Spent in this line and in the libraries beneath it, but not in other own lines";
+    const vias = rows.some((row) => row.via) ? [this.viaColumn()] : [];
+    // An own line's total is mostly its cost, and the source has it too.
+    const shown = selection.profile.data.base ? figures : figures.filter(({ name }) => name !== "total");
+    return [...shown, this.nameColumn("function"), this.placeColumn(), ...vias];
+  }
+
+  private nameColumn(title: string): Column<Row> {
+    return {
+      name: "name",
+      title,
+      order: (a, b) => alphabetical(a.name, b.name),
+      cell: ({ name, place }) => {
+        const dot = title === "function" && place && swatch(this.scene.palette.ofFunction(place.fn));
+        const text = shortName(name, this.widths.get("name")! - PADDING - (dot ? SWATCH : 0));
+        return titled(name, element("td", "name", dot, text));
+      },
     };
-    const heading = element("th", column, button("", resort, title));
-    const rises = ["name", "where"].includes(column) !== sort.startsWith("-");
-    if (sort.replace("-", "") === column)
-      heading.setAttribute("aria-sort", rises ? "ascending" : "descending");
+  }
+
+  private placeColumn(): Column<Row> {
+    const { profile } = this.scene.selection;
+    const file = ({ place }: Row) => (place ? profile.label({ ...place, line: 0 }) : "");
+    return {
+      name: "where",
+      title: "where",
+      order: (a, b) => alphabetical(file(a), file(b)) || (a.place?.line ?? 0) - (b.place?.line ?? 0),
+      cell: ({ place }) =>
+        titled(
+          place ? profile.path(place) : "",
+          element("td", "place", place && element("bdi", "", profile.label(place))),
+        ),
+    };
+  }
+
+  private viaColumn(): Column<Row> {
+    const nameOf = ({ via }: Row) => (via ? this.scene.selection.profile.data.functions[via] : "");
+    return {
+      name: "via",
+      title: "mostly in",
+      hint: "The library function that takes most of its time",
+      order: (a, b) => alphabetical(nameOf(a), nameOf(b)),
+      cell: (row) =>
+        titled(nameOf(row), element("td", "via", shortName(nameOf(row), this.widths.get("via")! - PADDING))),
+    };
+  }
+
+  private heading({ name, title, hint }: Column<Row>, isSorted: boolean, reversed: boolean): HTMLElement {
+    const resort = () => {
+      this.update({ sort: isSorted && !reversed ? `-${name}` : name }, "replace");
+      this.head.querySelector<HTMLElement>(`.${name} button`)?.focus();
+    };
+    const heading = titled(hint ?? "", element("th", name, button("", resort, title)));
+    const rises = ["name", "where", "via"].includes(name) !== reversed;
+    if (isSorted) heading.setAttribute("aria-sort", rises ? "ascending" : "descending");
     return heading;
+  }
+
+  private addRowsInSight(): void {
+    if (this.pane.scrollHeight - this.pane.scrollTop < 2 * this.pane.clientHeight) this.addRows();
   }
 
   private addRows(): void {
@@ -110,32 +163,24 @@ export class Table {
       const tr = element(
         "tr",
         this.isChosen(row) ? "chosen" : "",
-        ...this.columns.map((each) => this.cell(row, each)),
+        ...this.columns.map(({ cell }) => cell(row)),
       );
-      const isInstruction = this.scene.key === "opcode" || this.scene.key === "handler";
-      const change = { fn: row.fn, line: row.line, ...(isInstruction && { instructions: true }) };
       tr.tabIndex = this.body.childElementCount === 0 ? 0 : -1;
-      if (row.fn !== 0) tr.onclick = () => this.update(change);
+      tr.onclick = () => this.open(row, "push");
       this.body.append(tr);
     }
   }
 
-  private cell(row: Row, column: string): HTMLElement {
-    const { selection, palette, key } = this.scene;
-    if (column === "self") return shareCell(row.self, selection.total, this.most, "self");
-    if (column === "total") return shareCell(row.total, selection.total, selection.total, "total");
-    if (column === "calls") return element("td", "number", row.calls !== 0 && count(row.calls));
-    if (column === "where") return element("td", "place", element("bdi", "", row.place));
-    if (column === "change" && row.change) {
-      const tone = row.change.noise || delta(row) === 0 ? "faint" : delta(row) > 0 ? "more" : "less";
-      const cell = element("td", `number ${tone}`, `${row.change.noise ? "≈ " : ""}${signed(delta(row))}`);
-      cell.title = describeChange(row.change);
-      return cell;
-    }
-    const dot = row.fn !== 0 && (key === "function" || key === "line") && element("i", "swatch");
-    if (dot) dot.style.background = palette.ofFunction(selection.profile, row.fn);
-    const cell = element("td", "name", dot, shortName(row.name, this.letters));
-    cell.title = row.name;
-    return cell;
+  /** An arrow key opens a row's source, but neither filters nor adds to the history. */
+  private press(event: KeyboardEvent): void {
+    const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0 }[event.key];
+    if (step === undefined) return;
+    const index = (event.target as HTMLTableRowElement).sectionRowIndex + step;
+    const row = this.scene.rows[index];
+    if (!row) return;
+    event.preventDefault();
+    if (index >= this.body.childElementCount) this.addRows();
+    (this.body.children[index] as HTMLElement).focus();
+    if (step === 0 || row.place) this.open(row, step === 0 ? "push" : "replace");
   }
 }

@@ -1,36 +1,27 @@
 // From a real recording of each runtime to its hot line.
 
 import assert from "node:assert/strict";
-import { copyFileSync, existsSync } from "node:fs";
-import { join } from "node:path";
-import { test } from "node:test";
-import { hotline, launchBrowser, run, scratch, sourcePath } from "./support";
+import { copyFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { folder, open, pageTest } from "./cases";
+import { hotline, run, sourcePath } from "./support";
 import { ViewPage } from "./view_page";
 
-function needs(program: string): { skip: string | false } {
-  const found = process.env.PATH?.split(":").some((folder) => existsSync(join(folder, program)));
-  return { skip: !found && `${program} is not installed` };
-}
-
-async function withRecording(
-  source: string,
-  compile: string[] | undefined,
-  command: string[],
-  check: (view: ViewPage) => Promise<void>,
-): Promise<void> {
-  const folder = scratch();
+function recorded(source: string, compile: string[] | undefined, command: string[], how = "record") {
   copyFileSync(sourcePath(`tests/report/programs/${source}`), join(folder, source));
   if (compile) run([...compile, source], folder);
-  hotline(["record", "--", ...command], folder);
-  hotline(["view", "-o", "page.html"], folder);
-  const browser = await launchBrowser();
-  try {
-    const view = await ViewPage.open(browser, join(folder, "page.html"));
-    await check(view);
-    await view.close();
-  } finally {
-    await browser.close();
-  }
+  hotline([how, "--", ...command], folder);
+  return open([]);
+}
+
+/** The page opens on the report's first own line, and has the same share for each. */
+async function expectAnswer(view: ViewPage): Promise<void> {
+  const { total, rows } = JSON.parse(hotline(["report", "--by", "own", "--json"], folder));
+  const first = rows.find((row: { line?: number }) => row.line);
+  assert.match(await view.text("#source-place"), new RegExp(`${basename(first.file)}:${first.line}$`));
+  assert.match(await view.text("#source .chosen"), /HOT/);
+  const share = parseFloat(await view.text("#rows-body .chosen .self"));
+  assert.ok(Math.abs(share - (100 * first.self) / total) < 0.11, `${share} for ${first.self} of ${total}`);
 }
 
 async function expectLine(view: ViewPage, box: string, marker: RegExp): Promise<void> {
@@ -41,91 +32,89 @@ async function expectLine(view: ViewPage, box: string, marker: RegExp): Promise<
 }
 
 async function expectInstruction(view: ViewPage, key: string, name: RegExp): Promise<void> {
-  await view.page.getByRole("button", { name: key }).click();
-  await view.page.locator("#rows-body tr", { hasText: name }).first().click();
+  await view.tab(key);
+  await view.clickRow(name);
   assert.match(await view.text("#source .instruction"), name);
 }
 
 const GCC = ["gcc", "-O2", "-g", "-o", "hashing"];
 
-test("native", () =>
-  withRecording("hashing.c", GCC, ["./hashing", "300"], async (view) => {
-    await expectLine(view, "digest", /CALL/);
-    await view.page.locator("#source .calls button", { hasText: /scramble.* inlined/ }).click();
-    assert.match(await view.text("#source .chosen"), /HOT/);
-    assert.match(await view.text("#callers"), /^digest/);
-    await expectLine(view, "scramble", /HOT/);
-    await view.page.getByRole("button", { name: "lines" }).click();
-    await view.page
-      .locator("#rows-body tr", { hasText: /main\s*hashing\.c/ })
-      .first()
-      .click();
-    assert.match(await view.text("#source .chosen"), /while \(clock/);
-  }));
+pageTest("native", async () => {
+  const view = await recorded("hashing.c", GCC, ["./hashing", "300"]);
+  await expectAnswer(view);
+  await expectLine(view, "digest", /CALL/);
+  await view.page.locator("#source .calls button", { hasText: /scramble.* inlined/ }).click();
+  assert.match(await view.text("#source .chosen"), /HOT/);
+  assert.match(await view.text("#callers"), /^digest/);
+  await view.tab("lines");
+  await view.clickRow(/main\s*hashing\.c/);
+  assert.match(await view.text("#source .chosen"), /while \(clock/);
+});
 
-test("Java", needs("javac"), () =>
-  withRecording("Hashing.java", ["javac", "-d", "."], ["java", "demo.Hashing", "1000"], async (view) => {
-    await expectLine(view, "demo.Hashing.main", /state = digest/);
-    await expectLine(view, "demo.Hashing.digest", /HOT/);
-    await expectInstruction(view, "opcodes", /ladd|ldiv|lmul/);
-  }),
-);
-
-test("PHP", needs("php"), () =>
-  withRecording("hashing.php", undefined, ["php", "hashing.php", "300"], async (view) => {
-    await expectLine(view, "hashing.php", /\$state = digest/);
-    await expectLine(view, "digest", /HOT/);
-    await expectInstruction(view, "handlers", /ZEND_MOD_SPEC/);
-  }),
-);
-
-const ERL = ["erl", "-noshell", "-run", "hashing", "main", "600"];
-
-test("Erlang", needs("erlc"), () =>
-  withRecording("hashing.erl", ["erlc"], ERL, async (view) => {
-    await expectLine(view, "hashing:repeat/2", /repeat\(Until, digest/);
-    await expectLine(view, "hashing:digest/2", /HOT/);
-  }),
-);
-
-test("a long wait is spread over the time that it took", async () => {
-  const folder = scratch();
-  hotline(["record", "--wall", "--", "sleep", "1"], folder);
-  hotline(["view", "-o", "page.html"], folder);
-  const { total } = JSON.parse(hotline(["report", "--json"], folder));
-  const browser = await launchBrowser();
-  try {
-    const whole = await ViewPage.open(browser, join(folder, "page.html"));
-    assert.equal((await whole.text("#status")).replace(",", ""), `${total} samples`);
-    const middle = await ViewPage.open(browser, join(folder, "page.html"), "from=500&to=510");
-    const part = parseInt(await middle.text("#status"));
-    assert.ok(part > 0 && part < total / 10, `${part} of ${total}`);
-  } finally {
-    await browser.close();
+pageTest("machine instructions are those of annotate --asm, with the same shares", async () => {
+  const view = await recorded("hashing.c", GCC, ["./hashing", "300"]);
+  await view.press("a");
+  for (const name of ["scramble", "digest"]) {
+    await view.clickBox(name);
+    const printed = hotline(["annotate", name, "--asm"], folder).matchAll(
+      /^ *([<\d.]+%)?.*? ([0-9a-f]{4,}: .*)$/gm,
+    );
+    const expected = [...printed].map(([, self, text]) => [self ?? "", text.trim()]);
+    const rows = (await view.rows("#source .instruction")).map((row) => [row[0], row[3].trim()]);
+    assert.ok(expected.length > 4);
+    assert.deepEqual(
+      rows.filter(([, text]) => !text.startsWith("↳")),
+      expected,
+    );
   }
 });
 
-const ONE_THEN_ANOTHER = ["sh", "-c", "./hashing 400; cp hashing second; ./second 400"];
+pageTest(
+  "Java",
+  async () => {
+    const view = await recorded("Hashing.java", ["javac", "-d", "."], ["java", "demo.Hashing", "1000"]);
+    await expectAnswer(view);
+    await expectLine(view, "demo.Hashing.main", /state = digest/);
+    await expectInstruction(view, "opcodes", /ladd|ldiv|lmul/);
+  },
+  "javac",
+);
 
-test("a range of the timeline, or a thread, filters everything", () =>
-  withRecording("hashing.c", GCC, ONE_THEN_ANOTHER, async (view) => {
-    const samples = async () => parseInt((await view.text("#status")).replace(",", ""));
-    const all = await samples();
-    const area = (await view.page.locator("#timeline-canvas").boundingBox())!;
-    await view.page.mouse.move(area.x + 202, area.y + 25);
-    await view.page.mouse.down();
-    await view.page.mouse.move(area.x + 202 + area.width * 0.1, area.y + 25);
-    await view.page.mouse.up();
-    const early = await samples();
-    assert.ok(early > 0 && early < all * 0.6, `${early} of ${all}`);
-    await view.pointAt(0, 0.5);
-    assert.match(await view.text("#tooltip"), new RegExp(`\\(${early} samples`));
+pageTest(
+  "PHP",
+  async () => {
+    const view = await recorded("hashing.php", undefined, ["php", "hashing.php", "300"]);
+    await expectAnswer(view);
+    await expectLine(view, "hashing.php", /\$state = digest/);
+    await expectInstruction(view, "handlers", /ZEND_MOD_SPEC/);
+  },
+  "php",
+);
 
-    const second = await view.page.locator("#thread option", { hasText: /^second/ }).getAttribute("value");
-    await view.page.selectOption("#thread", second!);
-    assert.equal(await samples(), 0);
-    assert.deepEqual(await view.rows(), []);
-    await view.page.fill("#to", "");
-    await view.page.keyboard.press("Enter");
-    assert.ok(Math.abs((await samples()) - all / 2) < all / 5);
-  }));
+pageTest(
+  "an exact count shows counts, and no callers that it never had",
+  async () => {
+    const view = await recorded("hashing.php", undefined, ["php", "hashing.php", "0"], "count");
+    const [first] = JSON.parse(hotline(["report", "--by", "line", "--json"], folder)).rows;
+    const count = first.self.toLocaleString("en");
+    assert.equal((await view.rows("#source .chosen"))[0][1], count);
+    assert.equal((await view.rows())[0][1], count);
+    assert.match(await view.text("#source-facts"), /[\d,]+ bytecodes · [\d,]+ calls?/);
+    assert.equal(await view.page.isVisible("#neighbours"), false);
+  },
+  "php",
+);
+
+pageTest(
+  "Erlang",
+  async () => {
+    const view = await recorded(
+      "hashing.erl",
+      ["erlc"],
+      ["erl", "-noshell", "-run", "hashing", "main", "600"],
+    );
+    await expectAnswer(view);
+    await expectLine(view, "hashing:repeat/2", /repeat\(Until, digest/);
+  },
+  "erlc",
+);

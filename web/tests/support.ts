@@ -1,9 +1,9 @@
 // What the browser tests share. ctest runs each *.test.ts through tests/web/run.sh.
 
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Browser, chromium } from "playwright-core";
 
 function variable(name: string): string {
@@ -32,6 +32,20 @@ export function hotline(args: string[], directory?: string): string {
   return run([variable("HOTLINE"), ...args], directory);
 }
 
+/** A program of tests/generators. */
+export function generator(name: string): string {
+  return join(dirname(variable("HOTLINE")), "tests", name);
+}
+
+export function findProgram(name: string): string | undefined {
+  return process.env.PATH?.split(":")
+    .map((folder) => join(folder, name))
+    .find(existsSync);
+}
+
+const QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"];
+
 export function launchBrowser(): Promise<Browser> {
-  return chromium.launch({ executablePath: variable("CHROMIUM"), args: ["--disable-gpu", "--disable-quic"] });
+  const args = ["--no-first-run", ...QUIET.map((what) => `--disable-${what}`)];
+  return chromium.launch({ executablePath: variable("CHROMIUM"), args });
 }

@@ -1,8 +1,24 @@
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
-import { Browser, Page } from "playwright-core";
+import { Browser, BrowserContextOptions, Page } from "playwright-core";
 
 const ROW = 19;
+
+type Written = HTMLCanvasElement & { texts: string[] };
+
+/** Runs in the page. Lets each canvas tell what was written on it, within its bounds, since it was cleared. */
+function keepCanvasTexts(): void {
+  const context = CanvasRenderingContext2D.prototype;
+  const { fillText, scale } = context;
+  context.scale = function (...factors) {
+    (this.canvas as Written).texts = [];
+    scale.apply(this, factors);
+  };
+  context.fillText = function (text, x, y, width) {
+    if (y > 0 && y < this.canvas.height) (this.canvas as Written).texts.push(text);
+    fillText.call(this, text, x, y, width);
+  };
+}
 
 /** A page that `hotline view` wrote, handled as a user would. */
 export class ViewPage {
@@ -16,8 +32,9 @@ export class ViewPage {
     page.on("request", (request) => request.isNavigationRequest() || this.incidents.push(request.url()));
   }
 
-  static async open(browser: Browser, file: string, fragment = ""): Promise<ViewPage> {
-    const view = new ViewPage(await browser.newPage({ viewport: { width: 1280, height: 900 } }));
+  static async open(browser: Browser, file: string, fragment = "", options: BrowserContextOptions = {}) {
+    const view = new ViewPage(await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options }));
+    await view.page.addInitScript(keepCanvasTexts);
     await view.page.goto(`${pathToFileURL(file)}#${fragment}`);
     await view.drawn();
     return view;
@@ -36,7 +53,47 @@ export class ViewPage {
     return (await this.page.locator(selector).allTextContents()).join("\n");
   }
 
-  /** Points at the box of that depth, so far across the graph, and gives its name; "" if there is none. */
+  async press(keys: string): Promise<void> {
+    for (const key of keys.split(" ")) await this.page.keyboard.press(key);
+  }
+
+  /** Waits until the page has seen what has been scrolled or resized. */
+  async settled(): Promise<void> {
+    await this.page.evaluate(
+      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+    );
+  }
+
+  async back(): Promise<void> {
+    await this.page.evaluate(
+      () => new Promise((done) => (addEventListener("popstate", () => setTimeout(done)), history.back())),
+    );
+  }
+
+  async area(selector: string) {
+    return (await this.page.locator(selector).boundingBox())!;
+  }
+
+  async written(canvas: "flame" | "timeline"): Promise<string[]> {
+    await this.settled();
+    return this.page.locator(`#${canvas}-canvas`).evaluate((each: Written) => each.texts);
+  }
+
+  async tab(name: string): Promise<void> {
+    await this.page.locator("#keys button", { hasText: new RegExp(`^${name}$`) }).click();
+  }
+
+  async clickRow(text: string | RegExp): Promise<void> {
+    await this.page.locator("#rows-body tr", { hasText: text }).first().click();
+  }
+
+  /** The place on the timeline of a part of the whole time, `y` pixels from its top. */
+  async onTimeline(part: number, y: number): Promise<[number, number]> {
+    const area = await this.area("#timeline-canvas");
+    return [area.x + 240 + (area.width - 252) * part, area.y + y];
+  }
+
+  /** Points at the box in that row of those in sight, so far across the graph, and gives its name; "" if there is none. */
   async pointAt(depth: number, across: number): Promise<string> {
     const area = (await this.page.locator("#flame-canvas").boundingBox())!;
     await this.page.mouse.move(area.x + area.width * across, area.y + (depth + 0.5) * ROW);
@@ -45,6 +102,8 @@ export class ViewPage {
 
   /** Finds a wide box by pointing, and clicks it. */
   async clickBox(name: string): Promise<void> {
+    await this.page.locator("#flame").evaluate((pane) => (pane.scrollTop = 0));
+    await this.settled();
     for (const across of [0.1, 0.5, 0.9, 0.3, 0.7]) {
       for (let depth = 0, found = "all"; found !== ""; depth++) {
         found = await this.pointAt(depth, across);
@@ -71,13 +130,13 @@ export class ViewPage {
   /** The colour of the box of that depth, so far across the graph. */
   async colourAt(depth: number, across: number): Promise<number[]> {
     const area = (await this.page.locator("#flame-canvas").boundingBox())!;
-    return this.pixel("#flame-canvas", area.width * across, depth * ROW + 1);
+    return this.pixel("#flame-canvas", area.width * across, depth * ROW + 2);
   }
 
   /** The table's rows, each as the texts of its cells. */
-  rows(): Promise<string[][]> {
+  rows(selector = "#rows-body tr"): Promise<string[][]> {
     return this.page
-      .locator("#rows-body tr")
+      .locator(selector)
       .evaluateAll((rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent ?? "")));
   }
 

@@ -1,0 +1,60 @@
+import { PageData } from "./data";
+import { Cost, Selection } from "./selection";
+
+/** All that is told of a box, a row or a line. */
+export interface Figures extends Cost {
+  /** The part of it that was off the CPU, if the profile knows. */
+  waiting?: Cost;
+  /** In a comparison; as recorded, not scaled. */
+  before?: Cost;
+}
+
+/** Something worked out for the samples that are shown, for their waiting part, and for the older profile. */
+export class Sides<Side> {
+  constructor(
+    readonly now: Side,
+    readonly waiting?: Side,
+    readonly before?: Side,
+  ) {}
+
+  map<Other>(make: (side: Side) => Other): Sides<Other> {
+    return new Sides(make(this.now), this.waiting && make(this.waiting), this.before && make(this.before));
+  }
+
+  /** The profiles, the newer first. */
+  both(): Side[] {
+    return this.before ? [this.now, this.before] : [this.now];
+  }
+
+  figures(costIn: (side: Side) => Cost): Figures {
+    const { now, waiting, before } = this.map(costIn);
+    return { self: now.self, total: now.total, waiting, before };
+  }
+}
+
+export function sidesOf(selection: Selection): Sides<Selection> {
+  const { data, columns } = selection.profile;
+  const firstOld = data.base?.firstLeaf;
+  if (firstOld === undefined) {
+    return new Sides(
+      selection,
+      data.wall ? selection.where((leaf) => columns.leafWait[leaf] !== 0) : undefined,
+    );
+  }
+  const [now, before] = [false, true].map((old) => selection.where((leaf) => leaf >= firstOld === old));
+  return new Sides(now, undefined, before);
+}
+
+export interface Change {
+  before: number;
+  after: number;
+  /** Chance explains it, by the same rule as in `hotline diff`. */
+  noise: boolean;
+}
+
+export function changeOf({ base, unit }: PageData, figures: Figures, part: keyof Cost): Change {
+  const scale = base?.scale ?? 1;
+  const [before, after] = [(figures.before?.[part] ?? 0) * scale, figures[part]];
+  const noise = unit === "samples" && Math.abs(after - before) < 3 * Math.sqrt(after + before * scale);
+  return { before, after, noise };
+}

@@ -1,0 +1,41 @@
+// A smoke test in a stock Firefox, which Playwright drives through WebDriver BiDi.
+
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import playwright, { BrowserType } from "playwright-core";
+import { folder } from "./cases";
+import { shop } from "./shop";
+import { findProgram, hotline } from "./support";
+import { ViewPage } from "./view_page";
+
+const executablePath = process.env.FIREFOX ?? findProgram("firefox-esr");
+// Without names or a proxy it reaches none of the services that it would ask at its start.
+const firefoxUserPrefs = {
+  "network.dns.disabled": true,
+  "network.trr.mode": 5,
+  "network.proxy.type": 0,
+  "network.captive-portal-service.enabled": false,
+  "dom.push.connection.enabled": false,
+  "browser.region.network.url": "",
+};
+
+test("Firefox", { skip: !executablePath && "firefox-esr is not installed" }, async (context) => {
+  hotline(["view", "-o", "page.html", ...shop(true)], folder);
+  const firefox = (playwright as unknown as { _bidiFirefox: BrowserType })._bidiFirefox;
+  const browser = await firefox.launch({ executablePath, firefoxUserPrefs });
+  context.after(() => browser.close());
+  const view = await ViewPage.open(browser, join(folder, "page.html"));
+  assert.match(await view.text("#source .chosen"), /step\(31\)/);
+  assert.ok((await view.written("timeline")).includes("main (1)"));
+  await view.press("o");
+  await view.clickBox("shop.Orders.serve");
+  assert.ok((await view.written("flame")).includes("java.lang.String.format"));
+  const [red, green] = await view.colourAt(1, 0.5);
+  assert.ok(green > red + 50, `${red} and ${green}`);
+  await view.press("Escape o / m a p . * g e t Enter");
+  assert.equal(await view.text("#source-name"), "java.util.HashMap.get");
+  await view.back();
+  assert.equal(await view.text("#source-name"), "shop.Orders.serve");
+  await view.close();
+});
