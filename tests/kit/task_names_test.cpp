@@ -1,5 +1,6 @@
 #include "runtimes/kit/task_names.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
@@ -40,7 +41,7 @@ TEST(TaskOfUri, ReplacesIdsAndSecrets) {
         "01ARZ3NDEKTSV4RRFFQ69G5FAV", "dQw4w9WgXcQ", "ann@example.org", "ann%40example.org",
         "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln", "cart;jsessionid=abc", "key=value", "+4915112345678",
         "bot123456:ABC-DEF", "sk_live_xKqWzRtPmNbV", "2027-01-02", "192.168.0.1", "\xc3\xa9\xff"}) {
-    EXPECT_EQ(task_of_uri("/reset/" + id + "/confirm"), "/reset/:id/confirm") << id;
+    EXPECT_EQ(task_of_uri(fmt::format("/reset/{}/confirm", id)), "/reset/:id/confirm") << id;
   }
 }
 

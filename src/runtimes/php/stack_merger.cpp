@@ -62,7 +62,7 @@ void StackMerger::survey_native_frames(Walk& walk) {
   interpreters_.clear();
   const std::span<WalkedFrame> native = interleaver_.native();
   for (size_t index = 0; index < native.size(); ++index) {
-    const Mapping* mapping = native[index].mapping;
+    const Mapping* mapping = interleaver_.is_vm(index) ? nullptr : native[index].mapping;
     if (mapping != nullptr && mapping->path.find("/opcache.so") != std::string::npos)
       native[index].vm_frame = true;
     if (!vm_.binary.handlers.in_interpreter(interleaver_.code_address(index) - vm_.bias)) continue;

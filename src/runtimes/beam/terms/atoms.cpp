@@ -7,7 +7,7 @@ namespace {
 
 constexpr uint64_t kAtomsPerSegment = 1024;  // INDEX_PAGE_SIZE, in index.h.
 constexpr size_t kMaxAtomBytes = 4 * 255;
-constexpr size_t kHeapBinaryBytesOffset = 16;
+constexpr size_t kHeapBinaryBytesOffset = 16;  // In a heap binary (erl_bits.h), from OTP 28.
 
 // Atom, in atom.h.
 struct AtomRecord {

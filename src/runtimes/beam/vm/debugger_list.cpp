@@ -9,7 +9,7 @@ namespace {
 
 enum RecordKind : uint32_t { kEmulatorRecord, kModuleRecord };
 
-constexpr size_t kFirstEntryOffset = 16;
+constexpr size_t kFirstEntryOffset = 16;  // In GDB's jit_descriptor.
 
 struct ModuleRecord {
   RecordKind kind;
