@@ -181,8 +181,10 @@ def wordpress() -> Truth:
             + "$table_prefix = 'wp_';\nrequire_once ABSPATH . 'wp-settings.php';\n"
         )
         install = (
-            "define('WP_INSTALLING', true); function wp_new_blog_notification() {} require 'site/wp-load.php';"
-            "add_filter('pre_http_request', fn() => new WP_Error()); require 'site/wp-admin/includes/upgrade.php';"
+            "define('WP_INSTALLING', true); function wp_new_blog_notification() {}"
+            "require 'site/wp-load.php';"
+            "add_filter('pre_http_request', fn() => new WP_Error());"
+            "require 'site/wp-admin/includes/upgrade.php';"
             "wp_install('Bench', 'admin', 'admin@example.com', false);"
         )
         output_of(["php8.2", *options, "-r", install])
@@ -202,7 +204,8 @@ def wordpress() -> Truth:
 def elixir() -> Truth:
     source = place("stock.ex", "lib/stock.ex")
     Path("mix.exs").write_text(
-        'defmodule Shop.MixProject do\n use Mix.Project\n def project, do: [app: :shop, version: "1.0.0"]\nend\n'
+        "defmodule Shop.MixProject do\n use Mix.Project\n"
+        ' def project, do: [app: :shop, version: "1.0.0"]\nend\n'
     )
     output_of([peer("mix"), "compile"])
     return recorded(
