@@ -38,6 +38,13 @@ shared gzip_fuzz -name '*.gz'
 for file in gzip_fuzz/*.gz; do gunzip --stdout "$file" >"pprof_fuzz/$(basename "$file" .gz)"; done
 
 perf record --quiet --no-buildid-cache -e cpu-clock -F 200 --call-graph dwarf,1024 -o - "$work/split" 0.05 >perf_data_fuzz/dwarf
+perf script -i - -F +pid,+srcline <perf_data_fuzz/dwarf >perf_script_fuzz/dwarf
+node --cpu-prof --cpu-prof-dir cpuprofile_fuzz -e 'for (let i = 0; i < 1e7; ++i);'
+valgrind --quiet --tool=callgrind --dump-instr=yes --collect-jumps=yes --callgrind-out-file="$work/calls" true
+head --lines 400 "$work/calls" >callgrind_fuzz/valgrind
+"$hotline" export "$work/native" --format callgrind -o callgrind_fuzz/export
+java -XX:StartFlightRecording=filename=jfr_fuzz/busy,settings=none,+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=20ms \
+  "$root/tests/formats/programs/Busy.java" 100
 shared perf_data_fuzz -name 'perf.data.*' -o -name '*.data'
 shared folded_fuzz -path '*/folded/*.txt' -o -name '*.folded'
 shared watcom_fuzz -name '*.smp'

@@ -8,8 +8,13 @@
 #include "cli/commands.h"
 #include "cli/input_options.h"
 #include "formats/callgrind/write.h"
+#include "formats/common/gzip.h"
 #include "formats/folded/write.h"
 #include "formats/pprof/write.h"
+#include "formats/svg/write.h"
+#include "formats/viewers/firefox.h"
+#include "formats/viewers/speedscope.h"
+#include "report/aggregate/comparison.h"
 #include "report/overview.h"
 #include "report/own/restack.h"
 
@@ -20,8 +25,29 @@ struct ExportOptions {
   InputOptions input;
   std::string format;
   std::vector<std::string> by;
+  std::vector<std::string> base;
   std::string output = "-";
 };
+
+std::string format_for(std::string_view path) {
+  static constexpr std::pair<std::string_view, const char*> kEndings[] = {{".svg", "svg"},
+                                                                          {".speedscope.json", "speedscope"},
+                                                                          {".speedscope", "speedscope"},
+                                                                          {".json", "firefox"},
+                                                                          {".pb", "pprof"},
+                                                                          {".pprof", "pprof"},
+                                                                          {".folded", "folded"},
+                                                                          {".collapsed", "folded"},
+                                                                          {".callgrind", "callgrind"}};
+  if (path.ends_with(".gz")) path.remove_suffix(3);
+  for (const auto& [ending, format] : kEndings) {
+    if (path.ends_with(ending)) return format;
+  }
+  if (base_name(path).starts_with("callgrind.out")) return "callgrind";
+  fail_usage(
+      "say what to write: give --format, or -o with a name that ends in .svg, .json (Firefox), "
+      ".speedscope.json, .pb.gz, .folded or .callgrind");
+}
 
 FoldedOptions folded_options(const std::vector<std::string>& keys) {
   FoldedOptions folded;
@@ -56,28 +82,68 @@ void check_destination(const ExportOptions& options) {
     fail_usage("pprof is a binary format; name a file with -o");
   }
   refuse_to_replace(options.input.files(), options.output);
+  refuse_to_replace(options.base, options.output);
+}
+
+SvgOptions svg_options(const Selection& selection, const Selection* base, bool lines) {
+  const Overview overview = overview_of(selection);
+  SvgOptions svg{.captions = {overview.facts.front()}, .lines = lines};
+  svg.captions.insert(svg.captions.end(), overview.warnings.begin(), overview.warnings.end());
+  if (base == nullptr) return svg;
+  svg.captions.insert(svg.captions.begin() + 1, "before: " + overview_of(*base).facts.front());
+  svg.base = &base->profile;
+  svg.base_scale = comparable_scale(base->profile, selection.profile);
+  if (selection.profile.header.unit == "samples")
+    svg.is_noise = [scale = svg.base_scale](int64_t before, int64_t after) {
+      return is_noise(before, after, scale);
+    };
+  return svg;
+}
+
+void write_export(const ExportOptions& options, const Selection& selection, const Selection* base) {
+  const std::optional<Profile> restacked = restack_by(selection, options.by);
+  const Profile& profile = restacked ? *restacked : selection.profile;
+  const FoldedOptions by = folded_options(options.by);
+  OutputFile file(options.output);
+  const bool packs = options.output.ends_with(".gz") && options.format != "pprof";
+  std::string plain;
+  const TextSink sink = [&](std::string_view bytes) { packs ? void(plain += bytes) : file.write(bytes); };
+  if (options.format == "folded") write_folded(profile, by, sink);
+  if (options.format == "callgrind") write_callgrind(profile, sink);
+  if (options.format == "pprof") sink(write_pprof(profile));
+  if (options.format == "firefox") write_firefox(profile, sink);
+  if (options.format == "speedscope") write_speedscope(profile, by.lines, sink);
+  if (options.format == "svg") {
+    SvgOptions svg = svg_options(selection, base, by.lines);
+    const std::optional<Profile> restacked_base =
+        base != nullptr ? restack_by(*base, options.by) : std::nullopt;
+    if (restacked_base) svg.base = &*restacked_base;
+    write_svg(profile, svg, sink);
+  }
+  if (packs) file.write(gzip(plain));
+  file.publish(OutputFile::Earlier::replace);
+  if (selection.filtered && profile.samples.empty()) say("no sample passes the filters");
+  for (const std::string& warning : overview_of(selection).warnings) say(warning);
+  for (const std::string& note : profile.notes) say(note);
 }
 
 int run_export(ExportOptions& options) {
-  const FoldedOptions folded = folded_options(options.by);
-  if (options.format == "callgrind" && (folded.process || folded.thread || folded.task)) {
-    fail_usage("callgrind files have only functions and lines; choose with --process, --thread or --task");
+  if (options.format.empty()) options.format = format_for(options.output);
+  const FoldedOptions by = folded_options(options.by);
+  if (options.format != "folded" && options.format != "pprof" && (by.process || by.thread || by.task)) {
+    fail_usage(
+        "only folded stacks take --by process, thread or task; choose with --process, --thread or --task");
   }
+  if (!options.base.empty() && options.format != "svg")
+    fail_usage("only svg can show a difference; leave out --base");
   check_destination(options);
-  if (folded.lines) options.input.ask_for_lines();
-  return options.input.with_selection([&](const Selection& selection) {
-    const std::optional<Profile> restacked = restack_by(selection, options.by);
-    const Profile& profile = restacked ? *restacked : selection.profile;
-    OutputFile file(options.output);
-    const TextSink sink = [&](std::string_view bytes) { file.write(bytes); };
-    if (options.format == "folded") write_folded(profile, folded, sink);
-    if (options.format == "callgrind") write_callgrind(profile, sink);
-    if (options.format == "pprof") sink(write_pprof(profile));
-    file.publish(OutputFile::Earlier::replace);
-    if (selection.filtered && profile.samples.empty()) say("no sample passes the filters");
-    for (const std::string& warning : overview_of(selection).warnings) say(warning);
-    for (const std::string& note : profile.notes) say(note);
-  });
+  if (by.lines) options.input.ask_for_lines();
+  if (options.base.empty())
+    return options.input.with_selection(
+        [&](const Selection& selection) { write_export(options, selection, nullptr); });
+  return options.input.with_selections(
+      options.base, options.input.files(),
+      [&](const Selection& before, const Selection& after) { write_export(options, after, &before); });
 }
 
 }  // namespace
@@ -85,15 +151,21 @@ int run_export(ExportOptions& options) {
 void add_export_command(CommandLine& commands) {
   Command& command = commands.add("export", "Write a profile in a format that other tools read");
   auto& options = command.keep<ExportOptions>();
-  command.choice("--format", "FORMAT", options.format, {"folded", "pprof", "callgrind"}, "What to write");
-  command.require("--format");
-  command.option("--by", "KEY", options.by,
-                 "own keeps your own frames; line adds lines; activity, process, thread or task adds a first "
-                 "frame. May repeat");
+  command.choice("--format", "FORMAT", options.format,
+                 {"svg", "firefox", "speedscope", "pprof", "folded", "callgrind"},
+                 "What to write (default: what the name after -o says)");
+  command.option(
+      "--by", "KEY", options.by,
+      "own keeps your own frames; line adds lines; activity, and in folded stacks process, thread or task, "
+      "adds a first frame. May repeat");
+  command.option("--base", "OLD", options.base,
+                 "For svg: colour the graph by what changed since this profile");
   command.option("-o,--output", "OUT", options.output, "Where to write (default: standard output)");
   options.input.add_to(command);
+  command.example("hotline export -o flames.svg", "a picture for a pull request");
+  command.example("hotline export -o profile.json.gz", "a file for the Firefox Profiler");
   command.example("hotline export --format folded --by line", "one line for each stack, with source lines");
-  command.example("hotline export --format pprof -o cpu.pb.gz", "a file for 'go tool pprof'");
+  command.example("hotline export -o cpu.pb.gz", "a file for 'go tool pprof'");
   command.on_run([&options] { return run_export(options); });
 }
 

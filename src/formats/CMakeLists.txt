@@ -2,10 +2,14 @@ hotline_library(formats
   format_callgrind
   format_codexl
   format_counts
+  format_cpuprofile
   format_folded
-  format_frozen
-  format_pprof
+  format_jfr
   format_perf_data
+  format_perf_script
+  format_pprof
   format_recording
+  format_svg
+  format_viewers
   format_watcom
 )

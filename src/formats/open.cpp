@@ -2,14 +2,20 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/callgrind/read.h"
 #include "formats/codexl/codexl.h"
 #include "formats/common/gzip.h"
 #include "formats/counts/reader.h"
+#include "formats/cpuprofile/read.h"
 #include "formats/folded/read.h"
 #include "formats/frozen/replay.h"
+#include "formats/jfr/read.h"
 #include "formats/perf_data/perf_data.h"
+#include "formats/perf_script/read.h"
 #include "formats/pprof/read.h"
 #include "formats/recording/recording_format.h"
 #include "formats/watcom/read.h"
@@ -20,23 +26,30 @@ namespace {
 
 // The first that recognises a file reads it, so those without a magic number come last.
 const Format* const kFormats[] = {
-    &kRecordingFormat,  //
-    &kPerfDataFormat,   //
-    &kCountsFormat,     //
-    &kFrozenFormat,     //
-    &kCodeXlFormat,     //
-    &kWatcomFormat,     //
-    &kPprofFormat,      //
-    &kFoldedFormat,     //
+    &kRecordingFormat,   //
+    &kPerfDataFormat,    //
+    &kJfrFormat,         //
+    &kCountsFormat,      //
+    &kCodeXlFormat,      //
+    &kWatcomFormat,      //
+    &kPprofFormat,       //
+    &kCpuProfileFormat,  //
+    &kCallgrindFormat,   //
+    &kPerfScriptFormat,  //
+    &kFoldedFormat,      //
 };
 
 const Format& format_of(const Input& input) {
   if (input.bytes().empty()) fail("the file is empty");
-  std::string known;
   for (const Format* format : kFormats) {
     if (format->recognises(input.bytes())) return *format;
-    known.append(known.empty() ? "" : ", ").append(format->name);
   }
+  std::vector<const Format*> listed(std::begin(kFormats), std::end(kFormats));
+  std::stable_partition(listed.begin(), listed.end(), [](const Format* format) {
+    return format != &kCountsFormat && format != &kCodeXlFormat && format != &kWatcomFormat;
+  });
+  std::string known;
+  for (const Format* format : listed) known.append(known.empty() ? "" : ", ").append(format->name);
   fail("unknown format; Hotline reads {}", known);
 }
 

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "base/error.h"
+#include "profile/call_costs.h"
 #include "profile/labels.h"
 #include "profile/tree_edges.h"
 #include "report/known_names.h"
@@ -275,6 +276,9 @@ Selection select_samples(Profile profile, const Filter& filter) {
              !tasks[index_of(sample.task)] || outside_range(sample);
     });
   }
+  // What a call cost cannot be split by a filter.
+  if (selection.filtered)
+    std::erase_if(profile.measures, [](const Measure& each) { return each.name == kCallsMeasure; });
   std::erase_if(profile.losses, outside_range);
   std::erase_if(profile.marks, [&](const Mark& mark) {
     return outside_range(mark) || (mark.thread != ThreadId::none && !threads[index_of(mark.thread)]);

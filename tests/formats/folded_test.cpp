@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <rapidcheck.h>
 
-#include "base/error.h"
 #include "fixtures.h"
 #include "formats/pprof/write.h"
 #include "profile/builder.h"
@@ -107,10 +106,6 @@ TEST(Folded, ADifferentialFileGivesItsSecondCounts) {
   EXPECT_EQ(reread("main 1 2\nmain;a 3 5\nmain;b 4 0\n"), "main 2\nmain;a 5\n");
   EXPECT_EQ(reread("main;step 1 5\nmain;step 2 6\nmain;wait 7\n"),
             "main;step 1 5\nmain;step 2 6\nmain;wait 7\n");
-}
-
-TEST(Folded, ACallgrindFileIsNotTakenForIt) {
-  EXPECT_THROW(open_bytes("# callgrind format\nevents: samples\nsummary: 7\nfn=f\n3 4\n5 3\n"), Error);
 }
 
 TEST(Folded, LimitsAreDamageThatKeepsWhatCameBefore) {

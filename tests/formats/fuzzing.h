@@ -5,6 +5,9 @@
 #include "formats/common/format.h"
 #include "formats/folded/write.h"
 #include "formats/pprof/write.h"
+#include "formats/svg/write.h"
+#include "formats/viewers/firefox.h"
+#include "formats/viewers/speedscope.h"
 
 namespace hotline::testing {
 
@@ -25,7 +28,10 @@ inline void fuzz_format(const Format& format, Bytes bytes) try {
   const TextSink nowhere = [](std::string_view /*text*/) {};
   write_folded(profile, {.lines = true, .thread = true}, nowhere);
   write_pprof(profile);
+  write_svg(profile, {.lines = true}, nowhere);
   write_callgrind(profile, nowhere);
+  write_firefox(profile, nowhere);
+  write_speedscope(profile, true, nowhere);
 } catch (const Error&) {
 }
 

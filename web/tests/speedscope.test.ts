@@ -15,7 +15,7 @@ test("speedscope shows the same totals for every export", async () => {
   writeFileSync(input, stacks);
   const browser = await launchBrowser();
   try {
-    for (const format of ["folded", "pprof", "callgrind"]) {
+    for (const format of ["folded", "pprof", "callgrind", "speedscope"]) {
       const exported = join(folder, `export-${format}`);
       hotline(["export", input, "--format", format, "-o", exported]);
       const page = await browser.newPage();

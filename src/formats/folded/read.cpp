@@ -9,39 +9,17 @@
 #include <cmath>
 #include <optional>
 
-#include "base/encoding.h"
+#include "base/error.h"
 #include "formats/common/imported.h"
+#include "formats/common/lines.h"
 #include "profile/outcome.h"
 #include "profile/weight.h"
 
 namespace hotline {
 namespace {
 
-constexpr size_t kBytesThatDecide = size_t{1} << 20;
 constexpr size_t kMostTitleLines = 10;
 constexpr std::string_view kBlanks = " \t";
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
-
-// Calls `visit(line, number)` for each line that is not blank. Lines end in LF, CRLF or CR.
-template <typename Visit>
-void for_each_line(std::string_view text, Visit&& visit) {
-  size_t number = 0;
-  for (size_t start = 0, feed = text.find('\n'); start < text.size();) {
-    if (feed < start) feed = text.find('\n', start);
-    std::string_view line = text.substr(start, feed - start);
-    line = line.substr(0, line.find('\r'));
-    start += line.size();
-    start += text.substr(start).starts_with("\r\n") ? 2 : 1;
-    ++number;
-    // Files that were joined with `cat` have a mark in mid-text too.
-    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-    if (line = trimmed(line); !line.empty()) visit(line, number);
-  }
-}
 
 struct StackLine {
   std::string_view frames;
@@ -69,10 +47,7 @@ std::optional<StackLine> parse_line(std::string_view line) {
 // Prose and source code also have lines that end in a number, so one such line is not enough.
 bool is_folded(Bytes bytes) {
   std::string storage;
-  const std::string_view text = decoded_text(bytes.first(std::min(bytes.size(), kBytesThatDecide)), storage);
-  if (text.substr(0, 256).find('\0') != std::string_view::npos) return false;
-  // Its lines end in numbers too.
-  if (text.starts_with("# callgrind format")) return false;
+  const std::string_view text = text_that_decides(bytes, storage);
   size_t stacks = 0;
   size_t others = 0;
   bool saw_frames = false;

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/call_costs.h"
 #include "profile/labels.h"
 #include "report/known_names.h"
 #include "runtimes/all_traits.h"
@@ -95,7 +96,8 @@ class Grouper {
 
 std::vector<Row> frame_rows(const Profile& profile, Key key) {
   Grouping grouping = group_frames(profile, key);
-  const std::vector<Cost> costs = tally(profile, grouping.locations, grouping.rows.size());
+  std::vector<Cost> costs = tally(profile, grouping.locations, grouping.rows.size());
+  if (key == Key::function || key == Key::line) add_call_costs(profile, grouping.locations, costs);
   for (RowId row = 0; row < costs.size(); ++row) grouping.rows[row].cost = costs[row];
   if (key == Key::function && !profile.call_counts.empty()) {
     const std::vector<uint64_t> calls = calls_of_functions(profile);

@@ -4,6 +4,7 @@
 
 #include "base/byte_reader.h"
 #include "base/encoding.h"
+#include "base/script_url.h"
 
 namespace hotline::jitmap {
 namespace {
@@ -88,13 +89,6 @@ std::vector<LineEntry> read_sound_entries(Bytes record, Address start, uint64_t 
     return {};
   }
   return {};
-}
-
-// Node knows an ES module by its URL.
-std::string path_of_script(std::string_view name) {
-  constexpr std::string_view kScheme = "file://";
-  if (!name.starts_with(kScheme)) return std::string(name);
-  return percent_decoded(name.substr(0, name.find_first_of("?#")).substr(kScheme.size()));
 }
 
 }  // namespace

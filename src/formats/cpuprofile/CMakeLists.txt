@@ -1,0 +1,1 @@
+hotline_library(format_cpuprofile format_common nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+hotline_library(format_jfr format_common java)

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+
+#include "formats/jfr/constants.h"
+
+namespace hotline::jfr {
+
+// What --event chooses among. Without it, the first that has samples is shown.
+enum class Track : uint8_t { cpu, cpu_time, wall, native, alloc, alloc_tlab, live, malloc, lock, park, wait };
+
+struct TrackSamples {
+  std::string_view name;
+  std::string_view unit;
+  std::vector<Sample> samples;
+  std::string event;  // What async-profiler sampled, if it was no clock.
+  Nanoseconds period = 0;
+};
+
+// Gathers the samples of all chunks.
+class EventReader {
+ public:
+  // Of all tracks if `wanted` is empty. The others then get only their first sample, to show that they exist.
+  EventReader(Tables& tables, Nanoseconds start, std::string wanted)
+      : tables_(tables), start_(start), wanted_(std::move(wanted)) {}
+
+  void read(const Chunk& chunk);
+  // Those that have samples.
+  std::vector<TrackSamples> take_tracks();
+  // Of Track::cpu_time.
+  const std::vector<Loss>& losses() const { return losses_; }
+
+ private:
+  struct Layout;
+
+  TrackSamples& track(Track which) { return tracks_[static_cast<size_t>(which)]; }
+  void read_settings(const Chunk& chunk);
+  void apply_setting(const std::string& event, const std::string& name, const std::string& value);
+  void add_sample(const Chunk& chunk, const Layout& layout, const Record& event, Constants& constants);
+
+  Tables& tables_;
+  Nanoseconds start_;
+  std::string wanted_;
+  Process process_;
+  bool execution_is_wall_ = false;  // async-profiler's -e wall, before it had an event for that.
+  bool wall_beside_cpu_ = false;
+  int64_t total_weight_ = 0;
+  std::vector<Loss> losses_;
+  std::array<TrackSamples, 11> tracks_{{{"cpu", "samples"},
+                                        {"cpu-time", "samples"},
+                                        {"wall", "samples"},
+                                        {"native", "samples"},
+                                        {"alloc", "bytes"},
+                                        {"alloc-tlab", "bytes"},
+                                        {"live", "bytes"},
+                                        {"malloc", "bytes"},
+                                        {"lock", "nanoseconds"},
+                                        {"park", "nanoseconds"},
+                                        {"wait", "nanoseconds"}}};
+};
+
+}  // namespace hotline::jfr

@@ -1,0 +1,183 @@
+#include "formats/jfr/types.h"
+
+#include <absl/strings/numbers.h>
+
+#include <algorithm>
+#include <map>
+
+#include "java/names.h"
+
+namespace hotline::jfr {
+namespace {
+
+constexpr int kDeepestNesting = 16;
+constexpr size_t kLongestText = 4096;
+constexpr size_t kMostFields = 256;
+
+enum TextEncoding : uint8_t { kNull, kEmpty, kConstant, kUtf8, kChars, kLatin1 };
+
+void check_nesting(int depth) {
+  if (depth > kDeepestNesting) fail("its types nest deeper than the limit of {}", kDeepestNesting);
+}
+
+// One UTF-16 unit, as modified UTF-8.
+void append_unit(std::string& text, uint16_t unit) {
+  if (unit < 0x80) {
+    text += static_cast<char>(unit);
+    return;
+  }
+  if (unit >= 0x800) text += static_cast<char>(0xe0 | unit >> 12);
+  text += static_cast<char>(unit < 0x800 ? 0xc0 | unit >> 6 : 0x80 | (unit >> 6 & 0x3f));
+  text += static_cast<char>(0x80 | (unit & 0x3f));
+}
+
+void skip_text(Cursor& in) {
+  const uint8_t encoding = in.byte();
+  if (encoding == kConstant) in.number();
+  if (encoding == kUtf8 || encoding == kLatin1) in.take(in.number());
+  for (size_t left = encoding == kChars ? in.count() : 0; left > 0; --left) in.number();
+  if (encoding > kLatin1) fail("a string has the unknown encoding {}", encoding);
+}
+
+Encoding encoding_of(std::string_view name) {
+  if (name == "boolean" || name == "byte") return Encoding::byte;
+  if (name == "char" || name == "short" || name == "int" || name == "long") return Encoding::number;
+  if (name == "float") return Encoding::four_bytes;
+  if (name == "double") return Encoding::eight_bytes;
+  return name == "java.lang.String" ? Encoding::text : Encoding::fields;
+}
+
+uint64_t read_field(Cursor& in, const Field& field, int depth);
+
+uint64_t read_value(Cursor& in, Encoding encoding, const Type& type, int depth) {
+  if (encoding == Encoding::number) return in.number();
+  if (encoding == Encoding::byte) return in.byte();
+  if (encoding == Encoding::text) {
+    skip_text(in);
+  } else if (encoding != Encoding::fields) {
+    in.take(encoding == Encoding::four_bytes ? 4 : 8);
+  } else {
+    check_nesting(depth);
+    // Every value takes a byte, so the work is bounded by the file's size.
+    if (type.fields.empty()) fail("a value is of the type '{}', which has no fields", type.name);
+    for (const Field& field : type.fields) read_field(in, field, depth + 1);
+  }
+  return 0;
+}
+
+inline uint64_t read_field(Cursor& in, const Field& field, int depth) {
+  if (!field.is_array) {
+    return field.encoding == Encoding::number ? in.number()
+                                              : read_value(in, field.encoding, *field.type, depth);
+  }
+  for (size_t left = in.count(); left > 0; --left) read_value(in, field.encoding, *field.type, depth);
+  return 0;
+}
+
+// The metadata is a tree of elements with attributes, as in XML: root, metadata, class, field.
+class MetadataReader {
+ public:
+  MetadataReader(Cursor in, absl::node_hash_map<uint64_t, Type>& types) : in_(in), types_(types) {}
+
+  void read() {
+    for (int skipped = 0; skipped < 3; ++skipped) in_.number();  // Its time, duration and id.
+    for (size_t left = in_.count(); left > 0; --left) strings_.push_back(read_text(in_).spelled);
+    read_element(nullptr, 0);
+  }
+
+ private:
+  std::string_view string() {
+    const uint64_t index = in_.number();
+    if (index >= strings_.size()) fail("the metadata lacks its string {}", index);
+    return strings_[index];
+  }
+
+  Type& type_numbered(std::string_view text) {
+    int64_t id = 0;
+    if (!absl::SimpleAtoi(std::string(text), &id)) fail("a type's id is '{}'", text);
+    Type& type = types_[id];
+    type.id = id;
+    return type;
+  }
+
+  void read_element(Type* parent, int depth) {
+    check_nesting(depth);
+    const std::string_view element = string();
+    std::map<std::string_view, std::string_view> attributes;
+    for (size_t left = in_.count(); left > 0; --left) {
+      const std::string_view name = string();
+      attributes[name] = string();
+    }
+    Type* type = element == "class" ? &type_numbered(attributes["id"]) : nullptr;
+    if (type != nullptr) {
+      type->name = attributes["name"];
+      type->encoding = encoding_of(type->name);
+    } else if (element == "field" && parent != nullptr) {
+      if (parent->fields.size() == kMostFields)
+        fail("a type has more than the limit of {} fields", kMostFields);
+      parent->fields.push_back({.name = std::string(attributes["name"]),
+                                .type = &type_numbered(attributes["class"]),
+                                .is_constant = attributes["constantPool"] == "true",
+                                .is_array = attributes["dimension"] == "1"});
+    }
+    for (size_t left = in_.count(); left > 0; --left) read_element(type, depth + 1);
+  }
+
+  Cursor in_;
+  absl::node_hash_map<uint64_t, Type>& types_;
+  std::vector<std::string> strings_;
+};
+
+}  // namespace
+
+size_t Type::field(std::string_view wanted) const {
+  const auto found = std::ranges::find(fields, wanted, &Field::name);
+  return found == fields.end() ? kNoField : found - fields.begin();
+}
+
+Types::Types(Cursor metadata) {
+  MetadataReader(metadata, types_).read();
+  for (auto& [id, type] : types_) {
+    for (Field& field : type.fields)
+      field.encoding = field.is_constant ? Encoding::number : field.type->encoding;
+  }
+}
+
+const Type* Types::find(uint64_t id) const {
+  const auto found = types_.find(id);
+  return found == types_.end() ? nullptr : &found->second;
+}
+
+const Type* Types::find(std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(types_, [&](const auto& entry) { return entry.second.name == name; });
+  return found == types_.end() ? nullptr : &found->second;
+}
+
+Text read_text(Cursor& in) {
+  Cursor value = in;
+  skip_text(in);
+  const uint8_t encoding = value.byte();
+  if (encoding == kConstant) return {.constant = value.number()};
+  if (encoding < kUtf8) return {};
+  const size_t length = std::min(value.count(), kLongestText);
+  std::string text;
+  if (encoding == kUtf8) text = as_text(value.take(length));
+  for (size_t i = 0; encoding != kUtf8 && i < length; ++i)
+    append_unit(text, encoding == kChars ? value.number() : value.byte());
+  return {java::from_modified_utf8(text)};
+}
+
+void skip_value(Cursor& in, const Type& type) { read_value(in, type.encoding, type, 0); }
+
+void Record::read(Cursor& in, const Type& type) {
+  type_ = &type;
+  slots_.resize(type.fields.size());
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    slots_[i].start = in.position();
+    slots_[i].number = read_field(in, type.fields[i], 0);
+  }
+  end_ = in.position();
+}
+
+}  // namespace hotline::jfr

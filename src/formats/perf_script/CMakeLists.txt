@@ -1,0 +1,1 @@
+hotline_library(format_perf_script format_common)

@@ -1,0 +1,1 @@
+hotline_library(format_svg format_common PkgConfig::icu-uc)

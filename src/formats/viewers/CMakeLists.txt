@@ -1,0 +1,1 @@
+hotline_library(format_viewers format_common nlohmann_json::nlohmann_json)

@@ -1,0 +1,7 @@
+#include "formats/cpuprofile/read.h"
+#include "fuzzing.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  hotline::testing::fuzz_format(hotline::kCpuProfileFormat, {data, size});
+  return 0;
+}

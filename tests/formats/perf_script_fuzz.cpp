@@ -1,0 +1,7 @@
+#include "formats/perf_script/read.h"
+#include "fuzzing.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  hotline::testing::fuzz_format(hotline::kPerfScriptFormat, {data, size});
+  return 0;
+}
