@@ -1,6 +1,7 @@
 #include "capture/capture.h"
 
 #include <algorithm>
+#include <future>
 
 #include "base/error.h"
 #include "base/prefetch.h"
@@ -106,8 +107,11 @@ void Capture::start(BackEnd back_end) {
   if (back_end == BackEnd::bpf && options_.event.type == PERF_TYPE_TRACEPOINT)
     fail("tracepoints need --capture perf");
 
+  // Meanwhile, since the machine's first perf event waits some ten milliseconds for all CPUs.
+  std::future<std::unique_ptr<BpfSampler>> loading;
+  if (back_end == BackEnd::bpf) loading = std::async([&] { return std::make_unique<BpfSampler>(subject_); });
   const auto permission = perf_permission(options_, back_end == BackEnd::ptrace);
-  if (back_end == BackEnd::bpf) bpf_ = std::make_unique<BpfSampler>(subject_);
+  if (loading.valid()) bpf_ = loading.get();
   if (permission && (back_end != BackEnd::ptrace || EventSet::suits(subject_))) {
     const PerfOptions perf{.event = options_.event,
                            .samples = back_end == BackEnd::bpf    ? PerfOptions::Samples::through_bpf

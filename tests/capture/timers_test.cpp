@@ -43,7 +43,7 @@ TEST(TimerLedger, EveryNanosecondIsSampledWithheldOrLeftOver) {
     UnsampledTotals totals;
     std::map<std::tuple<uint32_t, int, size_t>, Nanoseconds> timers;
     double withheld = 0;
-    Nanoseconds now = 1;
+    Nanoseconds now = kSecond;
     for (uint32_t run = 0; run < 500; ++run) {
       TimerLedger::Moment at{static_cast<int>(random() % 3), 1, static_cast<uint32_t>(1 + random() % 5), now};
       ledger.switched_in(at);
@@ -56,7 +56,8 @@ TEST(TimerLedger, EveryNanosecondIsSampledWithheldOrLeftOver) {
       }
       timer += now - std::exchange(at.time, now);
       ledger.switched_out(at, totals);
-      if (run % 20 == 0) dither.begin_next_turn(now += kMicrosecond);
+      if (run % 20 == 0) dither.begin_next_turn(now + kMicrosecond);
+      now += 10 * kMicrosecond;
     }
     ledger.finish(now, totals);
     double left_over = 0;

@@ -102,6 +102,13 @@ TEST_P(ShortLives, OfProcesses) {
   EXPECT_GT(read_profile().processes.size(), 150) << "each has its own time";
 }
 
+// Where parent and child follow each other on a CPU, the kernel would swap their timers.
+TEST_P(ShortLives, OnOneCpu) {
+  ASSERT_EQ(try_record({"--", "taskset", "1", "sh", "-c", program("brief_lives") + " forks; exit"}).status,
+            0);
+  expect_all_the_time(Stacks(file()));
+}
+
 TEST_P(ShortLives, Attached) {
   for (const char* mode : {"threads", "forks"})
     expect_all_the_time(record_attached({program("brief_lives"), mode}, {}));

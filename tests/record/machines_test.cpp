@@ -37,14 +37,8 @@ INSTANTIATE_TEST_SUITE_P(, Machines,
 
 TEST_P(Machines, OlderKernels) {
   const std::string split = program("split");
-  for (const char* version : {"510", "515", "601"})
+  for (const char* version : {"510", "515"})
     expect_split(run(record_command({"-F", "3000", "--", split, "0.15"}), on_machine({{"LINUX", version}})));
-}
-
-TEST_P(Machines, AParentKeepsItsSamplesOnAnOlderKernelToo) {
-  ASSERT_EQ(
-      run(record_command({"--", program("brief_lives"), "forks"}), on_machine({{"LINUX", "601"}})).status, 0);
-  EXPECT_NEAR(Stacks(file()).count("main;steady"), 300, 120) << Stacks(file());
 }
 
 TEST_P(Machines, ManyMoreCpusPossibleThanOnline) {

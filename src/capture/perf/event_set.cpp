@@ -65,7 +65,7 @@ EventSet::EventSet(const PerfOptions& options, const Subject& subject)
     attributes.type = PERF_TYPE_SOFTWARE;
     attributes.config = PERF_COUNT_SW_DUMMY;
     attributes.sample_period = 0;
-    open_on_each_cpu(others_, attributes, kAnyProcess, true);
+    open_on_each_cpu(machine_followers_, attributes, kAnyProcess, true);
   }
   if (subject.held_child == 0) {
     attach(subject);
@@ -84,7 +84,7 @@ void EventSet::choose_layout(const Subject& subject) {
   if (!options_.event.is_clock() || options_.samples == Samples::none) return;
   if (cgroup_ || options_.family != nullptr) {
     timers_.resize(4);
-  } else if (4 * followers <= few && cpus_.size() <= kMostCpusForThreadTurns) {
+  } else if (3 * followers <= few && cpus_.size() <= kMostCpusForThreadTurns) {
     timers_.resize(2);
   }
   dither_.emplace(options_.event.period, std::max<size_t>(timers_.size(), 1), std::random_device()());
@@ -135,9 +135,6 @@ perf_event_attr EventSet::follower() const {
   attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
   attributes.build_id = features_.build_id;
   attributes.context_switch = options_.switches || times_threads();
-  // At a switch between relatives the kernel swaps their events, and a child then ends with its parent's
-  // timer. Asking for each thread's own count is what forbids that.
-  if (times_threads() && features_.thread_counts) attributes.sample_type |= PERF_SAMPLE_READ;
   if (!timers_.empty() || options_.samples == Samples::none) return attributes;
   return sampling(attributes, dither_ ? dither_->period(0) : options_.event.period);
 }
@@ -189,10 +186,6 @@ bool EventSet::open_on_thread(uint32_t tid) {
   if (hears_machine_) {
     const perf_event_attr attributes = dither_ ? common() : sampling(common(), options_.event.period);
     return open_one(followers_, attributes, target, nullptr, true);
-  }
-  if (times_threads() && !features_.thread_counts && !timers_.empty()) {
-    // One event that is not inherited keeps at least this thread from swapping with its children.
-    others_.push_back(open_perf_event(PerfFeatures::idle_event(), target, -1));
   }
   return open_on_each_cpu(followers_, follower(), target, true) && (!times_threads() || open_timers(target));
 }
@@ -264,7 +257,7 @@ void EventSet::begin_next_turn() {
 void EventSet::stop() {
   if (!timers_.empty()) switch_all(timers_[dither_->current()], PERF_EVENT_IOC_DISABLE);
   switch_all(followers_, PERF_EVENT_IOC_DISABLE);
-  switch_all(others_, PERF_EVENT_IOC_DISABLE);
+  switch_all(machine_followers_, PERF_EVENT_IOC_DISABLE);
 }
 
 EventSet::Totals EventSet::read(const Events& events) {

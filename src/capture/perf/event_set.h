@@ -95,7 +95,7 @@ class EventSet {
   std::vector<PerfRing> rings_;
   Events followers_;
   std::vector<Events> timers_;
-  Events others_;
+  Events machine_followers_;
   Totals retired_;  // Of earlier cgroups.
 };
 

@@ -112,9 +112,6 @@ PerfFeatures PerfFeatures::probe() {
   attributes.build_id = 0;
   attributes.read_format = PERF_FORMAT_LOST;
   features.lost_count = is_taken();
-  attributes.inherit = 1;
-  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
-  features.thread_counts = is_taken();
   return features;
 }
 

@@ -34,9 +34,8 @@ struct PerfFeatures {
   // One that does nothing, and that anyone may open who may open any.
   static perf_event_attr idle_event();
 
-  bool build_id = false;       // Linux 5.12
-  bool lost_count = false;     // 6.0
-  bool thread_counts = false;  // 6.12: PERF_SAMPLE_READ on inherited events.
+  bool build_id = false;    // Linux 5.12
+  bool lost_count = false;  // 6.0
 };
 
 // Whether we may sample `event` at all, and whether in the kernel too. Throws the cause and the remedy.

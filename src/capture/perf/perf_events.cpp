@@ -12,12 +12,12 @@ constexpr Nanoseconds kBusyDrain = 10 * kMillisecond;
 constexpr Nanoseconds kQuietDrain = 250 * kMillisecond;
 constexpr Nanoseconds kShortestTurn = 20 * kMillisecond;
 
-// The CPU time that `action` takes us, times 200: waiting that long keeps it to half a percent.
+// The time that `action` takes, times 200: waiting that long keeps it to half a percent.
 template <typename Action>
-Nanoseconds rest_after(Action action) {
-  const Nanoseconds start = clock_now(CLOCK_THREAD_CPUTIME_ID);
+Nanoseconds rest_after(Action action, clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
+  const Nanoseconds start = clock_now(clock);
   action();
-  return 200 * (clock_now(CLOCK_THREAD_CPUTIME_ID) - start);
+  return 200 * (clock_now(clock) - start);
 }
 
 void announce(uint32_t pid, Nanoseconds time, EventSink& sink) {
@@ -65,6 +65,7 @@ void PerfEvents::deliver(const PendingRecord& record, EventSink& sink) {
     return;
   }
   watch_for_setuid(*event);
+  if (ledger_) swap_guard_.on_event(*event);
   sink.on_event(parser_.time_of(record.bytes), *event);
 }
 
@@ -112,6 +113,8 @@ void PerfEvents::release(EventSink& sink) {
     }
     ring.release();
   }
+  // A recorder that is this short of CPU could be kept waiting in mid-change, with both timers on, or none.
+  if (has_new_losses_ && turn_may_end_ != 0) plan_turn(kSecond);
   report_losses(sink);
   if (ledger_) poll_hidden(sink);
   if (stopped_at_ != 0) {
@@ -166,11 +169,15 @@ void PerfEvents::take_turn() {
   const Nanoseconds now = kernel_now();
   if (dither_ == nullptr || dither_->timers() == 1 || now < turn_may_end_) return;
   // The first turn begins at the first drain, which comes before a command's exec starts its timer.
-  const Nanoseconds rest = turn_may_end_ == 0 ? 0 : rest_after([&] { events_.begin_next_turn(); });
+  const Nanoseconds rest =
+      turn_may_end_ == 0 ? 0 : rest_after([&] { events_.begin_next_turn(); }, CLOCK_MONOTONIC);
   // Where we would not wake so often anyway, a turn is a sixteenth of the recording so far.
   const Nanoseconds grown = std::min((now - start_) / 16, usual_drain());
-  const Nanoseconds length = std::max({kShortestTurn, 20 * dither_->nominal(), grown, rest});
-  turn_may_end_ = now + dither_->draw_length(length);
+  plan_turn(std::max({kShortestTurn, 20 * dither_->nominal(), grown, rest}));
+}
+
+void PerfEvents::plan_turn(Nanoseconds length) {
+  turn_may_end_ = kernel_now() + dither_->draw_length(length);
   turn_must_end_ = turn_may_end_ + length / 2;
 }
 

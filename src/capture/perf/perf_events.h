@@ -5,6 +5,7 @@
 #include "capture/perf/event_set.h"
 #include "capture/perf/hidden_processes.h"
 #include "capture/perf/records.h"
+#include "capture/perf/swap_guard.h"
 #include "capture/perf/timer_ledger.h"
 #include "capture/source.h"
 
@@ -44,6 +45,7 @@ class PerfEvents final : public Source {
   void take_in_newcomers(EventSink& sink);
   void poll_hidden(EventSink& sink);
   void take_turn();
+  void plan_turn(Nanoseconds length);
   Nanoseconds usual_drain() const;
 
   PerfOptions options_;
@@ -53,6 +55,7 @@ class PerfEvents final : public Source {
   PeriodDither* dither_ = events_.dither();
   PerfRecordParser parser_{events_.record_layout()};
   std::optional<TimerLedger> ledger_;
+  SwapGuard swap_guard_;
   Nanoseconds collected_until_ = 0;
   Nanoseconds turn_may_end_ = 0;
   Nanoseconds turn_must_end_ = UINT64_MAX;

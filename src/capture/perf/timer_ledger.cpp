@@ -7,11 +7,17 @@ namespace hotline {
 TimerLedger::TimerLedger(const PeriodDither& dither, std::string why_withheld, Nanoseconds start)
     : dither_(dither), why_withheld_(std::move(why_withheld)), start_(start) {}
 
-void TimerLedger::switched_in(const Moment& moment) { cpus_[moment.cpu] = moment; }
+void TimerLedger::switched_in(const Moment& moment) {
+  constexpr Nanoseconds kLongestSwitch = 5 * kMicrosecond;
+  Moment& running = cpus_[moment.cpu];
+  // A switch from one of our threads to another is their time too.
+  const Nanoseconds since = moment.time - running.time < kLongestSwitch ? running.time : moment.time;
+  running = {moment.cpu, moment.pid, moment.tid, since};
+}
 
 void TimerLedger::switched_out(const Moment& moment, EventSink& sink) {
   seen(moment, sink);
-  forget(moment.cpu);
+  cpus_[moment.cpu] = {.time = moment.time};
 }
 
 void TimerLedger::seen(const Moment& moment, EventSink& sink) {

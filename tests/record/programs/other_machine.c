@@ -52,8 +52,7 @@ int open(const char* path, int flags, ...) {
 static long open_event(struct perf_event_attr event, long pid, int cpu, long group, long flags) {
   const long version = setting("LINUX", 9999);
   if (setting("PARANOIA", 0) > 2) return refuse(EACCES);
-  if ((version < 512 && event.build_id) || (version < 600 && (event.read_format & PERF_FORMAT_LOST)) ||
-      (version < 612 && event.inherit && (event.sample_type & PERF_SAMPLE_READ))) {
+  if ((version < 512 && event.build_id) || (version < 600 && (event.read_format & PERF_FORMAT_LOST))) {
     return refuse(EINVAL);
   }
   if (cpu >= REAL("sysconf")(_SC_NPROCESSORS_ONLN)) {
