@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "base/x86_64.h"
+
 namespace hotline {
 
 // An address in a running process.
@@ -17,7 +19,5 @@ constexpr uint64_t raw(ElfAddress address) { return static_cast<uint64_t>(addres
 constexpr uint64_t raw(FileOffset offset) { return static_cast<uint64_t>(offset); }
 constexpr ElfAddress operator+(ElfAddress address, uint64_t size) { return ElfAddress{raw(address) + size}; }
 constexpr uint64_t operator-(ElfAddress end, ElfAddress start) { return raw(end) - raw(start); }
-
-inline constexpr uint64_t kPageSize = 4096;
 
 }  // namespace hotline

@@ -1,4 +1,4 @@
-#include "binary/disassembly_x86_64.h"
+#include "binary/disassembly.h"
 
 #include "binary/instruction_x86_64.h"
 

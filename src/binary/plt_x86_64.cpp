@@ -1,13 +1,17 @@
-#include "binary/plt_x86_64.h"
+#include "binary/plt.h"
 
 #include <elf.h>
 
+#include <array>
 #include <map>
 
 #include "base/byte_reader.h"
+#include "binary/instruction_x86_64.h"
 
 namespace hotline {
 namespace {
+
+constexpr std::array kPltSections = {".plt", ".plt.sec", ".plt.got", ".iplt"};
 
 // What the loader will put in each slot of the global offset table.
 using SlotTargets = std::map<uint64_t, PltEntry>;
@@ -32,26 +36,31 @@ void add_slot_targets(const ElfFile& elf, const ElfSection& relocations, SlotTar
   }
 }
 
-// The slot of the stub at the start of `code`. A stub is one of
+// A stub is one of
 //   [endbr64] [mov $index, %r11d] [bnd] jmp *slot(%rip)
 //   endbr64; push $index                                  (the lazy half, where .plt.sec has the other)
-std::optional<uint64_t> slot_of_stub(ByteReader code, Bytes lazy_relocations) {
-  const auto consume = [&](std::string_view opcode, size_t operand_size = 0) {
-    if (!as_text(code.rest()).starts_with(opcode) || code.remaining() < opcode.size() + operand_size)
-      return false;
-    code.skip(opcode.size());
-    return true;
-  };
-  if (consume("\xf3\x0f\x1e\xfa") && consume("\x68", 4)) {
-    const Bytes relocation = slice(lazy_relocations, code.u32() * sizeof(Elf64_Rela), sizeof(Elf64_Rela));
-    return relocation.empty() ? std::nullopt
-                              : std::optional(ByteReader(relocation).read<Elf64_Rela>().r_offset);
+struct Stub {
+  std::optional<uint64_t> slot;
+  size_t size = 16;
+};
+
+Stub read_stub(Bytes code, ElfAddress start, Bytes lazy_relocations) {
+  constexpr size_t kShortSize = 8;  // Only a jump and its padding.
+  DecodedInstruction each(code, 0);
+  if (each.mnemonic() == ZYDIS_MNEMONIC_ENDBR64) {
+    each = {code, each.end()};
+    if (const auto index = each.mnemonic() == ZYDIS_MNEMONIC_PUSH ? each.immediate(0) : std::nullopt) {
+      const Bytes relocation = slice(lazy_relocations, *index * sizeof(Elf64_Rela), sizeof(Elf64_Rela));
+      return relocation.empty() ? Stub{} : Stub{ByteReader(relocation).read<Elf64_Rela>().r_offset};
+    }
   }
-  if (consume("\x41\xbb", 4)) code.skip(4);
-  consume("\xf2");
-  if (!consume("\xff\x25", 4)) return std::nullopt;
-  const auto displacement = code.read<int32_t>();
-  return code.offset() + displacement;
+  if (each.mnemonic() == ZYDIS_MNEMONIC_MOV) each = {code, each.end()};
+  const auto distance = each.displacement(0, ZYDIS_REGISTER_RIP);
+  if (each.mnemonic() != ZYDIS_MNEMONIC_JMP || !distance) return {};
+  Stub stub{raw(start) + each.end() + *distance};
+  const DecodedInstruction next(code, each.end());
+  if (next.mnemonic() == ZYDIS_MNEMONIC_NOP && next.end() == kShortSize) stub.size = kShortSize;
+  return stub;
 }
 
 }  // namespace
@@ -67,14 +76,12 @@ std::vector<PltEntry> read_plt_entries(const ElfFile& elf) {
   for (const std::string_view name : kPltSections) {
     const ElfSection* section = elf.section(name);
     if (section == nullptr) continue;
-    // Stubs take 16 bytes, or 8 if they are only a jump and its padding.
     for (size_t offset = 0, size = 0; offset < section->bytes.size(); offset += size) {
       const Bytes code = section->bytes.subspan(offset);
-      size = as_text(code).starts_with("\xff\x25") && as_text(slice(code, 6, 2)) == "\x66\x90" ? 8 : 16;
       const ElfAddress start = section->address + offset;
-      const auto slot =
-          slot_of_stub(ByteReader(code, std::endian::little, raw(start)), lazy ? lazy->bytes : Bytes{});
-      const auto target = slot ? targets.find(*slot) : targets.end();
+      const Stub stub = read_stub(code, start, lazy ? lazy->bytes : Bytes{});
+      size = stub.size;
+      const auto target = stub.slot ? targets.find(*stub.slot) : targets.end();
       if (target == targets.end()) continue;
       entries.push_back(
           {start, start + std::min(size, code.size()), target->second.name, target->second.resolver});

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "binary/demangle.h"
-#include "binary/plt_x86_64.h"
+#include "binary/plt.h"
 #include "binary/unwind_index.h"
 
 namespace hotline {
@@ -19,31 +19,18 @@ auto alias_merit(const SymbolTable::Symbol& symbol) {
   return std::tuple(symbol.binding != STB_LOCAL, -underscores, -static_cast<int>(name.size()), name);
 }
 
-}  // namespace
-
-std::string SymbolTable::Symbol::display_name() const {
-  constexpr size_t kLongestName = 1 << 16;
-  return demangle({name, strnlen(name, kLongestName)}) + (is_plt_entry ? "@plt" : "");
-}
-
-SymbolTable::SymbolTable(const ElfFile& binary, std::span<const std::shared_ptr<const ElfFile>> debug_files) {
-  add_symbols(binary);
-  for (const auto& file : debug_files) add_symbols(*file);
-  end_unsized_symbols(binary);
-  build_map();
-  add_plt_entries(binary);
-}
-
-void SymbolTable::add_symbols(const ElfFile& file) {
+void add_symbols(const ElfFile& file, std::initializer_list<uint32_t> table_types,
+                 std::vector<SymbolTable::Symbol>& symbols) {
   const ElfHandle elf = file.new_handle();
   const std::vector<ElfSection>& sections = file.sections();
-  for (const uint32_t table_type : {SHT_DYNSYM, SHT_SYMTAB}) {
+  for (const uint32_t table_type : table_types) {
     const auto table = std::find_if(sections.begin(), sections.end(),
                                     [&](const ElfSection& section) { return section.type == table_type; });
     if (table == sections.end() || table->link >= sections.size()) continue;
     const std::string_view names = as_text(sections[table->link].bytes);
     if (!names.ends_with('\0')) continue;
     Elf_Data* data = elf_getdata(elf_getscn(elf.get(), table - sections.begin()), nullptr);
+    symbols.reserve(symbols.size() + table->bytes.size() / sizeof(Elf64_Sym));
     bool has_locals = false;  // They come first.
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
@@ -60,13 +47,35 @@ void SymbolTable::add_symbols(const ElfFile& file) {
       has_locals |= binding == STB_LOCAL && table_type == SHT_SYMTAB;
       // Without local symbols, nothing says where an unsized function ends.
       const uint64_t size = symbol.st_size != 0 ? symbol.st_size : has_locals ? home.size - position : 1;
-      symbols_.push_back({.start = symbol.st_value,
-                          .end = symbol.st_value + size,
-                          .name = &names[symbol.st_name],
-                          .binding = binding,
-                          .has_size = symbol.st_size != 0});
+      symbols.push_back({.start = symbol.st_value,
+                         .end = symbol.st_value + size,
+                         .name = &names[symbol.st_name],
+                         .binding = binding,
+                         .has_size = symbol.st_size != 0});
     }
   }
+}
+
+}  // namespace
+
+std::string SymbolTable::Symbol::display_name() const {
+  constexpr size_t kLongestName = 1 << 16;
+  return demangle({name, strnlen(name, kLongestName)}) + (is_plt_entry ? "@plt" : "");
+}
+
+SymbolTable::SymbolTable(const ElfFile& binary, std::span<const std::shared_ptr<const ElfFile>> debug_files) {
+  add_symbols(binary, {SHT_DYNSYM, SHT_SYMTAB}, symbols_);
+  for (const auto& file : debug_files) add_symbols(*file, {SHT_DYNSYM, SHT_SYMTAB}, symbols_);
+  end_unsized_symbols(binary);
+  build_map();
+  add_plt_entries(binary);
+}
+
+std::vector<SymbolTable::Symbol> SymbolTable::read_fullest(const ElfFile& file) {
+  std::vector<Symbol> symbols;
+  add_symbols(file, {SHT_SYMTAB}, symbols);
+  if (symbols.empty()) add_symbols(file, {SHT_DYNSYM}, symbols);
+  return symbols;
 }
 
 // Assembly often lacks sizes. Such a function ends where any other is known to start, named or not.

@@ -25,10 +25,13 @@ class SymbolTable {
   // `debug_files` have more symbols of `binary`. All must outlive the table.
   SymbolTable(const ElfFile& binary, std::span<const std::shared_ptr<const ElfFile>> debug_files);
 
+  // Those of one file's fullest table, unsorted, with aliases, and with no true end for those that lack a
+  // size.
+  static std::vector<Symbol> read_fullest(const ElfFile& file);
+
   const Symbol* find(ElfAddress address) const;
 
  private:
-  void add_symbols(const ElfFile& file);
   void add_plt_entries(const ElfFile& binary);
   void end_unsized_symbols(const ElfFile& binary);
   void build_map();

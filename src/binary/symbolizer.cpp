@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 #include "binary/dwarf/debug_info.h"
-#include "binary/symbol_table.h"
+#include "binary/merged_functions.h"
+#include "binary/signal_return.h"
 
 namespace hotline {
 namespace {
@@ -22,6 +23,9 @@ struct Symbolizer::State {
   std::vector<std::shared_ptr<const ElfFile>> symbol_files;
   std::optional<dwarf::DebugInfo> debug_info;
   std::optional<SymbolTable> symbols;
+  std::optional<MergedFunctions> merged;
+  // With and without the names of the others that share its code.
+  absl::flat_hash_map<std::shared_ptr<const SiteFunction>, std::shared_ptr<const SiteFunction>> qualified;
   absl::flat_hash_map<const SymbolTable::Symbol*, std::shared_ptr<const SiteFunction>> symbol_functions;
 
   void note_damage(const ElfFile& file, std::string_view cause) {
@@ -81,6 +85,8 @@ struct Symbolizer::State {
       auto function = symbol_function(address);
       if (function) frames.push_back({.function = std::move(function), .kind = FrameKind::native});
     }
+    if (frames.empty() && is_in_signal_return(*binary, address))
+      frames.push_back(named_frame(std::string(kSignalReturnName), FrameKind::native, RuntimeKind::native));
     for (SiteFrame& frame : frames) {
       if (!frame.function && !frame.inlined) frame.function = symbol_function(address);
       if (frame.function) continue;
@@ -90,6 +96,19 @@ struct Symbolizer::State {
       frame.function = unknown.function;
       frame.kind = unknown.kind;
     }
+    if (!frames.empty()) mark_merged(address, frames.back().function);
+  }
+
+  void mark_merged(ElfAddress address, std::shared_ptr<const SiteFunction>& function) {
+    if (!merged) merged.emplace(*binary, symbol_files.empty() ? *binary : *symbol_files.front());
+    if (!merged->has(address)) return;
+    auto& marked = qualified[function];
+    if (!marked) {
+      SiteFunction copy = *function;
+      copy.name += merged->others_at(address, function->name);
+      marked = std::make_shared<const SiteFunction>(std::move(copy));
+    }
+    function = marked;
   }
 };
 

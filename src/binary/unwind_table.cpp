@@ -9,12 +9,10 @@
 
 #include "base/error.h"
 #include "binary/section_content.h"
-#include "binary/untabled_code_x86_64.h"
 
 namespace hotline {
 namespace {
 
-constexpr uint8_t kReturnAddressColumn = 16;
 constexpr size_t kMaxUnwindOperations = 64;
 constexpr size_t kMaxGeneralRules = 1 << 16;
 
@@ -63,7 +61,7 @@ std::optional<int8_t> as_slot(const DwarfExpression& expression) {
 }
 
 std::optional<UnwindRule> simplify(const GeneralUnwindRule& general) {
-  const DwarfExpression& sp = general.registers[kStackPointerColumn];
+  const DwarfExpression& sp = general.registers[static_cast<int>(kStackPointer)];
   const bool sp_is_cfa = sp.empty() || (sp.size() == 1 && sp[0].code == DW_OP_call_frame_cfa);
   if (general.is_signal_frame || !sp_is_cfa || general.cfa.size() != 1 ||
       general.cfa[0].code != DW_OP_bregx || general.cfa[0].first >= kReturnAddressColumn ||
@@ -74,8 +72,8 @@ std::optional<UnwindRule> simplify(const GeneralUnwindRule& general) {
   UnwindRule rule{.kind = UnwindRule::Kind::simple,
                   .cfa_register = static_cast<uint8_t>(general.cfa[0].first),
                   .offset = static_cast<int32_t>(general.cfa[0].second)};
-  for (size_t i = 0; i < kCalleeSavedRegisters.size(); ++i) {
-    const DwarfExpression& saved = general.registers[kCalleeSavedRegisters[i]];
+  for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
+    const DwarfExpression& saved = general.registers[static_cast<int>(kCalleeSaved[i])];
     if (saved.empty()) continue;
     const auto slot = as_slot(saved);
     if (!slot) return std::nullopt;
@@ -103,7 +101,7 @@ class DebugFrames {
     struct Front {
       Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                         .e_type = ET_DYN,
-                        .e_machine = EM_X86_64,
+                        .e_machine = kElfMachine,
                         .e_version = EV_CURRENT,
                         .e_shoff = sizeof(Elf64_Ehdr),
                         .e_ehsize = sizeof(Elf64_Ehdr),
@@ -154,7 +152,7 @@ UnwindTable::~UnwindTable() = default;
 
 UnwindRule UnwindTable::rule(ElfAddress address) {
   const CfiFrame frame = sources_->find(address);
-  if (!frame) return rule_of_untabled_code(*sources_->elf, address);
+  if (!frame) return {};
 
   GeneralUnwindRule general;
   Dwarf_Op* operations = nullptr;

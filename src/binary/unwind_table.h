@@ -9,11 +9,7 @@
 
 namespace hotline {
 
-// In DWARF's numbering: rsp; and rbx, rbp and r12 to r15.
-inline constexpr uint8_t kStackPointerColumn = 7;
-inline constexpr std::array<uint8_t, 6> kCalleeSavedRegisters{3, 6, 12, 13, 14, 15};
-
-// How to get from a frame to its caller. The CFA is the caller's rsp before its call.
+// How to get from a frame to its caller. The CFA is the caller's stack pointer before its call.
 struct UnwindRule {
   enum class Kind : uint8_t {
     none,     // The tables say nothing of this address.
@@ -24,7 +20,7 @@ struct UnwindRule {
 
   Kind kind = Kind::none;
   uint8_t cfa_register = 0;
-  std::array<int8_t, kCalleeSavedRegisters.size()> slots{};  // 0 where the register is unchanged.
+  std::array<int8_t, kCalleeSaved.size()> slots{};  // 0 where the register is unchanged.
   int32_t offset = 0;
 };
 static_assert(sizeof(UnwindRule) == 12);
@@ -40,7 +36,7 @@ using DwarfExpression = std::vector<DwarfOperation>;
 struct GeneralUnwindRule {
   DwarfExpression cfa;
   // By DWARF number, up to the return address. Each gives a value; an empty one leaves the register alone.
-  std::array<DwarfExpression, 17> registers;
+  std::array<DwarfExpression, kRegisterCount> registers;
   bool is_signal_frame = false;
 };
 

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "capture/recipe_program.h"
-#include "capture/x86_64.h"
+#include "capture/registers.h"
 
 namespace hotline {
 

@@ -18,7 +18,6 @@
 #endif
 
 enum {
-  FOLLOW_PAGE = 4096,
   FOLLOW_LONGEST_READ = 64 << 10,
   FOLLOW_MAX_STACK = (1 << 20) + (64 << 10),
   FOLLOW_FARTHEST_TOP = 1 << 30,

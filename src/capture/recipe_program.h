@@ -45,7 +45,7 @@ struct recipe_step {
 };
 
 struct recipe_program {
-  // How much to copy above rsp when it is not on the thread's own stack, whose top alone is known.
+  // How much to copy above sp when it is not on the thread's own stack, whose top alone is known.
   __u64 foreign_stack_bytes;
   __u64 constants[RECIPE_CONSTANTS];
   struct recipe_step steps[RECIPE_MAX_STEPS];

@@ -25,7 +25,7 @@ std::optional<Snapshot> SleeperReader::read_registers(uint32_t pid, uint32_t tid
         makes_known_calls ? wait_kinds_.of(tid, SystemCall::from(snapshot.registers)) : WaitKind::other;
     return snapshot;
   }
-  // "running", or the call's number, its arguments if it is in one, rsp and rip.
+  // "running", or the call's number, its arguments if it is in one, sp and pc.
   const auto text = read_file(fmt::format("/proc/{}/task/{}/syscall", pid, tid));
   if (!text) return errno == EPERM || errno == EACCES ? std::optional(Snapshot{}) : std::nullopt;
   const std::vector<absl::string_view> fields = absl::StrSplit(*text, ' ');
@@ -41,8 +41,8 @@ std::optional<Snapshot> SleeperReader::read_registers(uint32_t pid, uint32_t tid
   // A 32-bit program numbers its calls differently, and only such a one has its stack this low.
   const bool may_be_32_bit = sp <= UINT32_MAX && pc <= UINT32_MAX;
   Snapshot snapshot{.wait = may_be_32_bit ? WaitKind::other : wait_kinds_.of(tid, call)};
-  snapshot.registers.set(Register::rsp, sp);
-  snapshot.registers.set(Register::rip, pc);
+  snapshot.registers.set(kStackPointer, sp);
+  snapshot.registers.set(kProgramCounter, pc);
   return snapshot;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "capture/x86_64.h"
+#include "capture/registers.h"
 
 namespace hotline {
 
@@ -24,14 +24,14 @@ struct Snapshot {
   int64_t weight = 1;
   bool waiting = false;  // Off the CPU.
   WaitKind wait{};
-  // The user-mode registers: none for a kernel thread, and perhaps only rip and rsp for a waiting one.
+  // The user-mode registers: none for a kernel thread, and perhaps only pc and sp for a waiting one.
   Registers registers;
   // What thread-local variables are found from. 0 from `perf`, and for an ordinary user's waiting thread.
   Address thread_pointer = 0;
   bool is_32_bit = false;
   std::span<const Address> kernel_frames;  // Innermost first.
   std::span<const Address> user_frames;    // Likewise, where someone else has already unwound.
-  // The stack from about rsp upward, in several pieces if it has untouched pages; then the recipe's.
+  // The stack from about sp upward, in several pieces if it has untouched pages; then the recipe's.
   std::span<const MemoryPiece> memory;
   bool stack_cut = false;        // The stack goes on past its copy.
   bool callers_missing = false;  // `user_frames` stop short of the root.

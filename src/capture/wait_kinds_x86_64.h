@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/address.h"
-#include "capture/x86_64.h"
+#include "capture/registers.h"
 #include "profile/profile.h"
 
 namespace hotline {

@@ -7,6 +7,8 @@
 
 #include <linux/types.h>
 
+#include "capture/wire_x86_64.h"
+
 enum wire_flag {
   WIRE_STACK_CUT = 1,
   WIRE_FOLLOWED_RECIPE = 2,
@@ -16,8 +18,6 @@ enum wire_flag {
 };
 
 enum {
-  WIRE_REGISTERS = 17,
-  WIRE_SP = 7,
   WIRE_ALL_REGISTERS = (1 << WIRE_REGISTERS) - 1,
   WIRE_MAX_KERNEL_FRAMES = 127,
 };

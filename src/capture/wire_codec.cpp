@@ -4,7 +4,8 @@
 
 namespace hotline {
 
-static_assert(WIRE_REGISTERS == kRegisterCount && WIRE_SP == static_cast<int>(Register::rsp));
+static_assert(WIRE_REGISTERS == kRegisterCount && WIRE_SP == static_cast<int>(kStackPointer));
+static_assert(FOLLOW_PAGE == kPageSize);
 
 wire_header to_wire_header(const Snapshot& snapshot) {
   wire_header header{.time = snapshot.time,

@@ -3,7 +3,6 @@
 #include "binary/debug_files.h"
 #include "unwind/collector.h"
 #include "unwind/dwarf_expression.h"
-#include "unwind/frame_pointer_x86_64.h"
 
 namespace hotline {
 namespace {
@@ -24,9 +23,9 @@ Step arrive_at_caller(Walk& walk, Address return_address, Address caller_sp) {
 
 Step apply_simple_rule(Walk& walk, const UnwindRule& rule) {
   Registers& registers = walk.registers();
-  if (rule.cfa_register == static_cast<uint8_t>(Register::rbp) && !registers.get(Register::rbp))
+  if (rule.cfa_register == static_cast<uint8_t>(kFramePointer) && !registers.get(kFramePointer))
       [[unlikely]] {
-    registers.set_or_forget(Register::rbp, recover_frame_pointer(walk));
+    registers.set_or_forget(kFramePointer, recover_frame_pointer(walk));
   }
   const auto base = registers.get(static_cast<Register>(rule.cfa_register));
   if (!base) return walk.truncate("a register that unwinding needs is not known");
@@ -37,9 +36,9 @@ Step apply_simple_rule(Walk& walk, const UnwindRule& rule) {
 
   for (size_t i = 0; i < rule.slots.size(); ++i) {
     const Address slot = cfa + 8 * rule.slots[i];
-    // Below rsp, an epilogue has popped it already: compilers do not bother to say so.
+    // Below the stack pointer, an epilogue has popped it already: compilers do not bother to say so.
     if (rule.slots[i] == 0 || slot < walk.sp()) continue;
-    registers.set_or_forget(static_cast<Register>(kCalleeSavedRegisters[i]), walk.memory().word(slot));
+    registers.set_or_forget(kCalleeSaved[i], walk.memory().word(slot));
   }
   return arrive_at_caller(walk, *return_address, cfa);
 }
@@ -48,13 +47,13 @@ Step apply_general_rule(Walk& walk, const GeneralUnwindRule& rule) {
   const Registers callee = walk.registers();
   const auto cfa = evaluate(rule.cfa, callee, walk.memory(), std::nullopt);
   Registers caller = callee;
-  caller.set_or_forget(Register::rsp, cfa);
+  caller.set_or_forget(kStackPointer, cfa);
   for (int column = 0; column < kRegisterCount; ++column) {
     if (rule.registers[column].empty()) continue;
     caller.set_or_forget(static_cast<Register>(column),
                          evaluate(rule.registers[column], callee, walk.memory(), cfa));
   }
-  if (!caller.get(Register::rip) || !caller.get(Register::rsp)) {
+  if (!caller.get(kProgramCounter) || !caller.get(kStackPointer)) {
     return cfa ? walk.truncate_unreadable(*cfa) : walk.truncate("an unwind expression cannot be evaluated");
   }
   if (caller.sp() == callee.sp() && caller.pc() == callee.pc()) {
@@ -90,24 +89,35 @@ Step NativeUnwinder::step(Walk& walk) {
                                  : KnownAddress{locate(mapping, walk.code_address())};
   walk.frames().push_back({.location = known.location, .mapping = mapping, .pc = walk.pc(), .sp = walk.sp()});
 
-  switch (known.rule.kind) {
-    case UnwindRule::Kind::simple:
-      return apply_simple_rule(walk, known.rule);
+  if (known.rule.kind == UnwindRule::Kind::simple) [[likely]]
+    return apply_simple_rule(walk, known.rule);
+
+  // Nothing calls the code that a signal handler returns to, so the byte before it is not its own.
+  const bool was_returned_to = !walk.interrupted();
+  const Address pc = walk.pc();
+  const Step step = step_rarely(walk, mapping, known.rule);
+  if (was_returned_to && step == Step::stepped && walk.interrupted())
+    walk.frames().back().location = locate(mapping, pc);
+  return step;
+}
+
+Step NativeUnwinder::step_rarely(Walk& walk, const Mapping* mapping, const UnwindRule& rule) {
+  switch (rule.kind) {
     case UnwindRule::Kind::general:
-      return apply_general_rule(walk, unwind_table_of(*mapping->image)->general_rule(known.rule));
+      return apply_general_rule(walk, unwind_table_of(*mapping->image)->general_rule(rule));
     case UnwindRule::Kind::root:
       return Step::ended;
-    case UnwindRule::Kind::none:
+    default:
       break;
   }
-  // These may well have tables that we cannot see, and then rbp would skip frames.
+  // These may well have tables that we cannot see, and then the frame pointer would skip frames.
   if (mapping == nullptr || mapping->uncertain) return walk.truncate("the code is not known");
   if (mapping->image && !mapping->image->elf) return walk.truncate("the binary could not be read");
   if (mapping->image && is_planted_return_address(walk)) {
     walk.frames().back().location = look_up(*mapping, walk.pc()).location;
     return Step::ended;
   }
-  return step_without_tables(walk);
+  return untabled_.step(walk);
 }
 
 }  // namespace hotline

@@ -3,7 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "binary/unwind_table.h"
-#include "unwind/walk.h"
+#include "unwind/untabled/untabled_steps.h"
 
 namespace hotline {
 
@@ -26,8 +26,10 @@ class NativeUnwinder {
   };
 
   const KnownAddress& look_up(const Mapping& mapping, Address address);
+  Step step_rarely(Walk& walk, const Mapping* mapping, const UnwindRule& rule);
 
   Collector& collector_;
+  UntabledSteps untabled_;
   absl::flat_hash_map<std::pair<uint64_t, uint32_t>, KnownAddress> known_;  // By ELF address and image.
   const Site generated_code_{unknown_frame("generated code")};
   const Site changing_code_{unknown_frame("its mapping changed around this sample")};

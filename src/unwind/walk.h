@@ -68,8 +68,8 @@ class Walk {
   // Moves to a caller. Callee-saved registers stay as they are: restore or forget them.
   void return_to(Address return_address, Address caller_sp) {
     registers_.forget_caller_saved();
-    registers_.set(Register::rip, return_address);
-    registers_.set(Register::rsp, caller_sp);
+    registers_.set(kProgramCounter, return_address);
+    registers_.set(kStackPointer, caller_sp);
     interrupted_ = false;
   }
   // Moves to a frame that a signal interrupted.

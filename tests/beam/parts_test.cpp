@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "runtimes/beam/code/frame_sizes.h"
 #include "runtimes/beam/code/x86_64.h"
 #include "runtimes/beam/terms/names.h"
 #include "runtimes/beam/vm/schedulers.h"
+#include "unwind/code/frame_sizes.h"
 
 namespace hotline::beam {
 namespace {
@@ -69,7 +69,10 @@ void expect_sizes(const std::vector<SizedInstruction>& function, bool has_frame_
     block.insert(block.end(), instruction.bytes.begin(), instruction.bytes.end());
   const size_t end = block.size();
   block.insert(block.end(), data.begin(), data.end());
-  const FrameSizes sizes({.block = block, .end = end, .has_frame_pointer = has_frame_pointer});
+  const FrameSizes sizes({.block = block,
+                          .end = end,
+                          .vm = FrameSizes::VmRules{.tail_call_index = kCodeIndexRegister,
+                                                    .has_frame_pointer = has_frame_pointer}});
   size_t offset = 0;
   for (const auto& [bytes, size_before] : function) {
     EXPECT_EQ(static_cast<int>(sizes.at(offset).value_or(kNone)), size_before) << "at " << offset;

@@ -103,6 +103,13 @@ TEST_F(Jit, MapFollowsReuse) {
   EXPECT_NEAR(stacks.share(";main;run;second"), 64, 8) << stacks;
 }
 
+TEST_F(Jit, ASampleAtTheEdgeOfAFunctionHasItsCaller) {
+  record(toy("brief"));
+  const Stacks stacks = Stacks(profile_).matching(";first");
+  EXPECT_GT(stacks.total(), 30);
+  EXPECT_EQ(stacks.count("^_start;.*;main;run_briefly;first"), stacks.total()) << stacks;
+}
+
 TEST_F(Jit, MapOfAnEarlierProcessIsNotUsed) {
   EXPECT_THAT(record(toy("stale")).err, HasSubstr(".map is not used: an earlier process left it"));
   EXPECT_GT(Stacks(profile_).share(R"(run;\[unknown: generated code\])"), 90);

@@ -15,7 +15,7 @@ INSTANTIATE_TEST_SUITE_P(, AwkwardStacks, ::testing::Values(kBpf, kPerf, kPtrace
 
 TEST_P(AwkwardStacks, SignalHandler) {
   const Stacks stacks = record_mode("signal");
-  EXPECT_GT(stacks.share("^_start;.*;main;in_signal;.*raise;.*;handler;leaf"), 95) << stacks;
+  EXPECT_GT(stacks.share("^_start;.*;main;in_signal;.*raise;.*;__restore_rt;handler;leaf"), 95) << stacks;
 }
 
 const std::string kFromSignalStack =
@@ -101,9 +101,9 @@ TEST_P(AwkwardStacks, FramePointersAlone) {
   EXPECT_EQ(stacks.count("main;two_lines"), 0) << stacks;
 }
 
-TEST_P(AwkwardStacks, NeitherTablesNorFramePointersIsSaid) {
+TEST_P(AwkwardStacks, NeitherTablesNorFramePointers) {
   const Stacks stacks = record_mode("noreturn", {"-g0", "-fno-asynchronous-unwind-tables"});
-  EXPECT_GT(stacks.share(R"(^\[truncated: no unwind table or frame pointer\];leaf)"), 90) << stacks;
+  EXPECT_GT(stacks.share("^_start;.*;main;in_noreturn;never_returns;leaf"), 95) << stacks;
 }
 
 TEST_P(AwkwardStacks, StrippedCodeIsModuleAndOffset) {

@@ -33,6 +33,19 @@ TEST(Symbols, StrippedCodeNeverGetsANeighboursName) {
   EXPECT_EQ(name_at(library, elf->find_symbol("before")->address + 1), "before");
 }
 
+TEST(Symbols, MergedFunctionsBearEachOthersNames) {
+  const Scratch scratch;
+  for (const std::string debug : {"-g0", "-g"}) {
+    const std::string program = scratch.compile(
+        "tests/symbols/programs/twins.c", "twins",
+        {debug, "-fno-inline", "-fno-ipa-icf", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"});
+    const auto elf = ElfFile::open(program);
+    EXPECT_THAT(name_at(program, elf->find_symbol("beta")->address),
+                ::testing::AnyOf("alpha [or beta]", "beta [or alpha]"));
+    EXPECT_EQ(name_at(program, elf->find_symbol("single")->address), "single");
+  }
+}
+
 TEST(Symbols, PiecesAreNamedAsTheirFunction) {
   const Scratch scratch;
   const Places places(scratch, {"-g0"});

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "binary/instruction_x86_64.h"
-#include "unwind/call_x86_64.h"
+#include "unwind/code/instruction.h"
 
 namespace hotline {
 namespace {
@@ -17,11 +17,11 @@ TEST(EndsWithCall, AgreesWithADecoderOnEveryOperand) {
           ZydisDecodedInstruction decoded;
           const bool is_call = ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(x86_64_decoder(), nullptr,
                                                                           bytes.data(), length, &decoded)) &&
-                               decoded.length == length && decoded.mnemonic == ZYDIS_MNEMONIC_CALL &&
-                               decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_NEAR;
+                               decoded.length == length && decoded.mnemonic == ZYDIS_MNEMONIC_CALL;
           std::array<uint8_t, kLongestCall> code{};
           std::copy_n(bytes.begin(), length, code.end() - length);
-          EXPECT_EQ(ends_with_call(code), is_call) << std::hex << +opcode << ' ' << operand << ' ' << length;
+          EXPECT_EQ(call_at_end(code).has_value(), is_call)
+              << std::hex << +opcode << ' ' << operand << ' ' << length;
         }
       }
     }

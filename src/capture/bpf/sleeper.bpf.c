@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 
-// Gives a sleeping thread's registers and kernel frames, without waking it. /proc has only rip and rsp.
+// Gives a sleeping thread's registers and kernel frames, without waking it. /proc has only pc and sp.
 
 #include "capture/bpf/kernel_x86_64.h"
 

@@ -13,32 +13,6 @@ namespace {
 constexpr uint64_t kContextUserDeferred = -640;
 constexpr uint64_t kBranchCounters = 1 << 19;
 
-// By bit of a register mask (arch/x86/include/uapi/asm/perf_regs.h); flags and segments lie between.
-constexpr std::optional<Register> kPerfRegisters[] = {Register::rax,
-                                                      Register::rbx,
-                                                      Register::rcx,
-                                                      Register::rdx,
-                                                      Register::rsi,
-                                                      Register::rdi,
-                                                      Register::rbp,
-                                                      Register::rsp,
-                                                      Register::rip,
-                                                      {},
-                                                      {},
-                                                      {},
-                                                      {},
-                                                      {},
-                                                      {},
-                                                      {},
-                                                      Register::r8,
-                                                      Register::r9,
-                                                      Register::r10,
-                                                      Register::r11,
-                                                      Register::r12,
-                                                      Register::r13,
-                                                      Register::r14,
-                                                      Register::r15};
-
 void skip_counter_values(ByteReader& reader, uint64_t format) {
   const uint64_t count = (format & PERF_FORMAT_GROUP) != 0 ? reader.u64() : 1;
   reader.skip(8 * std::popcount(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));

@@ -6,11 +6,9 @@
 #include <vector>
 
 #include "capture/events.h"
+#include "capture/perf/x86_64.h"
 
 namespace hotline {
-
-// The registers that we ask perf for: all the general ones and rip.
-inline constexpr uint64_t kPerfRegisterMask = 0xff01ff;
 
 // Linux 6.19 can leave the user's part of a call chain to a record of this type, which follows.
 inline constexpr uint32_t kDeferredChainRecord = 22;

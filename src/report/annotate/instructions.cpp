@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "binary/disassembly_x86_64.h"
+#include "binary/disassembly.h"
 #include "binary/symbolizer.h"
 #include "process/root_directory.h"
 #include "report/aggregate/rows.h"

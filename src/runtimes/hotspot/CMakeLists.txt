@@ -1,1 +1,1 @@
-hotline_runtime(hotspot java ${ZYDIS_LIBRARY})
+hotline_runtime(hotspot java)

@@ -31,8 +31,9 @@ Step fail_in(Walk& walk, const Spot& spot) {
 // Nothing if an interpreter frame's bytecode pointer is not in `method`.
 std::optional<int32_t> bytecode_index(Walk& walk, const JavaMethod* method, std::optional<Address> saved) {
   if (method == nullptr) return std::nullopt;
-  if (const auto running = method->index_of(walk.registers().get(Register::r13).value_or(0))) return running;
-  // While the frame is being built, the replay cannot know what will be saved.
+  if (const auto running = method->index_of(walk.registers().get(kBytecodePointer).value_or(0)))
+    return running;
+  // While the frame is being built, looking ahead cannot know what will be saved.
   return saved && !method->is_native() ? method->index_of(*saved) : kNoBytecodeIndex;
 }
 
@@ -108,13 +109,13 @@ FrameStepper::Caller FrameStepper::caller_of_whole_frame(const Walk& walk, uint3
 
 // An adapter moves the return address to make room for arguments. Towards the interpreter it leaves the
 // compiled caller's sp in r13; from the interpreter, only rbp matters.
-FrameStepper::Caller FrameStepper::caller_of_adapter(const Walk& walk, const Replay& end, Caller caller) {
+FrameStepper::Caller FrameStepper::caller_of_adapter(const Walk& walk, const Lookahead& end, Caller caller) {
   caller.sp = is_in_method(caller.pc) ? end.registers().get(Register::r13).value_or(0) : walk.sp();
   return caller;
 }
 
 // A stub that hands an exception to its caller pops the return address, and jumps to the handler.
-std::optional<FrameStepper::Caller> FrameStepper::caller_at_handler(const Path& path, const Replay& end) {
+std::optional<FrameStepper::Caller> FrameStepper::caller_at_handler(const Path& path, const Lookahead& end) {
   const Caller caller{.pc = path.drops_return_address() ? end.word(Register::rsp, -kWord)
                                                         : end.registers().get(path.jump_register),
                       .sp = end.registers().sp(),
@@ -125,7 +126,7 @@ std::optional<FrameStepper::Caller> FrameStepper::caller_at_handler(const Path& 
 Step FrameStepper::step_along_path(Walk& walk, Spot& spot) {
   const BlobHeader& blob = spot.blob->header;
   const std::shared_ptr<const Path> path = code_.path_from(spot, walk.pc());
-  const Replay end(walk.registers(), walk.memory(), path->effects);
+  const Lookahead end(walk.registers(), walk.memory(), path->effects);
   if (path->end == Path::End::none || !end.registers().get(Register::rsp)) return Step::not_mine;
 
   const bool is_whole = path->end == Path::End::call_site;
@@ -201,7 +202,7 @@ Step FrameStepper::step_stub(Walk& walk, Spot& spot) {
   return is_bare ? move_to(walk, bare) : fail_in(walk, spot);
 }
 
-Step FrameStepper::step_interpreter_frame(Walk& walk, const Spot& spot, const Replay& frame) {
+Step FrameStepper::step_interpreter_frame(Walk& walk, const Spot& spot, const Lookahead& frame) {
   const std::optional<Address> method_address = frame.word(Register::rbp, kMethodSlot);
   const std::optional<Address> saved = frame.word(Register::rbp, vm_.layout.bytecode_pointer_slot * kWord);
   const Caller caller{.pc = frame.word(Register::rbp, kWord),
@@ -233,7 +234,7 @@ Step FrameStepper::step_interpreter_frame(Walk& walk, const Spot& spot, const Re
 // The frame has been left, or like Math.sqrt's was never made; or the interpreter has called a
 // subroutine of its own, which is no frame.
 Step FrameStepper::step_without_interpreter_frame(Walk& walk, Spot& spot, const Path& path,
-                                                  const Replay& end) {
+                                                  const Lookahead& end) {
   const Registers& registers = end.registers();
   Caller caller{.pc = end.word(Register::rsp, 0),
                 .sp = registers.get(Register::rsp).value_or(0) + kWord,
@@ -253,7 +254,7 @@ Step FrameStepper::step_interpreted(Walk& walk, Spot& spot) {
   Step step = Step::not_mine;
   if (walk.interrupted() || spot.codelet == nullptr || !spot.codelet->is_returned_to) {
     const std::shared_ptr<const Path> path = code_.path_from(spot, walk.pc());
-    const Replay end(walk.registers(), walk.memory(), path->effects);
+    const Lookahead end(walk.registers(), walk.memory(), path->effects);
     if (path->end == Path::End::memory_jump || path->end == Path::End::leaves_frame) {
       step = step_interpreter_frame(walk, spot, end);
     } else if (path->end != Path::End::none) {
@@ -261,7 +262,7 @@ Step FrameStepper::step_interpreted(Walk& walk, Spot& spot) {
     }
   }
   if (step == Step::not_mine)
-    step = step_interpreter_frame(walk, spot, Replay(walk.registers(), walk.memory(), {}));
+    step = step_interpreter_frame(walk, spot, Lookahead(walk.registers(), walk.memory(), {}));
   if (step != Step::not_mine) return step;
 
   if (walk.interrupted()) push(walk, spot, walk.pc());

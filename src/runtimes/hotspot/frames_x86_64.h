@@ -2,8 +2,12 @@
 
 #include "runtimes/hotspot/code/code_names.h"
 #include "runtimes/hotspot/threads/threads.h"
+#include "unwind/code/lookahead.h"
 
 namespace hotline::hotspot {
+
+// Of the interpreted frame that is running.
+inline constexpr Register kBytecodePointer = Register::r13;
 
 // Steps through the frames of generated code: interpreted, compiled, and stubs.
 class FrameStepper {
@@ -32,15 +36,15 @@ class FrameStepper {
   };
 
   static Caller caller_of_whole_frame(const Walk& walk, uint32_t frame_bytes);
-  Caller caller_of_adapter(const Walk& walk, const Replay& end, Caller caller);
-  std::optional<Caller> caller_at_handler(const Path& path, const Replay& end);
+  Caller caller_of_adapter(const Walk& walk, const Lookahead& end, Caller caller);
+  std::optional<Caller> caller_at_handler(const Path& path, const Lookahead& end);
 
   Step step_interpreted(Walk& walk, Spot& spot);
   Step step_compiled(Walk& walk, Spot& spot);
   Step step_stub(Walk& walk, Spot& spot);
   // Each of these does nothing, and says not_mine, if it finds no caller.
-  Step step_interpreter_frame(Walk& walk, const Spot& spot, const Replay& frame);
-  Step step_without_interpreter_frame(Walk& walk, Spot& spot, const Path& path, const Replay& end);
+  Step step_interpreter_frame(Walk& walk, const Spot& spot, const Lookahead& frame);
+  Step step_without_interpreter_frame(Walk& walk, Spot& spot, const Path& path, const Lookahead& end);
   Step step_along_path(Walk& walk, Spot& spot);
 
   void push(Walk& walk, Spot& spot, Address pc);

@@ -107,8 +107,8 @@ bool Jvm::resume_at_anchor(Walk& walk) {
   if (!code_.heaps().contains(walk.pc())) walk.push(skipped_frames_);
   walk.clear_truncation();
   walk.return_to(pc, anchor->sp);
-  walk.registers().set(Register::rbp, anchor->fp);
-  walk.registers().forget(Register::r13);
+  walk.registers().set(kFramePointer, anchor->fp);
+  walk.registers().forget(kBytecodePointer);
   return true;
 }
 

@@ -137,7 +137,7 @@ class PhpProcess final : public RuntimeProcess {
                 "is not laid out as that version's headers say");
   }
 
-  // JIT code runs in the frame of the execute_ex that jumped to it, unless it has moved rsp. So the step
+  // JIT code runs in the frame of the execute_ex that jumped to it, unless it has moved sp. So the step
   // counts only if it leads to a call through zend_execute_ex, and from there to the root.
   Step step_jit_code(Walk& walk) {
     if (!std::exchange(noted_jit_, true)) {
@@ -148,7 +148,7 @@ class PhpProcess final : public RuntimeProcess {
     }
     Step step = Step::ended;
     if (handlers().interpreter_body() != 0) {
-      walk.registers().set(Register::rip, vm_.bias + handlers().interpreter_body());
+      walk.registers().set(kProgramCounter, vm_.bias + handlers().interpreter_body());
       step = walk.step_native();
     } else {
       walk.push(jit_code_);

@@ -1,6 +1,7 @@
 #include "runtimes/php/x86_64.h"
 
 #include "binary/instruction_x86_64.h"
+#include "unwind/code/instruction.h"
 
 namespace hotline::php {
 
@@ -13,11 +14,8 @@ std::optional<uint64_t> returned_constant(Bytes code) {
 }
 
 bool ends_with_indirect_call(Bytes code) {
-  for (size_t offset = 0; offset < code.size(); ++offset) {
-    const DecodedInstruction call(code, offset);
-    if (call.mnemonic() == ZYDIS_MNEMONIC_CALL && call.end() == code.size() && !call.target()) return true;
-  }
-  return false;
+  const std::optional<MachineInstruction> call = call_at_end(code);
+  return call && !call->distance;
 }
 
 Address target_of_last_call(Bytes code, Address start) {

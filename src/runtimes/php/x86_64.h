@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "capture/x86_64.h"
+#include "capture/registers.h"
 
 namespace hotline::php {
 

@@ -16,18 +16,19 @@ static ERL_NIF_TERM spin_dirty(ErlNifEnv* env, int argc, const ERL_NIF_TERM argv
   return enif_make_uint(env, churn(1000000));
 }
 
-// It has no unwind table, and uses rbp for a purpose of its own.
+// It has no unwind table, uses rbp for a purpose of its own, and has a frame whose size depends on the run.
 void bare_loop(void);
 __asm__(
     ".text\n"
     ".type bare_loop, @function\n"
     "bare_loop:\n"
     "  push %rbp\n"
-    "  push $0\n"
+    "  xor %eax, %eax\n"
+    "  sub %rax, %rsp\n"
     "  mov $400000, %ebp\n"
     "1:dec %ebp\n"
     "  jnz 1b\n"
-    "  pop %rax\n"
+    "  add %rax, %rsp\n"
     "  pop %rbp\n"
     "  ret\n"
     ".size bare_loop, . - bare_loop\n");

@@ -14,13 +14,15 @@ JNIEXPORT jlong JNICALL Java_Mixed_inC(JNIEnv* env, jclass mixed, jlong x) {
   return call_java(env, mixed, spin_in_c(x)) + 1;
 }
 
-// It has neither unwind rules nor a frame pointer.
+// It has neither unwind rules nor a frame pointer, and the size of its frame depends on the run.
 __asm__(
     ".text\n"
     ".globl Java_Mixed_viaBareAssembly\n"
     "Java_Mixed_viaBareAssembly:\n"
     "  push %rbp\n"
     "  xor %ebp, %ebp\n"
+    "  sub %rbp, %rsp\n"
     "  call call_java\n"
+    "  add %rbp, %rsp\n"
     "  pop %rbp\n"
     "  ret\n");

@@ -1,5 +1,5 @@
 // A JIT of one loop. It runs that for equal times as "first", as "second" at the same address, and then
-// moved elsewhere. Usage: toy_jit map|dump|buffered|held|steady|killed|stale|foreign|silent|wait
+// moved elsewhere. Usage: toy_jit map|dump|buffered|held|steady|killed|stale|foreign|silent|wait|brief
 
 #include <signal.h>
 #include <stdint.h>
@@ -52,6 +52,15 @@ __attribute__((noinline)) static void run(char* code) {
   for (const clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;) ((void (*)(long))code)(1000000);
 }
 
+// Most of the time goes to the first and the last instructions.
+__attribute__((noinline)) static void run_briefly(char* code) {
+  fflush(out);
+  for (const clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;) {
+    for (int i = 0; i < 100000; ++i) ((void (*)(long))code)(1);
+  }
+  usleep(300000);  // The code is read from the living process.
+}
+
 int main(int argc, char** argv) {
   const char* mode = argv[argc - 1];
   is_buffered = strcmp(mode, "buffered") == 0 || strcmp(mode, "held") == 0;
@@ -74,6 +83,7 @@ int main(int argc, char** argv) {
   printf("%d %p\n", getpid(), code), fflush(stdout);
   if (strcmp(mode, "wait") == 0) pause();
   if (strcmp(mode, "steady") == 0) fflush(out), puts("ready"), fflush(stdout), ((void (*)(long))code)(0);
+  if (strcmp(mode, "brief") == 0) return run_briefly(code), 0;
 
   run(code);
   if (strcmp(mode, "killed") == 0) {

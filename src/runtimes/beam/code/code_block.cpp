@@ -71,19 +71,24 @@ const Site& CodeBlock::site(const Routine& routine, Address address, bool is_mar
   return sites_.try_emplace(key, std::move(frame)).first->second;
 }
 
+// A frame's slots are left as they are until its first call, and what they hold meanwhile is often an old
+// return address. So the innermost frame must be stepped over by its size, never searched.
 std::optional<uint32_t> CodeBlock::frame_size(const Routine& routine, Address address) {
   const bool is_function = routine.role == Role::function;
   if (!is_function && routine.module != nullptr) return 0;  // A footer only jumps.
   std::optional<FrameSizes>& sizes = details_[&routine].frame_sizes;
   if (!sizes) {
-    sizes.emplace(FrameSizes::Routine{.block = parts_.bytes,
-                                      .block_start = parts_.start,
-                                      .entry = routine.entry,
-                                      .end = routine.end,
-                                      .functions_end = is_function ? parts_.routines.back().start : 0,
-                                      .has_frame_pointer = is_function && parts_.has_frame_pointers});
+    sizes.emplace(FrameSizes::Routine{
+        .block = parts_.bytes,
+        .block_start = parts_.start,
+        .entry = routine.entry,
+        .end = routine.end,
+        .vm = FrameSizes::VmRules{.tail_call_index = kCodeIndexRegister,
+                                  .functions_end = is_function ? parts_.routines.back().start : 0,
+                                  .has_frame_pointer = is_function && parts_.has_frame_pointers}});
   }
-  return sizes->at(address - parts_.start);
+  const int32_t size = sizes->at(address - parts_.start).value_or(-1);
+  return size >= 0 ? std::optional<uint32_t>(size) : std::nullopt;
 }
 
 CodeBlock::Caller CodeBlock::caller(Address return_address) {

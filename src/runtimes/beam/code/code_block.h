@@ -3,8 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
-#include "runtimes/beam/code/frame_sizes.h"
 #include "runtimes/beam/code/x86_64.h"
+#include "unwind/code/frame_sizes.h"
 #include "unwind/walk.h"
 
 namespace hotline::beam {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "binary/instruction_x86_64.h"
-#include "unwind/call_x86_64.h"
+#include "unwind/code/instruction.h"
 
 namespace hotline::beam {
 namespace {
@@ -34,12 +34,7 @@ bool is_on_c_stack(const Registers& registers) {
   return erlang_registers && *erlang_registers - registers.sp() <= kMaxDistance;
 }
 
-bool follows_call(Bytes code, size_t offset) {
-  const Bytes earlier = slice(code, 0, offset);
-  std::array<uint8_t, kLongestCall> last{};
-  std::ranges::copy_backward(earlier.last(std::min(earlier.size(), last.size())), last.end());
-  return ends_with_call(last);
-}
+bool follows_call(Bytes code, size_t offset) { return call_at_end(slice(code, 0, offset)).has_value(); }
 
 std::optional<int64_t> called_offset(Bytes code, size_t offset) {
   const DecodedInstruction call(code, offset - kDirectCallSize);

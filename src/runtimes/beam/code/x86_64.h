@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/bytes.h"
-#include "capture/x86_64.h"
+#include "capture/registers.h"
 
 // The conventions of the JIT's code, as erts/emulator/beam/jit/x86/beam_asm.hpp sets them.
 //
@@ -17,6 +17,9 @@ inline constexpr Register kProcessRegister = Register::r13;
 inline constexpr Register kStackRegister = Register::rsp;
 // The Erlang stack pointer during a light call into C; under +JPperf the frame pointer instead.
 inline constexpr Register kFrameRegister = Register::rbp;
+
+// Indexes the entries of a closure or an export, in a call.
+inline constexpr Register kCodeIndexRegister = Register::r12;
 
 // For an interrupted frame of generated code.
 bool is_on_c_stack(const Registers& registers);

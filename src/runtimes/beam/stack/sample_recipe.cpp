@@ -22,7 +22,7 @@ void find_real_process(Recipe& recipe, const Vm& vm, Variable process, Value sta
   });
 }
 
-// After a light call into C the process's own stack pointer is stale. The true one is in rbp, or
+// After a light call into C the process's own stack pointer is stale. The true one is in kFrameRegister, or
 // among the first registers that C saved: start at the lowest of these that it could be.
 void lower_to_saved_stack_pointer(Recipe& recipe, Variable start, Value heap_top, Value c_stack_top) {
   constexpr int kWords = 10;

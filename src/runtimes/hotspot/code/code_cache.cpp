@@ -1,7 +1,5 @@
 #include "runtimes/hotspot/code/code_cache.h"
 
-#include "unwind/call_x86_64.h"
-
 namespace hotline::hotspot {
 
 // Gives the next.
@@ -93,7 +91,7 @@ bool CodeCache::follows_call(Address pc) {
   }
   return with_code(*spot->blob, [&](const Memory& code) {
     const auto before = code.read<std::array<uint8_t, kLongestCall>>(pc - kLongestCall);
-    return before && ends_with_call(*before);
+    return before && call_at_end(*before);
   });
 }
 

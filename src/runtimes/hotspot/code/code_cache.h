@@ -4,9 +4,9 @@
 #include <absl/container/node_hash_map.h>
 
 #include "runtimes/hotspot/code/compiled_method.h"
-#include "runtimes/hotspot/code/path_x86_64.h"
 #include "runtimes/hotspot/vm/interpreter.h"
 #include "runtimes/hotspot/vm/reuse_clock.h"
+#include "unwind/code/path.h"
 #include "unwind/walk.h"
 
 namespace hotline::hotspot {

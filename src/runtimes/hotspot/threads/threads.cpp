@@ -95,7 +95,8 @@ std::string Threads::find_own_name(const Thread& thread, const Snapshot& snapsho
   int candidates = 0;
   for (Address at = (stack.start + stack.bytes.size()) & -sizeof(Address); at > stack.start;) {
     const Address word = memory.word(at -= sizeof(Address)).value_or(0);
-    if (word < kPageSize || word % sizeof(Address) != 0 || word - stack.start < stack.bytes.size()) continue;
+    if (word <= UINT16_MAX || word % sizeof(Address) != 0 || word - stack.start < stack.bytes.size())
+      continue;
     if (id_of(word) == thread.own_id) {
       // One that has no name keeps something else there, or nothing.
       std::string name = vm_.memory.text(vm_.memory.get(word, vm_.layout.thread.own_name));

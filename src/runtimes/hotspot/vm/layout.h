@@ -121,7 +121,7 @@ struct Layout {
 
   int release;  // 8, 11, 17...
   // What the tables do not say.
-  int bytecode_pointer_slot;  // In an interpreter frame, in words from rbp.
+  int bytecode_pointer_slot;  // In an interpreter frame, in words from the frame pointer.
   uint8_t excluded_bytes;     // See CompressedReader.
 
   CodeHeapLayout heap;

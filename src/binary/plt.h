@@ -1,12 +1,8 @@
 #pragma once
 
-#include <array>
-
 #include "binary/elf_file.h"
 
 namespace hotline {
-
-inline constexpr std::array kPltSections = {".plt", ".plt.sec", ".plt.got", ".iplt"};
 
 // A stub of the procedure linkage table.
 struct PltEntry {
