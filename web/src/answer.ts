@@ -13,6 +13,9 @@ export function answerAmong(rows: Row[], { profile }: Selection, isLines: boolea
     return Math.abs(after - before) * (hasSource ? 4 : 1);
   };
   let [best, most] = [undefined as Place | undefined, -1];
-  for (const row of rows) if (row.place && worth(row) > most) [best, most] = [row.place, worth(row)];
+  for (const row of rows) {
+    const value = row.place ? worth(row) : -1;
+    if (value > most) [best, most] = [row.place, value];
+  }
   return best && (isLines ? best : { ...best, line: -1 });
 }

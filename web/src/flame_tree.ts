@@ -111,6 +111,16 @@ export class FlameTree {
     return nodes.sort((a, b) => total[b] - total[a]);
   }
 
+  /** The heaviest node of one function, or 0. Asked at every click, so it is one plain loop. */
+  widestOf(wanted: number): number {
+    if (this.top !== 0) return this.nodesOf((fn) => fn === wanted)[0] ?? 0;
+    const [{ fn }, { total }] = [this.shape, this.costs];
+    let [widest, most] = [0, 0];
+    for (let node = fn.indexOf(wanted, 1); node > 0; node = fn.indexOf(wanted, node + 1))
+      if (total[node] > most) [widest, most] = [node, total[node]];
+    return widest;
+  }
+
   boxOf(node: number): Box {
     return this.find(this.callers(node).reverse());
   }

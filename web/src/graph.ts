@@ -66,7 +66,7 @@ export class Graph {
     for (const fold of new Set([state.fold, false])) {
       const upright = this.shownOf(this.uprightTrees(fold));
       const tree = state.invert ? new InvertedTree(upright, 0) : upright;
-      const [node] = tree.nodesOf((each) => each === fn);
+      const node = tree.widestOf(fn);
       if (node) return { ...UNZOOMED, fold, ...this.framing(tree.boxOf(node)) };
     }
     return {};
@@ -97,9 +97,7 @@ export class Graph {
     if (state.match === 0 && zoom.fn === fn) return zoom;
     const isFirstMatch = search && !search.functions[fn];
     const node =
-      state.match !== 0 || isFirstMatch
-        ? this.matches[Math.max(state.match - 1, 0)]
-        : this.tree.nodesOf((each) => each === fn)[0];
+      state.match !== 0 || isFirstMatch ? this.matches[Math.max(state.match - 1, 0)] : this.tree.widestOf(fn);
     const box = node ? this.tree.boxOf(node) : undefined;
     return box?.lineage()[zoom.depth] === zoom ? box : undefined;
   }

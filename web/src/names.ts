@@ -23,7 +23,6 @@ function without(name: string, opening: string): string {
 
 /** Ever shorter forms of a name: without template arguments, parameters, and then leading scopes. */
 function* formsOf(name: string): Generator<string> {
-  yield name;
   yield (name = without(name, "<"));
   yield (name = without(name, "(").replace(/ const\b/g, ""));
   let depth = 0;
@@ -64,6 +63,7 @@ export function cut(text: string, room: number): string {
 
 /** The longest form of a function's name that fits `room` pixels. */
 export function shortName(name: string, room: number): string {
+  if (widthOf(name, room) <= room) return name;
   let form = name;
   for (form of formsOf(name)) if (widthOf(form, room) <= room) break;
   return cut(form, room);

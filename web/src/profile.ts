@@ -32,24 +32,21 @@ export class Profile {
     const parents = (this.frameParent = new Int32Array(frames));
     const ends = (this.frameEnd = new Int32Array(frames).fill(frames));
     const nodeOf = new Int32Array(frames);
-    const nodeParent = new Int32Array(nodeFlags.length);
-    const nodeFunction = new Int32Array(nodeFlags.length);
+    const shape = (this.whole = new Shape(nodeFlags, leafStep.length));
     this.frameSite = new Int32Array(frames);
     this.frameSite.set(frameSite, 1);
-    for (let frame = 1, nodeCount = 1; frame < frames; frame++) {
+    for (let frame = 1; frame < frames; frame++) {
       let parent = frame - 1;
       for (let rise = frameRise[frame - 1]; rise > 0; rise--, parent = parents[parent]) ends[parent] = frame;
       parents[frame] = parent;
-      const node = (nodeOf[frame] = nodeCount - frameFold[frame - 1]);
-      if (node < nodeCount) continue;
-      nodeCount++;
-      nodeParent[node] = nodeOf[parent];
-      nodeFunction[node] = siteFunction[frameSite[frame - 1]];
+      const fold = frameFold[frame - 1];
+      nodeOf[frame] = fold
+        ? shape.size - fold
+        : shape.add(nodeOf[parent], siteFunction[frameSite[frame - 1]]);
     }
-    let frame = 0;
-    this.leafFrame = leafStep.map((step) => (frame += step));
-    const leafNode = this.leafFrame.map((innermost) => nodeOf[innermost]);
-    this.whole = new Shape(nodeParent, nodeFunction, nodeFlags, leafNode);
+    this.leafFrame = new Int32Array(leafStep.length);
+    for (let leaf = 0, frame = 0; leaf < leafStep.length; leaf++)
+      shape.leafNode[leaf] = nodeOf[(this.leafFrame[leaf] = frame += leafStep[leaf])];
     this.flat = parents.every((parent) => parent === 0);
     this.hasOwnCode = functionOwn.includes(1);
   }

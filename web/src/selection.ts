@@ -70,7 +70,8 @@ export class Selection {
   }
 
   where(keep: (leaf: number) => boolean): Selection {
-    const leaves = this.leaves.map((weight, leaf) => (keep(leaf) ? weight : 0));
+    const leaves = this.leaves.slice();
+    for (let leaf = 0; leaf < leaves.length; leaf++) if (leaves[leaf] !== 0 && !keep(leaf)) leaves[leaf] = 0;
     return new Selection(this.profile, leaves);
   }
 

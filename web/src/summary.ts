@@ -79,16 +79,15 @@ function changeEntries({ profile }: Selection, palette: Palette): HTMLElement[] 
 
 /** By where the samples fell, so that the runtimes add up to all. */
 function runtimeEntries(selection: Selection, palette: Palette): (HTMLElement | false)[] {
-  const { profile, total } = selection;
+  const { profile, total, leaves } = selection;
   const { data, columns, leafFrame, frameSite } = profile;
-  const functions = leafFrame.map((frame) => columns.siteFunction[frameSite[frame]]);
-  const sumBy = (column: Int32Array, size: number) =>
-    selection.sumBy(
-      functions.map((fn) => column[fn]),
-      size,
-    );
-  const weights = sumBy(columns.functionRuntime, data.runtimes.length);
-  const [libraries] = sumBy(columns.functionOwn, 2);
+  const weights = new Float64Array(data.runtimes.length);
+  let libraries = 0;
+  for (let leaf = 0; leaf < leaves.length; leaf++) {
+    const fn = columns.siteFunction[frameSite[leafFrame[leaf]]];
+    weights[columns.functionRuntime[fn]] += leaves[leaf];
+    if (columns.functionOwn[fn] === 0) libraries += leaves[leaf];
+  }
   const runtimes = heaviestFirst(weights);
   const hint = "The share of the samples that fell in such code";
   return [

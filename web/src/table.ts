@@ -8,7 +8,7 @@ import { Key, Row } from "./rows";
 import { Selection } from "./selection";
 import { History, Update } from "./state";
 
-const ROWS_AT_A_TIME = 40;
+const ROWS_AT_A_TIME = 30;
 const PADDING = 16;
 const SWATCH = 16;
 
