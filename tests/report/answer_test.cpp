@@ -36,6 +36,7 @@ class Answer : public ::testing::Test {
     made.add(serve + ":2|start=1;[garbage collection]|activity", 8)
         .add(serve + ":3|start=1", 5)
         .add(loop + "read" + libc, 7);
+    made.builder().function(SiteFunction{.name = "java.lang.Thread.run", .runtime = RuntimeKind::java});
     made.add("CompileBroker::compiler_thread_loop|module=/j/libjvm.so;Parse::run|module=/j/libjvm.so", 50);
   }
   std::string report(Arguments more = {}) {
@@ -106,9 +107,10 @@ TEST_F(Answer, WaitsAreInSecondsBesideOwnLinesAndIdleThreadsAreSetAside) {
 }
 
 TEST_F(Answer, WithoutOwnCodeItShowsFunctionsAndSaysWhy) {
+  made.add("[unknown: dash+0x20]|module=/usr/bin/dash", 1, {.thread = made.thread(2, "dash", 2, "dash")});
   made.add("[unknown: gzip+0x10]|module=/usr/bin/gzip", 9, {.thread = made.thread(1, "gzip", 1, "gzip")});
   for (const std::string& out : {report(), report({"--by", "own"})}) {
-    EXPECT_EQ(line_with(out, "0x10"), "100.0% 100.0% 9 [unknown: gzip+0x10] gzip");
+    EXPECT_EQ(line_with(out, "0x10"), "90.0% 90.0% 9 [unknown: gzip+0x10] gzip");
     EXPECT_THAT(out, HasSubstr("no own code: the program has no symbols"));
   }
   EXPECT_THAT(report(), HasSubstr("hint: gzip has no lines; install its -dbgsym"));

@@ -41,6 +41,7 @@ TEST(OwnCode, EveryRuleIsARegularExpression) {
 
 TEST(OwnCode, NativeLibrariesAreKnownByTheirPathsAndNames) {
   const std::string app = "|module=/srv/app";
+  const std::string main = "main@/src/main.c:1" + app + ";";
   for (const std::string& library : std::vector<std::string>{
            "std::sort@/usr/include/c++/12/bits/stl_algo.h:9|inlined" + app,
            "std::sort@/opt/gcc/include/c++/15/bits/stl_algo.h:9|inlined" + app,
@@ -53,12 +54,12 @@ TEST(OwnCode, NativeLibrariesAreKnownByTheirPathsAndNames) {
            "net/http.(*conn).serve@net/http/server.go:9" + app,
            "memeqbody@/home/me/sdk/src/internal/bytealg/equal_amd64.s:9" + app,
            "example.com/y.Parse@/home/me/go/pkg/mod/example.com/y@v1.2.0/y.go:9" + app}) {
-    EXPECT_EQ(own_function("main@/src/main.c:1" + app + ";" + library), "main") << library;
+    EXPECT_EQ(own_function(main + library), "main") << library;
   }
   for (const std::string& own : std::vector<std::string>{
            "sort.part.0@/src/sort.c:9" + app, "core::step@/usr/src/app/core.cpp:9" + app,
            "shop/cart.Total@shop/cart/cart.go:9" + app, "mix@/src/mix.c:9|module=/src/build/lib/libmix.so"}) {
-    EXPECT_EQ(own_function("main@/src/main.c:1" + app + ";" + own), own.substr(0, own.find('@')));
+    EXPECT_EQ(own_function(main + own), own.substr(0, own.find('@')));
   }
 }
 

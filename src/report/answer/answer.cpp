@@ -114,7 +114,7 @@ std::string activity_line(const Analysis& analysis) {
     }
     parts.back() += " (" + join_parts(std::move(waits)) + ")";
   }
-  const std::string text = join_parts(std::move(parts));
+  std::string text = join_parts(std::move(parts));
   if (analysis.idle() == 0) return text;
   if (analysis.busy() == 0) return "all threads were idle: they waited for work";
   return fmt::format("{}; {} idle set aside", text, amount_text(profile, analysis.idle()));

@@ -66,12 +66,14 @@ std::string missing_lines(const Analysis& analysis, const std::vector<Row>& own)
     return own[0].line == 0 && function.start_line == 0 ? lines_missing_from(profile, function) : "";
   }
   const Provenances& provenances = analysis.attribution().own().provenances();
-  for (uint32_t id = 1; id < profile.functions.size(); ++id) {
-    const Provenances::Entry& entry = provenances.functions[id];
-    if (!entry.is_named && entry.provenance != Provenance::platform &&
-        provenances.packages[entry.package].is_program) {
-      return lines_missing_from(profile, profile[FunctionId{id}]);
-    }
+  const auto is_stripped_program = [&](const Provenances::Entry& entry) {
+    return !entry.is_named && entry.provenance != Provenance::platform &&
+           provenances.packages[entry.package].is_program;
+  };
+  if (std::ranges::none_of(provenances.functions, is_stripped_program)) return {};
+  for (const Row& row : analysis.rows(Key::function)) {
+    if (is_stripped_program(provenances[row.function]))
+      return lines_missing_from(profile, profile[row.function]);
   }
   return {};
 }

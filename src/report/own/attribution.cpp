@@ -18,20 +18,25 @@ constexpr size_t kMostActivities = 256;
 // The roles of names, by one field of all the runtimes' rules.
 class Roles {
  public:
-  Roles(std::vector<RoleRule> RuntimeRules::*field, bool with_waits)
+  Roles(const Profile& profile, std::vector<RoleRule> RuntimeRules::*field)
       : patterns_(RE2::Latin1, RE2::ANCHOR_START) {
     for (const RuntimeRules& rules : all_rules()) {
+      // Compiling the patterns is much of a small report's time.
+      const bool is_absent =
+          rules.runtime > RuntimeKind::kernel &&
+          std::ranges::find(profile.functions, rules.runtime, &Function::runtime) == profile.functions.end();
+      if (is_absent) continue;
       for (const RoleRule& rule : rules.*field) {
-        if (rule.role >= Role::idle && !with_waits) continue;
+        if (rule.role >= Role::idle && !profile.header.wall) continue;
         if (patterns_.Add(rule.name, nullptr) < 0) fail("the rule '{}' is no regular expression", rule.name);
         roles_.push_back(rule.role);
       }
     }
-    patterns_.Compile();
+    if (!roles_.empty()) patterns_.Compile();
   }
 
   Role of(const std::string& name) {
-    return patterns_.Match(name, &found_) ? roles_[std::ranges::min(found_)] : Role::none;
+    return !roles_.empty() && patterns_.Match(name, &found_) ? roles_[std::ranges::min(found_)] : Role::none;
   }
 
  private:
@@ -103,7 +108,7 @@ Attribution::ActivityId Attribution::activity_of(Role role) {
 }
 
 void Attribution::describe_functions() {
-  Roles roles(&RuntimeRules::functions, profile_.header.wall);
+  Roles roles(profile_, &RuntimeRules::functions);
   FunctionId kernel{};
   of_function_.resize(profile_.functions.size());
   for (uint32_t index = 1; index < of_function_.size(); ++index) {
@@ -147,7 +152,7 @@ void Attribution::describe_functions() {
 void Attribution::describe_threads() {
   of_thread_.resize(profile_.threads.size());
   if (of_thread_.size() <= 2) return;
-  Roles roles(&RuntimeRules::threads, false);
+  Roles roles(profile_, &RuntimeRules::threads);
   for (uint32_t id = 1; id < of_thread_.size(); ++id) {
     of_thread_[id] = activity_of(roles.of(profile_[profile_[ThreadId{id}].name]));
   }

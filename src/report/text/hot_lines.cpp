@@ -29,8 +29,8 @@ struct RowTraits {
 
 // A Java class without debug information, or a function in a perf map: the program's own code, not a helper.
 bool is_program_without_lines(const Function& function, const Frame& frame) {
-  return traits_of(function.runtime).may_lack_lines && function.start_line == 0 &&
-         frame.kind <= FrameKind::jit;
+  return function.start_line == 0 && frame.kind <= FrameKind::jit &&
+         traits_of(function.runtime).may_lack_lines;
 }
 
 std::vector<RowTraits> row_traits(const Analysis& analysis, const Grouping& grouping, ThreadState state) {
