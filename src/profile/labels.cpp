@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "base/text.h"
 
 namespace hotline {
@@ -29,17 +27,6 @@ std::string process_label(const Profile& profile, ProcessId id) {
 
 std::string task_label(const Profile& profile, StringId task) {
   return task == StringId::none ? "[no task]" : profile[task];
-}
-
-std::string_view runtime_label(RuntimeKind runtime) {
-  static constexpr std::array kLabels{"other", "native", "kernel", "Java", "PHP", "Erlang", "JIT"};
-  return kLabels.at(static_cast<size_t>(runtime));
-}
-
-std::string_view wait_label(WaitKind wait) {
-  static constexpr std::array kLabels{"unknown", "lock", "socket", "pipe", "disk", "sleep",
-                                      "child",   "cpu",  "gil",    "idle", "other"};
-  return kLabels.at(index_of(wait));
 }
 
 }  // namespace hotline

@@ -11,7 +11,6 @@ namespace hotline {
 std::string thread_label(const Profile& profile, ThreadId id);    // "worker (4711)"
 std::string process_label(const Profile& profile, ProcessId id);  // "php index.php (4710)"
 std::string task_label(const Profile& profile, StringId task);
-std::string_view runtime_label(RuntimeKind runtime);
 std::string_view wait_label(WaitKind wait);
 
 // The file that a frame's line is in.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "profile/labels.h"
 #include "report/text/row_table.h"
+#include "runtimes/all_traits.h"
 
 namespace hotline {
 namespace {
@@ -28,12 +29,6 @@ std::vector<std::string> distinct_ends(const std::vector<std::string>& paths) {
   return ends;
 }
 
-// Each runtime takes the next. Yellow is left for waiting.
-int hue_of(RuntimeKind runtime) {
-  static constexpr std::array kHues{220, 22, 205, 140, 252, 345, 178, 95, 280, 160, 2, 232};
-  return kHues[static_cast<size_t>(runtime) % kHues.size()];
-}
-
 void write_functions(const std::vector<PageFunction>& functions, Json& json, Columns& columns) {
   Numbering<RuntimeKind> runtimes;
   Json& names = json["functions"];
@@ -48,7 +43,7 @@ void write_functions(const std::vector<PageFunction>& functions, Json& json, Col
     columns["functionNoSource"].push_back(function.no_source);
   }
   for (const RuntimeKind runtime : runtimes.values)
-    json["runtimes"].push_back({{"name", runtime_label(runtime)}, {"hue", hue_of(runtime)}});
+    json["runtimes"].push_back({{"name", traits_of(runtime).label}, {"hue", traits_of(runtime).hue}});
 }
 
 }  // namespace

@@ -49,14 +49,15 @@ TEST(TaskOfUri, RandomTokensDoNotPass) {
   const std::string digits = "0123456789";
   const std::string lower = "abcdefghijklmnopqrstuvwxyz";
   const std::string upper = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  const std::string base62 = digits + lower + upper;
   std::mt19937 random(1);
   // As long as 128 bits take.
   for (const auto& [alphabet, size] : {std::pair(digits + "abcdef", 32),
                                        {digits + lower, 25},
                                        {lower, 28},
                                        {upper + "234567", 26},
-                                       {digits + lower + upper, 22},
-                                       {digits + lower + upper + "-_", 22}}) {
+                                       {base62, 22},
+                                       {base62 + "-_", 22}}) {
     int passed = 0;
     for (int i = 0; i < 10'000; ++i) {
       std::string uri = "/";
