@@ -8,6 +8,7 @@
 namespace hotline {
 namespace {
 
+constexpr const char* kRingWasFull = "the ring buffer was full";
 constexpr Nanoseconds kBusyDrain = 10 * kMillisecond;
 constexpr Nanoseconds kQuietDrain = 250 * kMillisecond;
 constexpr Nanoseconds kShortestTurn = 20 * kMillisecond;
@@ -118,7 +119,7 @@ void PerfEvents::release(EventSink& sink) {
   report_losses(sink);
   if (ledger_) poll_hidden(sink);
   if (stopped_at_ != 0) {
-    if (ledger_) ledger_->finish(stopped_at_, sink);
+    if (ledger_) close_ledger(sink);
     return;
   }
   if (ledger_) ledger_->run_all_until(collected_until_, sink);
@@ -132,8 +133,20 @@ void PerfEvents::report_losses(EventSink& sink) {
   if (options_.samples != PerfOptions::Samples::with_stacks) return;  // Whatever was lost, it was no sample.
   const uint64_t lost = events_.counts_losses() ? events_.read_lost_samples() : lost_records_;
   if (lost <= reported_losses_) return;
-  sink.on_event(collected_until_, LossEvent{lost - reported_losses_, "the ring buffer was full"});
+  sink.on_event(collected_until_, LossEvent{lost - reported_losses_, kRingWasFull});
+  if (ledger_) lost_time_ += (lost - reported_losses_) * dither_->period(dither_->current());
   reported_losses_ = lost;
+}
+
+// While a ring is full, the ticks that the kernel withholds are lost too, and it does not count those.
+void PerfEvents::close_ledger(EventSink& sink) {
+  ledger_->finish(stopped_at_, sink);
+  if (lost_time_ == 0) return;
+  const Nanoseconds used = events_.read_cpu_time();
+  const Nanoseconds missing = used - std::min(used, ledger_->accounted() + lost_time_);
+  // A brief loss cannot have hidden much.
+  const uint64_t ticks = std::min(missing, lost_time_) / dither_->period(dither_->current());
+  if (ticks != 0) sink.on_event(collected_until_, LossEvent{ticks, kRingWasFull});
 }
 
 void PerfEvents::take_in_newcomers(EventSink& sink) {

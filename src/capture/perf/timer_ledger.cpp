@@ -35,6 +35,7 @@ void TimerLedger::sampled(const Moment& moment, EventSink& sink) {
   Thread& thread = threads_[moment.tid];
   thread.pid = moment.pid;
   const Nanoseconds run = std::exchange(thread.since_tick[{moment.cpu, timer}], 0);
+  accounted_ += dither_.period(timer);
   add_withheld(moment, static_cast<int64_t>(run - dither_.period(timer)), sink);
 }
 
@@ -82,6 +83,7 @@ void TimerLedger::add_withheld(const Moment& moment, int64_t length, EventSink& 
   // Less than this is only a tick's delay, which the next one makes up for.
   if (withheld_ < static_cast<int64_t>(dither_.nominal() / 2)) return;
   const auto time = static_cast<Nanoseconds>(std::exchange(withheld_, 0));
+  accounted_ += time;
   sink.on_event(moment.time, UnsampledEvent{moment.pid, moment.tid, time, why_withheld_});
 }
 
@@ -95,6 +97,7 @@ void TimerLedger::write_off(uint32_t tid, const Thread& thread, Nanoseconds time
   }
   const int64_t sampled_elsewhere = std::clamp<int64_t>(-withheld_, 0, rest);
   withheld_ += sampled_elsewhere;
+  accounted_ += rest - sampled_elsewhere;
   sink.on_event(time, UnsampledEvent{thread.pid, tid, static_cast<Nanoseconds>(rest - sampled_elsewhere),
                                      UnsampledEvent::kTooShort});
 }

@@ -36,6 +36,8 @@ class TimerLedger {
   // Call it at least once in each turn, when all earlier records have been told.
   void run_all_until(Nanoseconds time, EventSink& sink);
   void finish(Nanoseconds time, EventSink& sink);
+  // What the samples and the events that were sent stand for.
+  Nanoseconds accounted() const { return accounted_; }
 
  private:
   struct Thread {
@@ -55,6 +57,7 @@ class TimerLedger {
   absl::flat_hash_map<uint32_t, Thread> threads_;
   // Not yet sent. It is negative after a tick that came early, as when two threads swapped their timers.
   int64_t withheld_ = 0;
+  Nanoseconds accounted_ = 0;
 };
 
 }  // namespace hotline
