@@ -85,7 +85,7 @@ int64_t weight_not_sampled(const Selection& selection) {
   int64_t weight = 0;
   for (const Sample& sample : profile.samples) weight += is_such_a_row(sample.stack) ? sample.weight : 0;
   for (size_t stack = 0; stack < selection.dropped.size(); ++stack)
-    weight += is_such_a_row(static_cast<StackId>(stack)) ? selection.dropped[stack] : 0;
+    weight += is_such_a_row(static_cast<StackId>(stack)) ? selection.dropped[stack].self : 0;
   return weight;
 }
 

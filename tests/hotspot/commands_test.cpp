@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/files.h"
+#include "binary/elf_file.h"
 #include "hotspot/jdk_test.h"
 
 namespace hotline::testing {
@@ -103,21 +104,45 @@ TEST_P(EachJdk, MapsAndSymbolizesARunningJvm) {
                              line("return (x ^"), line("return step(x)"), line("x = one(x)"))));
 }
 
-TEST_F(JdkTest, NamesAMissingFieldOnceAndKeepsNativeFrames) {
+// A copy of a JDK whose libjvm.so has been edited. Gives its `java`.
+std::string edited_java(const Scratch& scratch, int release, const std::function<void(std::string&)>& edit) {
   namespace fs = std::filesystem;
-  const std::string home = scratch_.path("jdk");
-  ASSERT_EQ(run({"cp", "-rs", jdk_home(release()), home}).status, 0);
+  const std::string home = scratch.path("jdk");
+  EXPECT_EQ(run({"cp", "-rs", jdk_home(release), home}).status, 0);
   // The launcher and the JVM find each other by their real paths.
-  for (const char* file : {"/bin/java", "/lib/libjli.so", "/lib/server/libjvm.so"}) {
+  for (const std::string file : {"/bin/java", "/lib/libjli.so", "/lib/server/libjvm.so"}) {
     std::string bytes = read_file(home + file).value();
-    if (const size_t name = bytes.find(std::string("_orig_pc_offset\0", 16)); name != std::string::npos) {
-      bytes[name + 1] = 'X';
-    }
+    if (file.ends_with("libjvm.so")) edit(bytes);
     fs::remove(home + file);
-    fs::permissions(scratch_.write(std::string("jdk") + file, bytes), fs::perms::all);
+    fs::permissions(scratch.write("jdk" + file, bytes), fs::perms::all);
   }
+  return home + "/bin/java";
+}
+
+void misspell(std::string& bytes, const std::string& name) {
+  for (size_t at = 0; (at = bytes.find(name + '\0', at)) != std::string::npos;) bytes[at + 1] = 'X';
+}
+
+// JDK 25, made to say that it is 27, and to lack what that lacks.
+TEST_P(EachJdk, ANewerReleaseIsReadByItsTablesAndSaidToBeUntested) {
+  if (release() != 25) GTEST_SKIP() << "it starts from JDK 25";
+  const auto elf = ElfFile::open(jdk_home(25) + "/lib/server/libjvm.so");
+  const ElfAddress version = elf->find_symbol("_ZN19Abstract_VM_Version17_vm_major_versionE").value().address;
+  Arguments command = java("Splits", {"methods=200"});
+  command.front() = edited_java(scratch_, 25, [&](std::string& bytes) {
+    bytes[elf->bytes_at(version).data() - elf->file().bytes().data()] = 27;
+    misspell(bytes, "_deopt_mh_handler_offset");
+    misspell(bytes, "UseCompressedClassPointers");
+  });
+  EXPECT_THAT(record(command).err, HasSubstr("JDK 27 is newer"));
+  EXPECT_GT(inlined_share(stacks()), 80) << stacks();
+  EXPECT_THAT(thread_names(), ::testing::Contains("main"));
+}
+
+TEST_F(JdkTest, NamesAMissingFieldOnceAndKeepsNativeFrames) {
   Arguments command = java("Splits", {"lines=200"});
-  command.front() = home + "/bin/java";
+  command.front() =
+      edited_java(scratch_, release(), [](std::string& bytes) { misspell(bytes, "_orig_pc_offset"); });
   const Result result = record(command);
   EXPECT_THAT(result.err, HasSubstr("its structure tables lack nmethod::_orig_pc_offset"));
   EXPECT_THAT(profile().notes, ::testing::Contains(HasSubstr("no Java frames")).Times(1));

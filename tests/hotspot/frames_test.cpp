@@ -146,16 +146,55 @@ TEST_F(JdkTest, FindsThreadsInAnotherPidNamespace) {
   EXPECT_GT(stacks().count(R"(Splits\.main;.*Splits\.lines)"), 100);
 }
 
-TEST_P(EachJdk, AVirtualThreadsStackReachesItsCarrierOrSaysWhyNot) {
+TEST_P(EachJdk, AVirtualThreadsFramesOnTheHeapAreInItsStack) {
   if (release() < 21) GTEST_SKIP() << "virtual threads came with JDK 21";
-  record(java("Virtual", {}));
-  const Stacks fresh = stacks().matching(R"(Virtual\.fresh)");
-  EXPECT_GT(fresh.share(R"(ForkJoinWorkerThread\.run;.*VirtualThread\.run.*;Virtual\.fresh)"), 95) << fresh;
-  const Stacks resumed = stacks().matching(R"(Virtual\.resumed;Work\.spin)");
-  EXPECT_GT(
-      resumed.share(R"(^\[truncated: a virtual thread's older frames are on the heap\];Virtual\.resumed)"),
-      95)
-      << resumed;
+  const std::string carrier =
+      R"(ForkJoinWorkerThread\.run;.*;jdk\.internal\.vm\.Continuation\.enterSpecial;)";
+  const std::string start = carrier + R"(.*VirtualThread\.run\b.*;Virtual\.lambda[^;]*;)";
+  std::vector<Arguments> layouts{{}, {"-Xint"}, {"-XX:+UseZGC", "-Xmx64m"}};
+  if (release() >= 25) layouts.push_back({"-XX:+UseCompactObjectHeaders"});
+  for (const Arguments& layout : layouts) {
+    SCOPED_TRACE(::testing::PrintToString(layout));
+    record(java("Virtual", {}, layout), {"--capture", "auto"}, {.ordinary_user = layout.empty()});
+    const Stacks fresh = stacks().matching(R"(Virtual\.fresh)");
+    EXPECT_GT(fresh.share(start + R"(Virtual\.fresh)"), 99) << fresh;
+    const Stacks resumed = stacks({"--task", "the-one"}).matching(R"(Virtual\.resumed;Virtual\.spin)");
+    EXPECT_GT(resumed.total(), 100) << stacks();
+    EXPECT_GT(resumed.share(start + R"((Virtual\.resumed;){201}Virtual\.spin)"), 99) << resumed;
+  }
+}
+
+// Each takes its own way down, so a frame of another thread or of an earlier turn would show.
+TEST_P(EachJdk, ManyVirtualThreadsThatYieldAllTheTimeHaveTheirOwnCallers) {
+  if (release() < 21) GTEST_SKIP() << "virtual threads came with JDK 21";
+  record(java("Crowd", {}, {"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Crowd::*"}),
+         {"--capture", "auto"}, {});
+  const Stacks all = stacks().matching(R"(Crowd\.(left|right))");
+  EXPECT_GT(all.total(), 300);
+  EXPECT_GE(all.complete_share(), 99) << all.matching("truncated");
+  const Stacks whole = all.matching(R"(Continuation\.enter;)");
+  EXPECT_GT(whole.total(), 0.8 * all.total()) << all;
+  const Stacks deepest = whole.matching(R"(Crowd\.work)");
+  EXPECT_EQ(deepest.count(R"(Crowd\.lambda[^;]*;((Crowd\.left;){31}|(Crowd\.right;){41})Crowd\.work)"),
+            deepest.total())
+      << deepest;
+  EXPECT_GT(stacks({"--task", "VirtualThread"}).count(R"(Crowd\.work)"), 0.9 * deepest.total());
+}
+
+TEST_P(EachJdk, WalksAdaptersFromTheCacheOfCode) {
+  if (release() < 25) GTEST_SKIP() << "the cache came with JDK 25";
+  const std::string jar = scratch_.path("all.jar");
+  const std::string cache = scratch_.path("all.aot");
+  Arguments command = java("Adapted", {"1"}, {"-cp", jar, "-XX:AOTCacheOutput=" + cache});
+  ASSERT_EQ(
+      run({tool("jar"), "cf", jar, "Adapted.class", "Work.class"}, {.directory = scratch_.path()}).status, 0);
+  ASSERT_EQ(run(command).status, 0);
+  command = java("Adapted", {"500"},
+                 {"-cp", jar, "-XX:AOTCache=" + cache, "-XX:CompileCommand=exclude,Adapted::interpreted"});
+  record(command, {}, {});
+  const Stacks adapters = stacks().matching(R"(Adapted\.|I2C|truncated)");
+  EXPECT_GT(adapters.count("I2C/C2I adapters"), 10) << adapters;
+  EXPECT_GE(adapters.complete_share(), 99) << adapters.matching("truncated");
 }
 
 TEST_P(EachJdk, SaysThatParkedVirtualThreadsAreNotShown) {

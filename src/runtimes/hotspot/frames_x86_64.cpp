@@ -15,6 +15,7 @@ namespace {
 constexpr int64_t kWord = sizeof(Address);
 constexpr int64_t kCallerSpSlot = -1 * kWord;
 constexpr int64_t kMethodSlot = -3 * kWord;
+constexpr int64_t kLocalsSlot = -7 * kWord;
 constexpr int64_t kCallWrapperSlot = -6 * kWord;
 
 // Java methods save nothing but rbp; the call stub restores the rest for its native caller.
@@ -39,14 +40,17 @@ std::optional<int32_t> bytecode_index(Walk& walk, const JavaMethod* method, std:
 
 }  // namespace
 
-FrameStepper::FrameStepper(const Vm& vm, CodeCache& code, Methods& methods, CodeNames& names)
+FrameStepper::FrameStepper(const Vm& vm, CodeCache& code, Methods& methods, CodeNames& names,
+                           VirtualThreads& virtual_threads)
     : vm_(vm),
       code_(code),
       methods_(methods),
       names_(names),
+      virtual_threads_(virtual_threads),
       call_stub_return_(vm.variable(vm.layout.call_stub_return)),
       vanished_method_(unknown_frame("Java method was gone before it could be read", RuntimeKind::java)),
-      unfinished_frame_(unknown_frame("Java frame being deoptimised", RuntimeKind::java)) {}
+      unfinished_frame_(unknown_frame("Java frame being deoptimised", RuntimeKind::java)),
+      moving_frames_(unknown_frame("virtual thread's frames were being moved", RuntimeKind::java)) {}
 
 Step FrameStepper::step(Walk& walk) {
   if (const KnownCall* call = walk.interrupted() ? nullptr : code_.known_call(walk.pc())) {
@@ -85,8 +89,7 @@ bool FrameStepper::is_in_method(std::optional<Address> pc) {
 
 bool FrameStepper::is_plausible(const Caller& caller) {
   Spot* spot = caller.pc && code_.heaps().contains(*caller.pc) ? code_.find(*caller.pc, false) : nullptr;
-  return spot != nullptr &&
-         (code_.follows_call(*caller.pc) || names_.is_return_barrier(*spot->blob, *caller.pc));
+  return spot != nullptr && (code_.follows_call(*caller.pc) || spot->is_return_barrier);
 }
 
 Step FrameStepper::move_to(Walk& walk, const Caller& caller) {
@@ -154,7 +157,8 @@ Step FrameStepper::step_along_path(Walk& walk, Spot& spot) {
   return step;
 }
 
-Step FrameStepper::step_compiled(Walk& walk, Spot& spot) {
+// Gives the spot that the frame really stands at.
+Spot& FrameStepper::push_compiled(Walk& walk, Spot& spot) {
   const BlobHeader& blob = spot.blob->header;
   Spot* call = &spot;
   Address pc = walk.pc();
@@ -170,10 +174,17 @@ Step FrameStepper::step_compiled(Walk& walk, Spot& spot) {
   code_.remember_call(pc, *call);
   if (walk.interrupted() && blob.kind == BlobKind::compiled)
     progress_.lacks_position = !spot.blob->compiled->has_all_positions();
+  if (blob.kind == BlobKind::native_wrapper && call->site)
+    progress_.is_yielding |= call->site->frames().front().function->name.ends_with("Continuation.doYield");
   note_method(walk);
+  return *call;
+}
 
+Step FrameStepper::step_compiled(Walk& walk, Spot& spot) {
+  const BlobHeader& blob = spot.blob->header;
+  const Spot& call = push_compiled(walk, spot);
   const Caller whole = caller_of_whole_frame(walk, blob.frame_bytes);
-  if (call->is_call_site || (!walk.interrupted() && blob.kind == BlobKind::native_wrapper)) {
+  if (call.is_call_site || (!walk.interrupted() && blob.kind == BlobKind::native_wrapper)) {
     return move_to(walk, whole);
   }
   if (const Step step = step_along_path(walk, spot); step != Step::not_mine) return step;
@@ -184,8 +195,8 @@ Step FrameStepper::step_compiled(Walk& walk, Spot& spot) {
 Step FrameStepper::step_stub(Walk& walk, Spot& spot) {
   if (walk.pc() == call_stub_return_) {
     note_call_from_vm(walk);
-  } else if (!walk.interrupted() && names_.is_return_barrier(*spot.blob, walk.pc())) {
-    return walk.truncate("a virtual thread's older frames are on the heap");
+  } else if (spot.is_return_barrier) {
+    return step_return_barrier(walk);
   }
   push(walk, spot, walk.pc());
 
@@ -269,6 +280,86 @@ Step FrameStepper::step_interpreted(Walk& walk, Spot& spot) {
   const Address top = walk.registers().get(Register::rbp).value_or(0) + kWord;
   return top > walk.sp() && !walk.memory().word(top) ? walk.truncate_unreadable(top)
                                                      : walk.truncate("no interpreter frame at rbp");
+}
+
+// On the heap an interpreted frame's links are distances in words
+// (cpu/x86/stackChunkFrameStream_x86.inline.hpp).
+bool FrameStepper::push_frames_of(Walk& walk, const VirtualThreads::Chunk& chunk) {
+  const SnapshotMemory& memory = walk.memory();
+  const auto linked = [&](Address base, int64_t slot) {
+    return base + kWord * memory.word(base + slot).value_or(0);
+  };
+  // An interpreted callee may have lengthened a compiled frame, which then starts above `sp`.
+  for (Address sp = chunk.sp, start = sp; sp + 2 * kWord < chunk.end;) {
+    const std::optional<Address> pc = memory.word(sp - kWord);
+    if (!is_plausible({.pc = pc}) || walk.frames().size() >= Walk::kMaxFrames) return false;
+    Spot& spot = *code_.find(*pc, false);
+    walk.return_to(*pc, start);
+    const Address before = sp;
+    if (spot.codelet != nullptr) {
+      const Address frame = linked(sp - 2 * kWord, 0);
+      JavaMethod* method = methods_.find(memory.word(frame + kMethodSlot).value_or(0));
+      const auto index = bytecode_index(
+          walk, method, memory.word(frame + vm_.layout.bytecode_pointer_slot * kWord).value_or(0));
+      if (!index) return false;
+      walk.push(method->interpreted_site(*index, spot.codelet, false));
+      if (linked(frame, kLocalsSlot) + kWord >= chunk.end) break;
+      start = linked(frame, kCallerSpSlot);
+      sp = frame + 2 * kWord;
+    } else {
+      spot.blob->header.has_method() ? void(push_compiled(walk, spot)) : push(walk, spot, *pc);
+      sp = start += spot.blob->header.frame_bytes;
+    }
+    if (sp <= before) return false;
+  }
+  return true;
+}
+
+// A ContinuationEntry is the whole frame of enterSpecial. The tables do not say where a thread keeps its
+// innermost one, but doYield goes there (cpu/x86/sharedRuntime_x86_64.cpp).
+std::optional<Address> FrameStepper::continuation_entry(const Walk& walk) {
+  constexpr int kLongestYield = 100;
+  if (virtual_threads_.carrier() == 0) return std::nullopt;
+  try {
+    const auto code_of = [&](std::string_view name) {
+      return blob_position(vm_, virtual_threads_.intrinsic(name), vm_.layout.blob.code_start);
+    };
+    if (entry_code_ == 0) entry_code_ = code_of("enterSpecial");
+    if (!entry_field_) entry_field_ = code_.stack_switch_at(code_of("doYield"), kLongestYield);
+  } catch (const BadStructure&) {
+    return std::nullopt;
+  }
+  const auto entry =
+      entry_field_ ? walk.memory().word(virtual_threads_.carrier() + *entry_field_) : std::nullopt;
+  return entry >= walk.sp() ? entry : std::nullopt;
+}
+
+void FrameStepper::move_to_entry(Walk& walk, Address entry) const { walk.return_to(entry_code_ + 1, entry); }
+
+Step FrameStepper::step_return_barrier(Walk& walk) {
+  const std::optional<Address> entry = continuation_entry(walk);
+  if (!entry) return walk.truncate("a virtual thread's older frames are on the heap");
+  const size_t on_stack = walk.frames().size();
+  const auto chunks = progress_.is_yielding ? std::nullopt : virtual_threads_.chunks();
+  walk.registers().forget(kBytecodePointer);
+  if (!chunks ||
+      !std::ranges::all_of(*chunks, [&](const auto& each) { return push_frames_of(walk, each); })) {
+    if (walk.snapshot().recipe_cut) return walk.truncate("stack copy full");
+    walk.frames().resize(on_stack);
+    walk.push(moving_frames_);
+  }
+  move_to_entry(walk, *entry);
+  return Step::stepped;
+}
+
+bool FrameStepper::skip_to_carrier(Walk& walk) {
+  const std::optional<Address> entry = continuation_entry(walk);
+  if (!entry || !walk.memory().word(*entry) || std::exchange(progress_.has_skipped_to_carrier, true))
+    return false;
+  walk.push(moving_frames_);
+  walk.clear_truncation();
+  move_to_entry(walk, *entry);
+  return true;
 }
 
 }  // namespace hotline::hotspot

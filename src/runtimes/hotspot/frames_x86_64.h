@@ -2,17 +2,17 @@
 
 #include "runtimes/hotspot/code/code_names.h"
 #include "runtimes/hotspot/threads/threads.h"
+#include "runtimes/hotspot/threads/virtual_threads.h"
+#include "runtimes/hotspot/vm/x86_64.h"
 #include "unwind/code/lookahead.h"
 
 namespace hotline::hotspot {
 
-// Of the interpreted frame that is running.
-inline constexpr Register kBytecodePointer = Register::r13;
-
 // Steps through the frames of generated code: interpreted, compiled, and stubs.
 class FrameStepper {
  public:
-  FrameStepper(const Vm& vm, CodeCache& code, Methods& methods, CodeNames& names);
+  FrameStepper(const Vm& vm, CodeCache& code, Methods& methods, CodeNames& names,
+               VirtualThreads& virtual_threads);
 
   // What one walk has met so far.
   struct Progress {
@@ -20,6 +20,8 @@ class FrameStepper {
     // From the latest call into Java, until the Java frames that it leads to are reached.
     std::optional<FrameAnchor> outer_anchor;
     int steps_in_place = 0;
+    bool has_skipped_to_carrier = false;
+    bool is_yielding = false;     // Then a virtual thread's frames are being copied to the heap.
     bool lacks_position = false;  // It was interrupted in code compiled without DebugNonSafepoints.
   };
 
@@ -27,6 +29,9 @@ class FrameStepper {
   const Progress& progress() const { return progress_; }
   // For a walk that stands in the code cache.
   Step step(Walk& walk);
+  // For a walk that has failed inside a virtual thread, as while the JVM moves its frames: goes on from where
+  // its carrier entered it. Returns whether it could.
+  bool skip_to_carrier(Walk& walk);
 
  private:
   struct Caller {
@@ -47,6 +52,12 @@ class FrameStepper {
   Step step_without_interpreter_frame(Walk& walk, Spot& spot, const Path& path, const Lookahead& end);
   Step step_along_path(Walk& walk, Spot& spot);
 
+  Step step_return_barrier(Walk& walk);
+  bool push_frames_of(Walk& walk, const VirtualThreads::Chunk& chunk);
+  std::optional<Address> continuation_entry(const Walk& walk);
+  void move_to_entry(Walk& walk, Address entry) const;
+
+  Spot& push_compiled(Walk& walk, Spot& spot);
   void push(Walk& walk, Spot& spot, Address pc);
   void note_method(Walk& walk);
   void note_call_from_vm(Walk& walk);
@@ -58,9 +69,13 @@ class FrameStepper {
   CodeCache& code_;
   Methods& methods_;
   CodeNames& names_;
+  VirtualThreads& virtual_threads_;
   Address call_stub_return_;
   Site vanished_method_;
   Site unfinished_frame_;
+  Site moving_frames_;
+  std::optional<int32_t> entry_field_;  // In a JavaThread.
+  Address entry_code_ = 0;
   Progress progress_;
 };
 

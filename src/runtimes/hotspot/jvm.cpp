@@ -14,11 +14,18 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
       methods_(vm_, interpreter_, objects_, class_clock_),
       code_(vm_, interpreter_, code_clock_),
       names_(vm_, settings_, interpreter_, methods_),
-      frames_(vm_, code_, methods_, names_),
+      virtual_threads_(vm_, settings_, host),
+      frames_(vm_, code_, methods_, names_, virtual_threads_),
       threads_(vm_, objects_, host),
       skipped_frames_(unknown_frame("native frames that cannot be unwound")),
       young_until_(host.now() + (host.target().start_time == 0 ? kSecond : 10 * kSecond)) {
   if (!settings_.program.empty()) host.name_program(settings_.program);
+  if (layout_->release > kNewestTestedRelease) {
+    host.note(
+        fmt::format("JDK {} is newer than those that Hotline was tested with, 8 to {}; its own tables have "
+                    "all that is needed, so it is read by those",
+                    layout_->release, kNewestTestedRelease));
+  }
   take_readings();
   if (settings_.uses_compiler && !settings_.debug_non_safepoints) ask_for_lines();
 }
@@ -81,6 +88,7 @@ void Jvm::begin(Walk& walk) {
   set_sample_time(snapshot.time);
   frames_.begin();
   if (threads_.on_sample(snapshot)) hurry_if_names_are_at_risk();
+  virtual_threads_.begin(walk, threads_.carrier(snapshot.tid));
 }
 
 Step Jvm::step(Walk& walk) {
@@ -124,7 +132,8 @@ void Jvm::hide_thread_start(Walk& walk) const {
 
 void Jvm::finish(Walk& walk) {
   constexpr int kMostResumptions = 64;
-  for (int count = 0; count < kMostResumptions && !walk.truncation().empty() && resume_at_anchor(walk);
+  for (int count = 0; count < kMostResumptions && !walk.truncation().empty() &&
+                      (resume_at_anchor(walk) || frames_.skip_to_carrier(walk));
        ++count) {
     const Address resumed = walk.sp();
     for (Step last = Step::stepped; last == Step::stepped && walk.frames().size() < Walk::kMaxFrames;) {

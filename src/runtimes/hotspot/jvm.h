@@ -39,6 +39,7 @@ class Jvm final : public RuntimeProcess {
   Methods methods_;
   CodeCache code_;
   CodeNames names_;
+  VirtualThreads virtual_threads_;
   FrameStepper frames_;
   Threads threads_;
   Site skipped_frames_;

@@ -3,8 +3,13 @@ import java.util.concurrent.locks.LockSupport;
 
 /** A virtual thread works before it first yields, and again far above where it last did. */
 public class Virtual {
+  static void spin() {
+    // A virtual thread has no CPU clock.
+    for (long end = System.nanoTime() + 600_000_000; System.nanoTime() < end;) Work.sink = Work.spin(1, 10_000);
+  }
+
   static void fresh() {
-    Work.sink = Work.spin(1, 100_000_000);
+    spin();
   }
 
   static void resumed(int depth) {
@@ -13,7 +18,7 @@ public class Virtual {
       return;
     }
     Thread.yield();
-    Work.sink = Work.spin(1, 100_000_000);
+    spin();
   }
 
   public static void main(String[] arguments) throws Exception {
@@ -29,6 +34,7 @@ public class Virtual {
       fresh();
       resumed(200);
     });
+    thread.setName("the-one");
     thread.start();
     thread.join();
   }

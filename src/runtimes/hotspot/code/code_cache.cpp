@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/code/code_cache.h"
 
+#include "runtimes/hotspot/vm/x86_64.h"
+
 namespace hotline::hotspot {
 
 // Gives the next.
@@ -48,6 +50,8 @@ Spot* CodeCache::read_spot(Address pc, bool interrupted) {
       spot = {.blob = blob,
               .codelet = kind == BlobKind::interpreter ? interpreter_.codelet_at(pc) : nullptr,
               .is_call_site = !interrupted && blob->compiled && blob->compiled->has_record_at(pc)};
+      spot.is_return_barrier =
+          !interrupted && kind == BlobKind::stub && vm_.layout.thread.mounted && stack_switch_at(pc, 1);
     }
     return &spot;
   } catch (const BadStructure&) {
@@ -79,6 +83,19 @@ std::shared_ptr<const Path> CodeCache::path_from(Spot& spot, Address pc) {
                return blob.paths.find(code, pc, {.ends = {returns}});
            }
          }));
+}
+
+std::optional<int32_t> CodeCache::stack_switch_at(Address pc, int instructions) const {
+  for (; instructions > 0; --instructions) {
+    const auto bytes = vm_.memory.read<std::array<uint8_t, kLongestInstruction>>(pc);
+    if (!bytes) break;
+    const MachineInstruction each = decode_instruction(*bytes);
+    if (each.effect.kind == Effect::Kind::load && each.effect.to == kStackPointer &&
+        each.effect.from == kThreadRegister)
+      return each.effect.number;
+    pc += each.length;
+  }
+  return std::nullopt;
 }
 
 bool CodeCache::follows_call(Address pc) {

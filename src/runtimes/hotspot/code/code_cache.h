@@ -29,7 +29,9 @@ struct Spot {
   Blob* blob = nullptr;
   const Codelet* codelet = nullptr;  // In the interpreter.
   bool is_call_site = false;         // A return address that has a debug record, so the frame is whole.
-  std::optional<Site> site;          // Left for the first walk to fill in, as is the path.
+  // It stands in for the return address of a virtual thread's outermost frame on the stack.
+  bool is_return_barrier = false;
+  std::optional<Site> site;  // Left for the first walk to fill in, as is the path.
   std::shared_ptr<const Path> path;
 };
 
@@ -72,6 +74,10 @@ class CodeCache {
   std::shared_ptr<const Path> path_from(Spot& spot, Address pc);
   // Whether a call could return to `pc`.
   bool follows_call(Address pc);
+
+  // The offset of the JavaThread's field from which one of the first instructions at `pc` takes the stack
+  // pointer. Only a continuation's code does that.
+  std::optional<int32_t> stack_switch_at(Address pc, int instructions) const;
 
   void drop_abandoned();
   // Grows with each blob that is new.

@@ -7,12 +7,14 @@ namespace {
 constexpr uint8_t kFreeSegment = 0xff;
 constexpr uint64_t kLargestBlob = 16 << 20;
 constexpr const char* kCompiledName = "nmethod";
+constexpr const char* kAdapterName = "I2C/C2I adapters";
+constexpr int kAdapterKind = 3;  // CodeBlobKind, in share/code/codeBlob.hpp from JDK 23.
 
 BlobKind kind_named(std::string_view name) {
   if (name == kCompiledName) return BlobKind::compiled;
   if (name == "native nmethod") return BlobKind::native_wrapper;
   if (name == "Interpreter") return BlobKind::interpreter;
-  return name == "I2C/C2I adapters" ? BlobKind::adapter : BlobKind::stub;
+  return name == kAdapterName ? BlobKind::adapter : BlobKind::stub;
 }
 
 }  // namespace
@@ -74,6 +76,8 @@ std::optional<BlobHeader> CodeHeaps::read_block(const Heap& heap, Address block)
   const auto position = [&](Field field) { return blob_position(vm_, address, field); };
 
   BlobHeader blob{.address = address, .name = name_at(get(layout.name))};
+  // One that comes from JDK 25's cache of code is named after its signature.
+  if (layout.kind && get(layout.kind) == kAdapterKind) blob.name = kAdapterName;
   blob.kind = kind_named(blob.name);
   // The interpreter's block is cut short once it has been generated.
   blob.code = {position(layout.code_start), std::min(position(layout.code_end), block_end(heap, block))};
@@ -85,7 +89,9 @@ std::optional<BlobHeader> CodeHeaps::read_block(const Heap& heap, Address block)
     blob.level = get(layout.level);
   }
   if (blob.kind == BlobKind::compiled) {
-    blob.deopt_handlers = {position(layout.deopt_handler), position(layout.deopt_method_handle_handler)};
+    blob.deopt_handlers = {position(layout.deopt_handler), layout.deopt_method_handle_handler
+                                                               ? position(layout.deopt_method_handle_handler)
+                                                               : 0};
     blob.original_pc_offset = get(layout.original_pc_offset);
   }
   return blob;

@@ -99,12 +99,6 @@ const CodeRange* CodeNames::stub_at(Blob& blob, Address pc) const {
   return found == blob.stubs->end() ? nullptr : &*found;
 }
 
-bool CodeNames::is_return_barrier(Blob& blob, Address pc) const {
-  const CodeRange* stub = stub_at(blob, pc);
-  return stub != nullptr && stub->start == pc &&
-         (stub->name == "Cont thaw return barrier" || stub->name == "cont_returnBarrier");
-}
-
 SiteFrames CodeNames::frames_at(const Spot& spot, Address pc) {
   if (spot.codelet != nullptr) return {stub_frame(codelet_name(*spot.codelet))};
   if (!spot.blob->header.has_method()) {

@@ -19,8 +19,6 @@ class CodeNames {
     }
     return spot.site ? &*spot.site : nullptr;
   }
-  // The stub that stands in for the return address of a virtual thread's outermost frame on the stack.
-  bool is_return_barrier(Blob& blob, Address pc) const;
   std::vector<CodeRange> code_map(const CodeHeaps& heaps);
 
  private:

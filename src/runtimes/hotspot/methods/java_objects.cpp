@@ -67,9 +67,9 @@ JavaObjects::Fields JavaObjects::read_fields(Address klass) const {
 Address JavaObjects::class_of(Address object) const {
   constexpr int kCompactClassShift = 42;
   const ObjectLayout& layout = vm_.layout.object;
-  if (!settings_.compressed_class_pointers) return vm_.memory.word(object + sizeof(Address));
-  const uint64_t narrow = settings_.compact_headers ? vm_.memory.word(object) >> kCompactClassShift
-                                                    : vm_.memory.value<uint32_t>(object + sizeof(Address));
+  if (!settings_.compressed_class_pointers) return read<Address>(object + sizeof(Address));
+  const uint64_t narrow = settings_.compact_headers ? read<Address>(object) >> kCompactClassShift
+                                                    : read<uint32_t>(object + sizeof(Address));
   return vm_.variable(layout.class_base) + (narrow << (vm_.variable(layout.class_shift) & 15));
 }
 
@@ -89,8 +89,36 @@ std::optional<Address> JavaObjects::find(Address object, const JavaField& field)
     require(++depth < kDeepestHierarchy);
   }
   if (known == classes_.end()) known = classes_.emplace(field.holder, read_fields(klass)).first;
-  const auto offset = known->second.offsets.find(absl::string_view(field.name.data(), field.name.size()));
-  return offset == known->second.offsets.end() ? std::nullopt : std::optional(object + offset->second);
+  const std::optional<uint32_t> offset = offset_in(known->second, field.name);
+  return offset ? std::optional(object + *offset) : std::nullopt;
+}
+
+std::optional<uint32_t> JavaObjects::offset_in(const Fields& fields, std::string_view name) const {
+  const auto found = fields.offsets.find(absl::string_view(name.data(), name.size()));
+  return found == fields.offsets.end() ? std::nullopt : std::optional(found->second);
+}
+
+Address JavaObjects::boot_class(std::string_view name) const {
+  constexpr int kMostClasses = 100'000;
+  if (const auto known = classes_.find(name); known != classes_.end()) return known->second.klass;
+  const ClassLayout& layout = vm_.layout.klass;
+  Address each = vm_.memory.get(vm_.memory.get(vm_.variable(layout.object_class), layout.loader),
+                                layout.first_of_loader);
+  for (int count = 0; name_of_class(each) != name; each = vm_.memory.get(each, layout.next_of_loader))
+    require(++count < kMostClasses);
+  return each;
+}
+
+// The lowest bits of that field are flags.
+uint32_t JavaObjects::instance_size(std::string_view name) const {
+  return vm_.memory.get(boot_class(name), vm_.layout.klass.instance_size) & ~7;
+}
+
+uint32_t JavaObjects::offset_of(const JavaField& field) {
+  if (!classes_.contains(field.holder)) classes_.emplace(field.holder, read_fields(boot_class(field.holder)));
+  const std::optional<uint32_t> offset = offset_in(classes_.at(field.holder), field.name);
+  if (!offset) throw BadStructure();
+  return *offset;
 }
 
 Address JavaObjects::place_of(Address object, const JavaField& field) {
@@ -110,14 +138,14 @@ Address JavaObjects::uncoloured(Address reference) const {
 
 Address JavaObjects::reference_at(Address place) const {
   const ObjectLayout& layout = vm_.layout.object;
-  if (!settings_.compressed_oops) return uncoloured(vm_.memory.word(place));
-  const uint64_t narrow = vm_.memory.value<uint32_t>(place);
+  if (!settings_.compressed_oops) return uncoloured(read<Address>(place));
+  const uint64_t narrow = read<uint32_t>(place);
   return narrow == 0 ? 0 : vm_.variable(layout.base) + (narrow << (vm_.variable(layout.shift) & 7));
 }
 
 Address JavaObjects::referent(Address structure, Field field, bool is_handle) const {
-  const Address first = vm_.memory.word(structure + field.offset);
-  return uncoloured(is_handle ? vm_.memory.word(first) : first);
+  const Address first = read<Address>(structure + field.offset);
+  return uncoloured(is_handle ? read<Address>(first) : first);
 }
 
 std::string JavaObjects::text_of(Address string) {
@@ -130,16 +158,17 @@ std::string JavaObjects::text_of(Address string) {
                                                                               : 16);
   Address first = length_field + sizeof(int32_t);
   if (vm_.layout.release < kFirstWithPackedArrays) first += first % sizeof(Address);
-  const uint32_t length = std::min(vm_.memory.value<uint32_t>(length_field), kLongest);
+  const uint32_t length = std::min(read<uint32_t>(length_field), kLongest);
 
   const std::optional<Address> coder = find(string, {"java/lang/String", "coder"});  // From JDK 9.
   require(class_name_of(array) == (coder ? "[B" : "[C"));
-  std::vector<char16_t> units;
-  if (coder && vm_.memory.value<uint8_t>(*coder) == 0) {
-    const std::vector<uint8_t> latin1 = vm_.memory.values<uint8_t>(first, length);
-    units.assign(latin1.begin(), latin1.end());
-  } else {
-    units = vm_.memory.values<char16_t>(first, coder ? length / 2 : length);
+  const bool is_latin1 = coder && read<uint8_t>(*coder) == 0;
+  const auto bytes = heap_->read_bytes(first, coder ? length : 2 * length);
+  if (!bytes) throw BadStructure();
+  std::vector<char16_t> units(bytes->begin(), bytes->end());
+  if (!is_latin1) {
+    units.resize(bytes->size() / 2);
+    std::copy_n(bytes->begin(), 2 * units.size(), reinterpret_cast<uint8_t*>(units.data()));
   }
   std::string text;
   return icu::UnicodeString(units.data(), units.size()).toUTF8String(text);

@@ -18,6 +18,14 @@ class JavaObjects {
  public:
   JavaObjects(const Vm& vm, const Settings& settings) : vm_(vm), settings_(settings) {}
 
+  // From now on objects are read from there, and not from the live process. Their classes still are.
+  void read_from(const Memory& heap) { heap_ = &heap; }
+
+  // Each searches the classes of the boot loader.
+  Address boot_class(std::string_view name) const;
+  uint32_t instance_size(std::string_view name) const;
+  uint32_t offset_of(const JavaField& field);
+
   // What one of the VM's own structures refers to, directly or through an OopHandle.
   Address referent(Address structure, Field field, bool is_handle) const;
   std::string class_name_of(Address object) const;
@@ -26,7 +34,7 @@ class JavaObjects {
   std::optional<Address> find(Address object, const JavaField& field);
   template <typename T>
   T value(Address object, const JavaField& field) {
-    return vm_.memory.value<T>(place_of(object, field));
+    return read<T>(place_of(object, field));
   }
   // 0 for null.
   Address reference(Address object, const JavaField& field) { return reference_at(place_of(object, field)); }
@@ -40,6 +48,13 @@ class JavaObjects {
     absl::flat_hash_map<std::string, uint32_t> offsets;
   };
 
+  template <typename T>
+  T read(Address address) const {
+    const std::optional<T> found = heap_->read<T>(address);
+    if (!found) throw BadStructure();
+    return *found;
+  }
+  std::optional<uint32_t> offset_in(const Fields& fields, std::string_view name) const;
   Address place_of(Address object, const JavaField& field);
   Address class_of(Address object) const;
   Address uncoloured(Address reference) const;
@@ -48,6 +63,7 @@ class JavaObjects {
 
   const Vm& vm_;
   const Settings& settings_;
+  const Memory* heap_ = &vm_.memory;
   absl::flat_hash_map<std::string_view, Fields> classes_;
 };
 

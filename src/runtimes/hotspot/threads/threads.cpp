@@ -71,7 +71,7 @@ Address Threads::object_of(Address java_thread) {
 }
 
 // A collection may move a name while it is read, so a new one must read the same twice.
-std::string Threads::read_name(Thread& thread, Address java_thread) {
+std::string Threads::read_name(uint32_t tid, Thread& thread, Address java_thread) {
   const auto read = [&] {
     return objects_.text_of(objects_.reference(object_of(java_thread), {"java/lang/Thread", "name"}));
   };
@@ -80,6 +80,8 @@ std::string Threads::read_name(Thread& thread, Address java_thread) {
     vm_.memory.forget();
     require(read() == name);
     thread.is_carrier = objects_.class_name_of(object_of(java_thread)) == "jdk/internal/misc/CarrierThread";
+    has_carriers_ |= thread.is_carrier;
+    if (thread.is_carrier) host_.set_thread_values(tid, {java_thread});
   }
   return name;
 }
@@ -126,7 +128,8 @@ void Threads::look_at(Thread& thread, const Snapshot& snapshot) {
   thread.next_look = snapshot.time + thread.interval;
   try {
     const Address java_thread = java_thread_of(thread);
-    std::string name = java_thread != 0 ? read_name(thread, java_thread) : find_own_name(thread, snapshot);
+    std::string name =
+        java_thread != 0 ? read_name(snapshot.tid, thread, java_thread) : find_own_name(thread, snapshot);
     // The main thread ends its life as a new Java thread of this name.
     if (name != "DestroyJavaVM" || thread.name.empty()) thread.name = std::move(name);
     // Each time, since the kernel's name replaces ours whenever the JVM sets that.
@@ -134,6 +137,12 @@ void Threads::look_at(Thread& thread, const Snapshot& snapshot) {
   } catch (const BadStructure&) {
     // It keeps the kernel's name until the next look.
   }
+}
+
+Address Threads::carrier(uint32_t tid) {
+  if (!has_carriers_) return 0;
+  const Thread& thread = thread_of(tid);
+  return thread.is_carrier ? thread.java_thread : 0;
 }
 
 void Threads::on_rename(uint32_t tid) {

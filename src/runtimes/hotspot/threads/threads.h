@@ -24,6 +24,8 @@ class Threads {
 
   // Gives a thread its Java name, and follows its renaming. Returns whether the thread is new.
   bool on_sample(const Snapshot& snapshot);
+  // The JavaThread of one that carries virtual threads; else 0.
+  Address carrier(uint32_t tid);
   void on_rename(uint32_t tid);
   // As it is now, so only for a thread that has slept since its snapshot.
   std::optional<FrameAnchor> anchor_of(uint32_t tid);
@@ -45,13 +47,14 @@ class Threads {
   Address java_thread_of(Thread& thread);
   void look_at(Thread& thread, const Snapshot& snapshot);
   Address object_of(Address java_thread);
-  std::string read_name(Thread& thread, Address java_thread);
+  std::string read_name(uint32_t tid, Thread& thread, Address java_thread);
   std::string find_own_name(const Thread& thread, const Snapshot& snapshot) const;
 
   Vm& vm_;
   JavaObjects& objects_;
   RuntimeHost& host_;
   bool has_own_ids_ = false;
+  bool has_carriers_ = false;
   bool has_noted_parking_ = false;
   absl::flat_hash_map<uint32_t, Thread> threads_;
   absl::flat_hash_map<uint32_t, Address> listed_;  // By own id.

@@ -4,7 +4,6 @@ namespace hotline::hotspot {
 namespace {
 
 constexpr int kOldestRelease = 8;
-constexpr int kNewestRelease = 25;
 
 struct Conventions {
   int since_release;
@@ -48,10 +47,9 @@ ConstantPoolLayout::Entries cache_entries(const VmStructs& vm, std::string_view 
 // Before JDK 9 the VM had version numbers of its own, and JDK 8's was 25.
 int release_of(const VmStructs& vm, uint64_t bias, const VmMemory& memory) {
   const int major = memory.get(bias, vm.variable({"Abstract_VM_Version::_vm_major_version"}));
-  const int release = vm.find_variable({"Abstract_VM_Version::_vm_security_version"}) ? major : major - 17;
-  if (release < kOldestRelease || release > kNewestRelease) {
-    fail("it is JDK {}, and Hotline knows {} to {}", release, kOldestRelease, kNewestRelease);
-  }
+  const bool is_old = major <= 25 && !vm.find_variable({"Abstract_VM_Version::_vm_security_version"});
+  const int release = is_old ? major - 17 : major;
+  if (release < kOldestRelease) fail("it is JDK {}, and Hotline reads {} and later", release, kOldestRelease);
   return release;
 }
 
@@ -72,17 +70,18 @@ CodeHeapLayout::CodeHeapLayout(const VmStructs& vm)
 
 BlobLayout::BlobLayout(const VmStructs& vm)
     : name(vm.field({"CodeBlob::_name"})),
+      kind(vm.find_field({"CodeBlob::_kind"})),
       frame_words(vm.field({"CodeBlob::_frame_size"})),
       code_start(vm.field({"CodeBlob::_code_begin", "CodeBlob::_code_offset"})),
       code_end(vm.field({"CodeBlob::_data_offset"})),
       method(vm.field({"nmethod::_method", "CompiledMethod::_method"})),
       compile_id(vm.field({"nmethod::_compile_id"})),
       level(vm.field({"nmethod::_comp_level"})),
-      deopt_handler(vm.field({"nmethod::_deopt_handler_offset", "CompiledMethod::_deopt_handler_begin",
-                              "nmethod::_deoptimize_offset"})),
+      deopt_handler(vm.field({"nmethod::_deopt_handler_offset", "nmethod::_deopt_handler_entry_offset",
+                              "CompiledMethod::_deopt_handler_begin", "nmethod::_deoptimize_offset"})),
       deopt_method_handle_handler(
-          vm.field({"nmethod::_deopt_mh_handler_offset", "CompiledMethod::_deopt_mh_handler_begin",
-                    "nmethod::_deoptimize_mh_offset"})),
+          vm.find_field({"nmethod::_deopt_mh_handler_offset", "CompiledMethod::_deopt_mh_handler_begin",
+                         "nmethod::_deoptimize_mh_offset"})),
       original_pc_offset(vm.field({"nmethod::_orig_pc_offset"})),
       pc_records(vm.field({"nmethod::_scopes_pcs_offset"})),
       scopes(vm.field({"nmethod::_scopes_data_offset", "CompiledMethod::_scopes_data_begin"})),
@@ -117,6 +116,7 @@ InterpreterLayout::InterpreterLayout(const VmStructs& vm)
 
 MethodLayout::MethodLayout(const VmStructs& vm)
     : const_method(vm.field({"Method::_constMethod"})),
+      code(vm.field({"Method::_code"})),
       constants(vm.field({"ConstMethod::_constants"})),
       words(vm.field({"ConstMethod::_constMethod_size"})),
       flags(vm.field({"ConstMethod::_flags._flags", "ConstMethod::_flags"})),
@@ -137,6 +137,11 @@ ClassLayout::ClassLayout(const VmStructs& vm)
       mirror(vm.field({"Klass::_java_mirror"})),
       class_in_mirror(vm.variable({"java_lang_Class::_klass_offset"})),
       mirror_is_handle(vm.type_of({"Klass::_java_mirror"}) == "OopHandle"),
+      instance_size(vm.find_field({"Klass::_layout_helper"})),
+      loader(vm.find_field({"Klass::_class_loader_data"})),
+      next_of_loader(vm.find_field({"Klass::_next_link"})),
+      first_of_loader(vm.find_field({"ClassLoaderData::_klasses"})),
+      object_class(vm.find_variable({"vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"})),
       symbol_length(vm.field({"Symbol::_length"})),
       symbol_text(vm.field({"Symbol::_body"})),
       breakpoints(vm.find_field({"InstanceKlass::_breakpoints"})),
@@ -173,6 +178,8 @@ ThreadLayout::ThreadLayout(const VmStructs& vm)
       anchor_pc(vm.field({"JavaFrameAnchor::_last_Java_pc"})),
       anchor_fp(vm.field({"JavaFrameAnchor::_last_Java_fp"})),
       call_wrapper_anchor(vm.field({"JavaCallWrapper::_anchor"})),
+      mounted(vm.find_field({"JavaThread::_vthread"})),
+      size(vm.size({"JavaThread"})),
       own_name(vm.field({"NamedThread::_name"})) {
   if (first) {
     next = vm.field({"JavaThread::_next"});

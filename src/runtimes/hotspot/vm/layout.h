@@ -22,11 +22,13 @@ struct CodeHeapLayout {
 struct BlobLayout {
   explicit BlobLayout(const VmStructs& vm);
 
-  Field name, frame_words, code_start, code_end;
-  Field method, compile_id, level, deopt_handler, deopt_method_handle_handler, original_pc_offset;
+  Field name, kind, frame_words, code_start, code_end;
+  Field method, compile_id, level, deopt_handler;
+  Field deopt_method_handle_handler;  // Until JDK 26.
+  Field original_pc_offset;
   Field pc_records, scopes, oop_maps, oop_map_count;
   // Debug information lies in the blob. From JDK 23 most is in an allocation of its own, and from 25
-  // the metadata is in another.
+  // the metadata is in another. From 26 a count follows the scopes, where none of them leads.
   Field size, metadata, dependencies;
   Field immutable_data, immutable_size, mutable_data, mutable_size, relocation_size;
   Field record_pc, record_scope;
@@ -45,7 +47,7 @@ struct InterpreterLayout {
 struct MethodLayout {
   explicit MethodLayout(const VmStructs& vm);
 
-  Field const_method, constants, words, flags, code_size, name_index, signature_index;
+  Field const_method, code, constants, words, flags, code_size, name_index, signature_index;
   uint32_t header_size;  // Of a ConstMethod; bytecode follows it.
 };
 
@@ -57,6 +59,7 @@ struct ClassLayout {
   Field field_table, field_count, field_stream;
   Field mirror, class_in_mirror;  // Its java.lang.Class; and a variable, the offset of the way back.
   bool mirror_is_handle;
+  Field instance_size, loader, next_of_loader, first_of_loader, object_class;  // From JDK 17.
   Field symbol_length, symbol_text;
   Field breakpoints, breakpoint_next, breakpoint_index, breakpoint_name, breakpoint_signature,
       breakpoint_opcode;
@@ -89,6 +92,8 @@ struct ThreadLayout {
   Field os_thread, id, object, anchor;
   bool object_is_handle;
   Field anchor_sp, anchor_pc, anchor_fp, call_wrapper_anchor;
+  Field mounted;  // The virtual thread, from JDK 19.
+  uint32_t size;
   Field own_name;  // Of a thread that is the VM's, and not Java's.
 };
 
@@ -142,7 +147,10 @@ struct Layout {
 // Once this is set, the JVM has started far enough for its tables and its version to be read.
 inline constexpr std::string_view kCallStubReturn = "StubRoutines::_call_stub_return_address";
 
-// Throws an Error for a release that is not known.
+// A later one is read if its tables have all that is needed.
+inline constexpr int kNewestTestedRelease = 25;
+
+// Throws an Error for a release that is too old.
 int release_of(const VmStructs& vm, uint64_t bias, const VmMemory& memory);
 
 // One running JVM: all that its readers share.

@@ -14,7 +14,7 @@ struct Settings {
   bool debug_non_safepoints = false;
   bool uses_jvmci_compiler = false;
   bool compressed_oops = false;
-  bool compressed_class_pointers = false;
+  bool compressed_class_pointers = true;  // JDK 27 has no other kind, and no flag.
   bool compact_headers = false;
   bool uses_zgc = false;
 
