@@ -138,6 +138,7 @@ int run_export(ExportOptions& options) {
     fail_usage("only svg can show a difference; leave out --base");
   check_destination(options);
   if (by.lines) options.input.ask_for_lines();
+  if (options.format == "pprof") options.input.ask_for_all_measures();
   if (options.base.empty())
     return options.input.with_selection(
         [&](const Selection& selection) { write_export(options, selection, nullptr); });

@@ -15,6 +15,7 @@ class InputOptions {
   void add_to(Command& command);
   // The same without FILE..., for a command that names its files in its own way.
   void add_filters_to(Command& command);
+  void ask_for_all_measures() { open_.all_measures = true; }
   void ask_for_lines() { open_.lines_from_names = true; }
 
   // Reads the files, filters them and calls `show`. If one was damaged, says so and gives kFailure.
@@ -32,7 +33,7 @@ class InputOptions {
   int read_selection(const std::vector<std::string>& paths, const Show& show) const;
 
   std::vector<std::string> files_;
-  OpenOptions open_;
+  OpenOptions open_{.all_measures = false};
   Filter filter_;
   std::string state_;
 };

@@ -96,7 +96,8 @@ class Difference {
   Totals totals() const {
     const int64_t before = before_.overview.total;
     const int64_t after = after_.overview.total;
-    return {std::llround(figures_.scaled(before)), after, figures_.summary(before, after)};
+    return {std::llround(figures_.scaled(before)), after, figures_.summary(before, after),
+            options_.per ? options_.per->second / options_.per->first : 1};
   }
 
   std::string json() const {

@@ -84,14 +84,15 @@ void compare_settings(const Outcome& old_run, const Outcome& new_run, Messages& 
   }
 }
 
-Messages doubts_about_runs(const Profile& before, const Profile& after) {
+Messages doubts_about_runs(const Profile& before, const Profile& after, double work_ratio) {
   Messages doubts;
   find_gaps("new", after.outcome, doubts);
   compare_ends(before, after, doubts);
   // Also the last guard against a runtime that nobody saw start without its agent.
   const uint64_t old_runtimes = runtimes_counted(before.outcome);
   if (const uint64_t new_runtimes = runtimes_counted(after.outcome);
-      doubts.empty() && new_runtimes < old_runtimes) {
+      doubts.empty() &&
+      static_cast<double>(new_runtimes) < static_cast<double>(old_runtimes) * std::min(work_ratio, 1.0)) {
     doubts.push_back(
         fmt::format("the old run counted {} JVMs and PHPs, and the new only {}", old_runtimes, new_runtimes));
   }
@@ -134,7 +135,7 @@ Verdict apply_gate(const Profile& before, const Profile& after, const Totals& to
   const auto exceeds = [&](long double total) { return (total - base) * 100 > most_percent * base; };
   const bool exceeded = exceeds(totals.after);
 
-  Messages doubts = doubts_about_runs(before, after);
+  Messages doubts = doubts_about_runs(before, after, totals.work_ratio);
   // A part of the old run can only make the growth look larger.
   if (exceeded) find_gaps("old", before.outcome, doubts);
   if (!exceeded && exceeds(totals.after + lost_weight(after))) {

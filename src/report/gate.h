@@ -13,7 +13,8 @@ namespace hotline {
 struct Totals {
   int64_t before = 0;
   int64_t after = 0;
-  std::string text;  // As the difference's first line words them.
+  std::string text;       // As the difference's first line words them.
+  double work_ratio = 1;  // What the new run did, as a part of what the old did.
 };
 
 struct Verdict {

@@ -1,10 +1,12 @@
 #include <fmt/core.h>
+#include <rapidcheck.h>
 #include <re2/re2.h>
 
 #include <filesystem>
 
 #include "base/error.h"
 #include "fixtures.h"
+#include "formats/jfr/cursor.h"
 #include "support/paths.h"
 #include "support/stacks.h"
 
@@ -251,6 +253,22 @@ TEST(Jfr, OnlyOverloadsHaveTheirParameters) {
                                              chunk.method("A$$Lambda$2+0x80002b/77", "run", "(I)V"), 0, 0}));
   chunk.add_event({MadeChunk::kWall, trace, 0, 1});
   EXPECT_EQ(folded_text(open_bytes(chunk.bytes()).profile), "A$$Lambda.run;A.add(int);A.add(int, long) 1\n");
+}
+
+TEST(Jfr, ANumberOfAnyLengthIsReadWhateverFollows) {
+  EXPECT_TRUE(rc::check([](uint64_t bits, uint8_t shift, const std::string& rest) {
+    const uint64_t value = bits >> shift % 64;
+    std::string bytes = MadeChunk::numbers({value});
+    if (bytes.size() > 8) bytes = bytes.substr(0, 8) + static_cast<char>(value >> 56);
+    bytes += rest;
+    jfr::Cursor in(as_bytes(bytes));
+    RC_ASSERT(in.number() == value);
+    RC_ASSERT(in.remaining() == rest.size());
+    const std::string several = "\1" + bytes.substr(0, bytes.size() - rest.size()) + "\2" + bytes;
+    jfr::Cursor skipping(as_bytes(several));
+    skipping.skip_numbers(4);
+    RC_ASSERT(skipping.remaining() == rest.size());
+  }));
 }
 
 TEST(Jfr, ADamagedEventKeepsThoseBeforeIt) {

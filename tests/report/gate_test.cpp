@@ -62,6 +62,15 @@ TEST(Gate, LostSamplesMatterIfTheyCouldPassTheLimit) {
   EXPECT_EQ(verdict_of({}, {.losses = {{.count = 21}}}, 1021).kind, exceeded);
 }
 
+TEST(Gate, FewerRuntimesAreRefusedUnlessTheyDidLessWork) {
+  const auto with = [](const char* count) {
+    return count_of({End::exited, 0, {}, {{"runtimes counted", count}}});
+  };
+  EXPECT_EQ(verdict_of(with("4"), with("5")).kind, passed);
+  EXPECT_EQ(verdict_of(with("4"), with("2")).kind, refused);
+  EXPECT_EQ(apply_gate(with("4"), with("2"), {1000, 1000, "", 0.5}, 2).kind, passed);
+}
+
 TEST(Gate, NamesOnlyTheSettingsThatDiffer) {
   const Profile before =
       count_of({End::exited, 0, {}, {{"extensions", "json"}, {"extensions", "intl"}, {"version", "8"}}});

@@ -1,6 +1,7 @@
 #include "formats/callgrind/costs.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "profile/labels.h"
 #include "profile/same_functions.h"

@@ -18,6 +18,8 @@ struct OpenOptions {
   std::string event;  // Which of a file's several events or sample types; empty for its default.
   // In a format that has only names, "mix (hash.c:12)" is a line of mix rather than a function.
   bool lines_from_names = false;
+  // Without `event`: whether a reader fills Profile::measures even where that is much work.
+  bool all_measures = true;
 };
 
 struct DumpOptions {

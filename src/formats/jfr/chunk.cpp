@@ -36,8 +36,8 @@ Nanoseconds ChunkHeader::length_of(int64_t ticks) const {
   return static_cast<Nanoseconds>(std::clamp(static_cast<double>(ticks) * tick + 0.5, 0.0, kLongestTime));
 }
 
-Chunk::Chunk(const ChunkHeader& header, Bytes bytes, const uint8_t*& reading)
-    : header_(header), bytes_(bytes), reading_(reading) {
+Chunk::Chunk(const ChunkHeader& header, Bytes bytes, const uint8_t*& reading, std::optional<Types>& types)
+    : header_(header), bytes_(bytes), reading_(reading), types_(types) {
   is_cut() ? read_what_is_left() : read_whole();
   string_type_ = types_->find("java.lang.String");
 }
@@ -61,8 +61,12 @@ Cursor Chunk::fields_at(uint64_t offset, uint64_t type) const {
   return event->fields;
 }
 
+void Chunk::use_types(Cursor metadata) {
+  if (!types_ || !types_->are_in(metadata)) types_.emplace(metadata);
+}
+
 void Chunk::read_whole() {
-  types_.emplace(fields_at(header_.metadata, kMetadataEvent));
+  use_types(fields_at(header_.metadata, kMetadataEvent));
   uint64_t bytes_read = 0;
   for (uint64_t offset = header_.last_constants, step = 1; step != 0; offset += step) {
     const Cursor checkpoint = fields_at(offset, kCheckpointEvent);
@@ -80,7 +84,7 @@ void Chunk::read_what_is_left() {
     if (type == kCheckpointEvent) checkpoints.push_back(fields);
   });
   if (!metadata || checkpoints.empty()) fail("the file is cut short, before its last chunk's names");
-  types_.emplace(*metadata);
+  use_types(*metadata);
   for (size_t i = checkpoints.size(); i-- > 0;) read_checkpoint(checkpoints[i]);
 }
 
@@ -94,9 +98,12 @@ int64_t Chunk::read_checkpoint(Cursor in) {
     const uint64_t id = in.number();
     const Type* type = types_->find(id);
     if (type == nullptr) fail("there are constants of the unknown type {}", id);
-    for (size_t left = in.count(); left > 0; --left) {
+    auto& pool = constants_[type];
+    const size_t count = in.count();
+    pool.reserve(pool.size() + count);
+    for (size_t left = count; left > 0; --left) {
       const uint64_t key = in.number();
-      constants_[{type, key}] = in.position();
+      pool[key] = in.position();
       skip_value(in, *type);
     }
   }
@@ -104,8 +111,10 @@ int64_t Chunk::read_checkpoint(Cursor in) {
 }
 
 std::optional<Cursor> Chunk::find(const Type& type, uint64_t key) const {
-  const auto found = constants_.find({&type, key});
-  if (found == constants_.end()) return std::nullopt;
+  const auto pool = constants_.find(&type);
+  if (pool == constants_.end()) return std::nullopt;
+  const auto found = pool->second.find(key);
+  if (found == pool->second.end()) return std::nullopt;
   return Cursor({found->second, bytes_.data() + bytes_.size()});
 }
 
@@ -122,25 +131,25 @@ std::optional<Record> Chunk::follow(const Record& record, std::string_view field
   return constant(*record.type().fields[index].type, record.number(index));
 }
 
-std::string Chunk::text_at(Cursor in) const {
-  Text text = read_text(in);
-  std::optional<Cursor> pooled =
-      text.constant && string_type_ != nullptr ? find(*string_type_, *text.constant) : std::nullopt;
-  return pooled ? read_text(*pooled).spelled : std::move(text.spelled);
+std::string_view Chunk::encoded_at(Cursor in) const {
+  const std::optional<uint64_t> key = text_constant(in);
+  if (!key) return encoded_text(in);
+  const std::optional<Cursor> pooled = string_type_ != nullptr ? find(*string_type_, *key) : std::nullopt;
+  return pooled ? encoded_text(*pooled) : "";
 }
 
-std::string Chunk::text(const Type& type, uint64_t key) const {
+std::string_view Chunk::encoded(const Type& type, uint64_t key) const {
   const Encoding first = type.fields.empty() ? type.encoding : type.fields.front().encoding;
   const std::optional<Cursor> in = first == Encoding::text ? find(type, key) : std::nullopt;
-  return in ? text_at(*in) : "";
+  return in ? encoded_at(*in) : "";
 }
 
-std::string Chunk::text(const Record& record, std::string_view field) const {
+std::string_view Chunk::encoded(const Record& record, std::string_view field) const {
   const size_t index = record.type().field(field);
   if (index == Type::kNoField) return {};
   const Field& described = record.type().fields[index];
-  if (described.is_constant) return text(*described.type, record.number(index));
-  return described.encoding == Encoding::text ? text_at(record.at(index)) : "";
+  if (described.is_constant) return encoded(*described.type, record.number(index));
+  return described.encoding == Encoding::text ? encoded_at(record.at(index)) : "";
 }
 
 }  // namespace hotline::jfr

@@ -35,7 +35,8 @@ struct ChunkHeader {
 class Chunk {
  public:
   // `bytes` may stop short of the header's size. `reading` follows what is read, to locate any damage.
-  Chunk(const ChunkHeader& header, Bytes bytes, const uint8_t*& reading);
+  // `types` are those of the chunk before, and become this one's.
+  Chunk(const ChunkHeader& header, Bytes bytes, const uint8_t*& reading, std::optional<Types>& types);
 
   const ChunkHeader& header() const { return header_; }
   const Types& types() const { return *types_; }
@@ -55,8 +56,11 @@ class Chunk {
   std::optional<Record> constant(const Type& type, uint64_t key) const;
   std::optional<Record> follow(const Record& record, std::string_view field) const;
   // Of a string, or of a constant that starts with one, such as a symbol. Empty if there is none.
-  std::string text(const Record& record, std::string_view field) const;
-  std::string text(const Type& type, uint64_t key) const;
+  std::string_view encoded(const Record& record, std::string_view field) const;
+  std::string_view encoded(const Type& type, uint64_t key) const;
+  std::string text(const Record& record, std::string_view field) const {
+    return decode_text(encoded(record, field));
+  }
 
  private:
   struct Event {
@@ -74,13 +78,14 @@ class Chunk {
   // Gives the distance to the checkpoint before this one.
   int64_t read_checkpoint(Cursor in);
   std::optional<Cursor> find(const Type& type, uint64_t key) const;
-  std::string text_at(Cursor in) const;
+  std::string_view encoded_at(Cursor in) const;
+  void use_types(Cursor metadata);
 
   ChunkHeader header_;
   Bytes bytes_;
   const uint8_t*& reading_;
-  std::optional<Types> types_;
-  absl::flat_hash_map<std::pair<const Type*, uint64_t>, const uint8_t*> constants_;
+  std::optional<Types>& types_;
+  absl::flat_hash_map<const Type*, absl::flat_hash_map<uint64_t, const uint8_t*>> constants_;
   const Type* string_type_ = nullptr;
 };
 

@@ -60,24 +60,21 @@ void Methods::name_overloads() {
 }
 
 template <typename Id, typename Make>
-Id Constants::cached(const Record& record, size_t field, Make make) {
-  static const char kUse = 0;  // One constant could be asked for as several things.
+Id Constants::cached(Cache<Id>& cache, const Record& record, size_t field, Make make) {
   if (field == Type::kNoField) return {};
-  const Type* type = record.type().fields[field].type;
-  const std::tuple<const Type*, uint64_t, const void*> key{type, record.number(field), &kUse};
-  if (const auto found = ids_.find(key); found != ids_.end()) return Id{found->second};
-  const std::optional<Record> constant = chunk_.constant(*type, record.number(field));
+  const uint64_t key = record.number(field);
+  if (const auto found = cache.find(key); found != cache.end()) return found->second;
+  const std::optional<Record> constant = chunk_.constant(*record.type().fields[field].type, key);
   const Id id = constant ? make(*constant) : Id{};
-  ids_.emplace(key, index_of(id));
-  return id;
+  return cache[key] = id;
 }
 
 StackId Constants::stack(const Record& event, size_t field) {
-  return cached<StackId>(event, field, [&](const Record& trace) { return read_stack(trace); });
+  return cached(stacks_, event, field, [&](const Record& trace) { return read_stack(trace); });
 }
 
 ThreadId Constants::thread(const Record& event, size_t field) {
-  return cached<ThreadId>(event, field, [&](const Record& thread) {
+  return cached(threads_, event, field, [&](const Record& thread) {
     std::string name = chunk_.text(thread, "javaName");
     if (name.empty())
       name = thread.number("virtual") != 0 ? "[virtual threads]" : chunk_.text(thread, "osName");
@@ -87,22 +84,33 @@ ThreadId Constants::thread(const Record& event, size_t field) {
 }
 
 StringId Constants::class_name(const Record& event, size_t field) {
-  return cached<StringId>(event, field, [&](const Record& type) {
+  return cached(class_names_, event, field, [&](const Record& type) {
     return tables_.builder.string(java::class_name(name_of_class(chunk_, type)));
   });
 }
 
-StringId Constants::text(const Record& event, size_t field) {
-  return cached<StringId>(event, field, [&](const Record& constant) {
-    return tables_.builder.string(chunk_.text(constant.type(), event.number(field)));
+StringId Constants::text(Cache<StringId>& cache, const Record& record, size_t field) {
+  return cached(cache, record, field, [&](const Record& constant) {
+    return tables_.builder.string(decode_text(chunk_.encoded(constant.type(), record.number(field))));
   });
 }
 
 FunctionId Constants::read_function(const Record& method) {
+  constexpr size_t kLongestKeyPart = 16 << 10;
   const std::optional<Record> type = chunk_.follow(method, "type");
-  const std::string owner = type ? name_of_class(chunk_, *type) : "";
-  const std::string name = chunk_.text(method, "name");
-  const std::string descriptor = chunk_.text(method, "descriptor");
+  const std::string_view parts[] = {type ? chunk_.encoded(*type, "name") : "", chunk_.encoded(method, "name"),
+                                    chunk_.encoded(method, "descriptor")};
+  key_.clear();
+  for (const std::string_view part : parts) key_.append(part.substr(0, kLongestKeyPart)).push_back(';');
+  const auto [entry, is_new] = tables_.functions.try_emplace(key_);
+  if (is_new)
+    entry->second =
+        make_function(type ? name_of_class(chunk_, *type) : "", decode_text(parts[1]), decode_text(parts[2]));
+  return entry->second;
+}
+
+FunctionId Constants::make_function(const std::string& owner, const std::string& name,
+                                    const std::string& descriptor) {
   if (name.empty()) return FunctionId::none;
   const bool is_kernel = descriptor == kKernelDescriptor;
   if (!is_kernel && descriptor != kNativeDescriptor && !owner.empty())
@@ -112,18 +120,16 @@ FunctionId Constants::read_function(const Record& method) {
                                            .runtime = is_kernel ? RuntimeKind::kernel : RuntimeKind::native});
 }
 
-Frame Constants::read_frame(const Record& frame) {
-  const auto function = cached<FunctionId>(frame, frame.type().field("method"),
-                                           [&](const Record& method) { return read_function(method); });
+Frame Constants::make_frame(FunctionId function, uint32_t line, StringId type) {
   if (function == FunctionId::none)
     return tables_.builder.to_location({unknown_frame("the file lacks this method", RuntimeKind::java)})
         .frames[0];
-  const StringId description_id = text(frame, frame.type().field("type"));
+
   const Profile& profile = tables_.builder.profile();
-  const std::string& description = profile[description_id];
+  const std::string& description = profile[type];
   return {.function = function,
           .file = profile[function].file,
-          .line = static_cast<uint32_t>(std::max(static_cast<int32_t>(frame.number("lineNumber")), 0)),
+          .line = line,
           .kind = kind_named(description),
           .inlined = description == "Inlined"};
 }
@@ -140,8 +146,12 @@ StackId Constants::read_stack(const Record& trace) {
   Record frame;
   for (StackMaker::FrameId& step : path_) {
     frame.read(in, frame_type);
-    StackMaker::FrameId& id = frames_[{frame.number(method), frame.number(line), frame.number(kind)}];
-    if (id == StackMaker::FrameId::none) id = tables_.stacks.add(read_frame(frame));
+    const FunctionId function =
+        cached(functions_, frame, method, [&](const Record& each) { return read_function(each); });
+    const uint32_t line_number = std::max(static_cast<int32_t>(frame.number(line)), 0);
+    const StringId type = text(frame_types_, frame, kind);
+    StackMaker::FrameId& id = tables_.frames[{function, line_number, type}];
+    if (id == StackMaker::FrameId::none) id = tables_.stacks.add(make_frame(function, line_number, type));
     step = id;
   }
   const bool is_cut = trace.number("truncated") != 0;

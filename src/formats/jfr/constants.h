@@ -27,6 +27,10 @@ struct Tables {
   Methods methods{builder};
   StackMaker stacks{builder};
   ImportedThreads threads{builder.profile()};
+  // Each chunk has its own keys for these, so they go by the bytes of class, name and descriptor,
+  absl::flat_hash_map<std::string, FunctionId> functions;
+  // and by function, line and type.
+  absl::flat_hash_map<std::tuple<FunctionId, uint32_t, StringId>, StackMaker::FrameId> frames;
 };
 
 // Turns one chunk's constants into a profile's rows, as events come to use them.
@@ -39,20 +43,29 @@ class Constants {
   StackId stack(const Record& event, size_t field);
   ThreadId thread(const Record& event, size_t field);
   StringId class_name(const Record& event, size_t field);
-  StringId text(const Record& event, size_t field);
+  StringId state(const Record& event, size_t field) { return text(states_, event, field); }
 
  private:
   template <typename Id, typename Make>
-  Id cached(const Record& record, size_t field, Make make);
+  Id cached(absl::flat_hash_map<uint64_t, Id>& cache, const Record& record, size_t field, Make make);
+  StringId text(absl::flat_hash_map<uint64_t, StringId>& cache, const Record& record, size_t field);
   StackId read_stack(const Record& trace);
-  Frame read_frame(const Record& frame);
+  Frame make_frame(FunctionId function, uint32_t line, StringId type);
   FunctionId read_function(const Record& method);
+  FunctionId make_function(const std::string& owner, const std::string& name, const std::string& descriptor);
 
   const Chunk& chunk_;
   Tables& tables_;
   Process process_;
-  absl::flat_hash_map<std::tuple<const Type*, uint64_t, const void*>, uint32_t> ids_;
-  absl::flat_hash_map<std::tuple<uint64_t, uint64_t, uint64_t>, StackMaker::FrameId> frames_;
+  template <typename Id>
+  using Cache = absl::flat_hash_map<uint64_t, Id>;
+  Cache<StackId> stacks_;
+  Cache<ThreadId> threads_;
+  Cache<FunctionId> functions_;
+  Cache<StringId> class_names_;
+  Cache<StringId> states_;
+  Cache<StringId> frame_types_;
+  std::string key_;
   std::vector<StackMaker::FrameId> path_;
 };
 

@@ -110,9 +110,18 @@ void EventReader::read_settings(const Chunk& chunk) {
   });
 }
 
+bool EventReader::may_be_shown(Track which) {
+  if (wanted_.empty())
+    return std::all_of(tracks_.data(), &track(which),
+                       [](const TrackSamples& earlier) { return earlier.samples.empty(); });
+  // Without ObjectAllocationSample, the TLABs are "alloc".
+  return track(which).name == wanted_ || track(which).event == wanted_ ||
+         (which == Track::alloc_tlab && wanted_ == "alloc");
+}
+
 void EventReader::add_sample(const Chunk& chunk, const Layout& layout, const Record& event,
                              Constants& constants) {
-  const StringId state_id = constants.text(event, layout.state);
+  const StringId state_id = constants.state(event, layout.state);
   const std::string_view state = tables_.builder.profile()[state_id];
   const bool sleeps = state == "STATE_SLEEPING";
   Track which = layout.kind.track;
@@ -120,9 +129,7 @@ void EventReader::add_sample(const Chunk& chunk, const Layout& layout, const Rec
       (execution_is_wall_ || sleeps || (wall_beside_cpu_ && state == "STATE_RUNNABLE")))
     which = Track::wall;
   TrackSamples& into = track(which);
-  // Without ObjectAllocationSample, the others are "alloc".
-  if (!wanted_.empty() && !into.name.starts_with(wanted_) && into.event != wanted_ && !into.samples.empty())
-    return;
+  if (!keeps_all_ && !into.samples.empty() && !may_be_shown(which)) return;
 
   auto weight = layout.kind.weight.empty() ? 1 : static_cast<int64_t>(event.number(layout.weight));
   if (weight == 0) weight = static_cast<int64_t>(event.number(layout.size));  // A JVM that has no TLABs.

@@ -20,9 +20,9 @@ struct TrackSamples {
 // Gathers the samples of all chunks.
 class EventReader {
  public:
-  // Of all tracks if `wanted` is empty. The others then get only their first sample, to show that they exist.
-  EventReader(Tables& tables, Nanoseconds start, std::string wanted)
-      : tables_(tables), start_(start), wanted_(std::move(wanted)) {}
+  // Unless it `keeps_all`, a track that will not be shown gets only a sample, to tell that it exists.
+  EventReader(Tables& tables, Nanoseconds start, std::string wanted, bool keeps_all)
+      : tables_(tables), start_(start), wanted_(std::move(wanted)), keeps_all_(keeps_all) {}
 
   void read(const Chunk& chunk);
   // Those that have samples.
@@ -34,6 +34,7 @@ class EventReader {
   struct Layout;
 
   TrackSamples& track(Track which) { return tracks_[static_cast<size_t>(which)]; }
+  bool may_be_shown(Track which);
   void read_settings(const Chunk& chunk);
   void apply_setting(const std::string& event, const std::string& name, const std::string& value);
   void add_sample(const Chunk& chunk, const Layout& layout, const Record& event, Constants& constants);
@@ -41,6 +42,7 @@ class EventReader {
   Tables& tables_;
   Nanoseconds start_;
   std::string wanted_;
+  bool keeps_all_;
   Process process_;
   bool execution_is_wall_ = false;  // async-profiler's -e wall, before it had an event for that.
   bool wall_beside_cpu_ = false;

@@ -11,7 +11,8 @@ namespace {
 
 class FileReader {
  public:
-  FileReader(const MappedFile& file, std::string wanted) : file_(file), wanted_(std::move(wanted)) {}
+  FileReader(const MappedFile& file, const OpenOptions& options)
+      : file_(file), wanted_(options.event), keeps_all_(options.event.empty() && options.all_measures) {}
 
   ReadResult read() {
     keeping_damage([&] { list_chunks(); });
@@ -21,7 +22,7 @@ class FileReader {
     profile.header.start = chunks_.empty() ? 0 : UINT64_MAX;
     for (const auto& [header, bytes] : chunks_)
       profile.header.start = std::min(profile.header.start, header.start);
-    EventReader events(tables_, profile.header.start, wanted_);
+    EventReader events(tables_, profile.header.start, wanted_, keeps_all_);
     keeping_damage([&] { read_chunks(events); });
     if (damage_.empty()) damage_ = damage_after_chunks;
     if (is_unfinished_) note_incomplete(profile, "the file is still being written, or its JVM was killed");
@@ -57,11 +58,12 @@ class FileReader {
   }
 
   void read_chunks(EventReader& events) {
+    std::optional<Types> types;
     Profile& profile = tables_.builder.profile();
     for (const auto& [header, bytes] : chunks_) {
       reading_ = bytes.data();
       profile.duration = std::max(profile.duration, header.start - profile.header.start + header.duration);
-      events.read(Chunk(header, bytes, reading_));
+      events.read(Chunk(header, bytes, reading_, types));
       file_.release_prefix(bytes.data() + bytes.size() - file_.bytes().data());
     }
   }
@@ -95,7 +97,7 @@ class FileReader {
     profile.samples = std::move(shown.samples);
     if (shown.name == "cpu-time") profile.losses = events.losses();
     if (wanted_.empty() && tracks.size() > 1) {
-      for (size_t i = 1; i < tracks.size(); ++i)
+      for (size_t i = 1; keeps_all_ && i < tracks.size(); ++i)
         profile.measures.push_back({names[i], std::string(tracks[i].unit), std::move(tracks[i].samples)});
       tables_.builder.note(
           fmt::format("--event also takes {}", fmt::join(names.begin() + 1, names.end(), ", ")));
@@ -106,6 +108,7 @@ class FileReader {
 
   const MappedFile& file_;
   std::string wanted_;
+  bool keeps_all_;
   Tables tables_;
   std::vector<std::pair<ChunkHeader, Bytes>> chunks_;
   const uint8_t* reading_ = nullptr;
@@ -118,7 +121,7 @@ class FileReader {
 
 const Format kJfrFormat{"JFR", [](Bytes bytes) { return as_text(bytes).starts_with(jfr::kMagic); },
                         [](const Input& input, const OpenOptions& options) {
-                          return jfr::FileReader(input.file, options.event).read();
+                          return jfr::FileReader(input.file, options).read();
                         }};
 
 }  // namespace hotline

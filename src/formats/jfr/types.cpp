@@ -1,5 +1,6 @@
 #include "formats/jfr/types.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
 #include <algorithm>
@@ -70,8 +71,17 @@ inline uint64_t read_field(Cursor& in, const Field& field, int depth) {
     return field.encoding == Encoding::number ? in.number()
                                               : read_value(in, field.encoding, *field.type, depth);
   }
+  if (field.encoding == Encoding::fields && field.type->has_only_numbers) {
+    in.skip_numbers(in.count() * field.type->fields.size());
+    return 0;
+  }
   for (size_t left = in.count(); left > 0; --left) read_value(in, field.encoding, *field.type, depth);
   return 0;
+}
+
+Bytes after_time_and_id(Cursor metadata) {
+  for (int skipped = 0; skipped < 3; ++skipped) metadata.number();
+  return metadata.take(metadata.remaining());
 }
 
 // The metadata is a tree of elements with attributes, as in XML: root, metadata, class, field.
@@ -80,8 +90,8 @@ class MetadataReader {
   MetadataReader(Cursor in, absl::node_hash_map<uint64_t, Type>& types) : in_(in), types_(types) {}
 
   void read() {
-    for (int skipped = 0; skipped < 3; ++skipped) in_.number();  // Its time, duration and id.
-    for (size_t left = in_.count(); left > 0; --left) strings_.push_back(read_text(in_).spelled);
+    for (size_t left = in_.count(); left > 0; --left)
+      strings_.push_back(decode_text(as_text(in_.take(encoded_text(in_).size()))));
     read_element(nullptr, 0);
   }
 
@@ -135,13 +145,18 @@ size_t Type::field(std::string_view wanted) const {
   return found == fields.end() ? kNoField : found - fields.begin();
 }
 
-Types::Types(Cursor metadata) {
-  MetadataReader(metadata, types_).read();
+Types::Types(Cursor metadata) : source_(after_time_and_id(metadata)) {
+  MetadataReader(Cursor(source_), types_).read();
   for (auto& [id, type] : types_) {
-    for (Field& field : type.fields)
+    type.has_only_numbers = !type.fields.empty();
+    for (Field& field : type.fields) {
       field.encoding = field.is_constant ? Encoding::number : field.type->encoding;
+      type.has_only_numbers &= field.encoding == Encoding::number && !field.is_array;
+    }
   }
 }
+
+bool Types::are_in(Cursor metadata) const { return as_text(after_time_and_id(metadata)) == as_text(source_); }
 
 const Type* Types::find(uint64_t id) const {
   const auto found = types_.find(id);
@@ -154,30 +169,30 @@ const Type* Types::find(std::string_view name) const {
   return found == types_.end() ? nullptr : &found->second;
 }
 
-Text read_text(Cursor& in) {
-  Cursor value = in;
+std::optional<uint64_t> text_constant(Cursor in) {
+  return in.byte() == kConstant ? std::optional(in.number()) : std::nullopt;
+}
+
+std::string_view encoded_text(Cursor in) {
+  const uint8_t* start = in.position();
   skip_text(in);
-  const uint8_t encoding = value.byte();
-  if (encoding == kConstant) return {.constant = value.number()};
+  return as_text({start, in.position()});
+}
+
+std::string decode_text(std::string_view encoded) {
+  Cursor value(as_bytes(encoded));
+  const uint8_t encoding = encoded.empty() ? uint8_t{kNull} : value.byte();
   if (encoding < kUtf8) return {};
   const size_t length = std::min(value.count(), kLongestText);
   std::string text;
   if (encoding == kUtf8) text = as_text(value.take(length));
   for (size_t i = 0; encoding != kUtf8 && i < length; ++i)
     append_unit(text, encoding == kChars ? value.number() : value.byte());
-  return {java::from_modified_utf8(text)};
+  return std::ranges::all_of(text, absl::ascii_isascii) ? text : java::from_modified_utf8(text);
 }
 
 void skip_value(Cursor& in, const Type& type) { read_value(in, type.encoding, type, 0); }
 
-void Record::read(Cursor& in, const Type& type) {
-  type_ = &type;
-  slots_.resize(type.fields.size());
-  for (size_t i = 0; i < slots_.size(); ++i) {
-    slots_[i].start = in.position();
-    slots_[i].number = read_field(in, type.fields[i], 0);
-  }
-  end_ = in.position();
-}
+uint64_t Record::read_other(Cursor& in, const Field& field) { return read_field(in, field, 0); }
 
 }  // namespace hotline::jfr

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
 #include <absl/container/node_hash_map.h>
 
 #include <optional>
@@ -30,6 +31,7 @@ struct Type {
   std::string name;
   Encoding encoding = Encoding::fields;
   std::vector<Field> fields;
+  bool has_only_numbers = false;  // As a stack's frames do, which are most of a file.
 
   static constexpr size_t kNoField = SIZE_MAX;
   size_t field(std::string_view wanted) const;
@@ -40,28 +42,49 @@ class Types {
   // `metadata` is what follows that event's size and type.
   explicit Types(Cursor metadata);
 
+  // Most chunks repeat the types of the one before.
+  bool are_in(Cursor metadata) const;
+
   // Null if there is none.
   const Type* find(uint64_t id) const;
   const Type* find(std::string_view name) const;
 
  private:
+  Bytes source_;
   absl::node_hash_map<uint64_t, Type> types_;
 };
 
-// A string is either spelled out, or one of the constants of java.lang.String.
-struct Text {
-  std::string spelled;
-  std::optional<uint64_t> constant;
-};
-// Gives UTF-8, of at most 4,096 characters.
-Text read_text(Cursor& in);
+// A string is either spelled out, or one of the constants of java.lang.String. Gives that one's key.
+std::optional<uint64_t> text_constant(Cursor in);
+// The bytes of a string, as they lie in the file.
+std::string_view encoded_text(Cursor in);
+// UTF-8, of at most 4,096 characters.
+std::string decode_text(std::string_view encoded);
 
 void skip_value(Cursor& in, const Type& type);
 
 // The fields of one event or constant.
 class Record {
  public:
-  void read(Cursor& in, const Type& type);
+  [[gnu::always_inline]] void read(Cursor& in, const Type& type) {
+    type_ = &type;
+    if (slots_.size() != type.fields.size()) slots_.resize(type.fields.size());
+    Cursor local = in;  // Which can stay in registers.
+    const Field* field = type.fields.data();
+    for (Slot& slot : slots_) {
+      slot.start = local.position();
+      if (field->encoding == Encoding::number && !field->is_array) {
+        slot.number = local.number();
+      } else {
+        in = local;
+        slot.number = read_other(in, *field);
+        local = in;
+      }
+      ++field;
+    }
+    in = local;
+    end_ = in.position();
+  }
 
   const Type& type() const { return *type_; }
   // A number, or a constant's key. 0 for Type::kNoField.
@@ -76,8 +99,10 @@ class Record {
     const uint8_t* start = nullptr;
   };
 
+  static uint64_t read_other(Cursor& in, const Field& field);
+
   const Type* type_ = nullptr;
-  std::vector<Slot> slots_;
+  absl::InlinedVector<Slot, 12> slots_;
   const uint8_t* end_ = nullptr;
 };
 

@@ -91,7 +91,7 @@ class PprofReader {
       if (comment.starts_with(kIncomplete))
         profile_.outcome.uncounted.push_back({.value = std::string(comment.substr(kIncomplete.size()))});
     }
-    if (options.event.empty()) add_measures(period_type);
+    if (options.event.empty() && options.all_measures) add_measures(period_type);
   }
 
   // The other sample types, except for the second of a count of samples and the time that they stand for.
