@@ -24,8 +24,8 @@ class Listener final : public nlohmann::json::json_sax_t {
 
   bool string(std::string& value) override {
     if (open_nodes_.empty()) return true;
-    if (key_ == "functionName") open_nodes_.back().name = std::move(value);
-    if (key_ == "url") open_nodes_.back().url = std::move(value);
+    if (key_ == "functionName") open_nodes_.back().name = value;
+    if (key_ == "url") open_nodes_.back().url = value;
     return true;
   }
 

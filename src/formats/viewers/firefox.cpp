@@ -6,6 +6,9 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <optional>
+
 #include "base/text.h"
 #include "formats/common/exported.h"
 #include "formats/viewers/timeline.h"
