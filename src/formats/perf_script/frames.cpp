@@ -1,5 +1,9 @@
 #include "formats/perf_script/frames.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "formats/common/imported.h"
