@@ -21,8 +21,8 @@ FlameTree::Paint paint_of(const Profile& profile, const Frame& frame) {
 
 }  // namespace
 
-uint32_t FlameTree::name_index(std::string name) {
-  const auto [entry, is_new] = name_indexes_.try_emplace(std::move(name), names_.size());
+uint32_t FlameTree::name_index(const std::string& name) {
+  const auto [entry, is_new] = name_indexes_.try_emplace(name, names_.size());
   if (is_new) names_.push_back(entry->first);
   return entry->second;
 }

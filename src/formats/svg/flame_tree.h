@@ -35,7 +35,7 @@ class FlameTree {
   std::vector<std::vector<NodeId>> children(double least_width) const;
 
  private:
-  uint32_t name_index(std::string name);
+  uint32_t name_index(const std::string& name);
   NodeId child(NodeId parent, uint32_t name, Paint paint);
 
   bool lines_;
