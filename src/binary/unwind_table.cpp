@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <future>
 #include <utility>
 
 #include "base/error.h"
@@ -132,8 +133,20 @@ struct UnwindTable::Sources {
     if (CfiFrame frame = find_cfi_frame(eh_frame.get(), address)) return frame;
     if (!own) own.emplace(elf);
     if (CfiFrame frame = find_cfi_frame(own->cfi(), address)) return frame;
-    if (!separate) separate.emplace(find_debug_file ? find_debug_file() : nullptr);
-    return find_cfi_frame(separate->cfi(), address);
+    return has_separate() ? find_cfi_frame(separate->cfi(), address) : CfiFrame(nullptr, std::free);
+  }
+
+  // Reading it can take any time, and the rings fill meanwhile. Usually it takes less than this.
+  bool has_separate() {
+    std::chrono::milliseconds patience(0);
+    if (find_debug_file) {
+      patience = std::chrono::milliseconds(20);
+      loading = std::async(std::launch::async, [find = std::exchange(find_debug_file, {})] {
+        return std::make_unique<DebugFrames>(find());
+      });
+    }
+    if (loading.valid() && loading.wait_for(patience) == std::future_status::ready) separate = loading.get();
+    return separate != nullptr;
   }
 
   std::shared_ptr<const ElfFile> elf;
@@ -142,8 +155,11 @@ struct UnwindTable::Sources {
   std::unique_ptr<Dwarf_CFI, decltype(&dwarf_cfi_end)> eh_frame{dwarf_getcfi_elf(handle.get()),
                                                                 dwarf_cfi_end};
   std::optional<DebugFrames> own;
-  std::optional<DebugFrames> separate;
+  std::future<std::unique_ptr<DebugFrames>> loading;
+  std::unique_ptr<DebugFrames> separate;
 };
+
+bool UnwindTable::is_reading_debug_file() const { return sources_->loading.valid(); }
 
 UnwindTable::UnwindTable(std::shared_ptr<const ElfFile> elf, DebugFileFinder find_debug_file)
     : sources_(new Sources{std::move(elf), std::move(find_debug_file)}) {}

@@ -45,11 +45,14 @@ class UnwindTable {
  public:
   using DebugFileFinder = std::function<std::shared_ptr<const ElfFile>()>;
 
-  // `find_debug_file` is called at most once, for an address that the binary's own tables lack.
+  // `find_debug_file` is called at most once, on another thread, for an address that the binary's own tables
+  // lack.
   explicit UnwindTable(std::shared_ptr<const ElfFile> elf, DebugFileFinder find_debug_file = {});
   ~UnwindTable();
 
   UnwindRule rule(ElfAddress address);
+  // While it is, an address without a rule may yet get one.
+  bool is_reading_debug_file() const;
   const GeneralUnwindRule& general_rule(const UnwindRule& rule) const { return general_rules_[rule.offset]; }
 
  private:

@@ -68,11 +68,16 @@ Step apply_general_rule(Walk& walk, const GeneralUnwindRule& rule) {
 const NativeUnwinder::KnownAddress& NativeUnwinder::look_up(const Mapping& mapping, Address address) {
   const ElfAddress elf_address = mapping.to_elf(address);
   const auto [entry, is_new] = known_.try_emplace({raw(elf_address), mapping.image->serial});
-  if (is_new) [[unlikely]] {
-    entry->second.location = collector_.add_location(NativeAddress{mapping.image, elf_address});
-    if (const auto table = unwind_table_of(*mapping.image)) entry->second.rule = table->rule(elf_address);
-  }
-  return entry->second;
+  if (!is_new) [[likely]]
+    return entry->second;
+  KnownAddress& known = entry->second;
+  const auto earlier = unsettled_.extract(entry->first);
+  known.location = earlier ? earlier.mapped().location
+                           : collector_.add_location(NativeAddress{mapping.image, elf_address});
+  const auto table = unwind_table_of(*mapping.image);
+  if (table) known.rule = table->rule(elf_address);
+  if (!table || known.rule.kind != UnwindRule::Kind::none || !table->is_reading_debug_file()) return known;
+  return unsettled_.insert(known_.extract(entry)).position->second;
 }
 
 LocationId NativeUnwinder::locate(const Mapping* mapping, Address address) {

@@ -17,7 +17,7 @@ class NativeUnwinder {
   // The location of an address that someone else has unwound to.
   LocationId locate(const Mapping* mapping, Address address);
   // Must follow Collector::restart(), whose ids it holds.
-  void forget_locations() { known_.clear(); }
+  void forget_locations() { known_.clear(), unsettled_.clear(); }
 
  private:
   struct KnownAddress {
@@ -31,6 +31,7 @@ class NativeUnwinder {
   Collector& collector_;
   UntabledSteps untabled_;
   absl::flat_hash_map<std::pair<uint64_t, uint32_t>, KnownAddress> known_;  // By ELF address and image.
+  decltype(known_) unsettled_;  // Those whose rule may be in a debug file that is still being read.
   const Site generated_code_{unknown_frame("generated code")};
   const Site changing_code_{unknown_frame("its mapping changed around this sample")};
   const Site no_code_{unknown_frame("address outside known code")};

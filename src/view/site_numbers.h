@@ -46,7 +46,7 @@ class SiteNumbers {
   std::vector<FunctionId> same_;
   std::vector<FunctionId> twins_;
   // The newer profile's row for each own line of the older, if it has one.
-  std::map<LineTree::Place, std::optional<Row>> own_twins_;
+  std::map<LineTree::LineKey, std::optional<Row>> own_twins_;
   std::vector<uint64_t> calls_;
   // By their ids; 0 or empty until first needed.
   std::vector<uint32_t> functions_;

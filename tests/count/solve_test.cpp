@@ -45,7 +45,7 @@ class Walker {
 
   std::vector<int64_t> counters;
   std::vector<int64_t> truth;
-  std::vector<Place> unfinished;
+  std::vector<FrameProgress> unfinished;
 
  private:
   uint32_t cross(const Edge& edge) {

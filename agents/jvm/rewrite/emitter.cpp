@@ -75,12 +75,12 @@ class Emitter {
   void place(uint32_t block, uint32_t executed) {
     if (!options_.with_places || plan_.moves_threads) return;
     const uint32_t loop = plan_.loop_of(block);
-    out_.places.emplace_back(code_.offset(), block == plan_.outside() ? Place{}
-                                             : loop != kNone ? Place{plan_.loops[loop].entry, 0, true}
-                                                             : Place{block, executed});
+    out_.places.emplace_back(code_.offset(), block == plan_.outside() ? FrameProgress{}
+                                             : loop != kNone ? FrameProgress{plan_.loops[loop].entry, 0, true}
+                                                             : FrameProgress{block, executed});
   }
 
-  void exact_place(Place place) {
+  void exact_place(FrameProgress place) {
     if (options_.with_places) out_.places.emplace_back(code_.offset(), place);
   }
 
@@ -366,10 +366,10 @@ class Emitter {
 
 }  // namespace
 
-Place EmittedMethod::place_at(uint32_t offset) const {
+FrameProgress EmittedMethod::place_at(uint32_t offset) const {
   const auto after =
       std::ranges::upper_bound(places, offset, {}, [](const auto& each) { return each.first; });
-  return after == places.begin() ? Place{} : std::prev(after)->second;
+  return after == places.begin() ? FrameProgress{} : std::prev(after)->second;
 }
 
 EmittedMethod emit(const Plan& plan, const EmitOptions& options, const Support& support,

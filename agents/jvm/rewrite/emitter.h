@@ -45,11 +45,12 @@ struct EmittedMethod {
   std::vector<Stretch> stretches;
   // By the handler's block, or Plan::outside() for ours; then by loop, kNone or kFromOwnDetour.
   std::map<std::pair<uint32_t, uint32_t>, Label> handlers;
-  std::vector<std::pair<uint32_t, Place>> places;  // From each offset on, before the instruction there runs.
+  std::vector<std::pair<uint32_t, FrameProgress>>
+      places;  // From each offset on, before the instruction there runs.
 
   static constexpr uint32_t kFromOwnDetour = kNone - 1;
 
-  Place place_at(uint32_t offset) const;
+  FrameProgress place_at(uint32_t offset) const;
 };
 
 struct EmitOptions {

@@ -89,7 +89,7 @@ MethodSolver::MethodSolver(const java::ClassFile& file, size_t index, uint32_t i
 
 MethodCounts MethodSolver::counts(std::span<const int64_t> counters,
                                   std::span<const LiveFrame> frames) const {
-  std::vector<Place> places;
+  std::vector<FrameProgress> places;
   bool behind = false;
   if (!frames.empty()) {
     // The numbers of the constants do not affect the layout.
@@ -100,7 +100,7 @@ MethodCounts MethodSolver::counts(std::span<const int64_t> counters,
     for (const LiveFrame& frame : frames) {
       // Another agent may have moved the instructions again.
       places.push_back(frame.code_size == emitted.code.offset() ? emitted.place_at(frame.offset)
-                                                                : Place{.behind = true});
+                                                                : FrameProgress{.behind = true});
       behind |= places.back().behind;
     }
   }

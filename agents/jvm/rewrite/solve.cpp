@@ -42,7 +42,8 @@ std::vector<int64_t> edge_flows(const Plan& plan, std::span<const int64_t> count
 
 }  // namespace
 
-MethodCounts solve(const Plan& plan, std::span<const int64_t> counters, std::span<const Place> unfinished) {
+MethodCounts solve(const Plan& plan, std::span<const int64_t> counters,
+                   std::span<const FrameProgress> unfinished) {
   std::vector<Node> nodes(plan.outside() + 1);
   // Each instruction's count, less that of the one before it in its block.
   MethodCounts counts{.instructions = std::vector<int64_t>(plan.instructions.size())};
@@ -54,7 +55,7 @@ MethodCounts solve(const Plan& plan, std::span<const int64_t> counters, std::spa
     if (plan.site_of[index] == kNone) continue;
     leave(plan.block_of[index], index + 1, counters[plan.edge_counters + plan.site_of[index]]);
   }
-  for (const Place& place : unfinished) {
+  for (const FrameProgress& place : unfinished) {
     if (place.block != kNone) leave(place.block, plan.blocks[place.block].first + place.executed, 1);
   }
 

@@ -5,7 +5,7 @@
 namespace hotline::jvm {
 
 // How far a frame has got, as far as the counters can tell.
-struct Place {
+struct FrameProgress {
   uint32_t block = kNone;  // kNone if they need no correction.
   uint32_t executed = 0;   // Instructions of that block.
   bool behind = false;     // The frame's locals hold counts that are lost.
@@ -18,6 +18,7 @@ struct MethodCounts {
 };
 
 // `unfinished` has an element for each frame that is still inside the method.
-MethodCounts solve(const Plan& plan, std::span<const int64_t> counters, std::span<const Place> unfinished);
+MethodCounts solve(const Plan& plan, std::span<const int64_t> counters,
+                   std::span<const FrameProgress> unfinished);
 
 }  // namespace hotline::jvm

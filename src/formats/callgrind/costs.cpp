@@ -13,11 +13,11 @@ namespace {
 // Fills `lines`, and gives the index of each frame's.
 LocationRows list_lines(const Profile& profile, const std::vector<FunctionId>& same,
                         std::vector<Line>& lines) {
-  using Place = std::tuple<FunctionId, StringId, uint32_t>;
+  using LineKey = std::tuple<FunctionId, StringId, uint32_t>;
   const auto place_of = [&](const Frame& frame) {
-    return Place{same[index_of(frame.function)], file_of(profile, frame), frame.line};
+    return LineKey{same[index_of(frame.function)], file_of(profile, frame), frame.line};
   };
-  std::vector<Place> places{Place{}};
+  std::vector<LineKey> places{LineKey{}};
   for (const Location& location : profile.locations) {
     for (const Frame& frame : location.frames) places.push_back(place_of(frame));
   }

@@ -82,7 +82,7 @@ class Listing {
   }
 
  private:
-  void add_json(const LineTree::Place& place, const Cost& cost, uint32_t depth, const Json& more) {
+  void add_json(const LineTree::LineKey& place, const Cost& cost, uint32_t depth, const Json& more) {
     if (json_ == nullptr) return;
     const auto& [function, file, line] = place;
     Json& row = json_->emplace_back(
@@ -168,7 +168,7 @@ class Listing {
     }
   }
 
-  void add_beneath(const LineTree::Place& caller, const LineTree::Line& line, const std::string& indent,
+  void add_beneath(const LineTree::LineKey& caller, const LineTree::Line& line, const std::string& indent,
                    uint32_t depth) {
     for (const auto& [position, instruction] : line.instructions) {
       if (!options_.instructions) break;

@@ -11,7 +11,7 @@
 namespace hotline {
 namespace {
 
-using LineMap = std::map<LineTree::Place, LineTree::Line>;
+using LineMap = std::map<LineTree::LineKey, LineTree::Line>;
 
 constexpr uint64_t kLargestFunction = 4 << 20;
 constexpr uint64_t kLongestInstruction = 15;
@@ -166,7 +166,7 @@ std::string instruction_text(const Profile& profile, const Instruction& instruct
 std::set<std::string> describe_instructions(const Profile& profile, const Bodies& bodies, LineTree& tree) {
   std::set<std::string> obstacles;
   std::set<ModuleId> modules;
-  for_each_line(tree.lines, [&](const LineTree::Place& place, LineTree::Line& line) {
+  for_each_line(tree.lines, [&](const LineTree::LineKey& place, LineTree::Line& line) {
     const auto& [function, file, number] = place;
     for (const auto& each : line.instructions) modules.insert(each.first.first);
     if (const auto body = bodies.find(function); body != bodies.end()) {

@@ -10,7 +10,7 @@
 namespace hotline {
 namespace {
 
-using Lines = std::map<LineTree::Place, LineTree::Line>;
+using Lines = std::map<LineTree::LineKey, LineTree::Line>;
 
 // The costs in the tree that a location counts towards, from its frame `outermost` down; innermost first.
 std::vector<Cost*> costs_along(const Profile& profile, const std::vector<FunctionId>& same,

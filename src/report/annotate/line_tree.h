@@ -10,7 +10,7 @@ namespace hotline {
 
 // The lines of one function. Beneath each stand its instructions, and the lines of what it inlines.
 struct LineTree {
-  using Place = std::tuple<FunctionId, StringId, uint32_t>;  // A function, a file and a line.
+  using LineKey = std::tuple<FunctionId, StringId, uint32_t>;  // A function, a file and a line.
   // A module and an address in it, or no module and a bytecode index.
   using Position = std::pair<ModuleId, uint64_t>;
 
@@ -22,19 +22,19 @@ struct LineTree {
   struct Line {
     Cost cost;
     std::map<Position, Instruction> instructions;
-    std::map<Place, Line> inlined;
+    std::map<LineKey, Line> inlined;
   };
 
   // Inlining deeper than this is not followed.
   static constexpr size_t kMaxDepth = 32;
 
   FunctionId function{};
-  std::map<Place, Line> lines;
+  std::map<LineKey, Line> lines;
 };
 
 // Gives the samples of inlined lines that `folds` to the lines that call them. False if there is none.
 using Folds = std::function<bool(FunctionId, const Cost&)>;
-bool fold_inlined(std::map<LineTree::Place, LineTree::Line>& lines, const Folds& folds);
+bool fold_inlined(std::map<LineTree::LineKey, LineTree::Line>& lines, const Folds& folds);
 
 // `function` is one of same_functions().
 LineTree line_tree(const Profile& profile, FunctionId function);

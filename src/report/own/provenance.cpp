@@ -34,7 +34,7 @@ class RuleMatcher {
   }
 
  private:
-  using Place = std::tuple<RuntimeKind, StringId, StringId, StringId>;  // With a file, module and origin.
+  using SourceKey = std::tuple<RuntimeKind, StringId, StringId, StringId>;  // With a file, module and origin.
   // A rule that applies to all the functions of one place, or to those with some names.
   struct Verdict {
     Provenance provenance{};
@@ -71,7 +71,7 @@ class RuleMatcher {
     return entry->second;
   }
 
-  std::vector<Verdict> verdicts_for(const Place& place) {
+  std::vector<Verdict> verdicts_for(const SourceKey& place) {
     const auto& [runtime, file, module, origin] = place;
     if (runtime == RuntimeKind::native && is_vm_binary(module)) return {{Provenance::platform}};
     std::vector<Verdict> verdicts;
@@ -106,8 +106,8 @@ class RuleMatcher {
     if (!entry.is_named && (function.runtime > RuntimeKind::native || function.module == ModuleId::none))
       return;
     // An import does not say what runtime its functions are of.
-    const Place place{std::max(function.runtime, RuntimeKind::native), entry.file,
-                      profile_[function.module].path, function.origin};
+    const SourceKey place{std::max(function.runtime, RuntimeKind::native), entry.file,
+                          profile_[function.module].path, function.origin};
     const auto [known, is_new] = verdicts_.try_emplace(place);
     if (is_new) known->second = verdicts_for(place);
     const std::string& name = profile_[function.name];
@@ -165,7 +165,7 @@ class RuleMatcher {
   absl::node_hash_map<const char*, RE2> compiled_;
   absl::flat_hash_map<StringId, bool> vm_binaries_;
   absl::flat_hash_map<std::string, uint32_t> package_ids_;
-  absl::flat_hash_map<Place, std::vector<Verdict>> verdicts_;
+  absl::flat_hash_map<SourceKey, std::vector<Verdict>> verdicts_;
 };
 
 }  // namespace
