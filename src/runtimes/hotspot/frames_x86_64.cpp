@@ -22,7 +22,7 @@ constexpr int64_t kCallWrapperSlot = -6 * kWord;
 constexpr Register kSavedOnlyByStubs[] = {Register::rbx, Register::r12, Register::r13, Register::r14,
                                           Register::r15};
 
-Step fail_in(Walk& walk, const Spot& spot) {
+Step fail_in(Walk& walk, const CodeAddress& spot) {
   const Address top = walk.sp() + spot.blob->header.frame_bytes;
   if (!walk.memory().word(top)) return walk.truncate_unreadable(top);
   return walk.truncate(spot.blob->header.has_method() ? "no return address in a compiled Java frame"
@@ -58,13 +58,13 @@ Step FrameStepper::step(Walk& walk) {
     note_method(walk);
     return move_to(walk, caller_of_whole_frame(walk, call->frame_bytes));
   }
-  Spot* spot = code_.find(walk.pc(), walk.interrupted());
+  CodeAddress* spot = code_.find(walk.pc(), walk.interrupted());
   if (spot == nullptr) return walk.truncate("JVM code was gone before it could be read");
   if (spot->blob->header.kind == BlobKind::interpreter) return step_interpreted(walk, *spot);
   return spot->blob->header.has_method() ? step_compiled(walk, *spot) : step_stub(walk, *spot);
 }
 
-void FrameStepper::push(Walk& walk, Spot& spot, Address pc) {
+void FrameStepper::push(Walk& walk, CodeAddress& spot, Address pc) {
   const Site* site = names_.site_at(spot, pc);
   walk.push(site != nullptr ? *site : vanished_method_);
 }
@@ -83,12 +83,13 @@ void FrameStepper::note_call_from_vm(Walk& walk) {
 }
 
 bool FrameStepper::is_in_method(std::optional<Address> pc) {
-  const Spot* spot = pc && code_.heaps().contains(*pc) ? code_.find(*pc, false) : nullptr;
+  const CodeAddress* spot = pc && code_.heaps().contains(*pc) ? code_.find(*pc, false) : nullptr;
   return spot != nullptr && spot->blob->header.has_method();
 }
 
 bool FrameStepper::is_plausible(const Caller& caller) {
-  Spot* spot = caller.pc && code_.heaps().contains(*caller.pc) ? code_.find(*caller.pc, false) : nullptr;
+  CodeAddress* spot =
+      caller.pc && code_.heaps().contains(*caller.pc) ? code_.find(*caller.pc, false) : nullptr;
   return spot != nullptr && (code_.follows_call(*caller.pc) || spot->is_return_barrier);
 }
 
@@ -126,7 +127,7 @@ std::optional<FrameStepper::Caller> FrameStepper::caller_at_handler(const Path& 
   return is_in_method(caller.pc) || is_plausible(caller) ? std::optional(caller) : std::nullopt;
 }
 
-Step FrameStepper::step_along_path(Walk& walk, Spot& spot) {
+Step FrameStepper::step_along_path(Walk& walk, CodeAddress& spot) {
   const BlobHeader& blob = spot.blob->header;
   const std::shared_ptr<const Path> path = code_.path_from(spot, walk.pc());
   const Lookahead end(walk.registers(), walk.memory(), path->effects);
@@ -158,14 +159,14 @@ Step FrameStepper::step_along_path(Walk& walk, Spot& spot) {
 }
 
 // Gives the spot that the frame really stands at.
-Spot& FrameStepper::push_compiled(Walk& walk, Spot& spot) {
+CodeAddress& FrameStepper::push_compiled(Walk& walk, CodeAddress& spot) {
   const BlobHeader& blob = spot.blob->header;
-  Spot* call = &spot;
+  CodeAddress* call = &spot;
   Address pc = walk.pc();
   // A frame that awaits deoptimisation returns to a handler, and keeps its true address inside itself.
   if (!walk.interrupted() && (pc == blob.deopt_handlers[0] || pc == blob.deopt_handlers[1])) {
     const Address original = walk.memory().word(walk.sp() + blob.original_pc_offset).value_or(0);
-    if (Spot* found = blob.code.contains(original) ? code_.find(original, false) : nullptr) {
+    if (CodeAddress* found = blob.code.contains(original) ? code_.find(original, false) : nullptr) {
       call = found;
       pc = original;
     }
@@ -180,9 +181,9 @@ Spot& FrameStepper::push_compiled(Walk& walk, Spot& spot) {
   return *call;
 }
 
-Step FrameStepper::step_compiled(Walk& walk, Spot& spot) {
+Step FrameStepper::step_compiled(Walk& walk, CodeAddress& spot) {
   const BlobHeader& blob = spot.blob->header;
-  const Spot& call = push_compiled(walk, spot);
+  const CodeAddress& call = push_compiled(walk, spot);
   const Caller whole = caller_of_whole_frame(walk, blob.frame_bytes);
   if (call.is_call_site || (!walk.interrupted() && blob.kind == BlobKind::native_wrapper)) {
     return move_to(walk, whole);
@@ -192,7 +193,7 @@ Step FrameStepper::step_compiled(Walk& walk, Spot& spot) {
   return is_plausible(whole) ? move_to(walk, whole) : fail_in(walk, spot);
 }
 
-Step FrameStepper::step_stub(Walk& walk, Spot& spot) {
+Step FrameStepper::step_stub(Walk& walk, CodeAddress& spot) {
   if (walk.pc() == call_stub_return_) {
     note_call_from_vm(walk);
   } else if (spot.is_return_barrier) {
@@ -213,7 +214,7 @@ Step FrameStepper::step_stub(Walk& walk, Spot& spot) {
   return is_bare ? move_to(walk, bare) : fail_in(walk, spot);
 }
 
-Step FrameStepper::step_interpreter_frame(Walk& walk, const Spot& spot, const Lookahead& frame) {
+Step FrameStepper::step_interpreter_frame(Walk& walk, const CodeAddress& spot, const Lookahead& frame) {
   const std::optional<Address> method_address = frame.word(Register::rbp, kMethodSlot);
   const std::optional<Address> saved = frame.word(Register::rbp, vm_.layout.bytecode_pointer_slot * kWord);
   const Caller caller{.pc = frame.word(Register::rbp, kWord),
@@ -244,7 +245,7 @@ Step FrameStepper::step_interpreter_frame(Walk& walk, const Spot& spot, const Lo
 
 // The frame has been left, or like Math.sqrt's was never made; or the interpreter has called a
 // subroutine of its own, which is no frame.
-Step FrameStepper::step_without_interpreter_frame(Walk& walk, Spot& spot, const Path& path,
+Step FrameStepper::step_without_interpreter_frame(Walk& walk, CodeAddress& spot, const Path& path,
                                                   const Lookahead& end) {
   const Registers& registers = end.registers();
   Caller caller{.pc = end.word(Register::rsp, 0),
@@ -261,7 +262,7 @@ Step FrameStepper::step_without_interpreter_frame(Walk& walk, Spot& spot, const 
   return move_to(walk, caller);
 }
 
-Step FrameStepper::step_interpreted(Walk& walk, Spot& spot) {
+Step FrameStepper::step_interpreted(Walk& walk, CodeAddress& spot) {
   Step step = Step::not_mine;
   if (walk.interrupted() || spot.codelet == nullptr || !spot.codelet->is_returned_to) {
     const std::shared_ptr<const Path> path = code_.path_from(spot, walk.pc());
@@ -293,7 +294,7 @@ bool FrameStepper::push_frames_of(Walk& walk, const VirtualThreads::Chunk& chunk
   for (Address sp = chunk.sp, start = sp; sp + 2 * kWord < chunk.end;) {
     const std::optional<Address> pc = memory.word(sp - kWord);
     if (!is_plausible({.pc = pc}) || walk.frames().size() >= Walk::kMaxFrames) return false;
-    Spot& spot = *code_.find(*pc, false);
+    CodeAddress& spot = *code_.find(*pc, false);
     walk.return_to(*pc, start);
     const Address before = sp;
     if (spot.codelet != nullptr) {

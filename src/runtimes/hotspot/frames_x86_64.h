@@ -44,21 +44,21 @@ class FrameStepper {
   Caller caller_of_adapter(const Walk& walk, const Lookahead& end, Caller caller);
   std::optional<Caller> caller_at_handler(const Path& path, const Lookahead& end);
 
-  Step step_interpreted(Walk& walk, Spot& spot);
-  Step step_compiled(Walk& walk, Spot& spot);
-  Step step_stub(Walk& walk, Spot& spot);
+  Step step_interpreted(Walk& walk, CodeAddress& spot);
+  Step step_compiled(Walk& walk, CodeAddress& spot);
+  Step step_stub(Walk& walk, CodeAddress& spot);
   // Each of these does nothing, and says not_mine, if it finds no caller.
-  Step step_interpreter_frame(Walk& walk, const Spot& spot, const Lookahead& frame);
-  Step step_without_interpreter_frame(Walk& walk, Spot& spot, const Path& path, const Lookahead& end);
-  Step step_along_path(Walk& walk, Spot& spot);
+  Step step_interpreter_frame(Walk& walk, const CodeAddress& spot, const Lookahead& frame);
+  Step step_without_interpreter_frame(Walk& walk, CodeAddress& spot, const Path& path, const Lookahead& end);
+  Step step_along_path(Walk& walk, CodeAddress& spot);
 
   Step step_return_barrier(Walk& walk);
   bool push_frames_of(Walk& walk, const VirtualThreads::Chunk& chunk);
   std::optional<Address> continuation_entry(const Walk& walk);
   void move_to_entry(Walk& walk, Address entry) const;
 
-  Spot& push_compiled(Walk& walk, Spot& spot);
-  void push(Walk& walk, Spot& spot, Address pc);
+  CodeAddress& push_compiled(Walk& walk, CodeAddress& spot);
+  void push(Walk& walk, CodeAddress& spot, Address pc);
   void note_method(Walk& walk);
   void note_call_from_vm(Walk& walk);
   bool is_in_method(std::optional<Address> pc);

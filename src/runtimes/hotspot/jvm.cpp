@@ -151,7 +151,7 @@ void Jvm::finish(Walk& walk) {
 SiteFrames Jvm::symbolize(Address address) {
   if (!code_.heaps().contains(address)) return {};
   set_sample_time(host_.now());
-  Spot* spot = code_.find(address, true);
+  CodeAddress* spot = code_.find(address, true);
   const Site* site = spot == nullptr ? nullptr : names_.site_at(*spot, address);
   return site == nullptr ? SiteFrames{} : site->frames();
 }

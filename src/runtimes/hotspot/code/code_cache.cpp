@@ -38,14 +38,14 @@ void CodeCache::copy_method(Blob& blob) const {
   blob.compiled = std::move(copy);
 }
 
-Spot* CodeCache::read_spot(Address pc, bool interrupted) {
+CodeAddress* CodeCache::read_spot(Address pc, bool interrupted) {
   try {
     Blob* blob = find_blob(interrupted ? pc : pc - 1);
     if (!blob || !clock_.was_there_at_sample(blob->lease)) return nullptr;
     const BlobKind kind = blob->header.kind;
     if (kind == BlobKind::interpreter || blob->header.has_method()) interpreter_.read_once(vm_);
     if (blob->header.has_method() && !blob->compiled) copy_method(*blob);
-    Spot& spot = spots_[key(pc, interrupted)];
+    CodeAddress& spot = spots_[key(pc, interrupted)];
     if (spot.blob != blob) {
       spot = {.blob = blob,
               .codelet = kind == BlobKind::interpreter ? interpreter_.codelet_at(pc) : nullptr,
@@ -66,7 +66,7 @@ auto CodeCache::with_code(const Blob& blob, const Use& use) const {
   return use(SnapshotMemory({&copy, 1}));
 }
 
-std::shared_ptr<const Path> CodeCache::path_from(Spot& spot, Address pc) {
+std::shared_ptr<const Path> CodeCache::path_from(CodeAddress& spot, Address pc) {
   using enum Path::End;
   if (spot.path) return spot.path;
   Blob& blob = *spot.blob;
@@ -99,7 +99,7 @@ std::optional<int32_t> CodeCache::stack_switch_at(Address pc, int instructions) 
 }
 
 bool CodeCache::follows_call(Address pc) {
-  const Spot* spot = find(pc, false);
+  const CodeAddress* spot = find(pc, false);
   if (spot == nullptr) return false;
   const BlobHeader& header = spot->blob->header;
   if (spot->is_call_site || (spot->codelet != nullptr && spot->codelet->is_returned_to) ||

@@ -25,7 +25,7 @@ struct Blob {
 };
 
 // An address in generated code, with all that a walk needs to know there.
-struct Spot {
+struct CodeAddress {
   Blob* blob = nullptr;
   const Codelet* codelet = nullptr;  // In the interpreter.
   bool is_call_site = false;         // A return address that has a debug record, so the frame is whole.
@@ -53,7 +53,7 @@ class CodeCache {
 
   // Null if no code can be shown to have been there. It lasts until drop_abandoned(), though a later
   // call may find that its address has other code by now.
-  Spot* find(Address pc, bool interrupted) {
+  CodeAddress* find(Address pc, bool interrupted) {
     const auto found = spots_.find(key(pc, interrupted));
     if (found == spots_.end() || needs_check(*found->second.blob)) return read_spot(pc, interrupted);
     return clock_.was_there_at_sample(found->second.blob->lease) ? &found->second : nullptr;
@@ -66,12 +66,12 @@ class CodeCache {
                ? &call
                : nullptr;
   }
-  void remember_call(Address pc, const Spot& spot) {
+  void remember_call(Address pc, const CodeAddress& spot) {
     if (spot.is_call_site && spot.site)
       calls_[pc % kKnownCalls] = {pc, spot.blob, &*spot.site, spot.blob->header.frame_bytes};
   }
 
-  std::shared_ptr<const Path> path_from(Spot& spot, Address pc);
+  std::shared_ptr<const Path> path_from(CodeAddress& spot, Address pc);
   // Whether a call could return to `pc`.
   bool follows_call(Address pc);
 
@@ -91,7 +91,7 @@ class CodeCache {
   bool needs_check(const Blob& blob) const { return blob.is_dropped || clock_.needs_check(blob.lease); }
   static uint64_t key(Address pc, bool interrupted) { return pc << 1 | (interrupted ? 1 : 0); }
 
-  Spot* read_spot(Address pc, bool interrupted);
+  CodeAddress* read_spot(Address pc, bool interrupted);
   Blob* find_blob(Address pc);
   Blob* add_blob(BlobHeader header);
   Blobs::iterator drop(Blobs::iterator blob);
@@ -105,7 +105,7 @@ class CodeCache {
   CodeHeaps heaps_;
   Blobs blobs_;
   std::vector<std::unique_ptr<Blob>> dropped_;  // Spots may still point at these.
-  absl::node_hash_map<uint64_t, Spot> spots_;
+  absl::node_hash_map<uint64_t, CodeAddress> spots_;
   std::vector<KnownCall> calls_{kKnownCalls};
   uint64_t learned_ = 0;
 };

@@ -50,7 +50,7 @@ SiteFrames CodeNames::scope_frames(const Scopes& scopes, FrameKind kind) {
 
 // A timer interrupts once the slow instruction has finished, so time belongs to the instruction that
 // ends at the sampled address: as for a return address, that is the first record at or after it.
-SiteFrames CodeNames::method_frames(const Spot& spot, Address pc) {
+SiteFrames CodeNames::method_frames(const CodeAddress& spot, Address pc) {
   const CompiledMethod& compiled = *spot.blob->compiled;
   const FrameKind kind = compiler_of(spot.blob->header);
   const bool is_exact = compiled.has_all_positions() || compiled.has_record_at(pc);
@@ -99,7 +99,7 @@ const CodeRange* CodeNames::stub_at(Blob& blob, Address pc) const {
   return found == blob.stubs->end() ? nullptr : &*found;
 }
 
-SiteFrames CodeNames::frames_at(const Spot& spot, Address pc) {
+SiteFrames CodeNames::frames_at(const CodeAddress& spot, Address pc) {
   if (spot.codelet != nullptr) return {stub_frame(codelet_name(*spot.codelet))};
   if (!spot.blob->header.has_method()) {
     const CodeRange* stub = stub_at(*spot.blob, pc);

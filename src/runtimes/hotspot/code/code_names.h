@@ -13,7 +13,7 @@ class CodeNames {
       : vm_(vm), settings_(settings), interpreter_(interpreter), methods_(methods) {}
 
   // Null if a method's name cannot be had.
-  const Site* site_at(Spot& spot, Address pc) {
+  const Site* site_at(CodeAddress& spot, Address pc) {
     if (!spot.site) {
       if (SiteFrames frames = frames_at(spot, pc); !frames.empty()) spot.site.emplace(std::move(frames));
     }
@@ -22,8 +22,8 @@ class CodeNames {
   std::vector<CodeRange> code_map(const CodeHeaps& heaps);
 
  private:
-  SiteFrames frames_at(const Spot& spot, Address pc);
-  SiteFrames method_frames(const Spot& spot, Address pc);
+  SiteFrames frames_at(const CodeAddress& spot, Address pc);
+  SiteFrames method_frames(const CodeAddress& spot, Address pc);
   SiteFrames scope_frames(const Scopes& scopes, FrameKind kind);
   FrameKind compiler_of(const BlobHeader& blob) const;
   // The routines that share one blob, such as the array copies.
