@@ -45,7 +45,7 @@ class TreeReader {
  private:
   static constexpr size_t kNoNode = SIZE_MAX;
 
-  struct Place {
+  struct NodeState {
     size_t parent = kNoNode;
     std::optional<StackId> as_caller;
     std::vector<Nanoseconds> times;
@@ -153,7 +153,7 @@ class TreeReader {
   }
 
   Document document_;
-  std::vector<Place> places_;
+  std::vector<NodeState> places_;
   absl::flat_hash_map<int64_t, size_t> by_id_;
   ProfileBuilder builder_;
   Profile& profile_ = builder_.profile();

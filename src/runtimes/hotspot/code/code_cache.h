@@ -104,7 +104,7 @@ class CodeCache {
   const ReuseClock& clock_;
   CodeHeaps heaps_;
   Blobs blobs_;
-  std::vector<std::unique_ptr<Blob>> dropped_;  // Spots may still point at these.
+  std::vector<std::unique_ptr<Blob>> dropped_;  // Addresses may still point at these.
   absl::node_hash_map<uint64_t, CodeAddress> spots_;
   std::vector<KnownCall> calls_{kKnownCalls};
   uint64_t learned_ = 0;
