@@ -68,7 +68,7 @@ JitNames::JitNames(const Target& target)
       root_(target.root),
       origin_(target.origin),
       start_time_(target.start_time),
-      provenance_{.owners = users_of(target), .process_start = target.is_live ? live_start_of(target) : 0},
+      ownership_{.owners = users_of(target), .process_start = target.is_live ? live_start_of(target) : 0},
       map_(machine_, root_, perf_map_path(target), [] { return std::make_unique<PerfMap>(); }) {}
 
 void JitNames::add_dump(const std::string& path) {
@@ -88,8 +88,8 @@ void JitNames::catch_up() {
   if (is_finished_) return;
   if (origin_) {
     constexpr Nanoseconds kTimeToCopyFiles = 60 * kSecond;
-    provenance_.process_start = start_time_ == 0 ? 0 : start_time_ + origin_->wall_clock_offset;
-    provenance_.latest_creation = origin_->written_at + kTimeToCopyFiles;
+    ownership_.process_start = start_time_ == 0 ? 0 : start_time_ + origin_->wall_clock_offset;
+    ownership_.latest_creation = origin_->written_at + kTimeToCopyFiles;
   }
   is_finished_ = has_ended_ || origin_;
   in_memory_.clear();
@@ -99,7 +99,7 @@ void JitNames::catch_up() {
     const auto state = [&] { return std::pair(file->position(), file->may_grow()); };
     const auto before = state();
     const uint64_t forgettings = file->log().table().forgettings();
-    file->update(provenance_, origin_ ? UINT64_MAX : machine_.now(CLOCK_MONOTONIC));
+    file->update(ownership_, origin_ ? UINT64_MAX : machine_.now(CLOCK_MONOTONIC));
     if (is_finished_) file->finish();
     if (state() != before) ++version_;
     if (file->log().table().forgettings() != forgettings) overwritten_.clear();

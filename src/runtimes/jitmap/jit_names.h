@@ -47,7 +47,7 @@ class JitNames final : public LateNames {
   std::shared_ptr<const RootDirectory> root_;
   std::shared_ptr<const FileOrigin> origin_;
   Nanoseconds start_time_;
-  Provenance provenance_;
+  Ownership ownership_;
   std::optional<LogFile> dump_;
   LogFile map_;
   std::string known_vms_;

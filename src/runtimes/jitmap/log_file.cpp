@@ -81,20 +81,20 @@ void LogFile::start_over() {
   problem_.clear();
 }
 
-void LogFile::reopen(const Provenance& provenance) {
+void LogFile::reopen(const Ownership& ownership) {
   UniqueFd fd;
   const FileStatus status = ask_for_status(machine_, "status of " + path_,
                                            [&] { return status_of(fd = root_->open_regular(path_)); });
   if (status.error == EACCES && !is_open_) problem_ = "it may not be read";
   if (status.error != 0) return;
-  if (std::ranges::find(provenance.owners, status.owner) == provenance.owners.end()) {
+  if (std::ranges::find(ownership.owners, status.owner) == ownership.owners.end()) {
     fd_ = {};
     is_open_ = false;
     problem_ = fmt::format("it belongs to another user ({})", status.owner);
     return;
   }
   if (is_open_ && status.inode == inode_) return;
-  if (status.created > provenance.latest_creation) {
+  if (status.created > ownership.latest_creation) {
     problem_ = "it was made after the recording";
     return;
   }
@@ -102,7 +102,7 @@ void LogFile::reopen(const Provenance& provenance) {
   fd_ = std::move(fd);
   is_open_ = true;
   inode_ = status.inode;
-  if (status.modified + kFileTimeLag < provenance.process_start) {
+  if (status.modified + kFileTimeLag < ownership.process_start) {
     // Some runtimes append to what they find; that part will count.
     position_ = status.size;
     last_bytes_ = last_bytes_read();
@@ -110,9 +110,9 @@ void LogFile::reopen(const Provenance& provenance) {
   }
 }
 
-void LogFile::update(const Provenance& provenance, Nanoseconds now) {
+void LogFile::update(const Ownership& ownership, Nanoseconds now) {
   const Window written{std::exchange(last_update_, now), now};
-  reopen(provenance);
+  reopen(ownership);
   if (!is_open_) return;
   if (last_bytes_read() != last_bytes_) start_over();
   if (is_damaged_) return;

@@ -8,7 +8,7 @@
 namespace hotline::jitmap {
 
 // What a file must be like to be a process's own. Anyone can write to /tmp, and pids come round again.
-struct Provenance {
+struct Ownership {
   std::vector<uid_t> owners;
   // Both since the epoch.
   Nanoseconds process_start = 0;
@@ -23,7 +23,7 @@ class LogFile {
   LogFile(Machine& machine, std::shared_ptr<const RootDirectory> root, std::string path, MakeLog make_log);
 
   // Reads what was written since the last call. `now` is UINT64_MAX for a process of the past.
-  void update(const Provenance& provenance, Nanoseconds now);
+  void update(const Ownership& ownership, Nanoseconds now);
   // The writer is gone.
   void finish();
 
@@ -39,7 +39,7 @@ class LogFile {
   std::string read_at(uint64_t offset, size_t size) const;
 
  private:
-  void reopen(const Provenance& provenance);
+  void reopen(const Ownership& ownership);
   void start_over();
   std::string last_bytes_read() const;
 
