@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/code/code_cache.h"
 
+#include "runtimes/hotspot/vm/x86_64.h"
+
 namespace hotline::hotspot {
 
 // Gives the next.
@@ -36,18 +38,20 @@ void CodeCache::copy_method(Blob& blob) const {
   blob.compiled = std::move(copy);
 }
 
-Spot* CodeCache::read_spot(Address pc, bool interrupted) {
+CodeAddress* CodeCache::read_spot(Address pc, bool interrupted) {
   try {
     Blob* blob = find_blob(interrupted ? pc : pc - 1);
     if (!blob || !clock_.was_there_at_sample(blob->lease)) return nullptr;
     const BlobKind kind = blob->header.kind;
     if (kind == BlobKind::interpreter || blob->header.has_method()) interpreter_.read_once(vm_);
     if (blob->header.has_method() && !blob->compiled) copy_method(*blob);
-    Spot& spot = spots_[key(pc, interrupted)];
+    CodeAddress& spot = spots_[key(pc, interrupted)];
     if (spot.blob != blob) {
       spot = {.blob = blob,
               .codelet = kind == BlobKind::interpreter ? interpreter_.codelet_at(pc) : nullptr,
               .is_call_site = !interrupted && blob->compiled && blob->compiled->has_record_at(pc)};
+      spot.is_return_barrier =
+          !interrupted && kind == BlobKind::stub && vm_.layout.thread.mounted && stack_switch_at(pc, 1);
     }
     return &spot;
   } catch (const BadStructure&) {
@@ -62,7 +66,7 @@ auto CodeCache::with_code(const Blob& blob, const Use& use) const {
   return use(SnapshotMemory({&copy, 1}));
 }
 
-std::shared_ptr<const Path> CodeCache::path_from(Spot& spot, Address pc) {
+std::shared_ptr<const Path> CodeCache::path_from(CodeAddress& spot, Address pc) {
   using enum Path::End;
   if (spot.path) return spot.path;
   Blob& blob = *spot.blob;
@@ -81,8 +85,21 @@ std::shared_ptr<const Path> CodeCache::path_from(Spot& spot, Address pc) {
          }));
 }
 
+std::optional<int32_t> CodeCache::stack_switch_at(Address pc, int instructions) const {
+  for (; instructions > 0; --instructions) {
+    const auto bytes = vm_.memory.read<std::array<uint8_t, kLongestInstruction>>(pc);
+    if (!bytes) break;
+    const MachineInstruction each = decode_instruction(*bytes);
+    if (each.effect.kind == Effect::Kind::load && each.effect.to == kStackPointer &&
+        each.effect.from == kThreadRegister)
+      return each.effect.number;
+    pc += each.length;
+  }
+  return std::nullopt;
+}
+
 bool CodeCache::follows_call(Address pc) {
-  const Spot* spot = find(pc, false);
+  const CodeAddress* spot = find(pc, false);
   if (spot == nullptr) return false;
   const BlobHeader& header = spot->blob->header;
   if (spot->is_call_site || (spot->codelet != nullptr && spot->codelet->is_returned_to) ||

@@ -25,11 +25,13 @@ struct Blob {
 };
 
 // An address in generated code, with all that a walk needs to know there.
-struct Spot {
+struct CodeAddress {
   Blob* blob = nullptr;
   const Codelet* codelet = nullptr;  // In the interpreter.
   bool is_call_site = false;         // A return address that has a debug record, so the frame is whole.
-  std::optional<Site> site;          // Left for the first walk to fill in, as is the path.
+  // It stands in for the return address of a virtual thread's outermost frame on the stack.
+  bool is_return_barrier = false;
+  std::optional<Site> site;  // Left for the first walk to fill in, as is the path.
   std::shared_ptr<const Path> path;
 };
 
@@ -51,7 +53,7 @@ class CodeCache {
 
   // Null if no code can be shown to have been there. It lasts until drop_abandoned(), though a later
   // call may find that its address has other code by now.
-  Spot* find(Address pc, bool interrupted) {
+  CodeAddress* find(Address pc, bool interrupted) {
     const auto found = spots_.find(key(pc, interrupted));
     if (found == spots_.end() || needs_check(*found->second.blob)) return read_spot(pc, interrupted);
     return clock_.was_there_at_sample(found->second.blob->lease) ? &found->second : nullptr;
@@ -64,14 +66,18 @@ class CodeCache {
                ? &call
                : nullptr;
   }
-  void remember_call(Address pc, const Spot& spot) {
+  void remember_call(Address pc, const CodeAddress& spot) {
     if (spot.is_call_site && spot.site)
       calls_[pc % kKnownCalls] = {pc, spot.blob, &*spot.site, spot.blob->header.frame_bytes};
   }
 
-  std::shared_ptr<const Path> path_from(Spot& spot, Address pc);
+  std::shared_ptr<const Path> path_from(CodeAddress& spot, Address pc);
   // Whether a call could return to `pc`.
   bool follows_call(Address pc);
+
+  // The offset of the JavaThread's field from which one of the first instructions at `pc` takes the stack
+  // pointer. Only a continuation's code does that.
+  std::optional<int32_t> stack_switch_at(Address pc, int instructions) const;
 
   void drop_abandoned();
   // Grows with each blob that is new.
@@ -85,7 +91,7 @@ class CodeCache {
   bool needs_check(const Blob& blob) const { return blob.is_dropped || clock_.needs_check(blob.lease); }
   static uint64_t key(Address pc, bool interrupted) { return pc << 1 | (interrupted ? 1 : 0); }
 
-  Spot* read_spot(Address pc, bool interrupted);
+  CodeAddress* read_spot(Address pc, bool interrupted);
   Blob* find_blob(Address pc);
   Blob* add_blob(BlobHeader header);
   Blobs::iterator drop(Blobs::iterator blob);
@@ -98,8 +104,8 @@ class CodeCache {
   const ReuseClock& clock_;
   CodeHeaps heaps_;
   Blobs blobs_;
-  std::vector<std::unique_ptr<Blob>> dropped_;  // Spots may still point at these.
-  absl::node_hash_map<uint64_t, Spot> spots_;
+  std::vector<std::unique_ptr<Blob>> dropped_;  // Addresses may still point at these.
+  absl::node_hash_map<uint64_t, CodeAddress> spots_;
   std::vector<KnownCall> calls_{kKnownCalls};
   uint64_t learned_ = 0;
 };
