@@ -91,22 +91,23 @@ class SizeSweep {
   void expect(SizeTerm a, SizeTerm b) { varies_ |= !equations_.equate(a, b); }
 
   void apply(const MachineInstruction& instruction) {
-    const std::optional<size_t> target =
-        instruction.distance ? std::optional(offset_ + *instruction.distance) : std::nullopt;
+    const size_t target = offset_ + instruction.distance.value_or(0);
     switch (instruction.flow) {
       case Flow::next:
         // A jump table, or a label that a VM is to continue at, as when Erlang's `receive` must wait.
-        if (target) add_label(latest_address_ = *target);
+        if (instruction.distance) add_label(latest_address_ = target);
         return apply_effect(instruction.effect);
       case Flow::call:
-        if (target && routine_.never_returns && routine_.never_returns(routine_.block_start + *target)) break;
+        if (instruction.distance && routine_.never_returns &&
+            routine_.never_returns(routine_.block_start + target))
+          break;
         assume_call_returned();
         around_call_.emplace(size(), equations_.new_unknown());
         return set_size(around_call_->second);
       case Flow::branch:
-        return apply_jump(*target);
+        return apply_jump(target);
       case Flow::jump:
-        apply_jump(*target);
+        apply_jump(target);
         break;
       case Flow::register_jump:
       case Flow::memory_jump:
