@@ -52,7 +52,7 @@ std::string ClassOrigins::read(Address klass) {
 }
 
 // A collection may move an object while it is read, so a new origin must read the same twice.
-std::string ClassOrigins::of(Address klass) {
+std::string ClassOrigins::read_soundly(Address klass) {
   constexpr int kAttempts = 3;
   std::optional<std::string> earlier;
   for (int attempt = 0; attempt < kAttempts; ++attempt, vm_.memory.forget()) {
@@ -66,6 +66,16 @@ std::string ClassOrigins::of(Address klass) {
     }
   }
   return {};
+}
+
+// A package of the JDK lies in one module, so its other classes need no look at the heap.
+std::string ClassOrigins::of(Address klass, const std::string& package) {
+  constexpr size_t kMostPackages = 1 << 14;
+  const std::pair<Address, std::string> key(vm_.memory.get(klass, vm_.layout.klass.loader), package);
+  if (const auto known = modules_.find(key); known != modules_.end()) return known->second;
+  std::string origin = read_soundly(klass);
+  if (origin.starts_with(kJdk) && modules_.size() < kMostPackages) modules_.emplace(key, origin);
+  return origin;
 }
 
 }  // namespace hotline::hotspot

@@ -201,7 +201,7 @@ void MethodReader::restore_operand(const ConstantPool& pool, bool was_rewritten,
 const std::string& MethodReader::read_origin(const MethodFacts& method) {
   const Address klass = pool_at(method.constants).holder();
   std::string& origin = origins_[klass];
-  if (origin.empty()) origin = origin_reader_.of(klass);
+  if (origin.empty()) origin = origin_reader_.of(klass, method.package);
   return origin;
 }
 

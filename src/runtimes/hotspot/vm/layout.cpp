@@ -138,7 +138,7 @@ ClassLayout::ClassLayout(const VmStructs& vm)
       class_in_mirror(vm.variable({"java_lang_Class::_klass_offset"})),
       mirror_is_handle(vm.type_of({"Klass::_java_mirror"}) == "OopHandle"),
       instance_size(vm.find_field({"Klass::_layout_helper"})),
-      loader(vm.find_field({"Klass::_class_loader_data"})),
+      loader(vm.field({"Klass::_class_loader_data", "InstanceKlass::_class_loader_data"})),
       next_of_loader(vm.find_field({"Klass::_next_link"})),
       first_of_loader(vm.find_field({"ClassLoaderData::_klasses"})),
       object_class(vm.find_variable({"vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"})),

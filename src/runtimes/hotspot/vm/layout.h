@@ -59,7 +59,7 @@ struct ClassLayout {
   Field field_table, field_count, field_stream;
   Field mirror, class_in_mirror;  // Its java.lang.Class; and a variable, the offset of the way back.
   bool mirror_is_handle;
-  Field instance_size, loader, next_of_loader, first_of_loader, object_class;  // From JDK 17.
+  Field instance_size, loader, next_of_loader, first_of_loader, object_class;
   Field symbol_length, symbol_text;
   Field breakpoints, breakpoint_next, breakpoint_index, breakpoint_name, breakpoint_signature,
       breakpoint_opcode;
