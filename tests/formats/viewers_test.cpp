@@ -86,8 +86,7 @@ TEST(Viewers, AnyNameStaysText) {
     RC_ASSERT(json::accept(written([&](const TextSink& sink) { write_speedscope(profile, true, sink); })));
     const std::string svg =
         written([&](const TextSink& sink) { write_svg(profile, {.captions = {name}}, sink); });
-    RC_ASSERT(svg.find("<a") == svg.npos && svg.find("&\"") == svg.npos &&
-              svg.find_first_of("\xff") == svg.npos);
+    RC_ASSERT(svg.find("<a") == svg.npos && svg.find("&\"") == svg.npos && svg.find('\xff') == svg.npos);
     RC_ASSERT(std::ranges::count(svg, '<') == std::ranges::count(svg, '>'));
   }));
 }
