@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "base/text.h"
 
 namespace hotline {
@@ -27,6 +29,12 @@ std::string process_label(const Profile& profile, ProcessId id) {
 
 std::string task_label(const Profile& profile, StringId task) {
   return task == StringId::none ? "[no task]" : profile[task];
+}
+
+std::string_view wait_label(WaitKind wait) {
+  static constexpr std::array kLabels{"unknown", "lock", "socket", "pipe", "disk", "sleep",
+                                      "child",   "cpu",  "gil",    "idle", "other"};
+  return kLabels.at(index_of(wait));
 }
 
 }  // namespace hotline

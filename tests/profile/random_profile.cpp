@@ -39,7 +39,7 @@ class Dice {
 
 }  // namespace
 
-void grow_at_random(Profile& p, uint64_t seed, uint32_t size) {
+void grow_as_first_released(Profile& p, uint64_t seed, uint32_t size) {
   Dice dice(seed);
   const auto repeat = [&](uint32_t most, auto add) {
     for (uint64_t count = 1 + dice.below(most); count > 0; --count) add();
@@ -52,8 +52,8 @@ void grow_at_random(Profile& p, uint64_t seed, uint32_t size) {
   repeat(size, [&] { p.strings.add(dice.text()); });
   repeat(size, [&] { p.modules.add({string(), string()}); });
   repeat(size, [&] {
-    p.functions.add({string(), string(), dice.any<uint32_t>(), dice.id(p.modules),
-                     dice.up_to(RuntimeKind::jit), string()});
+    p.functions.add(
+        {string(), string(), dice.any<uint32_t>(), dice.id(p.modules), dice.up_to(RuntimeKind::jit)});
   });
   repeat(size, [&] {
     Location row{dice.id(p.modules), dice.any()};
@@ -68,24 +68,11 @@ void grow_at_random(Profile& p, uint64_t seed, uint32_t size) {
     p.stacks.add(
         {dice.id(p.stacks), static_cast<LocationId>(1 + dice.below(p.locations.size() - 1)), dice.coin()});
   });
-  repeat(size, [&] { p.processes.add({dice.any<uint32_t>(), string(), string(), string()}); });
+  repeat(size, [&] { p.processes.add({dice.any<uint32_t>(), string(), string()}); });
   repeat(size, [&] { p.threads.add({dice.id(p.processes), dice.any<uint32_t>(), string()}); });
-  const auto sample = [&] {
-    return Sample{dice.any(),
-                  dice.any<int32_t>(),
-                  dice.id(p.stacks),
-                  dice.id(p.threads),
-                  string(),
-                  dice.up_to(ThreadState::waiting),
-                  dice.up_to(WaitKind::other),
-                  string()};
-  };
-  repeat(size, [&] { p.samples.push_back(sample()); });
-  repeat(size,
-         [&] { measure_named(p, dice.coin() ? "alloc" : "live", "bytes").samples.push_back(sample()); });
-  p.outcome = {dice.up_to(Outcome::End::signalled), dice.any<uint32_t>()};
-  repeat(3, [&] {
-    (dice.coin() ? p.outcome.uncounted : p.outcome.settings).push_back({dice.text(), dice.text()});
+  repeat(size, [&] {
+    p.samples.push_back({dice.any(), dice.any<int32_t>(), dice.id(p.stacks), dice.id(p.threads), string(),
+                         dice.up_to(ThreadState::waiting)});
   });
   repeat(size, [&] {
     Body row{dice.id(p.functions)};
@@ -102,6 +89,18 @@ void grow_at_random(Profile& p, uint64_t seed, uint32_t size) {
   });
   repeat(size, [&] { p.marks.push_back({dice.any(), dice.id(p.threads), string()}); });
   repeat(size, [&] { p.losses.push_back({dice.any(), dice.any(), string()}); });
+}
+
+void grow_at_random(Profile& p, uint64_t seed, uint32_t size) {
+  grow_as_first_released(p, seed, size);
+  Dice dice(~seed);
+  p.functions[FunctionId{p.functions.size() - 1}].origin = dice.id(p.strings);
+  p.processes[ProcessId{p.processes.size() - 1}].executable = dice.id(p.strings);
+  p.samples.back().wait = dice.up_to(WaitKind::other);
+  p.samples.back().label = dice.id(p.strings);
+  measure_named(p, dice.coin() ? "alloc" : "live", "bytes").samples.push_back(p.samples.back());
+  p.outcome = {dice.up_to(Outcome::End::signalled), dice.any<uint32_t>()};
+  (dice.coin() ? p.outcome.uncounted : p.outcome.settings).push_back({dice.text(), dice.text()});
 }
 
 }  // namespace hotline::testing

@@ -231,7 +231,7 @@ TEST(Recording, Version1StillOpens) {
       "5cfc34f79f3dee267c2919994f5c2d6b5c36f92581c11a975446595a60ebfddf0d30647f5afe9ff97fcb0605005824601011"
       "97acdc6cb104ec5a6a0a");
   Profile expected;
-  grow_at_random(expected, 5, 6);
+  grow_as_first_released(expected, 5, 6);
   const ReadResult result = read(bytes);
   EXPECT_EQ(result.damage, "");
   EXPECT_TRUE(result.profile == expected);
