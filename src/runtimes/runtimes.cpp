@@ -10,7 +10,8 @@
 #define HOTLINE_RUNTIMES(each) \
   each(hotspot) \
   each(php) \
-  each(beam)
+  each(beam) \
+  each(go)
 // clang-format on
 
 namespace hotline {

@@ -1,0 +1,1 @@
+hotline_runtime(go_runtime)
