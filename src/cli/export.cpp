@@ -30,20 +30,7 @@ struct ExportOptions {
 };
 
 std::string format_for(std::string_view path) {
-  static constexpr std::pair<std::string_view, const char*> kEndings[] = {{".svg", "svg"},
-                                                                          {".speedscope.json", "speedscope"},
-                                                                          {".speedscope", "speedscope"},
-                                                                          {".json", "firefox"},
-                                                                          {".pb", "pprof"},
-                                                                          {".pprof", "pprof"},
-                                                                          {".folded", "folded"},
-                                                                          {".collapsed", "folded"},
-                                                                          {".callgrind", "callgrind"}};
-  if (path.ends_with(".gz")) path.remove_suffix(3);
-  for (const auto& [ending, format] : kEndings) {
-    if (path.ends_with(ending)) return format;
-  }
-  if (base_name(path).starts_with("callgrind.out")) return "callgrind";
+  if (const char* format = export_format_for(path)) return format;
   fail_usage(
       "say what to write: give --format, or -o with a name that ends in .svg, .json (Firefox), "
       ".speedscope.json, .pb.gz, .folded or .callgrind");

@@ -78,6 +78,24 @@ int InputOptions::with_selections(const std::vector<std::string>& old_paths,
   return old_status == kSuccess ? new_status : old_status;
 }
 
+const char* export_format_for(std::string_view path) {
+  static constexpr std::pair<std::string_view, const char*> kEndings[] = {{".svg", "svg"},
+                                                                          {".speedscope.json", "speedscope"},
+                                                                          {".speedscope", "speedscope"},
+                                                                          {".json", "firefox"},
+                                                                          {".pb", "pprof"},
+                                                                          {".pprof", "pprof"},
+                                                                          {".folded", "folded"},
+                                                                          {".collapsed", "folded"},
+                                                                          {".callgrind", "callgrind"}};
+  if (path.ends_with(".gz")) path.remove_suffix(3);
+  for (const auto& [ending, format] : kEndings) {
+    if (path.ends_with(ending)) return format;
+  }
+  if (base_name(path).starts_with("callgrind.out")) return "callgrind";
+  return nullptr;
+}
+
 void refuse_to_replace(const std::vector<std::string>& inputs, const std::string& output) {
   for (const std::string& path : inputs) {
     if (std::error_code missing;

@@ -46,4 +46,7 @@ void add_row_options(Command& command, std::string& sort, std::optional<uint32_t
 void add_own_option(Command& command, std::vector<std::string>& patterns);
 void add_source_option(Command& command, std::vector<std::string>& trees);
 
+// The format that a file of this name holds, such as "svg"; null if the name does not tell.
+const char* export_format_for(std::string_view path);
+
 }  // namespace hotline

@@ -30,11 +30,8 @@ void write_page(const ViewArguments& arguments, const Selection& selection, cons
 
 // Whoever names such a file wants that format, and no program would open a page by that name.
 void refuse_exports(const std::string& output) {
-  for (const char* ending :
-       {".svg", ".json", ".gz", ".pb", ".pprof", ".folded", ".collapsed", ".speedscope", ".callgrind"}) {
-    if (output.ends_with(ending))
-      fail_usage("view writes HTML; for a {} file, use 'hotline export -o {}'", ending, output);
-  }
+  if (const char* format = export_format_for(output))
+    fail_usage("view writes HTML; for {}, use 'hotline export -o {}'", format, output);
 }
 
 int run_view(const ViewArguments& arguments) {

@@ -4,6 +4,7 @@ hotline_library(formats
   format_counts
   format_cpuprofile
   format_folded
+  format_frozen
   format_jfr
   format_perf_data
   format_perf_script

@@ -27,6 +27,7 @@ namespace {
 // The first that recognises a file reads it, so those without a magic number come last.
 const Format* const kFormats[] = {
     &kRecordingFormat,   //
+    &kFrozenFormat,      //
     &kPerfDataFormat,    //
     &kJfrFormat,         //
     &kCountsFormat,      //
@@ -46,7 +47,8 @@ const Format& format_of(const Input& input) {
   }
   std::vector<const Format*> listed(std::begin(kFormats), std::end(kFormats));
   std::stable_partition(listed.begin(), listed.end(), [](const Format* format) {
-    return format != &kCountsFormat && format != &kCodeXlFormat && format != &kWatcomFormat;
+    return format != &kFrozenFormat && format != &kCountsFormat && format != &kCodeXlFormat &&
+           format != &kWatcomFormat;
   });
   std::string known;
   for (const Format* format : listed) known.append(known.empty() ? "" : ", ").append(format->name);

@@ -14,7 +14,7 @@ class ProfileConsumer {
  public:
   virtual ~ProfileConsumer() = default;
   // Comes before each update() and finish(), with what the profile itself does not show.
-  virtual void revise(Revisions /*revisions*/) {}
+  virtual void revise(Revisions&& /*revisions*/) {}
   // The consumer may take samples and the other lists out of `profile`, but not rows of its tables.
   virtual void update(Profile& profile) = 0;
   // After a rotation: the profile still waits for names, and the next update() brings a new one.

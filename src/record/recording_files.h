@@ -25,7 +25,7 @@ class RecordingFiles final : public ProfileConsumer {
   RecordingFiles(Options options, Listener on_finished);
   void start();
 
-  void revise(Revisions revisions) override { revisions_ = std::move(revisions); }
+  void revise(Revisions&& revisions) override { revisions_ = std::move(revisions); }
   void update(Profile& profile) override;
   void set_aside() override { aside_.push_back(std::move(current_)); }
   void finish(Profile profile) override;
