@@ -18,6 +18,7 @@ constexpr Nanoseconds kYouth = 30 * kMillisecond;
 constexpr uint32_t kMostNewIds = 64;
 // A thread that is owed more than both will not get it.
 constexpr int64_t kMostOwedSamples = 32;
+constexpr int64_t kMostBriefTime = 250 * kMillisecond;
 constexpr int64_t kMostOwedTime = 50 * kMillisecond;
 
 bool has_ended(const std::optional<ThreadStat>& stat) {
@@ -188,7 +189,7 @@ bool Family::read_stat(FamilyThread& thread) {
   const auto program = ProgramIdentity::of(thread.stat);
   if (program.is_known() && program != thread.process->program) {
     on_exec(thread);
-  } else if (is_renamed) {
+  } else if (is_renamed && program.is_known()) {  // An exec renames first.
     post_side_band(NameEvent{thread.process->pid, thread.tid, thread.stat.name});
   }
   return !thread.is_gone;
@@ -215,6 +216,21 @@ void Family::on_exec(FamilyThread& thread) {
 void Family::account(FamilyThread& thread, Nanoseconds time) {
   thread.accounted_time += static_cast<int64_t>(time);
   thread.process->accounted_time += static_cast<int64_t>(time);
+}
+
+int64_t Family::add_sample(FamilyThread& thread, int64_t weight) {
+  constexpr int64_t kSpread = 8;
+  FamilyProcess& process = *thread.process;
+  const auto period = static_cast<int64_t>(pace_.period());
+  if (thread.samples++ == 0 && thread.tid != process.pid &&
+      thread.counts.run_time < pace_.interval() + kMillisecond) {
+    const int64_t share = (process.brief_time / period + kSpread - 1) / kSpread;
+    process.has_brief_samples = true;
+    process.brief_time -= share * period;
+    weight += share;
+  }
+  account(thread, weight * period);
+  return weight;
 }
 
 void Family::write_off(FamilyThread& thread, Nanoseconds time, const char* reason) {
@@ -270,6 +286,11 @@ void Family::settle(FamilyProcess& process, bool is_last) {
     if (thread->owed_time() > (is_last ? 4 * interval : std::max(kMostOwedSamples * interval, kMostOwedTime)))
       write_off(*thread, thread->owed_time(), why_never_sampled(thread->tid));
   }
+  // While brief threads are being caught, the next of them stand for those that were not.
+  const bool is_of_threads = process.has_brief_samples && process.used_time() == process.own_time;
+  process.brief_time =
+      is_of_threads && !is_last && missing < kMostBriefTime ? std::max<int64_t>(missing, 0) : 0;
+  if (process.brief_time != 0) return;
   // Whether a short thread is caught is a matter of chance, and so is what its samples add up to.
   const double noise =
       std::sqrt(static_cast<double>(process.samples_of_ended + 4)) * static_cast<double>(interval);

@@ -23,6 +23,8 @@ struct FamilyProcess {
   int tracing_children = 0;
   Nanoseconds young_until = 0;
   bool was_sampled = false;
+  bool has_brief_samples = false;
+  int64_t brief_time = 0;  // Of its threads that ended unsampled, as of the last census.
   std::vector<struct FamilyThread*> threads;
 
   int64_t earlier_own_time = 0;
@@ -82,7 +84,8 @@ class Family {
   Nanoseconds read_counts(FamilyThread& thread);
   // Notices an exec, a new name or its end. False if it has ended.
   bool read_stat(FamilyThread& thread);
-  void account(FamilyThread& thread, Nanoseconds time);
+  // Gives the sample's weight, with any share of the threads like it that were missed.
+  int64_t add_sample(FamilyThread& thread, int64_t weight);
   void write_off(FamilyThread& thread, Nanoseconds time, const char* reason);
 
  private:
@@ -90,6 +93,7 @@ class Family {
   void add_thread(FamilyProcess& process, uint32_t tid, const ThreadStat& stat, bool is_new);
   void consider(uint32_t id);
   void on_exec(FamilyThread& thread);
+  void account(FamilyThread& thread, Nanoseconds time);
   void end_thread(FamilyThread& thread);
   void end_process(FamilyProcess& process);
   void remove_ended_processes();

@@ -12,16 +12,20 @@ namespace {
 
 constexpr Nanoseconds kLatestWaking = 150 * kMicrosecond;
 constexpr Nanoseconds kSwitchTime = 10 * kMicrosecond;
-constexpr Nanoseconds kFirstRetry = 200 * kMicrosecond;
-constexpr Nanoseconds kLastRetry = 16 * kFirstRetry;
+constexpr Nanoseconds kLongestUsualWait = 50 * kMicrosecond;
+constexpr Nanoseconds kWidestJitter = 2 * kMillisecond;
 // One that has run less is still on its way out of a wait, whose time-out must not start again.
-constexpr Nanoseconds kShortestRun = 10 * kMicrosecond;
+// After a long one its caches are cold.
+constexpr Nanoseconds kShortestRun = 20 * kMicrosecond;
+constexpr Nanoseconds kShortestRunAfterLongWait = 100 * kMicrosecond;
+constexpr Nanoseconds kLongWait = 10 * kMillisecond;
 constexpr Nanoseconds kBirthplaceMemory = 50 * kMillisecond;
 constexpr size_t kFewThreads = 8;
 constexpr size_t kMostQuietCpus = 8;
 // How far a thread's samples may run ahead of its run time, or behind. Holding it strictly to what it has
 // earned would favour the ends of its bursts.
 constexpr int64_t kLeewayInSamples = 2;
+constexpr int64_t kSpread = 4;
 
 // A short time slice is how an ordinary user asks to preempt others on waking (Linux 6.12 and later).
 void wake_promptly() {
@@ -51,11 +55,12 @@ void TimerTrigger::change_thread() {
   wake_promptly();
   self_.emplace(getpid(), gettid());
   pinned_to_ = -1;
-  is_late_ = false;
 }
 
 bool TimerTrigger::was_preempted(FamilyThread& thread, int cpu, std::optional<Nanoseconds> our_start) {
-  if (family_.read_counts(thread) < kShortestRun) return false;
+  const bool has_waited_long = thread.last_active + kLongWait < woke_at_;
+  if (family_.read_counts(thread) < (has_waited_long ? kShortestRunAfterLongWait : kShortestRun))
+    return false;
   // One that was waiting its turn stands where the scheduler left it, which is no fair point.
   const auto last_ran = our_start ? thread.probe.last_ran() : std::nullopt;
   return (!last_ran || *last_ran + kSwitchTime >= *our_start) && family_.read_stat(thread) &&
@@ -67,8 +72,7 @@ bool TimerTrigger::was_preempted(FamilyThread& thread, int cpu, std::optional<Na
 bool TimerTrigger::is_moment_fair() {
   const SchedulerCounts now = self_->counts().value_or(SchedulerCounts{});
   waited_ = now.run_delay - counts_before_sleep_.run_delay;
-  is_late_ = waited_ > (counts_no_wait_ ? 0 : kLatestWaking) || now.turns > counts_before_sleep_.turns + 1;
-  return !is_late_;
+  return waited_ <= (counts_no_wait_ ? 0 : kLatestWaking) && now.turns <= counts_before_sleep_.turns + 1;
 }
 
 FamilyThread* TimerTrigger::find_preempted() {
@@ -95,9 +99,13 @@ int64_t TimerTrigger::weigh(const FamilyThread& thread) {
   counts_no_wait_ |= waited_ == 0;
   const auto period = static_cast<int64_t>(pace_.period());
   const int64_t owed = thread.owed_time() / period;
-  const auto usual = static_cast<int64_t>((time_stood_for_ + between(0, period - 1)) / period);
-  if (owed <= -kLeewayInSamples * pace_.stride()) return 0;
-  return owed > usual + kLeewayInSamples * pace_.stride() ? owed : usual;
+  const int64_t leeway = kLeewayInSamples * pace_.stride();
+  if (owed <= -leeway) return 0;
+  // For one that may be gone before the next tick, chance must even things out.
+  if (thread.samples == 0)
+    return std::max<int64_t>((time_stood_for_ + between(0, period - 1)) / period, owed - leeway);
+  // What is owed is spread over the next few samples, since one heavy sample would be noise.
+  return pace_.stride() + (std::max<int64_t>(owed - pace_.stride() - leeway, 0) + kSpread - 1) / kSpread;
 }
 
 Nanoseconds TimerTrigger::between(Nanoseconds least, Nanoseconds most) {
@@ -122,13 +130,6 @@ void TimerTrigger::list_cpus() {
 }
 
 void TimerTrigger::prepare_tick() {
-  // The scheduler lets us preempt only while we use less than our share of a CPU, so each try waits longer.
-  if (std::exchange(is_late_, false) && retry_after_ <= kLastRetry) {
-    next_tick_ = clock_now();
-    time_stood_for_ += retry_after_ * round_length();
-    return schedule(std::exchange(retry_after_, 2 * retry_after_));
-  }
-  retry_after_ = kFirstRetry;
   // Only now do we know where they are: a thread that we let go takes an idle CPU if there is one.
   if (++place_in_round_ >= round_length() || family_.watched().size() <= kFewThreads) list_cpus();
   family_.sweep();
@@ -139,16 +140,23 @@ void TimerTrigger::prepare_tick() {
   if (place_in_round_ >= round_length()) place_in_round_ = 0;
   const bool is_quiet = place_in_round_ == busy_cpus_.size();
   move_to(is_quiet ? quiet_cpus_[++rounds_ % quiet_cpus_.size()] : busy_cpus_[place_in_round_]);
-  time_stood_for_ = pace_.interval() * (is_quiet ? std::min(quiet_cpus_.size(), kMostQuietCpus) : 1);
-  schedule(pace_.interval() / round_length());
+  const Nanoseconds mean = schedule(pace_.interval() / round_length());
+  time_stood_for_ = mean * round_length() * (is_quiet ? std::min(quiet_cpus_.size(), kMostQuietCpus) : 1);
 }
 
-// A fixed period would beat with a periodic program.
-void TimerTrigger::schedule(Nanoseconds mean) {
+// A fixed period would beat with a periodic program. If we have had to wait for a CPU, we got it at a point
+// of the program's making, and a tick soon after that would be in step with it too.
+Nanoseconds TimerTrigger::schedule(Nanoseconds mean) {
+  const Nanoseconds earlier_delay = counts_before_sleep_.run_delay;
   sleep_again();
   const Nanoseconds now = clock_now();
+  if (counts_before_sleep_.run_delay > earlier_delay + kLongestUsualWait && mean < kWidestJitter) {
+    next_tick_ = now + mean / 2 + between(0, kWidestJitter);
+    return (mean + kWidestJitter) / 2;
+  }
   next_tick_ = std::max(std::min(next_tick_, now) + between(mean / 2, mean * 3 / 2),
                         now + between(mean / 4, mean / 2));
+  return mean;
 }
 
 void TimerTrigger::sleep_again() {

@@ -39,7 +39,8 @@ class TimerTrigger {
   void list_cpus();
   size_t round_length() const { return busy_cpus_.size() + (quiet_cpus_.empty() ? 0 : 1); }
   void move_to(int cpu);
-  void schedule(Nanoseconds mean);
+  // Gives the mean of the delay that it has drawn.
+  Nanoseconds schedule(Nanoseconds mean);
   Nanoseconds between(Nanoseconds least, Nanoseconds most);
 
   Family& family_;
@@ -53,8 +54,6 @@ class TimerTrigger {
   SchedulerCounts counts_before_sleep_;
   Nanoseconds waited_ = 0;
   bool counts_no_wait_ = false;
-  bool is_late_ = false;
-  Nanoseconds retry_after_ = 0;
 
   // A round visits each CPU on which a thread runs, and one of those on which a thread may wake.
   std::vector<int> busy_cpus_;

@@ -199,8 +199,7 @@ void Tracer::take_sample(FamilyThread& thread, const StoppedThread& stopped, con
     weight = std::max(weight,
                       std::min(weight + gained, thread.owed_time() / static_cast<int64_t>(pace_.period())));
   }
-  family_.account(thread, weight * pace_.period());
-  ++thread.samples;
+  weight = family_.add_sample(thread, weight);
   FamilyProcess& process = *thread.process;
   TracerMailbox::Sample sample{.weight = weight, .program = process.program};
   const bool is_young = !std::exchange(process.was_sampled, true) || clock_now() < process.young_until;

@@ -204,7 +204,10 @@ class GoRuntime final : public Runtime {
 }  // namespace
 
 RuntimeTraits traits() {
-  return {.kind = RuntimeKind::native,
+  return {.kind = RuntimeKind{7},
+          .key = "go",
+          .label = "Go",
+          .hue = 300,
           .make = std::make_unique<GoRuntime>,
           .vm_name = "Go",
           .needs_recipe = true};

@@ -43,8 +43,11 @@ std::string ClassOrigins::read(Address klass) {
   const Address loader = objects_.reference(mirror, {kClass, "classLoader"});
   const std::optional<Address> module = objects_.find(mirror, {kClass, "module"});  // From JDK 9.
   if (loader == 0 && module) {
+    // Until the first module is defined, its classes are the only ones, and do not yet point to it.
+    const Address defined = objects_.reference_at(*module);
     return std::string(kJdk) +
-           objects_.text_of(objects_.reference(objects_.reference_at(*module), {"java/lang/Module", "name"}));
+           (defined == 0 ? "java.base"
+                         : objects_.text_of(objects_.reference(defined, {"java/lang/Module", "name"})));
   }
   if (!module && (loader == 0 || objects_.class_name_of(loader) == "sun/misc/Launcher$ExtClassLoader"))
     return std::string(kJdk);
