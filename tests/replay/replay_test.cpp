@@ -35,12 +35,15 @@ void PrintTo(const Case& each, std::ostream* out) { *out << each.runtime; }
 // The program's own frames, root first, and any that are not known. Empty for a stack without either.
 std::string frames_as_text(const Profile& profile, StackId id, const std::string& source) {
   std::string text;
+  // A function that jumps to the BEAM's shared code, as it does to yield, leaves no frame of its own.
+  bool is_in_erlang_stub = false;
   for (; id != StackId::none; id = profile[id].caller) {
     for (const Frame& frame : profile[profile[id].location].frames) {
       const Function& function = profile[frame.function];
       const std::string_view file = base_name(profile[file_of(profile, frame)]);
       const bool is_beneath = function.runtime == RuntimeKind::kernel || profile[id].vm_frame ||
                               frame.kind == FrameKind::activity || frame.kind == FrameKind::stub;
+      is_in_erlang_stub |= frame.kind == FrameKind::stub && function.runtime == RuntimeKind::erlang;
       if (is_beneath ||
           (function.runtime == RuntimeKind::native && (file != source || source == "toy_jit.c")))
         continue;
@@ -48,7 +51,7 @@ std::string frames_as_text(const Profile& profile, StackId id, const std::string
                          (frame.line == 0 ? "" : fmt::format(" {}:{}", file, frame.line)) + "\n");
     }
   }
-  return text;
+  return is_in_erlang_stub ? "" : text;
 }
 
 class Frozen : public ::testing::TestWithParam<Case> {

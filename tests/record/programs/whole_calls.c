@@ -90,13 +90,17 @@ static void transfer(int ends[2], int is_socket, size_t size, int file) {
   pthread_create(&thread, NULL, receive, &reader);
   const long way = random() % (is_socket ? 5 : 2);
   off_t offset = 0;
+  const uint64_t moved_before = moved;
   if (way == 0) expect("write", write(ends[1], sent, size), size);
   if (way == 1) expect("writev", writev(ends[1], parts, kParts), size);
   if (way == 2) expect("send", send(ends[1], sent, size, 0), size);
   if (way == 3) expect("sendmsg", sendmsg(ends[1], &message, 0), size);
   if (way == 4) expect("sendfile", sendfile(ends[1], file, &offset, size), size);
-  close(ends[1]);
+  // Only to free the reader: a terminal that is closed can lose what it still holds.
+  const int is_short = moved != moved_before + size;
+  if (is_short) close(ends[1]);
   pthread_join(thread, NULL);
+  if (!is_short) close(ends[1]);
   close(ends[0]);
   expect("the receiver", reader.result, size);
   if (memcmp(sent, received, size) != 0) printf("the bytes of way %ld differ\n", way);
