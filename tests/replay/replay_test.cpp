@@ -73,9 +73,8 @@ class Frozen : public ::testing::TestWithParam<Case> {
     scratch.copy(source_path(kPrograms + source));
     if (source == "steady.php") return {tool("php"), "-n", source};
     const bool is_java = source == "Steady.java";
-    const Arguments compiler =
-        is_java ? Arguments{tool("javac"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"}
-                : Arguments{tool("erlc")};
+    Arguments compiler = is_java ? Arguments{tool("javac"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"}
+                                 : Arguments{tool("erlc")};
     if (compiler[0].empty()) return compiler;
     EXPECT_EQ(run(compiler + Arguments{source}, options).status, 0);
     return is_java ? Arguments{tool("java"), "-Xbatch", "-XX:+UnlockDiagnosticVMOptions",

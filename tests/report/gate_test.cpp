@@ -13,7 +13,7 @@ using ::testing::HasSubstr;
 using enum Verdict::Kind;
 using End = Outcome::End;
 
-Profile count_of(Outcome outcome) {
+Profile count_of(const Outcome& outcome) {
   return {.header = {.unit = "bytecodes", .capture = "count"}, .outcome = outcome};
 }
 
@@ -22,7 +22,7 @@ Verdict verdict_of(const Profile& before, const Profile& after, int64_t new_tota
 }
 
 TEST(Gate, BothRunsMustEndAlikeAndNeitherCrashNorTimeOut) {
-  const auto kind = [](Outcome before, Outcome after) {
+  const auto kind = [](const Outcome& before, const Outcome& after) {
     return verdict_of(count_of(before), count_of(after)).kind;
   };
   EXPECT_EQ(kind({End::exited, 0}, {End::exited, 0}), passed);
