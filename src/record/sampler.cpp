@@ -110,10 +110,9 @@ void Sampler::deliver(bool ends_profile) {
   header_.capture = capture_.name();
   delivered_samples_ += pipeline_.pending_samples();
   if (const auto rate = ends_profile ? capture_.take_lowered_rate() : std::nullopt) {
-    note(
-        fmt::format("ptrace took {:.0f} samples a second, and weighted them, to slow the program by at most "
-                    "3%; -F sets the rate",
-                    *rate));
+    note(fmt::format(
+        "ptrace took {:.0f} samples a second, and weighted them, to spare the program; -F sets the rate",
+        *rate));
   }
   if (ends_profile) pipeline_.settle();
   const Nanoseconds cpu_time = std::max(capture_.cpu_time(), earlier_cpu_time_);
