@@ -81,7 +81,9 @@ TEST_P(HeapList, IsNeverTornFromAnotherCore) {
     Capture capture({GetParam(), EventSpec::parse("cpu-clock", 5000, std::nullopt)},
                     {.pids = {static_cast<uint32_t>(target.pid())}});
     capture.set_recipe(target.pid(), recipe);
-    eventually([&] { return capture.drain(checker), checker.whole + checker.torn >= 3000; });
+    // On a crowded CPU the tracer gets only some dozens of samples a second.
+    const auto has_enough = [&] { return capture.drain(checker), checker.whole + checker.torn >= 3000; };
+    for (int minutes = 0; minutes < 4 && !eventually(has_enough);) ++minutes;
   }).join();
   EXPECT_GE(checker.whole, 3000);
   EXPECT_EQ(checker.torn, 0);

@@ -192,7 +192,8 @@ TEST_P(EachJdk, WalksAdaptersFromTheCacheOfCode) {
   command = java("Adapted", {"500"},
                  {"-cp", jar, "-XX:AOTCache=" + cache, "-XX:CompileCommand=exclude,Adapted::interpreted"});
   record(command, {}, {});
-  const Stacks adapters = stacks().matching(R"(Adapted\.|I2C|truncated)");
+  // No adapter runs while the VM is being created.
+  const Stacks adapters = stacks({"--ignore", "Threads::create_vm"}).matching(R"(Adapted\.|I2C|truncated)");
   EXPECT_GT(adapters.count("I2C/C2I adapters"), 10) << adapters;
   EXPECT_GE(adapters.complete_share(), 99) << adapters.matching("truncated");
 }
