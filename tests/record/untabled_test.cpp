@@ -46,8 +46,9 @@ TEST_F(Untabled, StrippedMuslIsAsWhole) {
   if (!has_musl()) GTEST_SKIP() << "musl-tools is not installed";
   for (const Arguments& flags : {Arguments{"-s", "-static"}, {"-s", "-Os"}}) {
     const Stacks stacks = record({musl_program(flags), "0.1"});
-    EXPECT_GE(stacks.complete_share(), 99) << stacks.matching("truncated");
-    EXPECT_EQ(stacks.count("perhaps frames"), 0) << stacks;
+    EXPECT_GE(stacks.complete_share() - stacks.share("perhaps frames"), 99) << stacks.matching("truncated");
+    // The loader's stages jump to each other, and leave no way back.
+    EXPECT_EQ(stacks.matching(R"(untabled\+)").count("perhaps frames"), 0) << stacks;
     EXPECT_GT(stacks.share(";__restore_rt;"), 10) << stacks;
   }
 }
