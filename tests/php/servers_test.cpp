@@ -181,7 +181,8 @@ TEST_P(PhpWallTime, ARequestWaitsOnASocket) {
   constexpr int kRequests = 15;
   constexpr double kSecondsComputing = 0.025 * kRequests;
   double seconds_waiting = 0;
-  record_requests(scratch, server, {.record_options = {"--wall"}, .ordinary_user = ordinary_user},
+  record_requests(scratch, server,
+                  {.record_options = {"--wall", "-F", "999"}, .ordinary_user = ordinary_user},
                   [&](const Child&) {
                     for (int i = 0; i < kRequests; ++i)
                       seconds_waiting += std::stod(server.ask("GET", "/wait"));
