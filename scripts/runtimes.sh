@@ -4,7 +4,16 @@
 set -euo pipefail
 
 root=${HOTLINE_RUNTIMES:-/var/tmp/hotline-runtimes}
-for version in openjdk={8,11,21,25} php={7.4,8.0,8.1,8.5} erlang={26,27,28,29} go-nocgo=1.26; do
+versions=(
+  openjdk={8,11,21,25}
+  php={7.4,8.0,8.1,8.5}
+  erlang={26,27,28,29}
+  python={3.9,3.10,3.12,3.13,3.14,3.15} python-freethreading={3.13,3.14}
+  nodejs={18,20,22,24,25,26}
+  go-nocgo={1.18,1.22,1.26}
+  ruby={3.2,3.3,3.4,4.0}
+)
+for version in "${versions[@]}"; do
   folder=$root/${version/=/-}
   [[ -f $folder/installed ]] && continue
   echo "Installing $version" >&2
