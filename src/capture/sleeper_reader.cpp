@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "capture/ptrace/stopped_thread_x86_64.h"
+#include "capture/thread_pointer_x86_64.h"
 
 namespace hotline {
 
@@ -65,6 +66,8 @@ std::optional<Snapshot> SleeperReader::read(uint32_t pid, uint32_t tid, StackBou
   snapshot->waiting = true;
   if (snapshot->registers.empty()) return snapshot;
   return_from_remainder(tid, snapshot->registers);
+  if (snapshot->thread_pointer == 0 && recipes_.by_process.contains(pid))
+    snapshot->thread_pointer = find_thread_pointer(tid);
   find_stack(pid, snapshot->registers.sp(), bounds);
   Snapshot copied = decoder_.decode(recipes_.copy(copier_, *snapshot, bounds));
   copied.wait = snapshot->wait;
