@@ -33,6 +33,7 @@ enum class Role : uint8_t {
   glue,  // It only passes a call on, so its name tells nothing.
   collector,
   compiler,
+  scheduler,
   idle,       // Waits for work, or for other threads to do theirs.
   condition,  // In a thread's outer loop that is a wait for work; further in, for something that is held.
   lock,
@@ -62,6 +63,8 @@ struct RuntimeRules {
   std::string_view telltale;        // How some function's name begins in a native binary of this language.
   std::string_view for_lines;       // What to do about own code that has none.
   std::string_view unseen_waits;    // What --wall cannot show.
+  // An import, or a recording from before there was such a runtime, has its functions as native ones.
+  bool also_native = false;
 };
 
 // Where a distribution, or a manager of language versions, installs things.

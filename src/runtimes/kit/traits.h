@@ -23,6 +23,9 @@ struct SourceTraits {
   // The standard library's folders or archives. With any, the project is searched by the ends of paths too.
   std::vector<Tree> trees;
   std::vector<std::string_view> interpreters;  // A script without an extension names one in its #! line.
+  // Where a file with a relative path may lie, given its function's origin and the folders of the user's.
+  std::vector<std::string> (*places)(const std::string& path, const std::string& origin,
+                                     const std::vector<std::string>& homes) = nullptr;
 };
 
 // All that the rest of Hotline knows of a runtime. Its folder gives this from a function traits().
