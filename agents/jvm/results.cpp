@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <climits>
 #include <numeric>
 
 #include "base/error.h"
@@ -107,7 +107,10 @@ std::string table(const Harvest& harvest, Classes& classes, bool total_only) {
 Results::Results(const std::string& option, const std::string& program, const Settings& settings)
     : total_only_(option == "total"), in_folder_(option.ends_with('/')) {
   if (option.empty() || total_only_) return;
-  path_ = std::filesystem::absolute(option);
+  char folder[PATH_MAX] = "";
+  if (!option.starts_with('/') && getcwd(folder, sizeof folder) == nullptr)
+    fail_errno("cannot create {}", option);
+  path_ = option.starts_with('/') ? option : fmt::format("{}/{}", folder, option);
   if (in_folder_) path_ += fmt::format("java-XXXXXX{}", kResultsSuffix);
   const UniqueFd file(in_folder_
                           ? mkostemps(path_.data(), kResultsSuffix.size(), O_CLOEXEC)

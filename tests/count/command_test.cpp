@@ -157,13 +157,5 @@ TEST_F(CountCommand, ListsAChildThatBecameAnotherUser) {
   EXPECT_THAT(counts.notes(), ContainsRegex("change of user.*: 1 of the"));
 }
 
-TEST(Agents, NeedOnlyLibc) {
-  for (const fs::path& library : fs::directory_iterator(build_path("lib/hotline"))) {
-    const std::string needed = run({"readelf", "--dynamic", library}).out;
-    EXPECT_THAT(needed, HasSubstr("[libc.so")) << library;
-    EXPECT_THAT(needed, Not(ContainsRegex("\\[lib([^cm]|[cm][^.])"))) << library;
-  }
-}
-
 }  // namespace
 }  // namespace hotline::testing
