@@ -29,6 +29,7 @@ include(cmake/Targets.cmake)
 
 hotline_add_folders(src)
 hotline_add_folders(agents)
+add_subdirectory(packaging)
 include(cmake/Package.cmake)
 if(HOTLINE_TESTS)
   enable_testing()

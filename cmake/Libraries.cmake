@@ -6,7 +6,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # Each becomes the target PkgConfig::NAME.
-foreach(name libelf libdw libbpf libzstd libdeflate liblzma libcurl icu-uc minizip re2)
+set(HOTLINE_PACKAGES libelf libdw libbpf libzstd libdeflate liblzma libcurl icu-uc minizip re2)
+foreach(name IN LISTS HOTLINE_PACKAGES)
   pkg_check_modules(${name} REQUIRED QUIET IMPORTED_TARGET ${name})
 endforeach()
 
@@ -17,4 +18,10 @@ if(HOTLINE_TESTS)
   find_package(GTest REQUIRED)
   find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
   include(GoogleTest)
+endif()
+
+# Where scripts/ keeps other runtime versions, and what it builds of Debian's sources.
+set(HOTLINE_RUNTIMES /var/tmp/hotline-runtimes)
+if(DEFINED ENV{HOTLINE_RUNTIMES})
+  set(HOTLINE_RUNTIMES $ENV{HOTLINE_RUNTIMES})
 endif()

@@ -15,7 +15,12 @@ hotline_install_generated(fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
-set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_GENERATOR DEB)
+if(TARGET packed)
+  list(APPEND CPACK_GENERATOR TGZ)
+  set(CPACK_HOTLINE_PACKED ${PROJECT_BINARY_DIR}/packed/hotline)
+  set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/Tarball.cmake)
+endif()
 set(CPACK_PACKAGE_CONTACT "The Hotline authors")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Line-level profiler for native code, the JVM, PHP and Erlang")
 set(CPACK_PACKAGE_DESCRIPTION "Tells which source line a program's time goes to, from outside the process.")

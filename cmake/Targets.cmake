@@ -40,6 +40,7 @@ function(hotline_library name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${ARGN})
   hotline_sanitize(${name})
+  set_property(GLOBAL APPEND PROPERTY HOTLINE_LIBRARIES ${name})
 endfunction()
 
 # hotline_embed(TARGET SYMBOL FILE) gives TARGET the bytes of FILE, for HOTLINE_EMBEDDED(SYMBOL).

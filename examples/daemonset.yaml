@@ -1,4 +1,4 @@
-# Profiles all pods of each node, and pushes to Pyroscope. The image is one of yours with Hotline installed.
+# Profiles all pods of each node, and pushes to Pyroscope. The image is one that you make with ./Dockerfile.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

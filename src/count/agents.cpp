@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
+#include "count/packed_agents.h"
 #include "formats/counts/wire.h"
 
 namespace hotline::count {
@@ -22,7 +23,17 @@ namespace fs = std::filesystem;
 // Whatever would end a path in JAVA_TOOL_OPTIONS, -agentpath, PHP_INI_SCAN_DIR or an ini file.
 bool is_awkward(const std::string& path) { return path.find_first_of("\"'=:$\\\n") != std::string::npos; }
 
-fs::path find_libraries() {
+void refuse_noexec(const std::string& folder) {
+  struct statvfs mount {};
+  if (statvfs(folder.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0)
+    fail("cannot load the agents from {}, which is mounted noexec; set TMPDIR to another folder", folder);
+}
+
+fs::path find_libraries(const std::string& temporary) {
+  if (const auto unpacked = unpack_agents(temporary)) {
+    refuse_noexec(temporary);
+    return *unpacked;
+  }
   const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
   std::error_code ignored;
   for (const fs::path& libraries : {folder / "lib/hotline", folder.parent_path() / "lib/hotline"}) {
@@ -82,7 +93,7 @@ Agents::TemporaryFolder::~TemporaryFolder() {
 }
 
 Agents::Agents(const std::optional<User>& user)
-    : libraries_(find_libraries()), results_(folder_.path + "/results/") {
+    : libraries_(find_libraries(folder_.path)), results_(folder_.path + "/results/") {
   // Only root's command can become another user. The others use the libraries in place, where a JVM that
   // starts after we have ended still finds them.
   if (is_awkward(libraries_) || (geteuid() == 0 && !anyone_can_read(libraries_))) copy_libraries();
@@ -97,11 +108,8 @@ Agents::Agents(const std::optional<User>& user)
 }
 
 void Agents::copy_libraries() {
-  struct statvfs mount {};
-  if (statvfs(folder_.path.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0) {
-    fail("cannot load the agents from {}, which is mounted noexec; set TMPDIR to another folder",
-         folder_.path);
-  }
+  if (libraries_ == folder_.path) return;
+  refuse_noexec(folder_.path);
   for (const fs::path& library : fs::directory_iterator(libraries_)) {
     const fs::path copy = folder_.path / library.filename();
     fs::copy_file(library, copy);

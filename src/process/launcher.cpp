@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <climits>
+
 #include "base/error.h"
 #include "base/user.h"
 #include "process/procfs.h"
@@ -16,18 +18,35 @@
 namespace hotline {
 namespace {
 
-bool become_user(const User& user) {
-  const passwd* account = getpwuid(user.uid);
-  if (account != nullptr) {
-    setenv("HOME", account->pw_dir, 1);
-    setenv("USER", account->pw_name, 1);
-    setenv("LOGNAME", account->pw_name, 1);
-  }
-  return (account != nullptr ? initgroups(account->pw_name, user.gid) : setgroups(0, nullptr)) == 0 &&
-         setgid(user.gid) == 0 && setuid(user.uid) == 0;
+struct Account {
+  User user;
+  const passwd* entry;  // Null if it has none.
+  std::vector<gid_t> groups;
+};
+
+// Before the fork, so that nothing that the look-up does is recorded.
+std::optional<Account> account_of(const std::optional<User>& user) {
+  if (!user) return std::nullopt;
+  Account account{*user, getpwuid(user->uid)};
+  if (account.entry == nullptr) return account;
+  int count = NGROUPS_MAX;
+  account.groups.resize(count);
+  getgrouplist(account.entry->pw_name, user->gid, account.groups.data(), &count);
+  account.groups.resize(std::min(count, NGROUPS_MAX));
+  return account;
 }
 
-[[noreturn]] void run_child(const Launch& launch, const std::optional<User>& user, int channel) {
+bool become_user(const Account& account) {
+  if (account.entry != nullptr) {
+    setenv("HOME", account.entry->pw_dir, 1);
+    setenv("USER", account.entry->pw_name, 1);
+    setenv("LOGNAME", account.entry->pw_name, 1);
+  }
+  return setgroups(account.groups.size(), account.groups.data()) == 0 && setgid(account.user.gid) == 0 &&
+         setuid(account.user.uid) == 0;
+}
+
+[[noreturn]] void run_child(const Launch& launch, const std::optional<Account>& user, int channel) {
   std::vector<char*> argv(launch.arguments.size() + 1);
   for (size_t i = 0; i < launch.arguments.size(); ++i)
     argv[i] = const_cast<char*>(launch.arguments[i].c_str());
@@ -55,6 +74,7 @@ UniqueFd open_process(uint32_t pid) {
 }
 
 Launcher::Launcher(const Launch& launch, bool as_root) : program_(launch.arguments.at(0)) {
+  const std::optional<Account> account = account_of(as_root ? std::nullopt : sudo_user());
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) fail_errno("cannot start {}", program_);
   channel_ = UniqueFd(ends[0]);
@@ -63,7 +83,7 @@ Launcher::Launcher(const Launch& launch, bool as_root) : program_(launch.argumen
   if (pid_ < 0) fail_errno("cannot start {}", program_);
   if (pid_ == 0) {
     channel_ = {};
-    run_child(launch, as_root ? std::nullopt : sudo_user(), childs_end.get());
+    run_child(launch, account, childs_end.get());
   }
   exit_fd_ = open_process(pid_);
 }

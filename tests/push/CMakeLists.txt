@@ -1,1 +1,1 @@
-hotline_tests(push push)
+hotline_tests(push push ingest_server)

@@ -3,9 +3,9 @@
 #include <filesystem>
 
 #include "base/error.h"
-#include "ingest_server.h"
 #include "profile/builder.h"
 #include "push/pusher.h"
+#include "push/server/ingest_server.h"
 #include "support/paths.h"
 #include "support/scratch.h"
 #include "support/stacks.h"

@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
-#include <minizip/unzip.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -11,11 +10,10 @@
 #include "base/file_time.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "report/source/zip_file.h"
 
 namespace hotline {
 namespace {
-
-constexpr size_t kMostZipEntries = 500'000;
 
 std::string reopening_path(const UniqueFd& fd) { return fmt::format("/proc/self/fd/{}", fd.get()); }
 
@@ -43,41 +41,6 @@ std::optional<SourceFile> read_source(const RootDirectory& root, const std::stri
   }
   return SourceFile(std::move(shown_as), *bytes, to_nanoseconds(status.st_mtim));
 }
-
-class SourceTree::Zip {
- public:
-  explicit Zip(const std::string& path) : zip_(nullptr, unzClose) {
-    std::error_code error;
-    const UniqueFd fd = RootDirectory("/").open_regular(std::filesystem::absolute(path, error));
-    if (fd) zip_.reset(unzOpen64(reopening_path(fd).c_str()));
-    int status = zip_ ? unzGoToFirstFile(zip_.get()) : UNZ_ERRNO;
-    for (size_t seen = 0; status == UNZ_OK && seen < kMostZipEntries; ++seen) {
-      char name[1024] = {};
-      unzGetCurrentFileInfo64(zip_.get(), nullptr, name, sizeof name - 1, nullptr, 0, nullptr, 0);
-      if (has_source_extension(name)) offsets_[name] = unzGetOffset64(zip_.get());
-      status = unzGoToNextFile(zip_.get());
-    }
-  }
-
-  const std::map<std::string, uint64_t>& entries() const { return offsets_; }
-
-  std::optional<std::string> read(const std::string& name) const {
-    unz_file_info64 info{};
-    if (unzSetOffset64(zip_.get(), offsets_.at(name)) != UNZ_OK ||
-        unzGetCurrentFileInfo64(zip_.get(), &info, nullptr, 0, nullptr, 0, nullptr, 0) != UNZ_OK ||
-        info.uncompressed_size > SourceFile::kMaxSize || unzOpenCurrentFile(zip_.get()) != UNZ_OK) {
-      return std::nullopt;
-    }
-    std::string bytes(info.uncompressed_size, '\0');
-    const int size = unzReadCurrentFile(zip_.get(), bytes.data(), bytes.size());
-    const bool is_intact = unzCloseCurrentFile(zip_.get()) == UNZ_OK;
-    return is_intact && static_cast<size_t>(size) == bytes.size() ? std::optional(bytes) : std::nullopt;
-  }
-
- private:
-  std::unique_ptr<void, int (*)(unzFile)> zip_;
-  std::map<std::string, uint64_t> offsets_;
-};
 
 SourceTree::SourceTree(std::string path, size_t most_entries)
     : path_(std::move(path)), most_entries_(most_entries), directory_(path_) {}
@@ -118,7 +81,7 @@ std::optional<std::string> SourceTree::best_match(const std::string& wanted, boo
 
 std::optional<SourceFile> SourceTree::read(const std::string& entry) const {
   if (!zip_) return read_source(directory_, entry, std::filesystem::path(path_) / entry);
-  const std::optional<std::string> bytes = zip_->read(entry);
+  const std::optional<std::string> bytes = zip_->read(entry, SourceFile::kMaxSize);
   if (!bytes) return std::nullopt;
   return SourceFile(fmt::format("{}!/{}", path_, entry), *bytes, 0);
 }
@@ -128,7 +91,9 @@ std::optional<SourceFile> SourceTree::find(const std::string& wanted, bool whole
     if (directory_.is_open()) {
       list_directory();
     } else {
-      zip_ = std::make_unique<Zip>(path_);
+      std::error_code error;
+      const UniqueFd fd = RootDirectory("/").open_regular(std::filesystem::absolute(path_, error));
+      zip_ = std::make_unique<ZipFile>(reopening_path(fd), has_source_extension);
       for (const auto& entry : zip_->entries()) paths_by_name_.emplace(base_name(entry.first), entry.first);
     }
   }

@@ -11,6 +11,8 @@
 
 namespace hotline {
 
+class ZipFile;
+
 // Reads a regular file of bounded size that holds program text, under its real name too.
 std::optional<SourceFile> read_source(const RootDirectory& root, const std::string& path,
                                       std::string shown_as);
@@ -31,8 +33,6 @@ class SourceTree {
   std::optional<SourceFile> find(const std::string& wanted, bool whole_path, const Fits& fits);
 
  private:
-  class Zip;
-
   void list_directory();
   std::optional<SourceFile> read(const std::string& entry) const;
   std::optional<std::string> best_match(const std::string& wanted, bool whole_path) const;
@@ -40,7 +40,7 @@ class SourceTree {
   std::string path_;
   size_t most_entries_;
   RootDirectory directory_;
-  std::unique_ptr<Zip> zip_;
+  std::unique_ptr<ZipFile> zip_;
   bool listed_ = false;
   std::multimap<std::string, std::string> paths_by_name_;
   std::vector<std::unique_ptr<SourceTree>> archives_;  // src.zip and *-sources.jar beneath a directory.

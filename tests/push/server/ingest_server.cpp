@@ -1,4 +1,4 @@
-#include "ingest_server.h"
+#include "push/server/ingest_server.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
