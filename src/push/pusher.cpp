@@ -81,9 +81,12 @@ bool Pusher::wait_for_work(std::deque<Profile>& fresh) {
 
 // Encoded at once, because an interval then takes a small part of the memory.
 void Pusher::enqueue(Profile interval) {
+  const Clock::time_point start = Clock::now();
   ++enqueued_;
   for (PushPart& part : split_for_push(select_samples(std::move(interval), {}).profile))
     outbox_.push_back({std::move(part), enqueued_});
+  // The wait at the end is for the server. A large interval on a busy machine could use it up unsent.
+  if (const std::lock_guard lock(mutex_); deadline_) *deadline_ += Clock::now() - start;
   size_t bytes = 0;
   for (const Request& request : outbox_) bytes += request.part.body.size();
   while (outbox_.front().interval != enqueued_ &&
