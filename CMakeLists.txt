@@ -17,6 +17,10 @@ option(HOTLINE_FUZZ "Add the libFuzzer targets (needs clang)")
 option(HOTLINE_TESTS "Add the tests" ON)
 
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+# Each new compiler has new warnings, which must not stop a user's build.
+if(NOT "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^(GNU 12|Clang 14)")
+  add_compile_options(-Wno-error)
+endif()
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # It takes each source of a unity build for a header.
   add_compile_options(-Wno-subobject-linkage)

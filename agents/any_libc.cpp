@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <sys/syscall.h>
 
+#include <cstdarg>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -47,6 +48,7 @@ int dl_iterate_phdr(int (*visit)(LoadedObject*, size_t, void*), void* data);
 void* dlsym(void* library, const char* name);
 long syscall(long number, ...);
 char* strerror(int code);
+int vsscanf(const char* text, const char* format, va_list places);
 long strtol(const char* text, char** end, int base);
 unsigned long strtoul(const char* text, char** end, int base);
 
@@ -79,5 +81,12 @@ char* strerror_r(int code, char* /*buffer*/, size_t /*size*/) { return strerror(
 // The names that the headers of glibc 2.38 and later give to these.
 long __isoc23_strtol(const char* text, char** end, int base) { return strtol(text, end, base); }
 unsigned long __isoc23_strtoul(const char* text, char** end, int base) { return strtoul(text, end, base); }
+int __isoc23_sscanf(const char* text, const char* format, ...) {
+  va_list places;
+  va_start(places, format);
+  const int count = vsscanf(text, format, places);
+  va_end(places);
+  return count;
+}
 
 }  // extern "C"
