@@ -22,6 +22,8 @@ for version in "${versions[@]}"; do
   touch "$folder/installed"
 done
 
+"$(dirname "$0")/php_builds.sh"
+
 # Only Debian 13 has PHP 8.4. It is unpacked with its libraries, and pointed at them.
 folder=$root/php-8.4
 if [[ ! -f $folder/installed && $EUID == 0 ]]; then

@@ -1,9 +1,13 @@
-add_library(php_counting STATIC calls.cpp counter.cpp results_file.cpp stubs_x86_64.cpp)
-hotline_for_agents(php_counting)
-target_link_libraries(php_counting PUBLIC agent_base)
+enable_language(C)
 
-hotline_agent(libhotline-php loader.cpp)
-target_link_libraries(libhotline-php PRIVATE php_counting)
+hotline_agent(libhotline-php agent.cpp calls.cpp counter.cpp engine_library.cpp loader.cpp results_file.cpp
+              stubs_x86_64.cpp table.cpp)
+hotline_embed(libhotline-php php_engine_header ${CMAKE_CURRENT_SOURCE_DIR}/engine.h)
+# Under another name, or it would be compiled too.
+configure_file(engine.c engine.txt COPYONLY)
+hotline_embed(libhotline-php php_engine_source ${CMAKE_CURRENT_BINARY_DIR}/engine.txt)
+# PHP unloads an extension that declines to start, as this one does.
+target_link_options(libhotline-php PRIVATE LINKER:-z,nodelete)
 
 set(runtimes /var/tmp/hotline-runtimes)
 if(DEFINED ENV{HOTLINE_RUNTIMES})
@@ -15,7 +19,8 @@ if(PHP_CONFIG)
   list(PREPEND configs ${PHP_CONFIG})
 endif()
 
-# One library for each version of the engine's interface, which the loader picks by its number.
+# One library for each version of the engine's interface, which the agent picks by its number. It
+# builds any other when it meets it.
 foreach(config IN LISTS configs)
   execute_process(COMMAND ${config} --include-dir OUTPUT_VARIABLE headers OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   if(NOT EXISTS ${headers}/Zend/zend_extensions.h)
@@ -24,10 +29,15 @@ foreach(config IN LISTS configs)
   file(STRINGS ${headers}/Zend/zend_extensions.h api REGEX "^#define ZEND_EXTENSION_API_NO[ \t]")
   string(REGEX MATCH "[0-9]+" api "${api}")
   file(STRINGS ${headers}/main/php_config.h threaded REGEX "^#define ZTS 1")
-  if(threaded OR api LESS 320190902 OR TARGET libhotline-php-${api})
+  set(library libhotline-php-${api})
+  if(threaded)
+    string(APPEND library -zts)
+  endif()
+  if(api LESS 320190902 OR TARGET ${library})
     continue()
   endif()
-  hotline_agent(libhotline-php-${api} engine.cpp)
-  target_include_directories(libhotline-php-${api} SYSTEM PRIVATE ${headers} ${headers}/main ${headers}/Zend ${headers}/TSRM)
-  target_link_libraries(libhotline-php-${api} PRIVATE php_counting)
+  hotline_agent(${library} engine.c)
+  target_compile_definitions(${library} PRIVATE _GNU_SOURCE)
+  target_compile_options(${library} PRIVATE -O1)
+  target_include_directories(${library} SYSTEM PRIVATE ${headers} ${headers}/main ${headers}/Zend ${headers}/TSRM)
 endforeach()

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <cstring>
-#include <mutex>
 
 #include "base/error.h"
 
@@ -47,30 +46,82 @@ std::string describe(const CompiledFunction& function, const CallFormula& calls)
 
 }  // namespace
 
-Counter::Counter(ResultsFile& results, const void* near_handlers) : results_(results), stubs_(near_handlers) {
-  if (!results_.start_table(stubs_.counters(), Stubs::kCountersSize))
-    fail_errno("its counters cannot be stored");
-  header().pid = getpid();
+Counter::Counter(ResultsFile& results, const void* near_handlers, bool has_threads)
+    : results_(results), stubs_(near_handlers, has_threads) {
+  if (!process_table_.start({.pid = static_cast<uint32_t>(getpid())})) fail_errno("its counters cannot be stored");
+  if (has_threads && (!Stubs::count_in(nullptr) || pthread_key_create(&own_thread_, end_thread) != 0))
+    fail_errno("its threads cannot have counters of their own");
 }
 
-// The stubs go on counting, in memory that nobody reads.
-void Counter::give_up() {
-  if (std::exchange(gave_up_, true)) return;
-  header().cut_short = 1;
-  std::ignore = mmap(stubs_.counters(), Stubs::kCountersSize, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+void Counter::lock() {
+  among_threads_.lock();
+  stubs_.lock();
 }
 
-void Counter::after_fork() {
-  if (gave_up_) return;
-  TableHeader inherited = header();
-  inherited.pid = getpid();
-  if (!results_.start_table(stubs_.counters(), Stubs::kCountersSize)) return give_up();
-  header() = inherited;
+void Counter::unlock() {
+  stubs_.unlock();
+  among_threads_.unlock();
 }
 
-void Counter::on_script(std::string_view path) {
-  if (header().program[0] == 0) path.copy(header().program, sizeof header().program - 1);
+void Counter::end_thread(void* thread) {
+  Counter& counter = static_cast<Thread*>(thread)->counter;
+  const std::lock_guard lock(counter.among_threads_);
+  munmap(static_cast<Thread*>(thread)->table.memory(), Stubs::kCountersSize);
+  counter.threads_.remove_if([&](const Thread& each) { return &each == thread; });
+}
+
+Table* Counter::thread_table() const {
+  auto* thread = static_cast<Thread*>(stubs_.is_for_threads() ? pthread_getspecific(own_thread_) : nullptr);
+  return thread != nullptr ? &thread->table : nullptr;
+}
+
+Table& Counter::own_table() {
+  if (!stubs_.is_for_threads()) return process_table_;
+  if (Table* known = thread_table()) return *known;
+  const std::lock_guard lock(*this);
+  void* memory = mmap(nullptr, Stubs::kCountersSize, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) {
+    give_up(process_table_);
+    Stubs::count_in(process_table_.memory());
+    return process_table_;
+  }
+  Thread& thread = threads_.emplace_back(Thread{*this, {results_, memory}});
+  pthread_setspecific(own_thread_, &thread);
+  Stubs::count_in(memory);
+  start(thread.table, {.tid = static_cast<uint32_t>(gettid())});
+  reserve(thread.table);
+  return thread.table;
+}
+
+void Counter::start(Table& table, TableHeader header) {
+  header.pid = getpid();
+  if (!table.start(header)) give_up(table);
+}
+
+void Counter::reserve(Table& table) {
+  if (table.is_read() && !table.reserve(stubs_.slots_used() * sizeof(uint64_t))) give_up(table);
+}
+
+void Counter::give_up(Table& table) {
+  process_table_.header().cut_short = 1;
+  table.abandon();
+}
+
+void Counter::after_fork(bool in_child) {
+  among_threads_.unlock();
+  if (!in_child) return;
+  if (process_table_.is_read()) start(process_table_, process_table_.header());
+  Table* own = thread_table();
+  threads_.remove_if([&](const Thread& each) { return &each.table != own; });
+  if (own == nullptr || !own->is_read()) return;
+  start(*own, {.tid = static_cast<uint32_t>(gettid()), .in_script = own->header().in_script});
+}
+
+void Counter::on_exit(int status) {
+  process_table_.header().in_script = 0;
+  process_table_.header().exit_status = status & 0xff;
+  if (Table* own = thread_table()) own->header().in_script = 0;
 }
 
 std::optional<uint32_t> Counter::slots_for(const CompiledFunction& function, std::string& records) {
@@ -94,21 +145,25 @@ std::optional<uint32_t> Counter::slots_for(const CompiledFunction& function, std
   return first;
 }
 
-void Counter::count(const std::vector<CompiledFunction>& functions) {
-  if (gave_up_) return;
-  const std::lock_guard lock(stubs_);
+void Counter::count(std::string_view script, const std::vector<CompiledFunction>& functions) {
+  // Even when nothing more is counted, the threads go on in their tables, with what forks have compiled.
+  if (process_table_.is_read()) add_stubs(script, functions);
+  // An extension may hand a function to another thread, which then runs what it has not compiled.
+  for (Thread& thread : threads_) reserve(thread.table);
+  if (!stubs_.is_for_threads()) reserve(process_table_);
+}
+
+void Counter::add_stubs(std::string_view script, const std::vector<CompiledFunction>& functions) {
+  auto& program = process_table_.header().program;
+  if (program[0] == 0) script.copy(program, sizeof program - 1);
   std::string records;
   std::vector<std::pair<std::span<Opline>, uint32_t>> patches;
   for (const CompiledFunction& function : functions) {
-    if (is_counted(function.oplines.front())) continue;
     const std::optional<uint32_t> first = slots_for(function, records);
-    if (!first) return give_up();
+    if (!first) return give_up(process_table_);
     patches.emplace_back(function.oplines, *first);
   }
-  if (!results_.reserve_table(stubs_.slots_used() * sizeof(uint64_t)) ||
-      (!records.empty() && !results_.append(records))) {
-    return give_up();
-  }
+  if (!records.empty() && !results_.append(records)) return give_up(process_table_);
   for (auto [oplines, slot] : patches) {
     for (Opline& opline : oplines) opline.handler = stubs_.address_of(slot++);
   }

@@ -1,11 +1,13 @@
-// The zend_extension that `hotline count` gives to every PHP. It fits any version, and loads the library
-// that was built for the one it finds itself in.
+// The zend_extension that `hotline count` gives to every PHP. It fits any version.
 
 #include <dlfcn.h>
 
 #include <string>
 #include <utility>
 
+#include "base/error.h"
+#include "php/agent.h"
+#include "php/engine_library.h"
 #include "php/results_file.h"
 
 namespace hotline::php {
@@ -13,7 +15,6 @@ namespace {
 
 constexpr int kSuccess = 0;
 constexpr int kFailure = -1;
-constexpr int kOldestApi = 320190902;  // PHP 7.4.
 
 // zend_extension and zend_extension_version_info, the same since PHP 5.3 (Zend/zend_extensions.h).
 struct Extension {
@@ -32,8 +33,9 @@ struct VersionInfo {
 };
 
 int api_number = 0;
-std::string build_id;
-bool started = false;
+const char* build_id = "";
+const php_engine* engine = nullptr;
+bool tried = false;
 
 // "8.2", from the engine's "Zend Engine v4.2.7".
 std::string php_version() {
@@ -44,28 +46,21 @@ std::string php_version() {
   return fmt::format("{}.{}", major + 4, minor);
 }
 
-void load_counter(const char* folder) {
-  Dl_info self{};
-  dladdr(&started, &self);
-  const std::string_view own_path = self.dli_fname;
-  const std::string path = fmt::format("{}-{}.so", own_path.substr(0, own_path.rfind('.')), api_number);
-  void* library = dlopen(path.c_str(), RTLD_LAZY);
-  const auto start = reinterpret_cast<bool (*)(const char*, const char*)>(
-      library != nullptr ? dlsym(library, "hotline_start_counting") : nullptr);
-  if (start != nullptr && start(build_id.c_str(), folder)) return;
-  ResultsFile(folder).leave_out(
-      build_id.ends_with(",NTS") && api_number >= kOldestApi
-          ? fmt::format("Hotline was built without its headers; install php{}-dev, or put its php-config on "
-                        "PATH, and build Hotline again",
-                        php_version())
-          : fmt::format("it is {}; use PHP 7.4 or later, built without threads or debugging", build_id),
-      "PHP " + php_version());
+void load(const std::string& folder) {
+  const Build build{api_number, build_id, php_version()};
+  try {
+    engine = &load_engine(build, folder);
+  } catch (const Error& error) {
+    ResultsFile(folder).leave_out(error.what(), "PHP " + build.version);
+  }
 }
 
 int start_up(Extension*) {
   const char* folder = std::getenv(count::kFolderVariable);
+  if (folder == nullptr || access(folder, F_OK) != 0) return kFailure;
   try {
-    if (folder != nullptr && access(folder, F_OK) == 0 && !std::exchange(started, true)) load_counter(folder);
+    if (!std::exchange(tried, true)) load(folder);
+    if (engine != nullptr) start_counting(*engine, folder);
   } catch (const std::exception&) {
     // Standard error is the program's. `hotline count` finds that this PHP gave no results.
   }

@@ -1,7 +1,6 @@
 #include "php/results_file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "base/error.h"
@@ -18,13 +17,12 @@ UniqueFd out_of_the_way(int fd) {
   return high ? std::move(high) : std::move(low);
 }
 
-// Passing the limit would end the program with SIGXFSZ.
+}  // namespace
+
 bool within_file_limit(size_t size) {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
-
-}  // namespace
 
 ResultsFile::ResultsFile(const std::string& folder)
     : path_(fmt::format("{}php-XXXXXX{}", folder, count::kResultsSuffix)),
@@ -60,19 +58,9 @@ bool ResultsFile::leave_out(std::string_view reason, std::string_view name) cons
   return append(record);
 }
 
-bool ResultsFile::start_table(void* memory, size_t size) {
+UniqueFd ResultsFile::make_table_file() const {
   std::string path = path_ + ".XXXXXX";
-  table_ = out_of_the_way(mkostemp(path.data(), O_CLOEXEC));
-  const size_t needed = std::max(std::exchange(reserved_, 0), sizeof(count::TableHeader));
-  return table_ && reserve_table(needed) &&
-         mmap(memory, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, table_.get(), 0) == memory;
-}
-
-bool ResultsFile::reserve_table(size_t size) {
-  if (size <= reserved_) return true;
-  if (!within_file_limit(size) || posix_fallocate(table_.get(), 0, size) != 0) return false;
-  reserved_ = size;
-  return true;
+  return out_of_the_way(mkostemp(path.data(), O_CLOEXEC));
 }
 
 }  // namespace hotline::php

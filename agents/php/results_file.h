@@ -5,7 +5,7 @@
 
 namespace hotline::php {
 
-// The records of one PHP and its forks, and the table that this process counts in.
+// The records of one PHP and its forks.
 class ResultsFile {
  public:
   // Throws if the file cannot be made.
@@ -17,16 +17,15 @@ class ResultsFile {
   bool setting(std::string_view name, std::string_view value) const;
   // Says that this PHP runs uncounted.
   bool leave_out(std::string_view reason, std::string_view name) const;
-  // Maps a new, empty table over `memory`.
-  bool start_table(void* memory, size_t size);
-  // Makes sure that the disk has room for the table's first `size` bytes: a fault there would be fatal.
-  bool reserve_table(size_t size);
+  // Beside the records, and named after them.
+  UniqueFd make_table_file() const;
 
  private:
   std::string path_;
   UniqueFd records_;
-  UniqueFd table_;
-  size_t reserved_ = 0;
 };
+
+// Passing the limit would end the program with SIGXFSZ.
+bool within_file_limit(size_t size);
 
 }  // namespace hotline::php

@@ -11,21 +11,24 @@ namespace hotline::php {
 // A stub for each slot, which adds one to the slot's counter and jumps to a handler of PHP's.
 //
 // Forks share opcache's instructions, so they share the stubs too, and each has its own counters at the
-// same address.
+// same address. Threads share both, so there a stub finds its counter through a register of the thread's.
 class Stubs {
  public:
   static constexpr size_t kSlots = 1 << 23;
   static constexpr size_t kCountersSize = kSlots * sizeof(uint64_t);
 
   // Throws unless it finds executable memory within a jump's reach of the handlers.
-  explicit Stubs(const void* near_handlers);
+  Stubs(const void* near_handlers, bool is_for_threads);
 
   // The caller maps the memory there.
   void* counters() const { return code_ + kCodeSize; }
+  bool is_for_threads() const { return is_for_threads_; }
+  // If they are for threads, the calling one counts there from now on.
+  static bool count_in(void* counters);
   bool contains(uint64_t address) const { return address - address_of(0) < kCodeSize; }
   uint64_t address_of(uint32_t slot) const { return reinterpret_cast<uint64_t>(code_) + slot * kStubSize; }
 
-  // Among all forks. What follows needs it.
+  // Among all forks and threads. What follows needs it.
   void lock();
   void unlock();
   uint32_t slots_used() const { return shared().slots_used; }
@@ -46,6 +49,7 @@ class Stubs {
   Shared& shared() const { return *reinterpret_cast<Shared*>(code_); }
 
   uint8_t* code_ = nullptr;
+  bool is_for_threads_;
 };
 
 }  // namespace hotline::php

@@ -1,4 +1,6 @@
+#include <asm/prctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <cstring>
 
@@ -22,20 +24,22 @@ void* map_near(uintptr_t handlers, size_t size) {
   fail_errno("there is no executable memory near its handlers");
 }
 
-// Writes an instruction that ends with its distance to `target`, and gives the address after it.
-uint8_t* write_relative(uint8_t* at, std::string_view opcode, uint64_t target) {
-  uint8_t* end = at + opcode.size() + sizeof(int32_t);
-  const auto distance = static_cast<int32_t>(target - reinterpret_cast<uint64_t>(end));
+// Writes an instruction that ends with four bytes of operand, and gives the address after it.
+uint8_t* write_instruction(uint8_t* at, std::string_view opcode, uint32_t operand) {
   std::memcpy(at, opcode.data(), opcode.size());
-  std::memcpy(at + opcode.size(), &distance, sizeof distance);
-  return end;
+  std::memcpy(at + opcode.size(), &operand, sizeof operand);
+  return at + opcode.size() + sizeof operand;
+}
+
+uint8_t* write_relative(uint8_t* at, std::string_view opcode, uint64_t target) {
+  return write_instruction(at, opcode, target - reinterpret_cast<uint64_t>(at + opcode.size() + sizeof(int32_t)));
 }
 
 }  // namespace
 
-Stubs::Stubs(const void* near_handlers)
+Stubs::Stubs(const void* near_handlers, bool is_for_threads)
     : code_(static_cast<uint8_t*>(
-          map_near(reinterpret_cast<uintptr_t>(near_handlers), kCodeSize + kCountersSize))) {
+          map_near(reinterpret_cast<uintptr_t>(near_handlers), kCodeSize + kCountersSize))), is_for_threads_(is_for_threads) {
   static_assert(sizeof(Shared) <= count::kFirstSlot * kStubSize);
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
@@ -57,11 +61,18 @@ std::optional<uint32_t> Stubs::take(size_t count) {
   return slots_used() - count;
 }
 
+// No general register is free between two handlers, but on Linux nothing else uses gs.
+bool Stubs::count_in(void* counters) { return syscall(SYS_arch_prctl, ARCH_SET_GS, counters) == 0; }
+
 void Stubs::write(uint32_t slot, uint64_t handler) {
   constexpr std::string_view kIncrementQword = "\x48\xff\x05";
+  constexpr std::string_view kIncrementQwordInGs = "\x65\x48\xff\x04\x25";
   constexpr std::string_view kJump = "\xe9";
-  const uint64_t counter = reinterpret_cast<uint64_t>(counters()) + slot * sizeof(uint64_t);
-  write_relative(write_relative(code_ + slot * kStubSize, kIncrementQword, counter), kJump, handler);
+  uint8_t* stub = code_ + slot * kStubSize;
+  const uint32_t offset = slot * sizeof(uint64_t);
+  write_relative(is_for_threads_ ? write_instruction(stub, kIncrementQwordInGs, offset)
+                                 : write_relative(stub, kIncrementQword, reinterpret_cast<uint64_t>(counters()) + offset),
+                 kJump, handler);
 }
 
 }  // namespace hotline::php

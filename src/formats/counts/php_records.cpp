@@ -52,18 +52,22 @@ PhpRecords::PhpRecords(const Fields<ProcessField>& process, const std::vector<By
     if (header.cut_short != 0)
       counts.leave_out("there was no more room for counters",
                        fmt::format("the rest of process {}, or a fork of it", header.pid), Absence::accident);
+    TableHeader& process = processes_[header.pid].header;
+    const uint32_t in_script = process.in_script | header.in_script;
+    if (header.tid == 0) process = header;
+    process.in_script = in_script;
   }
 }
 
 std::vector<CountedProcess> PhpRecords::processes() const {
   std::vector<CountedProcess> all;
-  for (const auto& [slots, header, thread] : tables_) {
-    const bool is_fork = header.pid != process_fields_.number(ProcessField::pid);
+  for (const auto& [pid, process] : processes_) {
+    const bool is_fork = pid != process_fields_.number(ProcessField::pid);
     // A fork without counts has only started another program.
-    if (is_fork && thread == ThreadId::none) {
-      all.push_back({header.pid, is_fork});
+    if (is_fork && process.id == ProcessId::none) {
+      all.push_back({pid, is_fork});
     } else {
-      all.push_back({header.pid, is_fork, header.in_script != 0, header.exit_status});
+      all.push_back({pid, is_fork, process.header.in_script != 0, process.header.exit_status});
     }
   }
   return all;
@@ -89,10 +93,11 @@ ThreadId PhpRecords::thread_of(Table& table) {
   if (table.thread != ThreadId::none) return table.thread;
   counts_.note(kFusedNote);
   const std::string_view name = process_fields_.text(ProcessField::name);
-  const std::string_view program(table.header.program,
-                                 strnlen(table.header.program, sizeof table.header.program));
-  return table.thread =
-             counts_.thread(counts_.process(table.header.pid, name, program), table.header.pid, name);
+  const uint32_t pid = table.header.pid;
+  auto& [header, id] = processes_[pid];
+  if (id == ProcessId::none)
+    id = counts_.process(pid, name, {header.program, strnlen(header.program, sizeof header.program)});
+  return table.thread = counts_.thread(id, table.header.tid != 0 ? table.header.tid : pid, name);
 }
 
 }  // namespace hotline::count

@@ -7,7 +7,8 @@
 
 namespace hotline::count {
 
-// The functions of one PHP, whose counts are in a table for that process and for each of its forks.
+// The functions of one PHP, whose counts are in a table for that process and for each of its forks, or
+// for each of their threads.
 class PhpRecords {
  public:
   PhpRecords(const Fields<ProcessField>& process, const std::vector<Bytes>& tables, CountBuilder& counts);
@@ -23,11 +24,17 @@ class PhpRecords {
     ThreadId thread{};  // Once it has counts: many a fork only starts another program.
   };
 
+  struct Process {
+    TableHeader header;
+    ProcessId id{};  // Likewise.
+  };
+
   ThreadId thread_of(Table& table);
 
   const Fields<ProcessField>& process_fields_;
   CountBuilder& counts_;
   std::vector<Table> tables_;
+  std::map<uint32_t, Process> processes_;
 };
 
 }  // namespace hotline::count

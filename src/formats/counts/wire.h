@@ -62,10 +62,11 @@ enum class InstructionField : protozero::pbf_tag_type { line = 1, opcode, operan
 // The start of such a table. Slots are 64-bit words, counted from the start of the file.
 struct TableHeader {
   uint32_t pid = 0;
+  uint32_t tid = 0;        // In a thread-safe PHP each thread has a table, besides that of its process.
   uint32_t cut_short = 0;  // The process went on counting elsewhere, for lack of space.
   uint32_t in_script = 0;  // If it stays so, the process was killed or crashed.
   uint32_t exit_status = 0;
-  char program[240] = {};
+  char program[236] = {};
 };
 inline constexpr uint32_t kFirstSlot = sizeof(TableHeader) / sizeof(uint64_t);
 
