@@ -35,7 +35,7 @@ TEST_P(PhpMap, IsSortedAndAgreesWithTheSymbolTable) {
   const Scratch scratch;
   ASSERT_EQ(run({"strip", "-o", scratch.path("php"), program}).status, 0);
   const std::vector<CodeRange> ranges = read_map({"-e", scratch.path("php")});
-  ASSERT_GT(ranges.size(), 1900U);
+  ASSERT_GT(ranges.size(), GetParam().version == kCallVmPhp.version ? 950U : 1900U);
   for (size_t i = 1; i < ranges.size(); ++i)
     ASSERT_LE(ranges[i - 1].start + ranges[i - 1].size, ranges[i].start);
 
@@ -59,6 +59,7 @@ TEST_P(PhpMap, IsSortedAndAgreesWithTheSymbolTable) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Php, PhpMap, ::testing::ValuesIn(php_versions()), php_test_name);
+INSTANTIATE_TEST_SUITE_P(CallVm, PhpMap, ::testing::Values(kCallVmPhp), php_test_name);
 
 TEST(PhpProcess, MapAndSymbolizeGiveRunTimeAddresses) {
   const PhpScratch scratch;
@@ -89,20 +90,15 @@ void replace_text(std::string& bytes, const std::string& from, const std::string
 const Disguise kDisguises[] = {
     {"later_version", [](auto& bytes, auto&) { replace_text(bytes, "By: PHP/8.2.", "By: PHP/9.0."); },
      "is not among the supported versions, 7.4 to 8.5"},
-    {"thread_safe",
-     [](auto& bytes, auto&) {
-       replace_text(bytes, "API20220829,NTS", {"API20220829,TS\0", 15});
-     },
-     "is a thread-safe (ZTS) build"},
     {"other_api", [](auto& bytes, auto&) { replace_text(bytes, "API20220829,NTS", "API20220101,NTS"); },
      "lacks that version's module API, 20220829"},
-    {"call_vm",
+    {"switch_vm",
      [](std::string& bytes, const ElfFile& elf) {
        const size_t start =
            elf.bytes_at(elf.find_export("zend_vm_kind")->address).data() - elf.file().bytes().data();
-       bytes[bytes.find("\xb8\x04", start) + 1] = 1;
+       bytes[bytes.find("\xb8\x04", start) + 1] = 2;
      },
-     "has the call VM"},
+     "has the switch VM"},
     {"other_layout",
      [](auto& bytes, auto&) {
        replace_text(bytes, "By: PHP/8.2.", "By: PHP/8.5.");

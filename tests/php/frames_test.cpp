@@ -134,12 +134,16 @@ TEST_P(PhpFrames, EveryKindOfFrame) {
       << with_vm.matching("usort");
 }
 
+Arguments with_jit(const Php& php, const char* mode) {
+  return php.with_opcache() + Arguments{"-d", mode, "-d", "opcache.jit_buffer_size=16M"};
+}
+
 TEST_P(PhpFrames, UnderTheJitOnlyTheFunctionIsNamed) {
   const Php& php = GetParam();
   if (php.version < "8.0") GTEST_SKIP() << "the JIT came with PHP 8.0";
   for (const char* mode : {"opcache.jit=tracing", "opcache.jit=function"}) {
     SCOPED_TRACE(mode);
-    const Arguments jit = php.with_opcache() + Arguments{"-d", mode, "-d", "opcache.jit_buffer_size=16M"};
+    const Arguments jit = with_jit(php, mode);
     record_php(scratch_, php, {"hot_line.php", "0.3"}, {.php_options = jit, .gated = true});
     const Stacks lines = script_stacks(scratch_, {"--by", "line"});
     EXPECT_GE(
@@ -147,7 +151,9 @@ TEST_P(PhpFrames, UnderTheJitOnlyTheFunctionIsNamed) {
         85)
         << lines;
     const Stacks with_vm = script_stacks(scratch_, {"--vm-frames"});
-    EXPECT_GE(with_vm.share(R"(^_start;.*;zend_execute;\[JIT code\];hot_line.php;run;arithmetic)"), 85)
+    EXPECT_GE(
+        with_vm.share(R"(^_start;.*;zend_execute;(execute_ex;)?\[JIT code\];hot_line.php;run;arithmetic)"),
+        85)
         << with_vm;
 
     record_php(scratch_, php, {"calls.php", "0.55"},
@@ -163,7 +169,7 @@ TEST_P(PhpFrames, UnderTheJitAFramelessBuiltinHasItsOwnTimeAndNoMore) {
   if (php.version < "8.4") GTEST_SKIP() << "frameless calls came with PHP 8.4";
   for (const char* mode : {"opcache.jit=tracing", "opcache.jit=function"}) {
     SCOPED_TRACE(mode);
-    const Arguments jit = php.with_opcache() + Arguments{"-d", mode, "-d", "opcache.jit_buffer_size=16M"};
+    const Arguments jit = with_jit(php, mode);
     EXPECT_THAT(record_php(scratch_, php, {"frameless.php"}, {.php_options = jit}).err,
                 HasSubstr("opcache.jit=off"));
     const Stacks lines = script_stacks(scratch_, {"--by", "line"});
@@ -179,6 +185,43 @@ TEST_P(PhpFrames, UnderTheJitAFramelessBuiltinHasItsOwnTimeAndNoMore) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Php, PhpFrames, ::testing::ValuesIn(php_versions()), php_test_name);
+
+class PhpJitCalls : public PhpFrames {};
+
+TEST_P(PhpJitCalls, HaveALineWhereTheCallProvesIt) {
+  for (const char* mode : {"opcache.jit=tracing", "opcache.jit=function"}) {
+    SCOPED_TRACE(mode);
+    record_php(scratch_, GetParam(), {"jit_calls.php"},
+               {.php_options = with_jit(GetParam(), mode), .record_options = {"-F", "2999"}, .gated = true});
+    const Stacks lines = script_stacks(scratch_, {"--by", "line", "--vm-frames"}).matching("JIT code");
+    for (const char* function : {"by_helper", "by_handler"})
+      EXPECT_GE(lines.matching(function).share(marked_line("jit_calls.php", function)), 80) << lines;
+    const Stacks unsaved = lines.matching("unsaved");
+    EXPECT_GE(unsaved.total(), 30) << lines;
+    EXPECT_LE(unsaved.share(marked_line("jit_calls.php", "earlier")), 10) << unsaved;
+  }
+}
+
+// The JIT was written anew for 8.4.
+INSTANTIATE_TEST_SUITE_P(Php, PhpJitCalls,
+                         ::testing::Values(Php{"8.0"}, Php{"8.2"}, Php{"8.5"}, kThreadSafePhp, kCallVmPhp),
+                         php_test_name);
+
+class PhpOtherBuilds : public PhpFrames {};
+
+// It is launched, so its first samples come before the recorder can know where its threads keep their state.
+TEST_P(PhpOtherBuilds, HotLineAndItsHandlers) {
+  const RacesAProcess racing;
+  record_php(scratch_, GetParam(), {"hot_line.php", "0.5"});
+  expect_hot_line(scratch_);
+}
+
+TEST_P(PhpOtherBuilds, OnlyStacksThatCanExist) {
+  record_php(scratch_, GetParam(), {"calls.php", "0.7"}, {.record_options = {"-F", "4999"}, .gated = true});
+  expect_possible_stacks(scratch_);
+}
+
+INSTANTIATE_TEST_SUITE_P(Php, PhpOtherBuilds, ::testing::Values(kCallVmPhp), php_test_name);
 
 const Php kDebianPhp{"8.2"};
 

@@ -1,5 +1,6 @@
 #include "php_support.h"
 
+#include <absl/strings/str_replace.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
@@ -27,12 +28,15 @@ Arguments Php::with_opcache() const {
     return Arguments{"-d", "zend_extension=" + runtime_path("php-8.4") + "/usr/lib/php/20240924/opcache.so"} +
            settings;
   }
+  if (version.starts_with("8.4-"))
+    return Arguments{"-d", "zend_extension=" + runtime_path("php-" + version) + "/lib/opcache.so"} + settings;
   return version >= "8.5" ? settings : Arguments{"-d", "zend_extension=opcache"} + settings;
 }
 
 std::vector<Php> php_versions() {
   std::vector<Php> all = {{"7.4"}, {"8.0"}, {"8.1"}, {"8.2"}, {"8.4"}, {"8.5"}};
   if (const Php rare{"8.3"}; !rare.program().empty()) all.push_back(rare);
+  if (std::getenv("HOTLINE_EVERY_PHP") != nullptr) all.insert(all.end(), {kThreadSafePhp, kCallVmPhp});
   return all;
 }
 
@@ -42,7 +46,7 @@ void EachPhp::SetUp() {
 }
 
 std::string php_test_name(const ::testing::TestParamInfo<Php>& info) {
-  return std::string(info.param.version).replace(1, 1, 1, '_');
+  return absl::StrReplaceAll(info.param.version, {{".", "_"}, {"-", "_"}});
 }
 
 std::ostream& operator<<(std::ostream& out, const Php& php) { return out << php.version; }
@@ -50,9 +54,9 @@ std::ostream& operator<<(std::ostream& out, const Php& php) { return out << php.
 PhpScratch::PhpScratch() {
   for (const auto& file : std::filesystem::directory_iterator(source_path("tests/php/programs")))
     copy(file.path());
+  for (const std::string letter : {"a", "b"})
+    write("page_" + letter + ".php", absl::StrReplaceAll(read("page.php"), {{"_X", "_" + letter}}));
 }
-
-namespace {
 
 Result record_gated(const PhpScratch& scratch, const Arguments& record, const Arguments& command,
                     const RunOptions& options) {
@@ -67,8 +71,6 @@ Result record_gated(const PhpScratch& scratch, const Arguments& record, const Ar
   recorder.signal(SIGINT);
   return recorder.finish();
 }
-
-}  // namespace
 
 Result record_php(const PhpScratch& scratch, const Php& php, const Arguments& script, const PhpRun& how) {
   cpu_set_t allowed;

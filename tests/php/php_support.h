@@ -8,7 +8,7 @@
 
 namespace hotline::testing {
 
-// One installed PHP: Debian's for "8.2", and otherwise that of `./dev runtimes`.
+// One installed PHP: Debian's for "8.2", and otherwise that of `./dev runtimes`, such as "8.5" or "8.4-zts".
 struct Php {
   std::string version;
 
@@ -17,7 +17,12 @@ struct Php {
   Arguments with_opcache() const;
 };
 
-// No package has 8.3, so it is listed only where someone has put a build beside the others.
+// Those of scripts/php_builds.sh. Both are thread-safe; the second has the call VM.
+inline const Php kThreadSafePhp{"8.4-zts"};
+inline const Php kCallVmPhp{"8.4-call"};
+
+// No package has 8.3, so it is listed only where someone has put a build beside the others. The two above
+// have tests of what is particular to them, and are listed only if HOTLINE_EVERY_PHP is set.
 std::vector<Php> php_versions();
 
 class EachPhp : public ::testing::TestWithParam<Php> {
@@ -40,6 +45,10 @@ struct PhpRun {
   bool ordinary_user = false;
   bool gated = false;  // Attach before the script begins, and leave before its process ends: nothing races.
 };
+
+// Attaches to `command` while it is at the gate, and leaves when it is at the end; see gate.php.
+Result record_gated(const PhpScratch& scratch, const Arguments& record, const Arguments& command,
+                    const RunOptions& options);
 
 // Records `script`, with the recorder and PHP on different cores: only then do late reads go wrong.
 Result record_php(const PhpScratch& scratch, const Php& php, const Arguments& script, const PhpRun& how = {});

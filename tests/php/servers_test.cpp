@@ -3,10 +3,12 @@
 
 #include <csignal>
 #include <filesystem>
+#include <future>
 #include <set>
 
 #include "process/procfs.h"
 #include "profile/recording.h"
+#include "support/paths.h"
 #include "support/stacks.h"
 #include "web_server.h"
 
@@ -59,6 +61,15 @@ void ask_both_pages(const WebServer& server, const std::string& prefix = "/wiki/
   for (int i = 0; i < 150; ++i) {
     server.ask("GET", prefix + "a?password=hunter2");
     server.ask("POST", prefix + "b");
+  }
+}
+
+// Each request for a page takes 100,000 remainders.
+void expect_counts_of_requests(const PhpScratch& scratch, const Result& count, int requests) {
+  EXPECT_THAT(count.err, Not(HasSubstr("Not counted")));
+  for (const char* function : {"sum_a", "sum_b"}) {
+    EXPECT_THAT(run_hotline({"report", scratch.profile(), "--only", function, "--by", "opcode"}).out,
+                ::testing::ContainsRegex(fmt::format(" {} +ZEND_MOD", requests * 100'000)));
   }
 }
 
@@ -154,21 +165,101 @@ TEST(PhpFpm, EveryWorkerIsCountedExactly) {
                                            hotline_command({"count", "-o", scratch.profile(), "--"}));
     ask_both_pages(server);
     server.master().signal(SIGTERM);
-    const Result result = server.master().finish();
-    EXPECT_THAT(result.err, Not(HasSubstr("Not counted")));
-    // Each of a page's 150 requests takes 100,000 remainders.
-    EXPECT_THAT(run_hotline({"report", scratch.profile(), "--only", "sum_a", "--by", "opcode"}).out,
-                ::testing::ContainsRegex(" 15000000 +ZEND_MOD"));
+    expect_counts_of_requests(scratch, server.master().finish(), 150);
   }
 }
 
 TEST(PhpApache, TheModuleIsProfiledLikeFpm) {
   SKIP_WITHOUT_SERVERS();
   const PhpScratch scratch;
-  const auto server = WebServer::apache(scratch);
+  const auto server = WebServer::apache(scratch, {"8.2"});
   record_requests(scratch, server, {}, [&](const Child&) { ask_both_pages(server, "/index.php/"); });
   expect_pages_apart(scratch, "/index.php/");
 }
+
+class PhpThreads : public EachPhp {
+ protected:
+  static constexpr int kRequests = 80;  // For each page.
+
+  // Two threads for each page.
+  Arguments linked_server(bool with_opcache) const {
+    const std::string folder = runtime_path("php-" + GetParam().version) + "/lib";
+    Arguments flags{"-O0", "-D_GNU_SOURCE", "-L" + folder, "-Wl,--no-as-needed,-rpath," + folder, "-lphp"};
+    for (const char* part : {"", "/main", "/Zend", "/TSRM"})
+      flags.push_back("-I" + runtime_path("php-" + kThreadSafePhp.version) + "/include/php" + part);
+    const std::string settings = fmt::format(
+        "zend_extension={}/opcache.so\nopcache.file_update_protection=0\nopcache.protect_memory=1\n", folder);
+    const Arguments pages{"GET", "/wiki/a?password=hunter2", "POST", "/wiki/b"};
+    return Arguments{scratch_.compile("tests/php/programs/threads.c", "threads", flags),
+                     with_opcache ? settings : "", std::to_string(kRequests / 2)} +
+           pages + pages;
+  }
+
+  static void ask_at_once(const WebServer& server) {
+    const auto ask = [&](const char* method, const char* uri) {
+      for (int i = 0; i < kRequests / 2; ++i) server.ask(method, uri);
+    };
+    std::vector<std::future<void>> clients;
+    for (int i = 0; i < 2; ++i) {
+      clients.push_back(std::async(std::launch::async, ask, "GET", "/index.php/a?password=hunter2"));
+      clients.push_back(std::async(std::launch::async, ask, "POST", "/index.php/b"));
+    }
+    for (auto& client : clients) client.get();
+  }
+
+  const PhpScratch scratch_;
+  const Arguments count_ = hotline_command({"count", "-o", scratch_.profile(), "--"});
+};
+
+TEST_P(PhpThreads, EachHasItsOwnFramesAndRequests) {
+  for (const auto& [with_opcache, ordinary_user] : {std::pair(false, true), {true, false}}) {
+    const Result result = record_gated(scratch_, {"record", "-F", "2999", "-o", scratch_.profile()},
+                                       linked_server(with_opcache),
+                                       {.directory = scratch_.path(), .ordinary_user = ordinary_user});
+    ASSERT_EQ(result.status, 0) << result.err;
+    expect_pages_apart(scratch_);
+    const Profile profile = read_recording(as_bytes(scratch_.read("profile.hotline"))).profile;
+    std::map<ThreadId, std::set<StringId>> tasks;
+    std::map<StringId, std::set<ThreadId>> requests;
+    for (const Sample& sample : profile.samples) {
+      if (sample.task != StringId::none) tasks[sample.thread].insert(sample.task);
+      if (sample.label != StringId::none) requests[sample.label].insert(sample.thread);
+    }
+    using ::testing::_, ::testing::Each, ::testing::Pair, ::testing::SizeIs;
+    EXPECT_THAT(tasks, ::testing::AllOf(SizeIs(4), Each(Pair(_, SizeIs(1)))));
+    EXPECT_THAT(requests, ::testing::AllOf(SizeIs(::testing::Gt(4)), SizeIs(::testing::Le(2 * kRequests)),
+                                           Each(Pair(_, SizeIs(1)))));
+  }
+}
+
+TEST_P(PhpThreads, EachIsCountedExactly) {
+  for (const bool with_opcache : {false, true}) {
+    const Result result =
+        run(count_ + linked_server(with_opcache),
+            {.directory = scratch_.path(), .environment = {{"XDG_CACHE_HOME", scratch_.path()}}});
+    EXPECT_EQ(result.status, 0) << result.err;
+    expect_counts_of_requests(scratch_, result, kRequests);
+    const Profile profile = read_recording(as_bytes(scratch_.read("profile.hotline"))).profile;
+    EXPECT_EQ(profile.threads.size(), 1 + 4);
+    EXPECT_EQ(profile.processes.size(), 1 + 1);
+  }
+}
+
+TEST_P(PhpThreads, ApachesWorkerIsProfiled) {
+  const auto server = WebServer::apache(scratch_, GetParam());
+  record_requests(scratch_, server, {.record_options = {"-F", "2999"}},
+                  [&](const Child&) { ask_at_once(server); });
+  expect_pages_apart(scratch_, "/index.php/");
+}
+
+TEST_P(PhpThreads, ApachesWorkerIsCountedExactly) {
+  const auto server = WebServer::apache(scratch_, GetParam(), true, count_);
+  ask_at_once(server);
+  server.master().signal(SIGTERM);
+  expect_counts_of_requests(scratch_, server.master().finish(), kRequests);
+}
+
+INSTANTIATE_TEST_SUITE_P(Php, PhpThreads, ::testing::Values(kThreadSafePhp, kCallVmPhp), php_test_name);
 
 class PhpWallTime : public ::testing::TestWithParam<bool> {};
 

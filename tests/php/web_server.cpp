@@ -1,6 +1,5 @@
 #include "web_server.h"
 
-#include <absl/strings/str_replace.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
@@ -53,9 +52,9 @@ ServerName localhost
 Listen 127.0.0.1:{1}
 PidFile {0}/apache.pid
 ErrorLog {0}/apache.log
-LoadModule mpm_prefork_module /usr/lib/apache2/modules/mod_mpm_prefork.so
+LoadModule mpm_{3}_module /usr/lib/apache2/modules/mod_mpm_{3}.so
 LoadModule authz_core_module /usr/lib/apache2/modules/mod_authz_core.so
-LoadModule php_module {2}/usr/lib/apache2/modules/libphp8.2.so
+LoadModule php_module {2}
 User nobody
 Group nogroup
 DocumentRoot {0}
@@ -79,12 +78,7 @@ int free_port() {
 
 }  // namespace
 
-WebServer::WebServer(const PhpScratch& scratch) : port_(free_port()) {
-  for (const std::string letter : {"a", "b"}) {
-    scratch.write("page_" + letter + ".php",
-                  absl::StrReplaceAll(scratch.read("page.php"), {{"_X", "_" + letter}}));
-  }
-}
+WebServer::WebServer() : port_(free_port()) {}
 
 bool WebServer::are_unpacked() {
   return !runtime_path("nginx").empty() && !runtime_path("php8.2-fpm").empty() &&
@@ -93,7 +87,7 @@ bool WebServer::are_unpacked() {
 
 WebServer WebServer::fastcgi(const PhpScratch& scratch, const Php& php, const Arguments& php_options,
                              bool ordinary_user, const Arguments& launcher) {
-  WebServer server(scratch);
+  WebServer server;
   const Arguments command =
       php.version == "8.2" ? Arguments{runtime_path("php8.2-fpm") + "/usr/sbin/php-fpm8.2", "--nodaemonize",
                                        "--allow-to-run-as-root", "--fpm-config",
@@ -113,13 +107,19 @@ WebServer WebServer::fastcgi(const PhpScratch& scratch, const Php& php, const Ar
   return server;
 }
 
-WebServer WebServer::apache(const PhpScratch& scratch) {
-  WebServer server(scratch);
+WebServer WebServer::apache(const PhpScratch& scratch, const Php& php, bool ordinary_user,
+                            const Arguments& launcher) {
+  WebServer server;
+  const bool has_threads = php.version != "8.2";
+  const std::string module =
+      has_threads ? runtime_path("php-" + php.version) + "/lib/libphp8.4.so"
+                  : runtime_path("libapache2-mod-php8.2") + "/usr/lib/apache2/modules/libphp8.2.so";
   const std::string settings = scratch.write(
       "apache.conf",
-      fmt::format(kApacheSettings, scratch.path(), server.port_, runtime_path("libapache2-mod-php8.2")));
+      fmt::format(kApacheSettings, scratch.path(), server.port_, module, has_threads ? "worker" : "prefork"));
   server.processes_.push_back(std::make_unique<Child>(
-      Arguments{find_program("apache2"), "-d", scratch.path(), "-f", settings, "-DFOREGROUND"}));
+      launcher + Arguments{find_program("apache2"), "-d", scratch.path(), "-f", settings, "-DFOREGROUND"},
+      RunOptions{.environment = {{"XDG_CACHE_HOME", scratch.path()}}, .ordinary_user = ordinary_user}));
   server.wait_until_ready();
   return server;
 }

@@ -12,7 +12,9 @@ class WebServer {
   // nginx before FPM for Debian's PHP, and before php-cgi for the others, which have no FPM.
   static WebServer fastcgi(const PhpScratch& scratch, const Php& php, const Arguments& php_options,
                            bool ordinary_user = false, const Arguments& launcher = {});
-  static WebServer apache(const PhpScratch& scratch);
+  // With a process for each request for Debian's PHP, and with threads for a thread-safe one.
+  static WebServer apache(const PhpScratch& scratch, const Php& php, bool ordinary_user = false,
+                          const Arguments& launcher = {});
   static bool are_unpacked();
 
   // The process that starts PHP's workers.
@@ -21,7 +23,7 @@ class WebServer {
   std::string ask(const std::string& method, const std::string& uri) const;
 
  private:
-  explicit WebServer(const PhpScratch& scratch);
+  WebServer();
   void wait_until_ready() const;
 
   int port_;

@@ -105,31 +105,22 @@ class Frozen : public ::testing::TestWithParam<Case> {
                            .environment = {{"HOME", scratch.path()}, {"ERL_FLAGS", "+S 1 +sbwt none"}}};
 };
 
-INSTANTIATE_TEST_SUITE_P(, Frozen,
-                         ::testing::ValuesIn(std::vector<Case>{{"native", "steady.c"},
-                                                               {"jitdump", "toy_jit.c"},
-                                                               {"openjdk-8", "Steady.java"},
-                                                               {"openjdk-11", "Steady.java"},
-                                                               {"openjdk-17", "Steady.java"},
-                                                               {"openjdk-21", "Steady.java"},
-                                                               {"openjdk-25", "Steady.java"},
-                                                               {"php-7.4", "steady.php"},
-                                                               {"php-8.0", "steady.php"},
-                                                               {"php-8.1", "steady.php"},
-                                                               {"php-8.2", "steady.php"},
-                                                               {"php-8.4", "steady.php"},
-                                                               {"php-8.5", "steady.php"},
-                                                               {"erlang-base", "steady.erl"},
-                                                               {"erlang-26", "steady.erl"},
-                                                               {"erlang-27", "steady.erl"},
-                                                               {"erlang-28", "steady.erl"},
-                                                               {"erlang-29", "steady.erl"}}),
-                         [](const auto& info) {
-                           std::string name = info.param.runtime;
-                           std::ranges::replace_if(
-                               name, [](char each) { return each == '-' || each == '.'; }, '_');
-                           return name;
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    , Frozen,
+    ::testing::ValuesIn(std::vector<Case>{
+        {"native", "steady.c"},        {"jitdump", "toy_jit.c"},       {"openjdk-8", "Steady.java"},
+        {"openjdk-11", "Steady.java"}, {"openjdk-17", "Steady.java"},  {"openjdk-21", "Steady.java"},
+        {"openjdk-25", "Steady.java"}, {"php-7.4", "steady.php"},      {"php-8.0", "steady.php"},
+        {"php-8.1", "steady.php"},     {"php-8.2", "steady.php"},      {"php-8.4", "steady.php"},
+        {"php-8.4-zts", "steady.php"}, {"php-8.4-call", "steady.php"}, {"php-8.5", "steady.php"},
+        {"erlang-base", "steady.erl"}, {"erlang-26", "steady.erl"},    {"erlang-27", "steady.erl"},
+        {"erlang-28", "steady.erl"},   {"erlang-29", "steady.erl"}}),
+    [](const auto& info) {
+      std::string name = info.param.runtime;
+      std::ranges::replace_if(
+          name, [](char each) { return each == '-' || each == '.'; }, '_');
+      return name;
+    });
 
 TEST_P(Frozen, ReplaysToItsKnownFramesAndSurvivesDamage) {
   const Arguments command = prepare();

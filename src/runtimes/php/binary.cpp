@@ -6,8 +6,6 @@
 namespace hotline::php {
 namespace {
 
-constexpr uint64_t kHybridVm = 4;
-
 Range exported_range(const ElfFile& elf, std::string_view name) {
   const auto symbol = elf.find_export(name);
   return symbol ? Range{raw(symbol->address), symbol->size} : Range{};
@@ -22,33 +20,44 @@ std::string release_of(const ElfFile& elf) {
   return std::string(constant_after(elf, "X-Powered-By: PHP/").value_or("of no known version"));
 }
 
-std::string_view vm_kind_name(std::optional<uint64_t> kind) {
-  constexpr std::string_view kNames[] = {"unknown", "call", "switch", "goto", "hybrid", "tail-call"};
-  return kNames[kind && *kind < std::size(kNames) ? *kind : 0];
+Bytes code_of(const ElfFile& elf, Range function) {
+  return slice(elf.bytes_at(ElfAddress{function.start}), 0, function.size);
 }
 
-const Layout& supported_layout(const ElfFile& elf, const std::string& release) {
-  const std::string name = fmt::format("PHP {} at {}", release, elf.path());
-  const auto refuse = [&](std::string_view why) { kit::refuse(name, why); };
+bool has_threads(const ElfFile& elf) { return !elf.find_export("executor_globals"); }
+
+const Layout& supported_layout(const ElfFile& elf, const std::string& name) {
   const Layout& layout =
-      kit::choose_version(kLayouts, kit::Version::parse(release), name, [](const Layout& row) {
+      kit::choose_version(kLayouts, kit::Version::parse(release_of(elf)), name, [](const Layout& row) {
         return kit::Version{static_cast<int>(row.version / 100), static_cast<int>(row.version % 100)};
       });
-  if (constant_after(elf, fmt::format("API{},TS", layout.module_api)) ||
-      !elf.find_export("executor_globals")) {
-    refuse("is a thread-safe (ZTS) build, where an NTS build is needed");
-  }
   // Releases before the first candidate have another number, and may have another layout.
-  if (!constant_after(elf, fmt::format("API{},NTS", layout.module_api))) {
-    refuse(fmt::format("lacks that version's module API, {}", layout.module_api));
-  }
-  const Range kind_function = exported_range(elf, "zend_vm_kind");
-  const auto kind =
-      returned_constant(slice(elf.bytes_at(ElfAddress{kind_function.start}), 0, kind_function.size));
-  if (kind != kHybridVm) {
-    refuse(fmt::format("has the {} VM, where the hybrid VM of a build by GCC is needed", vm_kind_name(kind)));
-  }
+  if (!constant_after(elf, fmt::format("API{},{}", layout.module_api, has_threads(elf) ? "TS" : "NTS")))
+    kit::refuse(name, fmt::format("lacks that version's module API, {}", layout.module_api));
   return layout;
+}
+
+// The function only hands that variable to pthread_getspecific.
+uint64_t find_thread_key(const ElfFile& elf, const std::string& name) {
+  if (!has_threads(elf)) return 0;
+  const Range getter = exported_range(elf, "tsrm_get_ls_cache");
+  const std::optional<uint64_t> key = first_variable_read(code_of(elf, getter), getter.start);
+  if (!key) kit::refuse(name, "does not find its threads' state as that version's source does");
+  return *key;
+}
+
+uint64_t find_globals(const ElfFile& elf, std::string_view name) {
+  return exported_range(elf, fmt::format("{}{}", name, has_threads(elf) ? "_offset" : "")).start;
+}
+
+// From 8.5 the call VM passes the opline from handler to handler, wherever the compiler sees fit to keep it.
+bool has_hybrid_vm(const ElfFile& elf, const Layout& layout, const std::string& name) {
+  constexpr std::string_view kNames[] = {"unknown", "call", "switch", "goto", "hybrid", "tail-call"};
+  const uint64_t number = returned_constant(code_of(elf, exported_range(elf, "zend_vm_kind"))).value_or(0);
+  const std::string_view kind = kNames[number < std::size(kNames) ? number : 0];
+  if (kind != "hybrid" && (kind != "call" || layout.version >= 805))
+    kit::refuse(name, fmt::format("has the {} VM, where the hybrid VM of a build by GCC is needed", kind));
+  return kind == "hybrid";
 }
 
 }  // namespace
@@ -58,11 +67,13 @@ bool Binary::is_php(const ElfFile& elf) {
 }
 
 Binary::Binary(const ElfFile& elf)
-    : release(release_of(elf)),
-      layout(supported_layout(elf, release)),
-      handlers(elf, layout.version, exported_range(elf, "execute_ex")),
-      executor_globals(exported_range(elf, "executor_globals").start),
-      sapi_globals(exported_range(elf, "sapi_globals").start),
+    : name(fmt::format("PHP {} at {}", release_of(elf), elf.path())),
+      layout(supported_layout(elf, name)),
+      thread_key(find_thread_key(elf, name)),
+      is_hybrid(has_hybrid_vm(elf, layout, name)),
+      handlers(elf, layout.version, exported_range(elf, "execute_ex"), is_hybrid),
+      executor_globals(find_globals(elf, "executor_globals")),
+      sapi_globals(find_globals(elf, "sapi_globals")),
       sapi_module(exported_range(elf, "sapi_module").start),
       frameless_functions(exported_range(elf, "zend_flf_functions").start),
       frameless_handlers(exported_range(elf, "zend_flf_handlers").start),
@@ -70,9 +81,10 @@ Binary::Binary(const ElfFile& elf)
                  {exported_range(elf, "compile_string"), "[compiling]"},
                  {exported_range(elf, "zend_gc_collect_cycles"), "[garbage collection]"}} {}
 
-std::string Binary::unknown_handlers_message(const std::string& path) const {
-  return fmt::format("PHP {} at {} has a list of VM handlers that is not known, so handlers have no names",
-                     release, path);
+void Binary::refuse(std::string_view why) const { kit::refuse(name, why); }
+
+std::string Binary::unknown_handlers_message() const {
+  return name + " has a list of VM handlers that is not known, so handlers have no names";
 }
 
 }  // namespace hotline::php

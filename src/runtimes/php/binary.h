@@ -16,12 +16,18 @@ struct Binary {
   // Throws, saying what it is, if this PHP is not supported.
   explicit Binary(const ElfFile& elf);
 
-  std::string unknown_handlers_message(const std::string& path) const;
+  [[noreturn]] void refuse(std::string_view why) const;
+  std::string unknown_handlers_message() const;
+  bool is_thread_safe() const { return thread_key != 0; }
 
-  std::string release;  // Such as "8.2.37".
+  std::string name;  // Such as "PHP 8.2.37 at /usr/bin/php".
   const Layout& layout;
+  uint64_t thread_key;  // The variable that holds it, in a thread-safe build; else 0.
+  // The hybrid VM keeps its frame and opline in registers. The call VM calls each handler, and has them in
+  // memory.
+  bool is_hybrid;
   Handlers handlers;
-  uint64_t executor_globals;
+  uint64_t executor_globals;  // In a thread-safe build, these two are variables that hold an offset.
   uint64_t sapi_globals;
   uint64_t sapi_module;
   uint64_t frameless_functions;  // These two are 0 before 8.4.

@@ -5,7 +5,8 @@
 // Two things say which frame runs: the VM's registers, and the engine's current_execute_data. They differ
 // around each call and return, and the engine publishes a frame a moment before it links it. So the stack
 // is taken from the frame whose function holds the opline register, and the engine adds only the built-in
-// functions above it, of which the registers know nothing.
+// functions above it, of which the registers know nothing. The call VM has no such registers, and its frames
+// are always up to date.
 
 namespace hotline::php {
 namespace {
@@ -16,14 +17,15 @@ constexpr int kMaxFramesAboveRunning = 8;
 
 }  // namespace
 
-void CallStack::read(Walk& walk, Address current, const InterpreterState& state) {
+void CallStack::read(Walk& walk, Address globals, Address current, const InterpreterState& state) {
   walk_ = &walk;
+  globals_ = globals;
   state_ = state;
   frames_.clear();
   truncation_ = {};
   unnamed_count_ = 0;
   vm_stack_ = {};
-  const Address top = vm_.layout().vm_stack_top.read(walk.memory(), vm_.executor_globals()).value_or(0);
+  const Address top = vm_.layout().vm_stack_top.read(walk.memory(), globals_).value_or(0);
   for (const MemoryPiece& piece : walk.snapshot().memory) {
     if (top - 1 - piece.start >= piece.bytes.size()) continue;
     vm_stack_ = piece;
@@ -33,6 +35,12 @@ void CallStack::read(Walk& walk, Address current, const InterpreterState& state)
 
   prefetch_calls(current);
 
+  if (!vm_.binary.is_hybrid) {
+    // Where unwinding ended early, the JIT's code may be what it did not reach.
+    const bool may_be_jit = state_.in_jit_code || (state_.code == 0 && vm_.jit_code.size != 0);
+    state_.has_callee |= state_.code == 0;
+    return follow(current, may_be_jit ? Position::unsure : Position::running);
+  }
   const Address running = find_running_frame(current);
   if (running != 0 && push_builtins_above(running, current)) return follow(running, Position::running);
   frames_.clear();
@@ -206,53 +214,64 @@ void CallStack::push_delegators(Address placeholder, const CallFrame& frame) {
 }
 
 std::optional<uint32_t> CallStack::opline_index(const CallFrame& frame, const PlacedFunction& placed,
-                                                Position position) const {
-  const Layout& layout = vm_.layout();
-  const Address address = position == Position::running ? state_.opline : frame.opline;
+                                                Position position) {
+  if (position == Position::unsure && state_.in_jit_code) return index_in_jit_code(frame, placed);
+  const bool is_in_register = position == Position::running && vm_.binary.is_hybrid;
+  const Address address = is_in_register ? state_.opline : frame.opline;
   // While an exception looks for its handler, the frame points to three oplines of the engine's.
-  if (Range{vm_.executor_globals() + layout.exception_opline, 3 * sizeof(Opline)}.contains(address)) {
-    return placed.index_of(
-        layout.opline_before_exception.read(walk_->memory(), vm_.executor_globals()).value_or(0));
-  }
+  if (Range{globals_ + vm_.layout().exception_opline, 3 * sizeof(Opline)}.contains(address))
+    return placed.index_of(vm_.layout().opline_before_exception.read(walk_->memory(), globals_).value_or(0));
   const auto index = placed.index_of(address);
   if (!index) return std::nullopt;
-  const auto opcode_at = [&](uint32_t at) {
-    const auto opline = finder_.opline(placed, at);
+  const auto opcode = [&] {
+    const auto opline = finder_.opline(placed, *index);
     return opline ? opcode_name(opline->opcode) : "";
   };
   switch (position) {
     case Position::running:
-      return executing_index(placed, *index);
+      return index_handled_at(state_.code, placed, *index).value_or(*index);
     case Position::calling:
       return index;
     case Position::delegating:  // Before 8.4 it points to where the generator will go on.
-      return *index > 0 && opcode_at(*index) != "ZEND_YIELD_FROM" ? *index - 1 : index;
+      return *index > 0 && opcode() != "ZEND_YIELD_FROM" ? *index - 1 : index;
     case Position::unsure:
       break;
   }
-  // The saved opline is sure in four cases: the JIT's code is making that very call, without a frame; the
-  // handler has blocked; it has made such a call, into code that cannot be unwound; or the registers disagree
-  // because a call is returning.
-  if (const auto opline =
-          state_.in_jit_code && state_.has_callee ? finder_.opline(placed, *index) : std::nullopt;
-      opline && frameless_.is_made_at(*opline, state_.code + vm_.bias + 1)) {
-    return index;
-  }
-  const std::string_view opcode = opcode_at(*index);
+  // The saved opline is sure in three cases: the handler has blocked; it has made a call without a frame,
+  // into code that cannot be unwound; or the registers disagree because a call is returning.
   const bool is_sure = walk_->snapshot().waiting ||
-                       (state_.code == 0 && opcode.starts_with("ZEND_FRAMELESS")) ||
-                       (!state_.in_jit_code && state_.opline != 0 && opcode.starts_with("ZEND_DO_"));
+                       (state_.code == 0 && opcode().starts_with("ZEND_FRAMELESS")) ||
+                       (state_.opline != 0 && opcode().starts_with("ZEND_DO_"));
   return is_sure ? index : std::nullopt;
 }
 
-// A handler moves the register on before its last instructions.
-uint32_t CallStack::executing_index(const PlacedFunction& placed, uint32_t index) const {
+// The JIT keeps no table from its code to oplines, and the saved one may be any that ran earlier. But where
+// the code has called C, the call itself may prove which opline made it.
+std::optional<uint32_t> CallStack::index_in_jit_code(const CallFrame& frame, const PlacedFunction& placed) {
+  const auto saved = placed.index_of(frame.opline);
+  if (walk_->snapshot().waiting) return saved;
+  if (!state_.has_callee) return std::nullopt;
+  const JitCall call = late_.read_jit_call(state_.code + vm_.bias + 1);
+  // It leaves the harder oplines to the VM's handlers, and then tells the VM which one is due.
+  if (const auto* handler = vm_.binary.handlers.function_around(call.target - vm_.bias)) {
+    const auto due = vm_.binary.is_hybrid ? placed.index_of(state_.opline) : saved;
+    return due ? index_handled_at(handler->label.start, placed, *due) : std::nullopt;
+  }
+  const auto opline = saved ? finder_.opline(placed, *saved) : std::nullopt;
+  const bool is_frameless_call = opline && call.target != 0 && frameless_.code(*opline) == call.target;
+  const bool is_own_frame = frame_at(state_.frame).value_or(CallFrame{}).function == frame.function;
+  return is_frameless_call || (call.saves_opline && is_own_frame) ? saved : std::nullopt;
+}
+
+// A handler moves on to the next opline before its last instructions.
+std::optional<uint32_t> CallStack::index_handled_at(uint64_t code, const PlacedFunction& placed,
+                                                    uint32_t index) const {
   for (uint32_t behind = 0; behind <= std::min(index, kOplinesBehind); ++behind) {
     const auto opline = finder_.opline(placed, index - behind);
     const Handlers::Handler* handler = opline ? vm_.binary.handlers.at_label(opline->handler) : nullptr;
-    if (handler != nullptr && handler->label.contains(state_.code)) return index - behind;
+    if (handler != nullptr && handler->label.contains(code)) return index - behind;
   }
-  return index;
+  return std::nullopt;
 }
 
 }  // namespace hotline::php

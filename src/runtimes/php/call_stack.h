@@ -9,7 +9,7 @@ namespace hotline::php {
 struct InterpreterState {
   Address frame = 0;   // 0 if not known.
   Address opline = 0;  // Likewise.
-  uint64_t code = 0;   // The ELF address that it is at; 0 if unwinding found none.
+  uint64_t code = 0;   // The ELF address that it, or the call VM's handler, is at; 0 if unwinding found none.
   bool in_jit_code = false;
   bool has_callee = false;  // It has called C code.
 };
@@ -32,11 +32,11 @@ struct StackFrame {
 // Reads PHP's own stack from a snapshot.
 class CallStack {
  public:
-  CallStack(const Vm& vm, Functions& functions, FunctionFinder& finder, FramelessCalls& frameless)
-      : vm_(vm), functions_(functions), finder_(finder), frameless_(frameless) {}
+  CallStack(const Vm& vm, Functions& functions, FunctionFinder& finder, LateReader& late)
+      : vm_(vm), functions_(functions), finder_(finder), late_(late) {}
 
   // `current` is the engine's own idea of the running frame.
-  void read(Walk& walk, Address current, const InterpreterState& state);
+  void read(Walk& walk, Address globals, Address current, const InterpreterState& state);
 
   const std::vector<StackFrame>& frames() const { return frames_; }  // Innermost first.
   std::string_view truncation() const { return truncation_; }        // Empty if the root was reached.
@@ -56,17 +56,20 @@ class CallStack {
   void push_site(const CallFrame& frame, const Site& site);
   void push_delegators(Address placeholder, const CallFrame& frame);
   std::optional<uint32_t> opline_index(const CallFrame& frame, const PlacedFunction& placed,
-                                       Position position) const;
-  uint32_t executing_index(const PlacedFunction& placed, uint32_t index) const;
+                                       Position position);
+  std::optional<uint32_t> index_in_jit_code(const CallFrame& frame, const PlacedFunction& placed);
+  std::optional<uint32_t> index_handled_at(uint64_t code, const PlacedFunction& placed, uint32_t index) const;
 
   const Vm& vm_;
   Functions& functions_;
   FunctionFinder& finder_;
-  FramelessCalls& frameless_;
+  LateReader& late_;
+  FramelessCalls frameless_{vm_, functions_, late_};
   const Site unnamed_{unknown_frame("PHP function not copied in time", RuntimeKind::php)};
   const Site uncopied_generators_{unknown_frame("generators that were not copied", RuntimeKind::php)};
 
   Walk* walk_ = nullptr;
+  Address globals_ = 0;  // The executor's.
   InterpreterState state_;
   MemoryPiece vm_stack_;
   std::vector<StackFrame> frames_;

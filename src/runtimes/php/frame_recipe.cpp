@@ -29,21 +29,30 @@ class FrameRecipe {
   Recipe write() {
     constexpr uint32_t kFiberStackBytes = 16 << 10;
     recipe_.limit_foreign_stack(kFiberStackBytes);
-    if (vm_.sapi != Vm::Sapi::command_line) copy_request(recipe_, vm_);
-    const Value globals = vm_.executor_globals();
+    vm_.globals.find_in(recipe_, [&](Value executor, Value sapi) {
+      if (vm_.sapi != Vm::Sapi::command_line) copy_request(recipe_, vm_, sapi);
+      copy_executor(executor);
+    });
+    return recipe_;
+  }
+
+ private:
+  void copy_executor(Value globals) {
     recipe_.copy(globals, layout_.vm_stack_top, layout_.in_request.end() - layout_.vm_stack_top);
     const Variable innermost = layout_.current_frame.load(recipe_, globals);
     recipe_.when(innermost, different, 0, [&] {
       copy_vm_stack(globals);
       if (lasting_ == Lasting::opcache)
         recipe_.copy(vm_.opcache->restart_counters, 0, sizeof(Opcache::Counters));
-      start_at_running_frame(innermost);
+      if (vm_.binary.is_hybrid) {
+        start_at_running_frame(innermost);
+      } else if (lasting_ == Lasting::nothing) {
+        copy_latest_oplines(recipe_.load(innermost, offsetof(CallFrame, opline)));
+      }
       copy_frames(innermost);
     });
-    return recipe_;
   }
 
- private:
   // One block holds most frames, and saves a read for each.
   void copy_vm_stack(Value globals) {
     constexpr int32_t kVmStackBytes = 32 << 10;
@@ -63,10 +72,13 @@ class FrameRecipe {
                    [&] { recipe_.assign(innermost, running); });
     });
     if (lasting_ != Lasting::nothing) return;
-    recipe_.when(running, equal, innermost, [&] {
-      const int64_t behind = kOplinesBehind * sizeof(Opline);
-      recipe_.copy(recipe_.from_register(kOplineRegister), -behind, behind + sizeof(Opline));
-    });
+    recipe_.when(running, equal, innermost,
+                 [&] { copy_latest_oplines(recipe_.from_register(kOplineRegister)); });
+  }
+
+  void copy_latest_oplines(Value opline) {
+    constexpr int64_t kBehind = kOplinesBehind * sizeof(Opline);
+    recipe_.copy(opline, -kBehind, kBehind + sizeof(Opline));
   }
 
   void copy_frames(Value innermost) {

@@ -1,7 +1,5 @@
 #include "runtimes/php/frameless.h"
 
-#include "runtimes/php/x86_64.h"
-
 namespace hotline::php {
 
 // The two tables are in Zend/zend_frameless_function.h, and are filled as PHP starts.
@@ -30,19 +28,9 @@ Function* FramelessCalls::callee(const Opline& opline) {
   return found != nullptr ? found->function.get() : nullptr;
 }
 
-bool FramelessCalls::is_made_at(const Opline& opline, Address return_address) {
-  constexpr size_t kMaxCalls = 1 << 16;
-  const Callee* callee = find(opline);
-  if (callee == nullptr || callee->code == 0) return false;
-  const uint64_t restarts = late_.lasting().restarts;
-  if (const Address* known = call_targets_.find(return_address, restarts)) return *known == callee->code;
-  late_.forget_pages();
-  const Address start = return_address - kLongestFarCall;
-  const auto code = late_.memory().read<std::array<uint8_t, kLongestFarCall>>(start);
-  if (!code || !late_.holds()) return false;
-  call_targets_.trim(kMaxCalls);
-  return call_targets_.keep(return_address, restarts, target_of_last_call(*code, start)).value ==
-         callee->code;
+Address FramelessCalls::code(const Opline& opline) {
+  const Callee* found = find(opline);
+  return found != nullptr ? found->code : 0;
 }
 
 }  // namespace hotline::php

@@ -12,8 +12,8 @@ class FramelessCalls {
 
   // Null for any other opline.
   Function* callee(const Opline& opline);
-  // Whether the JIT's code that ends at `return_address` is that opline's call.
-  bool is_made_at(const Opline& opline, Address return_address);
+  // The code that such an opline calls; else 0.
+  Address code(const Opline& opline);
 
  private:
   struct Callee {
@@ -27,7 +27,6 @@ class FramelessCalls {
   Functions& functions_;
   LateReader& late_;
   absl::flat_hash_map<uint32_t, Callee> callees_;
-  kit::AddressCache<Address, uint64_t> call_targets_;  // By return address.
 };
 
 }  // namespace hotline::php

@@ -120,7 +120,8 @@ std::vector<bool> confirmed_entries(const HandlerList& list, std::span<const uin
   return confirmed;
 }
 
-HandlerArrays find_arrays(const ElfFile& elf, std::span<const HandlerList> lists, Range execute_ex) {
+HandlerArrays find_arrays(const ElfFile& elf, std::span<const HandlerList> lists, Range execute_ex,
+                          bool has_labels) {
   // A program at a fixed address needs no relocations, and has the arrays in .rodata.
   for (const std::string_view name : {".data.rel.ro", ".rodata"}) {
     const ElfSection* section = elf.section(name);
@@ -135,7 +136,7 @@ HandlerArrays find_arrays(const ElfFile& elf, std::span<const HandlerList> lists
             std::any_of(slots.begin(), slots.end(), [&](uint64_t each) { return execute_ex.contains(each); });
         (are_labels ? arrays.labels : arrays.functions).assign(slots.begin(), slots.end());
       }
-      if (!arrays.labels.empty() && !arrays.functions.empty()) return arrays;
+      if (arrays.labels.empty() != has_labels && !arrays.functions.empty()) return arrays;
     }
   }
   return {};
@@ -148,9 +149,10 @@ Range function_bounds(const ElfFile& elf, uint64_t address) {
 
 }  // namespace
 
-Handlers::Handlers(const ElfFile& elf, uint32_t version, Range execute_ex) : hot_(execute_ex) {
+Handlers::Handlers(const ElfFile& elf, uint32_t version, Range execute_ex, bool has_labels)
+    : hot_(execute_ex) {
   const std::vector<HandlerList> lists = lists_of(version);
-  const auto [list, labels, functions] = find_arrays(elf, lists, execute_ex);
+  const auto [list, labels, functions] = find_arrays(elf, lists, execute_ex, has_labels);
   if (list == nullptr) return;
 
   std::vector<uint64_t> bounds = labels;
@@ -161,14 +163,16 @@ Handlers::Handlers(const ElfFile& elf, uint32_t version, Range execute_ex) : hot
   bounds.insert(bounds.end(), {hot_.start + hot_.size, cold_.start + cold_.size, UINT64_MAX});
   std::sort(bounds.begin(), bounds.end());
 
-  const std::vector<bool> label_confirmed = confirmed_entries(*list, labels);
+  const std::vector<bool> label_confirmed = confirmed_entries(*list, has_labels ? labels : functions);
   const std::vector<bool> function_confirmed = confirmed_entries(*list, functions);
   for (size_t i = 0; i < list->entries.size(); ++i) {
     if (!function_confirmed[i]) continue;
     const auto& entry = list->entries[i];
     Handler& handler = handlers_.emplace_back(
         Handler{.name = entry.name, .function = function_bounds(elf, functions[entry.first_slot])});
-    if (const uint64_t label = labels[entry.first_slot]; label_confirmed[i] && in_interpreter(label)) {
+    if (!has_labels) {
+      handler.label = handler.function;
+    } else if (const uint64_t label = labels[entry.first_slot]; label_confirmed[i] && in_interpreter(label)) {
       handler.label = {label, *std::upper_bound(bounds.begin(), bounds.end() - 1, label) - label};
     }
   }
@@ -194,7 +198,8 @@ const Handlers::Handler* Handlers::function_around(uint64_t address) const {
 std::vector<CodeRange> Handlers::code_map(uint64_t bias) const {
   std::vector<CodeRange> ranges;
   for (const Handler& handler : handlers_) {
-    for (const Range range : {handler.label, handler.function}) {
+    for (const Range range :
+         {in_interpreter(handler.label.start) ? handler.label : Range{}, handler.function}) {
       if (range.size != 0) ranges.push_back({range.start + bias, range.size, std::string(handler.name)});
     }
   }

@@ -8,8 +8,9 @@
 
 namespace hotline::php {
 
-// The VM's instruction handlers, found without symbols. Each has a label in execute_ex, which oplines point
-// to, and a function, which that label calls unless it was inlined there. Addresses are ELF addresses.
+// The VM's instruction handlers, found without symbols. In the hybrid VM each has a label in execute_ex,
+// which oplines point to, and a function, which that label calls unless it was inlined there. In the call VM
+// the function is the label. Addresses are ELF addresses.
 class Handlers {
  public:
   struct Handler {
@@ -19,14 +20,14 @@ class Handlers {
   };
 
   // Finds none if the binary's tables are not those of a known release of `version`.
-  Handlers(const ElfFile& elf, uint32_t version, Range execute_ex);
+  Handlers(const ElfFile& elf, uint32_t version, Range execute_ex, bool has_labels);
 
   bool empty() const { return handlers_.empty(); }
   const Handler* at_label(uint64_t label) const;
   const Handler* function_around(uint64_t address) const;
   // Whether `address` is in execute_ex, or in the cold part that the compiler split from it.
   bool in_interpreter(uint64_t address) const { return hot_.contains(address) || cold_.contains(address); }
-  // An address in execute_ex at which its frame is complete; 0 if no handlers were found.
+  // An address in execute_ex at which its frame is complete; 0 if no labels were found.
   uint64_t interpreter_body() const { return interpreter_body_; }
 
   // Sorted, and moved by `bias`.

@@ -8,6 +8,7 @@ void LastingCode::trim(size_t most_entries) {
   functions.trim(most_entries);
   calls.trim(most_entries);
   names.trim(most_entries);
+  jit_calls.trim(most_entries);
 }
 
 void LateReader::share(std::shared_ptr<LastingCode> lasting) {
@@ -41,6 +42,15 @@ bool LateReader::holds() {
 std::optional<std::string_view> LateReader::known_name(Address address) const {
   const auto* known = lasting_->names.find(address, lasting_->restarts);
   return known != nullptr ? std::optional<std::string_view>(**known) : std::nullopt;
+}
+
+JitCall LateReader::read_jit_call(Address return_address) {
+  if (const JitCall* known = lasting_->jit_calls.find(return_address, lasting_->restarts)) return *known;
+  forget_pages();
+  const Address start = return_address - JitCall::kBytes;
+  const auto code = pages_.read<std::array<uint8_t, JitCall::kBytes>>(start);
+  if (!code || !holds()) return {};
+  return lasting_->jit_calls.keep(return_address, lasting_->restarts, JitCall::ending(*code, start)).value;
 }
 
 std::optional<std::string_view> LateReader::read_name(Address address, bool is_class) {

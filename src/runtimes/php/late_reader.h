@@ -3,6 +3,7 @@
 #include "runtimes/kit/address_cache.h"
 #include "runtimes/php/functions.h"
 #include "runtimes/php/vm.h"
+#include "runtimes/php/x86_64.h"
 
 namespace hotline::php {
 
@@ -16,6 +17,7 @@ struct LastingCode {
   // that the target has pushed out of the processor's cache since the last batch.
   kit::AddressCache<Site, uint64_t, std::pair<Address, Address>> calls;
   kit::AddressCache<std::unique_ptr<std::string>, uint64_t> names;  // Of strings, and of classes.
+  kit::AddressCache<JitCall, uint64_t> jit_calls;                   // By return address.
   uint64_t restarts = 0;                                            // At the latest sample.
   uint64_t epoch = 0;                                               // Of Functions.
   std::vector<const Memory*> sharers;  // The master comes first, if it is recorded.
@@ -43,6 +45,7 @@ class LateReader final : private Memory {
   std::optional<std::string_view> known_name(Address address) const;
   std::optional<std::string_view> read_string(Address string) { return read_name(string, false); }
   std::optional<std::string_view> read_class_name(Address scope) { return read_name(scope, true); }
+  JitCall read_jit_call(Address return_address);
 
  private:
   bool read_into(Address address, std::span<uint8_t> out) const override;

@@ -18,7 +18,7 @@ class PhpRuntime final : public Runtime {
   std::optional<std::vector<CodeRange>> code_map(const ElfFile& elf) const override {
     if (!Binary::is_php(elf)) return std::nullopt;
     const Binary binary(elf);
-    if (binary.handlers.empty()) fail("{}", binary.unknown_handlers_message(elf.path()));
+    if (binary.handlers.empty()) fail("{}", binary.unknown_handlers_message());
     return binary.handlers.code_map(0);
   }
 };

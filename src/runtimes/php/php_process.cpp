@@ -1,7 +1,7 @@
 #include "runtimes/php/php_process.h"
 
 #include "base/text.h"
-#include "runtimes/kit/recognition.h"
+#include "runtimes/kit/start_up.h"
 #include "runtimes/php/frame_recipe.h"
 #include "runtimes/php/request.h"
 #include "runtimes/php/stack_merger.h"
@@ -12,17 +12,24 @@ namespace {
 
 // A short script may be gone before its samples are read, so its first ones carry all their names.
 constexpr uint64_t kDetailedSamples = 100;
+constexpr uint8_t kHandleException = 149;  // ZEND_HANDLE_EXCEPTION
 
 class PhpProcess final : public RuntimeProcess {
  public:
   PhpProcess(RuntimeHost& host, const Mapping& mapping, std::shared_ptr<Shared> shared)
       : host_(host), image_(mapping.image), shared_(std::move(shared)), vm_{shared_->binary, mapping.bias} {
-    if (handlers().empty()) host_.note(vm_.binary.unknown_handlers_message(image_->path));
+    if (handlers().empty()) host_.note(vm_.binary.unknown_handlers_message());
     look_at_process();
-    host_.set_recipe(make_recipe(vm_, vm_.sapi == Vm::Sapi::command_line ? Lasting::nothing : vm_.lasting()));
+    write_recipe();
   }
 
-  void poll() override { finder_.drop_what_is_stale(); }
+  void poll() override {
+    finder_.drop_what_is_stale();
+    if (vm_.globals.is_settled() || !looks_.is_due(host_.now())) return;
+    vm_.globals.look(host_.target());
+    if (vm_.globals.is_settled()) write_recipe();
+    if (!looks_.is_overdue(host_.now())) host_.hurry();
+  }
 
   // Opcache's functions outlast both a request and a worker, and a sample has the names of all others.
   bool can_wait() const override { return vm_.lasting() == Lasting::opcache; }
@@ -31,34 +38,40 @@ class PhpProcess final : public RuntimeProcess {
     state_ = {};
     found_interpreter_ = false;
     frames_to_jit_code_ = 0;
-    current_ = walk.snapshot().followed_recipe
-                   ? vm_.layout().current_frame.read(walk.memory(), vm_.executor_globals())
-                   : std::nullopt;
+    callee_code_ = 0;
+    globals_ = vm_.globals.find_in(walk);
+    current_ = globals_ ? vm_.layout().current_frame.read(walk.memory(), globals_->executor) : std::nullopt;
     if (current_.value_or(0) == 0) return;
-    check_layout(walk.memory());
-    if (++samples_ == 1) look_for_xdebug();
-    const bool is_command_line = vm_.sapi == Vm::Sapi::command_line;
-    // By the time that a script runs, PHP has surely chosen its SAPI and started opcache.
-    if (samples_ == 1 && !vm_.opcache) {
-      look_at_process();
-      if (vm_.sapi != Vm::Sapi::command_line) host_.set_recipe(make_recipe(vm_, vm_.lasting()));
-    } else if (samples_ == kDetailedSamples && is_command_line) {
-      host_.set_recipe(make_recipe(vm_, vm_.lasting()));
+    if (!has_known_layout(walk.memory())) {
+      // A new thread's globals hold anything at first.
+      if (!vm_.binary.is_thread_safe()) refuse_layout();
+      return current_.reset();
     }
+    if (++samples_ == 1) look_for_xdebug();
+    // By the time that a script runs, PHP has surely chosen its SAPI and started opcache.
+    const bool learns = samples_ == 1 && !vm_.opcache;
+    if (learns) look_at_process();
+    const bool meets_thread =
+        vm_.binary.is_thread_safe() && walk.snapshot().tid != walk.snapshot().pid && !vm_.has_threads;
+    if (meets_thread) meet_thread();
+    if (learns || meets_thread || (samples_ == kDetailedSamples && vm_.sapi == Vm::Sapi::command_line))
+      write_recipe();
   }
 
   Step step(Walk& walk) override {
     const Address code = walk.code_address();
-    const bool in_jit_code = jit_range_.contains(code);
+    const bool in_jit_code = vm_.jit_code.contains(code);
     // execute_ex saves its caller's registers without telling the unwind tables, so only the first counts.
     if (!found_interpreter_ && (in_jit_code || handlers().in_interpreter(code - vm_.bias))) {
       found_interpreter_ = true;
+      const bool is_in_handler = !vm_.binary.is_hybrid && !in_jit_code && callee_code_ != 0;
       state_ = {.frame = walk.registers().get(kFrameRegister).value_or(0),
-                .opline = walk.registers().get(kOplineRegister).value_or(0),
-                .code = code - vm_.bias,
+                .opline = vm_.binary.is_hybrid ? walk.registers().get(kOplineRegister).value_or(0) : 0,
+                .code = (is_in_handler ? callee_code_ : code) - vm_.bias,
                 .in_jit_code = in_jit_code,
                 .has_callee = !walk.frames().empty()};
     }
+    callee_code_ = code;
     return in_jit_code ? step_jit_code(walk) : Step::not_mine;
   }
 
@@ -67,11 +80,15 @@ class PhpProcess final : public RuntimeProcess {
       walk.frames().resize(frames_to_jit_code_);
       walk.truncate("JIT code has no unwind tables");
     }
-    if (!current_) return merger_.mark_missing_frames(walk);
-    if (vm_.sapi != Vm::Sapi::command_line) requests_.name_task(walk, vm_);
+    if (!current_) {
+      const bool was_copied = globals_ && vm_.layout().current_frame.read(walk.memory(), globals_->executor);
+      if (was_copied && found_interpreter_) refuse_layout();
+      return merger_.mark_missing_frames(walk);
+    }
+    if (vm_.sapi != Vm::Sapi::command_line) requests_.name_task(walk, vm_, *globals_);
     if (*current_ == 0) return;
 
-    stack_.read(walk, *current_, state_);
+    stack_.read(walk, globals_->executor, *current_, state_);
     merger_.merge(walk, stack_.frames());
     if (!stack_.truncation().empty()) walk.truncate(stack_.truncation());
     if (vm_.sapi == Vm::Sapi::command_line && !program_named_ && !stack_.outermost_file().empty()) {
@@ -91,7 +108,22 @@ class PhpProcess final : public RuntimeProcess {
  private:
   const Handlers& handlers() const { return vm_.binary.handlers; }
 
+  void write_recipe() {
+    const bool may_end_soon = vm_.sapi == Vm::Sapi::command_line && samples_ < kDetailedSamples;
+    host_.set_recipe(make_recipe(vm_, may_end_soon ? Lasting::nothing : vm_.lasting()));
+  }
+
+  // On the command line too, an extension can start threads.
+  void meet_thread() {
+    const Lasting earlier = vm_.lasting();
+    vm_.has_threads = true;
+    if (vm_.lasting() == earlier) return;
+    late_.lasting().trim(0);
+    if (vm_.opcache) share_lasting_code();
+  }
+
   void look_at_process() {
+    vm_.globals.look(host_.target());
     const Memory& memory = host_.target().memory;
     const auto name =
         memory.read_c_string(memory.read<Address>(vm_.bias + vm_.binary.sapi_module).value_or(0), 32);
@@ -100,10 +132,10 @@ class PhpProcess final : public RuntimeProcess {
                : name->ends_with("-fcgi") ? Vm::Sapi::fastcgi
                                           : Vm::Sapi::other_server;
     vm_.opcache = find_opcache(host_, vm_.layout());
-    if (vm_.opcache) jit_range_ = vm_.opcache->jit_code;
+    if (vm_.opcache) vm_.jit_code = vm_.opcache->jit_code;
     // In the memory model `shm`, opcache has several segments, and only the JIT's is known: it is executable.
     for (const Mapping& mapping : host_.target().mappings.all()) {
-      if (mapping.path.starts_with("/SYSV")) jit_range_ = {mapping.start, mapping.end - mapping.start};
+      if (mapping.path.starts_with("/SYSV")) vm_.jit_code = {mapping.start, mapping.end - mapping.start};
     }
     if (vm_.lasting() == Lasting::opcache) share_lasting_code();
   }
@@ -126,45 +158,58 @@ class PhpProcess final : public RuntimeProcess {
   }
 
   // The engine's oplines for exceptions lie beyond every other member that is read, and never change.
-  void check_layout(const SnapshotMemory& memory) const {
-    const auto oplines = vm_.layout().exception_opline.read(memory, vm_.executor_globals());
-    if (oplines && std::ranges::all_of(*oplines, [](const Opline& each) {
-          return opcode_name(each.opcode) == "ZEND_HANDLE_EXCEPTION";
-        })) {
-      return;
-    }
-    kit::refuse(fmt::format("PHP {} at {}", vm_.binary.release, image_->path),
-                "is not laid out as that version's headers say");
+  bool has_known_layout(const SnapshotMemory& memory) const {
+    const auto oplines = vm_.layout().exception_opline.read(memory, globals_->executor);
+    return oplines &&
+           std::ranges::all_of(*oplines, [](const Opline& each) { return each.opcode == kHandleException; });
   }
 
-  // JIT code runs in the frame of the execute_ex that jumped to it, unless it has moved sp. So the step
-  // counts only if it leads to a call through zend_execute_ex, and from there to the root.
+  [[noreturn]] void refuse_layout() const {
+    vm_.binary.refuse("is not laid out as that version's headers say");
+  }
+
+  // The step counts only if it leads to an indirect call by PHP, and from there to the root.
   Step step_jit_code(Walk& walk) {
     if (!std::exchange(noted_jit_, true)) {
       host_.note(
-          "PHP's JIT does not say which line it runs, so that time has its function alone; for lines, "
-          "profile "
-          "with opcache.jit=off");
+          "PHP's JIT keeps no table from its code to lines, so its time has a line only inside calls; for "
+          "all "
+          "lines, profile with opcache.jit=off");
     }
-    Step step = Step::ended;
-    if (handlers().interpreter_body() != 0) {
-      walk.registers().set(kProgramCounter, vm_.bias + handlers().interpreter_body());
-      step = walk.step_native();
-    } else {
-      walk.push(jit_code_);
-    }
+    const bool has_stepped = vm_.binary.is_hybrid ? leave_interpreter(walk) : leave_jit_handler(walk);
     walk.frames().back().location = walk.frame_for(jit_code_).location;
     walk.frames().back().vm_frame = true;
     if (frames_to_jit_code_ == 0) frames_to_jit_code_ = walk.frames().size();
-    const Bytes call = image_->elf->bytes_at(ElfAddress{walk.pc() - vm_.bias - kLongestIndirectCall});
-    const bool is_sound =
-        step == Step::stepped && is_call_of_interpreter(walk.pc(), slice(call, 0, kLongestIndirectCall));
-    return is_sound ? step : walk.truncate("JIT code has no unwind tables");
+    return has_stepped && is_call_of_interpreter(walk.pc()) ? Step::stepped
+                                                            : walk.truncate("JIT code has no unwind tables");
   }
 
-  bool is_call_of_interpreter(Address return_address, Bytes call) {
-    if (return_address != interpreter_call_ && ends_with_indirect_call(call))
-      interpreter_call_ = return_address;
+  // JIT code runs in the frame of the execute_ex that jumped to it, unless it has moved sp.
+  bool leave_interpreter(Walk& walk) {
+    if (handlers().interpreter_body() == 0) {
+      walk.push(jit_code_);
+      return false;
+    }
+    walk.registers().set(kProgramCounter, vm_.bias + handlers().interpreter_body());
+    return walk.step_native() == Step::stepped;
+  }
+
+  bool leave_jit_handler(Walk& walk) {
+    walk.push(jit_code_);
+    const JitFrame frame = JitFrame::of(vm_.layout().version);
+    const Address sp = walk.sp();
+    const Address caller = walk.memory().word(sp + frame.size).value_or(0);
+    if (!handlers().in_interpreter(caller - vm_.bias)) return false;
+    if (frame.saved_frame_pointer)
+      walk.registers().set(kFramePointer, walk.memory().word(sp + *frame.saved_frame_pointer).value_or(0));
+    walk.return_to(caller, sp + frame.size + sizeof(Address));
+    return true;
+  }
+
+  bool is_call_of_interpreter(Address return_address) {
+    if (return_address == interpreter_call_) return true;
+    const Bytes call = image_->elf->bytes_at(ElfAddress{return_address - vm_.bias - kLongestIndirectCall});
+    if (ends_with_indirect_call(slice(call, 0, kLongestIndirectCall))) interpreter_call_ = return_address;
     return return_address == interpreter_call_;
   }
 
@@ -174,19 +219,20 @@ class PhpProcess final : public RuntimeProcess {
   Vm vm_;
   LateReader late_{host_.target().memory, vm_};
   FunctionFinder finder_{host_, vm_, shared_->functions, late_};
-  FramelessCalls frameless_{vm_, shared_->functions, late_};
-  CallStack stack_{vm_, shared_->functions, finder_, frameless_};
+  CallStack stack_{vm_, shared_->functions, finder_, late_};
   StackMerger merger_{vm_, *image_};
   Requests requests_;
   const Site jit_code_{named_frame("[JIT code]", FrameKind::jit, RuntimeKind::php)};
-  Range jit_range_;
+  kit::Looks looks_{host_.now(), kSecond, 50 * kMillisecond};
   uint64_t samples_ = 0;  // With PHP frames.
   bool program_named_ = false;
   bool noted_jit_ = false;
   Address interpreter_call_ = 0;
 
   // Of the sample at hand.
+  std::optional<Globals> globals_;
   std::optional<Address> current_;
+  Address callee_code_ = 0;  // Of the frame before the one at hand.
   InterpreterState state_;
   bool found_interpreter_ = false;
   size_t frames_to_jit_code_ = 0;

@@ -53,9 +53,8 @@ std::string fastcgi_uri(const SnapshotMemory& memory, Address request) {
 
 }  // namespace
 
-void copy_request(Recipe& recipe, const Vm& vm) {
+void copy_request(Recipe& recipe, const Vm& vm, Recipe::Value globals) {
   const Layout& layout = vm.layout();
-  const auto globals = vm.sapi_globals();
   recipe.copy(globals, 0, kRequestTime.end());
   const auto method = recipe.load(globals, layout.request_method);
   const auto uri = recipe.load(globals, layout.request_uri);
@@ -77,11 +76,12 @@ void copy_request(Recipe& recipe, const Vm& vm) {
   recipe.copy(uri, 0, kUriBytes);
 }
 
-void Requests::name_task(Walk& walk, const Vm& vm) {
+void Requests::name_task(Walk& walk, const Vm& vm, const Globals& globals) {
+  constexpr size_t kMostThreads = 1 << 16;
   const SnapshotMemory& memory = walk.memory();
   const Layout& layout = vm.layout();
-  if (layout.in_request.read(memory, vm.executor_globals()) != 1) return;
-  const auto global = [&](kit::FieldOf<uint64_t> field) { return field.read(memory, vm.sapi_globals()); };
+  if (layout.in_request.read(memory, globals.executor) != 1) return;
+  const auto global = [&](kit::FieldOf<uint64_t> field) { return field.read(memory, globals.sapi); };
   const std::string method = copied_text(memory, global(layout.request_method), kMethodBytes);
   if (method.empty()) return;
   std::string uri;
@@ -92,8 +92,10 @@ void Requests::name_task(Walk& walk, const Vm& vm) {
   // PHP notes the time when opcache or $_SERVER first wants it.
   const uint64_t start = global(kRequestTime).value_or(0);
   if (start == 0) return;
-  if (std::exchange(latest_start_, start) != start) ++serial_;
-  walk.set_label(std::to_string(serial_));
+  if (latest_.size() > kMostThreads) latest_.clear();
+  Request& request = latest_[walk.snapshot().tid];
+  if (request.start != start) request = {start, ++serial_};
+  walk.set_label(std::to_string(request.serial));
 }
 
 }  // namespace hotline::php

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtimes/php/binary.h"
+#include "runtimes/php/globals.h"
 #include "runtimes/php/opcache.h"
 
 namespace hotline::php {
@@ -9,7 +9,7 @@ namespace hotline::php {
 enum class Lasting {
   nothing,          // A server frees every function at the end of its request,
   opcache,          // except those that opcache holds.
-  named_functions,  // On the command line, all but closures, files and evaluated code.
+  named_functions,  // In the one thread of a command line, all but closures, files and evaluated code.
 };
 
 // One process's PHP.
@@ -19,15 +19,16 @@ struct Vm {
   const Binary& binary;
   uint64_t bias = 0;
   Sapi sapi = Sapi::unknown;
+  bool has_threads = false;  // Their functions end with them.
   std::optional<Opcache> opcache;
+  Range jit_code;
+  GlobalsFinder globals{binary, bias};
 
   const Layout& layout() const { return binary.layout; }
-  Address executor_globals() const { return bias + binary.executor_globals; }
-  Address sapi_globals() const { return bias + binary.sapi_globals; }
   Lasting lasting() const {
-    return sapi == Sapi::command_line ? Lasting::named_functions
-           : opcache                  ? Lasting::opcache
-                                      : Lasting::nothing;
+    return sapi == Sapi::command_line && !has_threads ? Lasting::named_functions
+           : opcache                                  ? Lasting::opcache
+                                                      : Lasting::nothing;
   }
   bool in_opcache(Address address) const { return opcache && opcache->memory.contains(address); }
 };

@@ -12,13 +12,31 @@ inline constexpr Register kOplineRegister = Register::r15;
 // What a function that only returns a constant returns.
 std::optional<uint64_t> returned_constant(Bytes code);
 
+// The address of the first global variable that a function loads. `code` lies at `start`.
+std::optional<uint64_t> first_variable_read(Bytes code, uint64_t start);
+
+// Under the call VM, JIT code is a handler with a frame of a fixed size. See zend_jit_init_ctx in
+// ext/opcache/jit/zend_jit_ir.c, and before 8.4 zend_jit_prologue in zend_jit_x86.dasc.
+struct JitFrame {
+  static JitFrame of(uint32_t version) { return version >= 804 ? JitFrame{88, 72} : JitFrame{40}; }
+
+  uint32_t size = 0;
+  std::optional<uint32_t> saved_frame_pointer;  // From the stack pointer.
+};
+
 inline constexpr size_t kLongestIndirectCall = 7;
 // `code` is the kLongestIndirectCall bytes before a return address.
 bool ends_with_indirect_call(Bytes code);
 
-inline constexpr size_t kLongestFarCall = 13;
-// Where the call that `code` ends with leads, if it is direct or through a register that was just loaded with
-// a constant; else 0. `code` lies at `start`.
-Address target_of_last_call(Bytes code, Address start);
+// What the JIT's code before a return address tells.
+struct JitCall {
+  static constexpr size_t kBytes = 64;
+  // `code` lies at `start`, and ends with the call.
+  static JitCall ending(Bytes code, Address start);
+
+  Address target = 0;  // 0 unless it is direct, or through a register that was just loaded with a constant.
+  // It stores the frame's opline, and from there only prepares arguments: that opline makes the call.
+  bool saves_opline = false;
+};
 
 }  // namespace hotline::php

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "runtimes/kit/thread_local.h"
+#include "runtimes/php/binary.h"
+#include "unwind/walk.h"
+
+namespace hotline::php {
+
+// zend_executor_globals and sapi_globals_struct.
+struct Globals {
+  Address executor = 0;
+  Address sapi = 0;
+};
+
+// A thread-safe build gives each thread its own globals, in one block (TSRM/TSRM.c):
+//
+//   thread pointer ─▶ the value of a pthread key ─▶ tsrm_tls_entry, whose thread_id is that thread pointer
+//                                                     + executor_globals_offset, + sapi_globals_offset
+class GlobalsFinder {
+ public:
+  using Body = std::function<void(Recipe::Value executor, Recipe::Value sapi)>;
+
+  GlobalsFinder(const Binary& binary, uint64_t bias) : binary_(binary), bias_(bias) {}
+
+  // False until PHP has surely chosen its key and offsets.
+  bool is_settled() const { return !binary_.is_thread_safe() || offsets_; }
+  // Reads them from the process; a recipe must be written anew once they have settled. Throws for a key that
+  // cannot be followed.
+  void look(const Target& target);
+
+  void find_in(Recipe& recipe, const Body& then) const;
+  // Nothing for a thread that is not PHP's, or if the sample does not tell.
+  std::optional<Globals> find_in(const Walk& walk) const;
+
+ private:
+  std::optional<Globals> read_offsets(const Memory& memory) const;
+
+  const Binary& binary_;
+  const uint64_t bias_;
+  std::optional<kit::ThreadLocal> entry_;
+  std::optional<Globals> offsets_;
+};
+
+}  // namespace hotline::php
