@@ -46,10 +46,6 @@ uint64_t find_thread_key(const ElfFile& elf, const std::string& name) {
   return *key;
 }
 
-uint64_t find_globals(const ElfFile& elf, std::string_view name) {
-  return exported_range(elf, fmt::format("{}{}", name, has_threads(elf) ? "_offset" : "")).start;
-}
-
 // From 8.5 the call VM passes the opline from handler to handler, wherever the compiler sees fit to keep it.
 bool has_hybrid_vm(const ElfFile& elf, const Layout& layout, const std::string& name) {
   constexpr std::string_view kNames[] = {"unknown", "call", "switch", "goto", "hybrid", "tail-call"};
@@ -72,11 +68,6 @@ Binary::Binary(const ElfFile& elf)
       thread_key(find_thread_key(elf, name)),
       is_hybrid(has_hybrid_vm(elf, layout, name)),
       handlers(elf, layout.version, exported_range(elf, "execute_ex"), is_hybrid),
-      executor_globals(find_globals(elf, "executor_globals")),
-      sapi_globals(find_globals(elf, "sapi_globals")),
-      sapi_module(exported_range(elf, "sapi_module").start),
-      frameless_functions(exported_range(elf, "zend_flf_functions").start),
-      frameless_handlers(exported_range(elf, "zend_flf_handlers").start),
       activities{{exported_range(elf, "compile_file"), "[compiling]"},
                  {exported_range(elf, "compile_string"), "[compiling]"},
                  {exported_range(elf, "zend_gc_collect_cycles"), "[garbage collection]"}} {}

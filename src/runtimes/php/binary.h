@@ -27,11 +27,6 @@ struct Binary {
   // memory.
   bool is_hybrid;
   Handlers handlers;
-  uint64_t executor_globals;  // In a thread-safe build, these two are variables that hold an offset.
-  uint64_t sapi_globals;
-  uint64_t sapi_module;
-  uint64_t frameless_functions;  // These two are 0 before 8.4.
-  uint64_t frameless_handlers;
   std::vector<Activity> activities;
 };
 

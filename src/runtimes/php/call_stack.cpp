@@ -213,6 +213,17 @@ void CallStack::push_delegators(Address placeholder, const CallFrame& frame) {
   }
 }
 
+// A handler moves on to the next opline before its last instructions.
+template <typename IsHandled>
+std::optional<uint32_t> CallStack::handled_index(const PlacedFunction& placed, uint32_t due,
+                                                 IsHandled is_handled) const {
+  for (uint32_t behind = 0; behind <= std::min(due, kOplinesBehind); ++behind) {
+    const auto opline = finder_.opline(placed, due - behind);
+    if (opline && is_handled(*opline)) return due - behind;
+  }
+  return std::nullopt;
+}
+
 std::optional<uint32_t> CallStack::opline_index(const CallFrame& frame, const PlacedFunction& placed,
                                                 Position position) {
   if (position == Position::unsure && state_.in_jit_code) return index_in_jit_code(frame, placed);
@@ -227,9 +238,13 @@ std::optional<uint32_t> CallStack::opline_index(const CallFrame& frame, const Pl
     const auto opline = finder_.opline(placed, *index);
     return opline ? opcode_name(opline->opcode) : "";
   };
+  const auto runs_its_handler = [&](const Opline& opline) {
+    const Handlers::Handler* handler = vm_.binary.handlers.at_label(opline.handler);
+    return handler != nullptr && handler->label.contains(state_.code);
+  };
   switch (position) {
     case Position::running:
-      return index_handled_at(state_.code, placed, *index).value_or(*index);
+      return handled_index(placed, *index, runs_its_handler).value_or(*index);
     case Position::calling:
       return index;
     case Position::delegating:  // Before 8.4 it points to where the generator will go on.
@@ -255,23 +270,15 @@ std::optional<uint32_t> CallStack::index_in_jit_code(const CallFrame& frame, con
   // It leaves the harder oplines to the VM's handlers, and then tells the VM which one is due.
   if (const auto* handler = vm_.binary.handlers.function_around(call.target - vm_.bias)) {
     const auto due = vm_.binary.is_hybrid ? placed.index_of(state_.opline) : saved;
-    return due ? index_handled_at(handler->label.start, placed, *due) : std::nullopt;
+    // By name, since an opline at which the JIT's code can be entered points there.
+    const std::string_view opcode = handler->name.substr(0, handler->name.find("_SPEC"));
+    const auto has_that_opcode = [&](const Opline& opline) { return opcode_name(opline.opcode) == opcode; };
+    return due ? handled_index(placed, *due, has_that_opcode) : std::nullopt;
   }
   const auto opline = saved ? finder_.opline(placed, *saved) : std::nullopt;
   const bool is_frameless_call = opline && call.target != 0 && frameless_.code(*opline) == call.target;
   const bool is_own_frame = frame_at(state_.frame).value_or(CallFrame{}).function == frame.function;
   return is_frameless_call || (call.saves_opline && is_own_frame) ? saved : std::nullopt;
-}
-
-// A handler moves on to the next opline before its last instructions.
-std::optional<uint32_t> CallStack::index_handled_at(uint64_t code, const PlacedFunction& placed,
-                                                    uint32_t index) const {
-  for (uint32_t behind = 0; behind <= std::min(index, kOplinesBehind); ++behind) {
-    const auto opline = finder_.opline(placed, index - behind);
-    const Handlers::Handler* handler = opline ? vm_.binary.handlers.at_label(opline->handler) : nullptr;
-    if (handler != nullptr && handler->label.contains(code)) return index - behind;
-  }
-  return std::nullopt;
 }
 
 }  // namespace hotline::php

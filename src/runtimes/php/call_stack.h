@@ -58,7 +58,9 @@ class CallStack {
   std::optional<uint32_t> opline_index(const CallFrame& frame, const PlacedFunction& placed,
                                        Position position);
   std::optional<uint32_t> index_in_jit_code(const CallFrame& frame, const PlacedFunction& placed);
-  std::optional<uint32_t> index_handled_at(uint64_t code, const PlacedFunction& placed, uint32_t index) const;
+  template <typename IsHandled>
+  std::optional<uint32_t> handled_index(const PlacedFunction& placed, uint32_t due,
+                                        IsHandled is_handled) const;
 
   const Vm& vm_;
   Functions& functions_;

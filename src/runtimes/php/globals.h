@@ -6,6 +6,17 @@
 
 namespace hotline::php {
 
+// Where a process has PHP's exported variables; 0 for one that this version lacks.
+struct Variables {
+  Variables(const Binary& binary, const Target& target, const Mapping& php);
+
+  Address executor_globals;  // In a thread-safe build, these two hold an offset.
+  Address sapi_globals;
+  Address sapi_module;
+  Address frameless_functions;
+  Address frameless_handlers;
+};
+
 // zend_executor_globals and sapi_globals_struct.
 struct Globals {
   Address executor = 0;
@@ -20,7 +31,8 @@ class GlobalsFinder {
  public:
   using Body = std::function<void(Recipe::Value executor, Recipe::Value sapi)>;
 
-  GlobalsFinder(const Binary& binary, uint64_t bias) : binary_(binary), bias_(bias) {}
+  GlobalsFinder(const Binary& binary, uint64_t bias, const Variables& variables)
+      : binary_(binary), bias_(bias), variables_(variables) {}
 
   // False until PHP has surely chosen its key and offsets.
   bool is_settled() const { return !binary_.is_thread_safe() || offsets_; }
@@ -37,6 +49,7 @@ class GlobalsFinder {
 
   const Binary& binary_;
   const uint64_t bias_;
+  const Variables variables_;
   std::optional<kit::ThreadLocal> entry_;
   std::optional<Globals> offsets_;
 };

@@ -17,7 +17,10 @@ constexpr uint8_t kHandleException = 149;  // ZEND_HANDLE_EXCEPTION
 class PhpProcess final : public RuntimeProcess {
  public:
   PhpProcess(RuntimeHost& host, const Mapping& mapping, std::shared_ptr<Shared> shared)
-      : host_(host), image_(mapping.image), shared_(std::move(shared)), vm_{shared_->binary, mapping.bias} {
+      : host_(host),
+        image_(mapping.image),
+        shared_(std::move(shared)),
+        vm_{shared_->binary, mapping.bias, {shared_->binary, host.target(), mapping}} {
     if (handlers().empty()) host_.note(vm_.binary.unknown_handlers_message());
     look_at_process();
     write_recipe();
@@ -125,8 +128,7 @@ class PhpProcess final : public RuntimeProcess {
   void look_at_process() {
     vm_.globals.look(host_.target());
     const Memory& memory = host_.target().memory;
-    const auto name =
-        memory.read_c_string(memory.read<Address>(vm_.bias + vm_.binary.sapi_module).value_or(0), 32);
+    const auto name = memory.read_c_string(memory.read<Address>(vm_.variables.sapi_module).value_or(0), 32);
     if (!name) return;
     vm_.sapi = *name == "cli"             ? Vm::Sapi::command_line
                : name->ends_with("-fcgi") ? Vm::Sapi::fastcgi
@@ -196,14 +198,17 @@ class PhpProcess final : public RuntimeProcess {
 
   bool leave_jit_handler(Walk& walk) {
     walk.push(jit_code_);
-    const JitFrame frame = JitFrame::of(vm_.layout().version);
     const Address sp = walk.sp();
-    const Address caller = walk.memory().word(sp + frame.size).value_or(0);
-    if (!handlers().in_interpreter(caller - vm_.bias)) return false;
-    if (frame.saved_frame_pointer)
-      walk.registers().set(kFramePointer, walk.memory().word(sp + *frame.saved_frame_pointer).value_or(0));
-    walk.return_to(caller, sp + frame.size + sizeof(Address));
-    return true;
+    const auto word_at = [&](uint32_t offset) { return walk.memory().word(sp + offset).value_or(0); };
+    for (const JitFrame& frame : kJitFrames) {
+      const bool applies =
+          frame.first_version <= vm_.layout().version && vm_.layout().version <= frame.last_version;
+      if (!applies || !handlers().in_interpreter(word_at(frame.size) - vm_.bias)) continue;
+      if (frame.saved_frame_pointer) walk.registers().set(kFramePointer, word_at(*frame.saved_frame_pointer));
+      walk.return_to(word_at(frame.size), sp + frame.size + sizeof(Address));
+      return true;
+    }
+    return false;
   }
 
   bool is_call_of_interpreter(Address return_address) {

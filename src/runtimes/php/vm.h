@@ -18,11 +18,12 @@ struct Vm {
 
   const Binary& binary;
   uint64_t bias = 0;
+  Variables variables;
   Sapi sapi = Sapi::unknown;
   bool has_threads = false;  // Their functions end with them.
   std::optional<Opcache> opcache;
   Range jit_code;
-  GlobalsFinder globals{binary, bias};
+  GlobalsFinder globals{binary, bias, variables};
 
   const Layout& layout() const { return binary.layout; }
   Lasting lasting() const {

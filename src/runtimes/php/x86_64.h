@@ -15,14 +15,16 @@ std::optional<uint64_t> returned_constant(Bytes code);
 // The address of the first global variable that a function loads. `code` lies at `start`.
 std::optional<uint64_t> first_variable_read(Bytes code, uint64_t start);
 
-// Under the call VM, JIT code is a handler with a frame of a fixed size. See zend_jit_init_ctx in
-// ext/opcache/jit/zend_jit_ir.c, and before 8.4 zend_jit_prologue in zend_jit_x86.dasc.
+// Under the call VM, JIT code is a handler with a frame of a fixed size. See zend_jit_prologue in
+// ext/opcache/jit/zend_jit_x86.dasc, and from 8.4 zend_jit_init_ctx in zend_jit_ir.c, which means the smaller
+// size for x86-64 but in 8.4.27 takes the larger.
 struct JitFrame {
-  static JitFrame of(uint32_t version) { return version >= 804 ? JitFrame{88, 72} : JitFrame{40}; }
-
-  uint32_t size = 0;
+  uint32_t first_version;
+  uint32_t last_version;
+  uint32_t size;
   std::optional<uint32_t> saved_frame_pointer;  // From the stack pointer.
 };
+inline constexpr JitFrame kJitFrames[] = {{800, 803, 40}, {804, 804, 88, 72}, {804, 804, 104, 88}};
 
 inline constexpr size_t kLongestIndirectCall = 7;
 // `code` is the kLongestIndirectCall bytes before a return address.
