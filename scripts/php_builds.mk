@@ -13,7 +13,8 @@ jit = ext/opcache/jit/zend_jit ext/opcache/jit/zend_jit_vm_helpers
 core = $(filter-out $(executor).lo,$(PHP_GLOBAL_OBJS))
 opcache = $(filter-out $(jit:=.lo),$(shared_objects_opcache))
 apache = $(patsubst %.c,%.lo,$(wildcard sapi/apache2handler/*.c))
-files = bin/php bin/php-cgi lib/libphp.so lib/mod_php.so lib/opcache.so
+# libphp.so is for a program to link, and libphp8.4.so for Apache to load.
+files = bin/php bin/php-cgi lib/libphp.so lib/libphp8.4.so lib/opcache.so
 
 # The longest first.
 builds: $(executor).lo $(executor).call $(foreach build,$(ZTS) $(CALL),$(files:%=$(build)/%))
@@ -36,8 +37,8 @@ define build
 $1/bin/php: $(PHP_CLI_OBJS) $(PHP_BINARY_OBJS)
 $1/bin/php-cgi: $(PHP_CGI_OBJS) $(PHP_FASTCGI_OBJS) $(PHP_BINARY_OBJS)
 $1/lib/libphp.so: $(PHP_SAPI_OBJS)
-$1/lib/mod_php.so: $(apache) main/internal_functions.lo
-$1/bin/php $1/bin/php-cgi $1/lib/libphp.so $1/lib/mod_php.so: $(executor).$2 $(core)
+$1/lib/libphp8.4.so: $(apache) main/internal_functions.lo
+$1/bin/php $1/bin/php-cgi $1/lib/libphp.so $1/lib/libphp8.4.so: $(executor).$2 $(core)
 $1/lib/opcache.so: $(jit:=.$2) $(opcache)
 $(files:%=$1/%):
 	$(CC) $$(if $$(filter %.so,$$@),-shared -s,-rdynamic) $$^ $(EXTRA_LIBS) -o $$@

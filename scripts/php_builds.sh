@@ -27,11 +27,11 @@ tar -xf php8.4_*.orig.tar.xz --strip-components=1 --exclude=tests
 rm -rf "$zts" "$call"
 mkdir -p {"$zts","$call"}/{bin,lib}
 # Signals are left to the host, as FrankenPHP needs.
-./configure --quiet --prefix="$zts" --disable-all --disable-phpdbg --without-pear --with-external-pcre \
+EXTENSION_DIR=$zts/lib ./configure --quiet --prefix="$zts" --disable-all --disable-phpdbg --without-pear --with-external-pcre \
   --enable-{zts,embed,opcache,tokenizer,ctype,pcntl,posix} --disable-zend-signals CFLAGS=-O0 >/dev/null
 make --silent install-headers >/dev/null
-cp -r "$zts/include" "$call"
-sed -i '/HAVE_GCC_GLOBAL_REGS/d' main/php_config.h "$call/include/php/main/php_config.h"
+install scripts/php-config "$zts/bin"
+sed -i '/HAVE_GCC_GLOBAL_REGS/d' main/php_config.h
 make --silent -j "$(nproc)" -f "$rules" builds "ZTS=$zts" "CALL=$call" \
   "APACHE_FLAGS=-Iapache/usr/include/apache2 -Iapache/usr/include/apr-1.0"
 touch "$zts/installed" "$call/installed"

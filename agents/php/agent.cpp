@@ -2,8 +2,6 @@
 
 #include "php/agent.h"
 
-#include <dlfcn.h>
-
 #include <atomic>
 #include <unordered_set>
 
@@ -30,7 +28,10 @@ class NewFunctions {
     const php_visitor visitor{
         .context = this,
         .function = [](void* self, const php_function* each) { return of(self).add(*each); },
-        .jump = [](void* self, uint32_t from, uint32_t to) { of(self).found_.back().jumps.push_back({from, to}); }};
+        .jump =
+            [](void* self, uint32_t from, uint32_t to) {
+              of(self).found_.back().jumps.push_back({from, to});
+            }};
     engine->visit_new_functions(&compilation, &visitor);
   }
 
@@ -61,7 +62,8 @@ void note_compiler(const php_compilation& file) {
   static std::atomic_flag noted_options;
   static std::atomic_flag noted_uncached;
   if (!noted_options.test_and_set()) {
-    results->setting("PHP's instructions for a debugger, such as Xdebug", file.is_for_debugger ? "on" : "off");
+    results->setting("PHP's instructions for a debugger, such as Xdebug",
+                     file.is_for_debugger ? "on" : "off");
     results->setting("PHP's other compiler options", fmt::format("{:#x}", file.other_options));
   }
   if (uses_opcache && file.script != nullptr && !file.is_cached && !noted_uncached.test_and_set())
@@ -102,7 +104,8 @@ void note_settings() {
   results->setting("opcache", uses_opcache ? level : "off");
   results->setting("zend.assertions", std::to_string(engine->assertions()));
   engine->visit_extensions(note_extension);
-  if (engine->version >= 805) results->note("Closures in constant expressions, if there are any, are left out.");
+  if (engine->version >= 805)
+    results->note("Closures in constant expressions, if there are any, are left out.");
   if (uses_opcache && is_on("opcache.preload")) {
     results->note("Not counted: what ran while opcache was preloading.");
     results->setting("opcache.preload", "on");
@@ -127,16 +130,14 @@ void before_request() {
 
 void after_request(int exit_status) {
   counter->set_in_script(false);
-  if (is_command_line()) counter->on_exit(exit_status);
+  if (is_command_line()) counter->on_exit(exit_status);  // musl does not tell the status at the exit.
 }
 
 void watch_process() {
   pthread_atfork([] { first_request.lock(), counter->before_fork(); },
                  [] { counter->after_fork(false), first_request.unlock(); },
                  [] { counter->after_fork(true), first_request.unlock(); });
-  // musl has none, so there only the command line's status is known.
-  if (const auto add_handler = reinterpret_cast<decltype(&on_exit)>(dlsym(RTLD_DEFAULT, "on_exit")))
-    add_handler([](int status, void*) { counter->on_exit(status); }, nullptr);
+  on_exit([](int status, void*) { counter->on_exit(status); }, nullptr);
 }
 
 }  // namespace

@@ -48,7 +48,8 @@ std::string describe(const CompiledFunction& function, const CallFormula& calls)
 
 Counter::Counter(ResultsFile& results, const void* near_handlers, bool has_threads)
     : results_(results), stubs_(near_handlers, has_threads) {
-  if (!process_table_.start({.pid = static_cast<uint32_t>(getpid())})) fail_errno("its counters cannot be stored");
+  if (!process_table_.start({.pid = static_cast<uint32_t>(getpid())}))
+    fail_errno("its counters cannot be stored");
   if (has_threads && (!Stubs::count_in(nullptr) || pthread_key_create(&own_thread_, end_thread) != 0))
     fail_errno("its threads cannot have counters of their own");
 }

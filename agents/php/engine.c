@@ -127,7 +127,8 @@ static zend_op_array* watched_compile_file(zend_file_handle* file, int type) {
 }
 
 #if PHP_VERSION_ID >= 80200
-static zend_op_array* watched_compile_string(zend_string* source, const char* name, zend_compile_position at) {
+static zend_op_array* watched_compile_string(zend_string* source, const char* name,
+                                             zend_compile_position at) {
   struct php_compilation compilation = before_compiling(false);
   return after_compiling(&compilation, plain_compile_string(source, name, at));
 }
@@ -214,16 +215,16 @@ static void turn_off(const char* name) {
                    ZEND_INI_STAGE_STARTUP);
 }
 
-__attribute__((visibility("default"))) const struct php_engine hotline_php_engine = {
-    .build_id = ZEND_EXTENSION_BUILD_ID,
-    .version = PHP_VERSION_ID / 100,
-    .is_thread_safe = USING_ZTS,
-    .near_handlers = (const void*)execute_ex,
-    .watch_requests = watch_requests,
-    .watch_compiler = watch_compiler,
-    .visit_new_functions = visit_new_functions,
-    .visit_extensions = visit_extensions,
-    .sapi_name = sapi_name,
-    .assertions = assertions,
-    .setting = setting,
-    .turn_off = turn_off};
+__attribute__((visibility("default")))
+const struct php_engine hotline_php_engine = {.build_id = ZEND_EXTENSION_BUILD_ID,
+                                              .version = PHP_VERSION_ID / 100,
+                                              .is_thread_safe = USING_ZTS,
+                                              .near_handlers = (const void*)execute_ex,
+                                              .watch_requests = watch_requests,
+                                              .watch_compiler = watch_compiler,
+                                              .visit_new_functions = visit_new_functions,
+                                              .visit_extensions = visit_extensions,
+                                              .sapi_name = sapi_name,
+                                              .assertions = assertions,
+                                              .setting = setting,
+                                              .turn_off = turn_off};

@@ -36,6 +36,8 @@ std::string variable(const char* name) {
 
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
+std::string path_of(const UniqueFd& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
+
 // Null unless it is there, and fits.
 const php_engine* open_engine(const std::string& path, const Build& build) {
   void* library = dlopen(path.c_str(), RTLD_LAZY);
@@ -68,7 +70,7 @@ class PrivateFolder {
   }
 
   explicit operator bool() const { return static_cast<bool>(fd_); }
-  std::string path() const { return fmt::format("/proc/self/fd/{}", fd_.get()); }
+  std::string path() const { return path_of(fd_); }
 
  private:
   UniqueFd fd_;
@@ -92,8 +94,10 @@ std::string php_path() {
   Dl_info program{};
   dladdr(dlsym(RTLD_DEFAULT, "execute_ex"), &php);
   dladdr(reinterpret_cast<const void*>(getauxval(AT_PHDR)), &program);
+  const UniqueFd file(open(php.dli_fbase == program.dli_fbase ? "/proc/self/exe" : php.dli_fname, O_PATH));
   char path[PATH_MAX] = "";
-  return realpath(php.dli_fbase == program.dli_fbase ? "/proc/self/exe" : php.dli_fname, path) ? path : "";
+  std::ignore = readlink(path_of(file).c_str(), path, sizeof path - 1);
+  return path;
 }
 
 bool are_headers_of(const std::string& folder, const Build& build) {
@@ -105,7 +109,8 @@ bool are_headers_of(const std::string& folder, const Build& build) {
 }
 
 // Under the prefix that PHP is installed in: include/php, Debian's include/php/20240924, Alpine's
-// include/php84, Fedora's include/php-zts/php. Headers become code, so a stranger's, as in /tmp, do not count.
+// include/php84, Fedora's include/php-zts/php. Headers become code, so a stranger's, as in /tmp, do not
+// count.
 std::string find_headers(const Build& build) {
   const std::string php = php_path();
   struct stat installed {};
@@ -128,8 +133,10 @@ std::string find_headers(const Build& build) {
       }
     }
   }
-  fail("its headers are needed to count it; install php{}-dev, or what your system calls them, and a C compiler",
-       build.version);
+  fail(
+      "its headers are needed to count it; install php{}-dev, or what your system calls them, and a C "
+      "compiler",
+      build.version);
 }
 
 // A folder for one compilation, since several PHPs may start at once.
@@ -188,9 +195,9 @@ void compile(const std::string& headers, const PrivateFolder& folder, const std:
   const UniqueFd log = workshop.write("log", "");
   const std::string library = workshop.file("engine.so");
   const auto compile_with = [&](const char* compiler) {
-    return run({compiler, "-std=gnu11", "-D_GNU_SOURCE", "-O1", "-w", "-pipe", "-fPIC", "-shared", "-nostdlib",
-                "-I" + headers, "-I" + headers + "/main", "-I" + headers + "/Zend", "-I" + headers + "/TSRM",
-                workshop.file("engine.c"), "-o", library},
+    return run({compiler, "-std=gnu11", "-D_GNU_SOURCE", "-O1", "-w", "-pipe", "-fPIC", "-shared",
+                "-nostdlib", "-I" + headers, "-I" + headers + "/main", "-I" + headers + "/Zend",
+                "-I" + headers + "/TSRM", workshop.file("engine.c"), "-o", library},
                log);
   };
   if (std::ranges::none_of(std::array{"cc", "gcc", "clang"}, compile_with))

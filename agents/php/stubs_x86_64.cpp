@@ -32,14 +32,16 @@ uint8_t* write_instruction(uint8_t* at, std::string_view opcode, uint32_t operan
 }
 
 uint8_t* write_relative(uint8_t* at, std::string_view opcode, uint64_t target) {
-  return write_instruction(at, opcode, target - reinterpret_cast<uint64_t>(at + opcode.size() + sizeof(int32_t)));
+  return write_instruction(at, opcode,
+                           target - reinterpret_cast<uint64_t>(at + opcode.size() + sizeof(int32_t)));
 }
 
 }  // namespace
 
 Stubs::Stubs(const void* near_handlers, bool is_for_threads)
     : code_(static_cast<uint8_t*>(
-          map_near(reinterpret_cast<uintptr_t>(near_handlers), kCodeSize + kCountersSize))), is_for_threads_(is_for_threads) {
+          map_near(reinterpret_cast<uintptr_t>(near_handlers), kCodeSize + kCountersSize))),
+      is_for_threads_(is_for_threads) {
   static_assert(sizeof(Shared) <= count::kFirstSlot * kStubSize);
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
@@ -70,8 +72,9 @@ void Stubs::write(uint32_t slot, uint64_t handler) {
   constexpr std::string_view kJump = "\xe9";
   uint8_t* stub = code_ + slot * kStubSize;
   const uint32_t offset = slot * sizeof(uint64_t);
-  write_relative(is_for_threads_ ? write_instruction(stub, kIncrementQwordInGs, offset)
-                                 : write_relative(stub, kIncrementQword, reinterpret_cast<uint64_t>(counters()) + offset),
+  write_relative(is_for_threads_
+                     ? write_instruction(stub, kIncrementQwordInGs, offset)
+                     : write_relative(stub, kIncrementQword, reinterpret_cast<uint64_t>(counters()) + offset),
                  kJump, handler);
 }
 

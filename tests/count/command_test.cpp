@@ -120,12 +120,48 @@ TEST_F(CountCommand, ListsAJvmThatWasKilled) {
   EXPECT_THAT(counts.notes(), HasSubstr("JVMs that were killed or crashed"));
 }
 
-TEST_F(CountCommand, SaysWhichPackageAnotherPhpNeeds) {
-  const Result result =
-      in_scratch({install("usr", "libhotline-php.so"), "count", "--", "php", "-r", "echo 42;"});
-  EXPECT_EQ(result.out, "42");
-  EXPECT_THAT(result.err, ContainsRegex("install php[78]\\.[0-9]-dev"));
-  EXPECT_EQ(result.status, 1);
+// Hotline as built on a machine that had no PHP.
+class CountAnotherPhp : public CountCommand {
+ protected:
+  Result count(const std::string& php, const std::string& path) const {
+    return run(
+        {hotline_, "count", "--", php, "-n", "traps.php", "features"},
+        {.directory = scratch_.path(), .environment = {{"XDG_CACHE_HOME", scratch_.path()}, {"PATH", path}}});
+  }
+
+  const std::string hotline_ = install("usr", "libhotline-php.so");
+  const std::string php_ = find_program("php8.2");
+};
+
+TEST_F(CountAnotherPhp, BuildsItsExtensionOnceAndTrustsOnlyTheUsersOwn) {
+  const Result built = count(php_, "/usr/bin");
+  EXPECT_EQ(built.out, "");
+  EXPECT_EQ(Counted(built, recording_).calls("App\\multiply"), 1000);
+  const fs::path cache = scratch_.path("hotline");
+  ASSERT_EQ(std::distance(fs::directory_iterator(cache), {}), 1);
+  EXPECT_EQ(Counted(count(php_, "/nowhere"), recording_).calls("App\\multiply"), 1000);
+
+  for (const fs::path& path : {cache, fs::directory_iterator(cache)->path()}) {
+    fs::permissions(path, fs::perms::others_write, fs::perm_options::add);
+    EXPECT_THAT(count(php_, "/nowhere").err, HasSubstr("a C compiler is needed to count it")) << path;
+    fs::permissions(path, fs::perms::others_write, fs::perm_options::remove);
+  }
+  if (!is_root()) return;
+  ASSERT_EQ(chown(cache.c_str(), 65534, 65534), 0);
+  EXPECT_THAT(count(php_, "/nowhere").err, HasSubstr("a C compiler is needed to count it"));
+  EXPECT_EQ(Counted(count(php_, "/usr/bin"), recording_).calls("App\\multiply"), 1000);
+}
+
+TEST_F(CountAnotherPhp, SaysWhatIsMissingOrWrong) {
+  const std::string elsewhere = scratch_.copy(php_);
+  const Result without_headers = count(elsewhere, "/usr/bin");
+  EXPECT_THAT(without_headers.err, HasSubstr("install php8.2-dev"));
+  EXPECT_EQ(without_headers.status, 1);
+
+  fs::create_directories(scratch_.path("include/php/Zend"));
+  scratch_.write("include/php/Zend/zend_extensions.h", "420220829");
+  EXPECT_THAT(count(elsewhere, "/usr/bin").err,
+              ContainsRegex("does not compile with the headers in .*error.*php.h"));
 }
 
 TEST_F(CountCommand, PhpRunsOnWithoutRoomForCounters) {

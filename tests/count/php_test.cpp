@@ -105,7 +105,7 @@ TEST(PhpInAScript, OneThatNeverLoadsTheAgentIsNamed) {
 
 INSTANTIATE_TEST_SUITE_P(, Php,
                          ::testing::Combine(::testing::Values("debian", "php-7.4", "php-8.0", "php-8.1",
-                                                              "php-8.5"),
+                                                              "php-8.5", "php-8.4-zts"),
                                             ::testing::Bool()),
                          [](const auto& info) {
                            std::string name = std::get<0>(info.param);
