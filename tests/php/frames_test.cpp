@@ -151,10 +151,11 @@ TEST_P(PhpFrames, UnderTheJitOnlyTheFunctionIsNamed) {
         85)
         << lines;
     const Stacks with_vm = script_stacks(scratch_, {"--vm-frames"});
-    EXPECT_GE(
-        with_vm.share(R"(^_start;.*;zend_execute;(execute_ex;)?\[JIT code\];hot_line.php;run;arithmetic)"),
-        85)
-        << with_vm;
+    // The call VM calls that code, where the hybrid VM jumps to it.
+    const std::string frames = php.version == kCallVmPhp.version
+                                   ? R"(execute_ex;hot_line.php;run;arithmetic;\[JIT code\])"
+                                   : R"(\[JIT code\];hot_line.php;run;arithmetic)";
+    EXPECT_GE(with_vm.share("^_start;.*;zend_execute;" + frames), 85) << with_vm;
 
     record_php(scratch_, php, {"calls.php", "0.55"},
                {.php_options = jit, .record_options = {"-F", "4999"}, .gated = true});
@@ -194,6 +195,7 @@ TEST_P(PhpJitCalls, HaveALineWhereTheCallProvesIt) {
     record_php(scratch_, GetParam(), {"jit_calls.php"},
                {.php_options = with_jit(GetParam(), mode), .record_options = {"-F", "2999"}, .gated = true});
     const Stacks lines = script_stacks(scratch_, {"--by", "line", "--vm-frames"}).matching("JIT code");
+    EXPECT_GE(lines.share("^_start;"), 90) << lines;
     for (const char* function : {"by_helper", "by_handler"})
       EXPECT_GE(lines.matching(function).share(marked_line("jit_calls.php", function)), 80) << lines;
     const Stacks unsaved = lines.matching("unsaved");
