@@ -1,0 +1,202 @@
+#include "runtimes/ruby/code_finder.h"
+
+namespace hotline::ruby {
+namespace {
+
+constexpr size_t kMostEntries = 1 << 17;
+constexpr std::string_view kModuleOfCFunctions = "[Ruby C function]";
+
+uint64_t flags_of(const Code& code) { return code.header.flags; }
+uint64_t flags_of(const Method& method) { return method.flags; }
+
+bool is_same(const Code& one, const Code& other) {
+  return one.body == other.body && one.header.start.instructions == other.header.start.instructions;
+}
+bool is_same(const Method& one, const Method& other) {
+  return one.body == other.body && one.name == other.name && one.qualifier == other.qualifier;
+}
+
+}  // namespace
+
+CodeFinder::CodeFinder(RuntimeHost& host, const Vm& vm, Functions& functions)
+    : host_(host),
+      vm_(vm),
+      functions_(functions),
+      memory_(host.target().memory),
+      objects_(memory_, vm.layout(), vm.heap.vm, vm.symbols),
+      edition_(functions.edition()) {}
+
+void CodeFinder::begin(Nanoseconds time, const HeapState& heap) {
+  heap_ = heap;
+  // The samples of one batch can share pages, which were all read after them.
+  if (time >= pages_read_after_) {
+    memory_.forget();
+    pages_read_after_ = host_.now();
+  }
+  functions_.trim();
+  const bool is_outdated = std::exchange(edition_, functions_.edition()) != edition_;
+  if (is_outdated) places_.clear();
+  codes_.trim(is_outdated ? 0 : kMostEntries);
+  methods_.trim(kMostEntries);
+  entries_.trim(kMostEntries / 16);
+}
+
+template <typename Thing, typename Fits, typename Read>
+Thing* CodeFinder::find(kit::AddressCache<Thing, Proof>& cache, Address address, const Fits& fits,
+                        const Read& read) {
+  auto* known = cache.unproven(address);
+  const bool known_fits = known != nullptr && fits(known->value);
+  if (known_fits && known->proof.count == (known->proof.is_old ? heap_.majors : heap_.markings)) [[likely]]
+    return &known->value;
+
+  std::optional<Thing> thing;
+  try {
+    thing = read(known != nullptr ? &known->value : nullptr);
+  } catch (const kit::BadStructure&) {
+    thing.reset();
+  }
+  const std::optional<HeapState> now = vm_.heap.read(host_.target().memory);
+  if (!now || !thing || !fits(*thing)) {
+    // What a stack holds has not been replaced while it is being moved, or as the process ends.
+    const bool is_out_of_reach = heap_.is_compacting || !now;
+    if (is_out_of_reach && known_fits && known->proof.count != kNever && is_believed(known->value, false))
+      return &known->value;
+    return nullptr;
+  }
+  const bool is_known = known != nullptr && is_same(known->value, *thing);
+  if (!is_known) host_.hurry();
+  const bool was_there_before = is_known && known->proof.read_at <= heap_.markings;
+  const bool is_old = objects_.is_old(flags_of(*thing)) && !heap_.is_marking && now->majors == heap_.majors;
+  // Whatever took its place would have been made after one marking, and become old in a second.
+  const bool is_sure = now->markings - heap_.markings <= (is_old ? 1 : 0);
+  const bool is_taken = is_sure || is_believed(*thing, was_there_before);
+  const Proof proof{.is_old = is_old,
+                    .count = !is_taken ? kNever
+                             : is_old  ? heap_.majors
+                                       : heap_.markings,
+                    .read_at = was_there_before ? known->proof.read_at : now->markings};
+  Thing& kept = cache.keep(address, proof, std::move(*thing)).value;
+  return is_taken ? &kept : nullptr;
+}
+
+template <typename Thing>
+bool CodeFinder::is_believed(const Thing& thing, bool was_there_before) {
+  const bool is_old = objects_.is_old(flags_of(thing));
+  if constexpr (std::is_same_v<Thing, Code>) {
+    if (places_[thing.body.get()] == 0 || (thing.body->is_evaluated && !is_old)) return false;
+  }
+  return (was_there_before && is_old) || heap_.markings >= suspect_until_;
+}
+
+Code* CodeFinder::code(Address address, Address pc) {
+  Code* found = find(
+      codes_, address, [&](const Code& code) { return pc == 0 || code.holds(pc); },
+      [&](const Code* earlier) { return read_code(address, earlier); });
+  const auto* refused = found == nullptr ? codes_.unproven(address) : nullptr;
+  if (found == nullptr && (refused == nullptr || refused->proof.count != kNever)) suspect();
+  if (found == nullptr) host_.hurry();
+  return found;
+}
+
+Code CodeFinder::read_code(Address address, const Code* earlier) {
+  Code code{read_code_header(objects_, vm_, address)};
+  // Each major collection would otherwise have all code read again.
+  const bool is_unchanged = earlier != nullptr && earlier->header.start == code.header.start &&
+                            earlier->header.body == code.header.body &&
+                            objects_.is_old(earlier->header.flags & code.header.flags) &&
+                            !earlier->body->is_evaluated && places_[earlier->body.get()] != 0 &&
+                            heap_.markings >= suspect_until_;
+  if (is_unchanged) return {code.header, earlier->body, earlier->is_in_method, earlier->method_entry};
+
+  code.body = read_body(objects_, vm_, code.header, functions_);
+  code.is_in_method =
+      read_code_header(objects_, vm_, code.header.outermost).start.kind == BodyStart::Kind::method;
+  const Address instructions = code.header.start.instructions;
+  Address& place = places_.try_emplace(code.body.get(), instructions).first->second;
+  const bool has_replaced_another =
+      earlier != nullptr && earlier->body != code.body && earlier->holds(instructions);
+  if (has_replaced_another) places_[earlier->body.get()] = 0;
+  if (place != instructions || has_replaced_another) {
+    places_[code.body.get()] = 0;
+    suspect();
+  }
+  return code;
+}
+
+Method CodeFinder::read_method(Address address) {
+  const auto entry = memory_.value<MethodEntry>(address);
+  kit::require(type_of(entry.flags) == Type::method_entry);
+  const auto definition = memory_.value<MethodDefinition>(entry.definition);
+  Method method{.serial = ++method_serial_,
+                .address = address,
+                .flags = entry.flags,
+                .kind = definition.kind(),
+                .body = definition.body,
+                .qualifier = objects_.qualifier(entry.owner)};
+  if (method.kind == MethodDefinition::Kind::code) return method;
+  method.name = objects_.name(definition.name);
+  method.site.emplace(named_frame(method.qualifier + method.name, FrameKind::builtin, kRuby,
+                                  std::string(kModuleOfCFunctions)));
+  const Mapping* mapping = host_.target().mappings.find(method.body);
+  if (mapping != nullptr && mapping->image && mapping->image->elf) {
+    method.native = function_around(*mapping->image->elf, method.body - mapping->bias);
+    method.native.start += mapping->bias;
+  }
+  return method;
+}
+
+// These last for one call of a method, so they are not worth a proof: the entry must fit its frame anyway.
+template <typename Resolve>
+Address CodeFinder::entry_behind(Address holder, const Resolve& resolve) {
+  if (const Address* known = entries_.find(holder, heap_.markings)) return *known;
+  Address entry = 0;
+  try {
+    entry = resolve();
+  } catch (const kit::BadStructure&) {
+    entry = 0;
+  }
+  return entries_.keep(holder, heap_.markings, entry).value;
+}
+
+template <typename Fits>
+Method* CodeFinder::method(Value holder, const Fits& fits) {
+  const auto at = [&](Address entry) {
+    return entry == 0 ? nullptr
+                      : find(methods_, entry, fits, [&](const Method*) { return read_method(entry); });
+  };
+  if (methods_.unproven(holder) != nullptr) {
+    if (Method* found = at(holder)) return found;
+  }
+  return at(entry_behind(holder, [&] {
+    constexpr FieldOf<Value> kEntryOfVariables = 8;  // vm_svar, in internal/imemo.h.
+    return objects_.type(holder) == Type::special_variables ? memory_.get(holder, kEntryOfVariables) : holder;
+  }));
+}
+
+const Method* CodeFinder::c_method(Value holder, MethodDefinition::Kind kind) {
+  const bool is_block = kind == MethodDefinition::Kind::block;
+  return method(holder,
+                [&](const Method& each) { return is_block ? each.kind == kind : each.site.has_value(); });
+}
+
+const Method* CodeFinder::method_of(Code& code, Value holder) {
+  const auto fits = [&](const Method& each) {
+    return each.kind == MethodDefinition::Kind::code && each.body == code.header.outermost;
+  };
+  const Method* found = method(holder, fits);
+  if (found != nullptr) code.method_entry = found->address;
+  // Special variables and environments die young. Code that has only had one name keeps it.
+  return found != nullptr || code.body->functions.size() != 1 ? found : method(code.method_entry, fits);
+}
+
+const Method* CodeFinder::method_beyond(Code& code, Address environment) {
+  return method_of(code, entry_behind(environment, [&] {
+                     constexpr int kDeepestBlock = 64;
+                     auto outer = memory_.value<Environment>(environment + Environment::kStart);
+                     for (int depth = 0; !outer.is_outermost() && depth < kDeepestBlock; ++depth)
+                       outer = memory_.value<Environment>(outer.outer() + Environment::kStart);
+                     return outer.holder;
+                   }));
+}
+
+}  // namespace hotline::ruby

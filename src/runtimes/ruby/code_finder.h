@@ -1,0 +1,102 @@
+#pragma once
+
+#include "runtimes/kit/address_cache.h"
+#include "runtimes/ruby/body_reader.h"
+#include "unwind/runtime.h"
+
+namespace hotline::ruby {
+
+// A body at an address.
+struct Code {
+  // Whether a frame that runs this code can have that program counter.
+  bool holds(Address pc) const {
+    return pc - header.start.instructions <= header.start.words * sizeof(Value);
+  }
+
+  CodeHeader header;
+  std::shared_ptr<Body> body;
+  bool is_in_method = false;
+
+  // Of the latest frame that ran it.
+  Address method_entry = 0;
+  uint64_t method_serial = 0;
+  Function* function = nullptr;
+};
+
+// A method entry.
+struct Method {
+  uint64_t serial = 0;  // Of this reading.
+  Address address = 0;
+  uint64_t flags = 0;
+  MethodDefinition::Kind kind{};
+  Address body = 0;
+  std::string qualifier;
+  std::string name;
+  std::optional<Site> site;  // Unless it is Ruby code.
+  Range native;              // Of a C function.
+};
+
+// Turns the addresses in a sample into code and methods. A sample holds no names, so they are read later, by
+// when the collector may have given an address to something else.
+//
+// What was read is kept for as long as the collector cannot have touched it: see HeapState. A reading is sure
+// if that goes for the time since the sample too. Any other is believed only if it fits the frame, and the
+// program is not seen to be replacing its code.
+class CodeFinder {
+ public:
+  CodeFinder(RuntimeHost& host, const Vm& vm, Functions& functions);
+
+  void begin(Nanoseconds time, const HeapState& heap);
+  Objects& objects() { return objects_; }
+
+  // Each is null if it cannot be known, and lasts until the next call. `pc` is 0 where JIT code has not kept
+  // it.
+  Code* code(Address address, Address pc);
+  // `holder` is from an environment.
+  const Method* c_method(Value holder, MethodDefinition::Kind kind);
+  const Method* method_of(Code& code, Value holder);
+  // For a block whose outer environment is not in the sample.
+  const Method* method_beyond(Code& code, Address environment);
+
+ private:
+  struct Proof {
+    bool is_old = false;
+    uint64_t count = 0;    // Of major collections if it is old, and else of markings.
+    uint64_t read_at = 0;  // In markings.
+  };
+  static constexpr uint64_t kNever = UINT64_MAX;
+
+  template <typename Thing, typename Fits, typename Read>
+  Thing* find(kit::AddressCache<Thing, Proof>& cache, Address address, const Fits& fits, const Read& read);
+  template <typename Thing>
+  bool is_believed(const Thing& thing, bool was_there_before);
+  template <typename Fits>
+  Method* method(Value holder, const Fits& fits);
+  template <typename Resolve>
+  Address entry_behind(Address holder, const Resolve& resolve);
+
+  Code read_code(Address address, const Code* earlier);
+  Method read_method(Address address);
+  void suspect() { suspect_until_ = heap_.markings + kMarkingsOfSuspicion; }
+
+  static constexpr uint64_t kMarkingsOfSuspicion = 4;
+
+  RuntimeHost& host_;
+  const Vm& vm_;
+  Functions& functions_;
+  kit::VmMemory memory_;
+  Objects objects_;
+  Nanoseconds pages_read_after_ = 0;
+  uint64_t edition_;
+  uint64_t method_serial_ = 0;
+  HeapState heap_;  // At the sample.
+  uint64_t suspect_until_ = 0;
+
+  kit::AddressCache<Code, Proof> codes_;
+  kit::AddressCache<Method, Proof> methods_;
+  kit::AddressCache<Address, uint64_t> entries_;  // Behind special variables and environments, by markings.
+  // Where each body's instructions lie; 0 for one that was compiled more than once.
+  absl::flat_hash_map<const Body*, Address> places_;
+};
+
+}  // namespace hotline::ruby

@@ -1,0 +1,76 @@
+#include "runtimes/ruby/frame_recipe.h"
+
+namespace hotline::ruby {
+namespace {
+
+using Test = Recipe::Test;
+
+constexpr uint32_t kMostFrames = 1500;
+constexpr uint32_t kMostValueBytes = 96 << 10;
+constexpr uint32_t kMostBytesAboveFrames = 16 << 10;
+constexpr uint32_t kFiberBytes = 16 << 10;
+constexpr uint32_t kMostFiberBytes = 48 << 10;
+constexpr uint32_t kLargestFiberStack = 1 << 20;
+
+// Up to the innermost environment. JIT code does not keep `sp`, which serves only if that is on the heap.
+void copy_values(Recipe& recipe, Recipe::Value stack, Recipe::Value stack_size, Recipe::Value frame) {
+  const auto top = recipe.add(recipe.load(frame, offsetof(ControlFrame, environment)), sizeof(Value));
+  recipe.when(stack_size, Test::below, recipe.add(top, stack, -1),
+              [&] { recipe.assign(top, recipe.load(frame, offsetof(ControlFrame, sp))); });
+  const auto start = recipe.variable(stack);
+  recipe.when(kMostValueBytes, Test::below, recipe.add(top, stack, -1),
+              [&] { recipe.assign(start, recipe.add(top, kMostValueBytes, -1)); });
+  recipe.copy_block(start, top, kMostValueBytes);
+}
+
+// A thread's or a fiber's VM stack lies above its C frames, and is mostly empty. The usual copy of the C
+// stack ends before it, so this takes what that lacks. Gives where the copy of the Ruby frames should end.
+Recipe::Variable copy_rest_of_c_stack(Recipe& recipe, Recipe::Value stack, Recipe::Value end) {
+  const auto thread_end = recipe.thread_value(kStackEnd);
+  recipe.when(kMostBytesAboveFrames, Test::below, recipe.add(thread_end, end, -1), [&] {
+    recipe.assign(thread_end, end);
+    const auto uncopied = recipe.add(recipe.from_register(kStackPointer), kFiberBytes);
+    recipe.when(recipe.add(stack, uncopied, -1), Test::below, kLargestFiberStack, [&] {
+      // With an overlap, since a read must lie within one piece.
+      recipe.copy_block(recipe.add(uncopied, sizeof(Address), -1), stack, kMostFiberBytes);
+    });
+  });
+  return thread_end;
+}
+
+}  // namespace
+
+Recipe make_recipe(const Vm& vm) {
+  const Layout& layout = vm.layout();
+  Recipe recipe;
+  recipe.limit_foreign_stack(kFiberBytes);
+  const auto context = vm.context.copy_word(recipe);
+  recipe.when(context, Test::equal, 0, [&] {
+    const auto slot = recipe.thread_value(kContextSlot);
+    recipe.copy(slot, 0, sizeof(Address));
+    recipe.assign(context, recipe.load(slot, 0));
+  });
+  recipe.when(context, Test::different, 0, [&] {
+    recipe.copy(context, 0, sizeof(Context));
+    const auto stack = recipe.load(context, offsetof(Context, stack));
+    const auto stack_size =
+        recipe.add(0, recipe.load(context, offsetof(Context, stack_words)), sizeof(Value));
+    const auto frame = recipe.load(context, offsetof(Context, frame));
+    const auto end = recipe.add(stack, stack_size);
+    recipe.copy(recipe.load(context, offsetof(Context, thread)), 0, layout.thread.name.end());
+    vm.heap.copy(recipe);
+    if (vm.zjit_entry != 0) recipe.copy(vm.zjit_entry, 0, sizeof(Address));
+    copy_values(recipe, stack, stack_size, frame);
+    recipe.copy_block(frame, copy_rest_of_c_stack(recipe, stack, end), kMostFrames * layout.frame_size);
+
+    recipe.repeat_while(frame, Test::below, end, kMostFrames, [&] {
+      const auto environment = recipe.load(frame, offsetof(ControlFrame, environment));
+      recipe.when(stack_size, Test::below, recipe.add(environment, stack, -1),
+                  [&] { recipe.copy(environment, Environment::kStart, sizeof(Environment)); });
+      recipe.assign(frame, recipe.add(frame, layout.frame_size));
+    });
+  });
+  return recipe;
+}
+
+}  // namespace hotline::ruby

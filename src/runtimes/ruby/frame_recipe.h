@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtimes/ruby/vm.h"
+
+namespace hotline::ruby {
+
+// The values that a recipe is given for each thread.
+enum ThreadValue : unsigned {
+  kContextSlot,  // The address of its ruby_current_ec, for snapshots that lack the thread pointer.
+  kStackEnd,     // Its thread pointer, if its VM stack lies on its C stack.
+};
+
+Recipe make_recipe(const Vm& vm);
+
+}  // namespace hotline::ruby
