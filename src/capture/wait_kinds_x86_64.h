@@ -10,6 +10,8 @@
 namespace hotline {
 
 struct SystemCall {
+  static constexpr Register kFirstArgument = Register::rdi;
+
   // From the registers with which a thread entered the kernel.
   static SystemCall from(const Registers& registers);
 

@@ -11,6 +11,7 @@
   each(hotspot) \
   each(php) \
   each(beam) \
+  each(python) \
   each(ruby) \
   each(go)
 // clang-format on

@@ -69,9 +69,10 @@ except ChildProcessError:
     pass
 )");
   ASSERT_EQ(try_record({"--", "/usr/bin/python3", script}).status, 0);
-  const Stacks stacks(file());
+  const Stacks stacks(file(), {"--vm-frames"});
   // One sample in a few thousand is taken where no stack can be had, as in a fault on a new stack page.
-  EXPECT_GE(stacks.complete_share(), 99.7) << stacks.matching("truncated");
+  const std::string cut = R"(\[truncated|\[unknown: C frames)";
+  EXPECT_LE(stacks.share(cut), 0.3) << stacks.matching(cut);
   EXPECT_GT(stacks.share("^_start;.*;Py_RunMain;.*_PyEval_EvalFrameDefault"), 90) << stacks;
   if (!way().ordinary_user) {
     EXPECT_EQ(lost_samples(read_profile()), 0);

@@ -75,6 +75,7 @@ void Attribution::Path::append(const Path& callee) {
   }
   if (callee.line != 0 || wait == Role::none) wait = callee.wait;
   if (callee.resumes || callee.activity != kApplication) activity = callee.activity;
+  if (callee.span != kApplication) span = callee.span;
   depth = std::min(depth + callee.depth, int{UINT8_MAX});
   resumes |= callee.resumes;
   is_cut |= callee.is_cut;
@@ -140,6 +141,8 @@ void Attribution::describe_functions() {
         const std::string& name = profile_[profile_[frame.function].name];
         if (name == "[waiting for a CPU]") {
           path = {.lacks_cpu = true};
+        } else if (name == "[importing]") {
+          path.span = activity_named(name);
         } else {
           path.activity = name == "[scheduler asleep]"
                               ? kIdle
@@ -218,6 +221,7 @@ Attribution::Charge Attribution::of(const Sample& sample) const {
   const Path& path = of_stack_[index_of(sample.stack)];
   Charge charge{
       .line = path.line, .via = path.line == 0 ? FunctionId::none : path.via, .activity = path.activity};
+  if (charge.activity == kApplication) charge.activity = path.span;
   if (charge.activity == kApplication && !path.in_vm_code && path.line == 0) {
     charge.activity = of_thread_[index_of(sample.thread)];
   }

@@ -56,10 +56,11 @@ class Attribution {
     ActivityId activity = kApplication;
     Telling telling{};
     Role wait{};
-    uint8_t depth = 0;        // Frames outside the platform, up to 255.
-    bool resumes = false;     // The VM went back to the program, as for a destructor during a collection.
-    bool is_cut = false;      // Its callers are missing.
-    bool in_vm_code = false;  // Some frame is of a VM's language.
+    uint8_t depth = 0;     // Frames outside the platform, up to 255.
+    bool resumes = false;  // The VM went back to the program, as for a destructor during a collection.
+    ActivityId span = kApplication;  // An activity that takes in the code that it runs, as an import does.
+    bool is_cut = false;             // Its callers are missing.
+    bool in_vm_code = false;         // Some frame is of a VM's language.
     bool lacks_cpu = false;
 
     void append(const Path& callee);

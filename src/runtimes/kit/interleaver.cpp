@@ -41,8 +41,8 @@ bool Interleaver::is_vm(size_t index) const { return belongs_to(native_[index], 
 
 // A frame reaches from its own stack pointer to its caller's. Where unwinding failed, the last has no known
 // end.
-size_t Interleaver::anchor_at(Address stack_address) const {
-  for (size_t index = put_back_; index + 1 < native_.size(); ++index) {
+size_t Interleaver::anchor_at(Address stack_address, size_t first) const {
+  for (size_t index = std::max(first, put_back_); index + 1 < native_.size(); ++index) {
     if (native_[index].sp != 0 && native_[index].sp <= stack_address && stack_address < native_[index + 1].sp)
       return index;
   }

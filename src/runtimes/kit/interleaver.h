@@ -38,8 +38,9 @@ class Interleaver {
   Address code_address(size_t index) const { return native_[index].pc - (index == 0 ? 0 : 1); }
   bool is_vm(size_t index) const;
 
-  // For a VM that keeps something of each run on the C stack: the frame that holds `stack_address`.
-  size_t anchor_at(Address stack_address) const;
+  // For a VM that keeps something of each run on the C stack: the frame that holds `stack_address`, of those
+  // from `first` on that are not yet put back.
+  size_t anchor_at(Address stack_address, size_t first = 0) const;
 
   // For a VM that calls its interpreter once for each run. `interpreters` are those frames, and last until
   // end(). `runs` is their number by the VM's own count, or nothing if some are on another stack, such as a

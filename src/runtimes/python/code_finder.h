@@ -1,0 +1,74 @@
+#pragma once
+
+#include "runtimes/kit/address_cache.h"
+#include "runtimes/python/frame_chain.h"
+#include "runtimes/python/functions.h"
+
+namespace hotline::python {
+
+// Names frames. A code object is read from the live process once, and that holds for each sample whose copy
+// of its identity is the same. One that is gone by then is named from the sample, if that has the details.
+class CodeFinder {
+ public:
+  enum class Stage {
+    calling,
+    running,           // The innermost frame.
+    running_jit_code,  // Its position is out of date.
+  };
+  struct Place {
+    Site site;
+    Purpose purpose{};
+    bool may_call = true;  // It is not at an instruction such as an addition.
+  };
+
+  CodeFinder(const Memory& live, const Vm& vm, Functions& functions)
+      : live_(live),
+        vm_(vm),
+        layout_(vm.layout()),
+        functions_(functions),
+        objects_(live, layout_),
+        code_type_(vm.bias + vm.binary.code_type) {}
+
+  // Between samples.
+  void trim();
+  void begin_sample(const SnapshotMemory& memory);
+  // Null if it cannot be named for certain. The result lasts until the next call.
+  const Place* find(const ChainedFrame& frame, Stage stage);
+  // Whether some code was gone before it could be read, since the last call.
+  bool came_too_late() { return std::exchange(came_too_late_, false); }
+
+ private:
+  struct PlacedFunction {
+    std::shared_ptr<const Function> function;
+    uint64_t table_hash = 0;
+  };
+
+  uint64_t header_proof(Bytes identity) const;
+  std::optional<uint64_t> sampled_proof(Address code);
+  std::optional<Bytes> sampled_table(Address code) const;
+  std::optional<Code> sampled_code(Address code) const;
+  std::shared_ptr<const Function> function_of(Address code, uint64_t proof);
+  PlacedFunction read_live(Address code, Bytes identity);
+  std::optional<uint32_t> unit_of(const ChainedFrame& frame) const;
+  Place place_in(const Function& function, const ChainedFrame& frame, Stage stage,
+                 std::optional<uint8_t> live_opcode) const;
+
+  const Memory& live_;
+  const Vm& vm_;
+  const Layout& layout_;
+  Functions& functions_;
+  LiveObjects objects_;
+  kit::AddressCache<PlacedFunction, uint64_t> by_code_;
+  // By code, and by position and stage. Nearly every frame is found here with one look.
+  kit::AddressCache<Place, uint64_t, std::pair<Address, uint64_t>> places_;
+  size_t instructions_ = 0;  // In by_code_, and in what it has held.
+  Address code_type_;
+  bool came_too_late_ = false;
+
+  // Of the sample at hand.
+  const SnapshotMemory* sample_ = nullptr;
+  std::pair<Address, uint64_t> latest_file_;  // With the hash of its name.
+  std::optional<Place> passing_;
+};
+
+}  // namespace hotline::python

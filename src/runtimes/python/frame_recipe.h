@@ -1,0 +1,21 @@
+#pragma once
+
+#include "runtimes/python/binary.h"
+
+namespace hotline::python {
+
+class Tasks;
+
+inline constexpr uint32_t kMostFrames = 4000;
+// The thread value that names a module's code of which a sample need not carry the details.
+inline constexpr unsigned kKnownModuleValue = 1;
+
+// Which frames carry their function's name, file and lines, in case it is gone when the sample is read.
+enum class Detail {
+  every_frame,
+  fleeting_frames,  // The innermost, and those of modules and classes, whose code runs once.
+};
+
+Recipe make_recipe(const Vm& vm, Detail detail, const Tasks& tasks);
+
+}  // namespace hotline::python

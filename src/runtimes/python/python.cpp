@@ -1,0 +1,53 @@
+#include "runtimes/kit/traits.h"
+#include "runtimes/python/python_process.h"
+
+namespace hotline::python {
+namespace {
+
+class PythonRuntime final : public Runtime {
+ public:
+  std::unique_ptr<RuntimeProcess> attach(RuntimeHost& host, const Mapping& mapping) const override {
+    // Another tool's file never has Python's frames, so its native ones are all that there is to show.
+    if (host.target().origin) return nullptr;
+    const auto shared = kit::recognise<Shared>(mapping, [](const ElfFile& elf) {
+      return Binary::is_python(elf) ? std::make_shared<Shared>(elf) : nullptr;
+    });
+    return shared ? make_process(host, mapping, shared) : nullptr;
+  }
+};
+
+RuntimeRules rules() {
+  using enum Provenance;
+  using enum Role;
+  return {
+      .code = {{.provenance = user, .file = R"(^<(?:stdin|i?python-input))"},
+               {.provenance = platform, .file = "^<frozen "},
+               // Methods that dataclasses and the like have written, or the program of `python -c`.
+               {.provenance = package, .file = "^(<.*)"},
+               {.provenance = package, .file = R"(^(.*/(?:site|dist)-packages/[^/]+))"},
+               {.provenance = platform, .file = R"(/lib(?:64)?/python3\.?\d+t?(?:/|\.zip/)|^/etc/python)"},
+               {.provenance = platform, .origin = kLauncher},
+               {.provenance = package, .file = R"(^(/usr/(?:local/)?(?:share|lib|libexec|s?bin)/[^/]+))"}},
+      .vm_binaries = R"(/(?:lib)?python3[\d.]*t?(?:\.so[\d.]*)?$|/lib-dynload/)",
+      .functions = {
+          {glue,
+           R"(ffi_call|_?ctypes_callproc|_call_function_pointer|PyCFuncPtr_call|__[pP]yx_(?:pw_|Py|CyF))"},
+          {idle, R"(Thread\.join$)"},
+          {condition, R"((?:Condition\.wait|Queue\.get)$)"}}};
+}
+
+}  // namespace
+
+RuntimeTraits traits() {
+  return {.kind = kRuntime,
+          .key = "python",
+          .label = "Python",
+          .hue = 95,
+          .make = std::make_unique<PythonRuntime>,
+          .vm_name = "Python",
+          .needs_recipe = true,
+          .rules = rules,
+          .source = {.interpreters = {"python"}}};
+}
+
+}  // namespace hotline::python
