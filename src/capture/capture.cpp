@@ -119,7 +119,7 @@ void Capture::start(BackEnd back_end) {
                                                                   : PerfOptions::Samples::none,
                            .kernel = permission->kernel,
                            .switches = options_.switches,
-                           .bpf_program = bpf_ ? bpf_->program_fd() : -1,
+                           .bpf = bpf_.get(),
                            .family = bpf_ ? bpf_->family() : nullptr};
     perf_ = std::make_unique<PerfEvents>(perf, subject_);
   }

@@ -9,8 +9,7 @@ const Arguments kNoTables{"-g0", "-fno-asynchronous-unwind-tables"};
 
 class Untabled : public Recording {
  protected:
-  // perf's copy ends at an untouched page, and musl's printf leaves one in about a third of all runs.
-  Way way() const override { return is_root() ? kBpf : kPtrace; }
+  Way way() const override { return kPerf; }
 
   std::string musl_program(const Arguments& flags) const {
     return scratch.compile("tests/record/programs/untabled.c", "untabled", kNoTables + flags, "musl-gcc");

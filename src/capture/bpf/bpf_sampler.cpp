@@ -40,8 +40,8 @@ BpfSampler::BpfSampler(const Subject& subject)
   object_.load();
   consumer_ = SharedMapping(object_.map_fd("ring"), 0, kPageSize, PROT_READ | PROT_WRITE);
   producer_ = SharedMapping(object_.map_fd("ring"), kPageSize, kPageSize + 2 * ring_size_, PROT_READ);
-  counters_ = SharedMapping(object_.map_fd(".bss"), 0, kPageSize, PROT_READ);
-  if (!consumer_ || !producer_ || !counters_) fail_errno("cannot map the BPF ring");
+  state_ = SharedMapping(object_.map_fd(".bss"), 0, kPageSize, PROT_READ | PROT_WRITE);
+  if (!consumer_ || !producer_ || !state_) fail_errno("cannot map the BPF ring");
   if (settings.only_family == 0) return;
   SharedMapping bits(object_.map_fd("family"), 0, ProcessSet::kBytes, PROT_READ | PROT_WRITE);
   if (bits)
@@ -52,6 +52,10 @@ BpfSampler::BpfSampler(const Subject& subject)
 }
 
 int BpfSampler::program_fd() const { return bpf_program__fd(object_.program("take_snapshot")); }
+
+void BpfSampler::give_turn_to(uint64_t period) const {
+  state_.counter(offsetof(sampler_state, period_in_turn)).store(period);
+}
 
 void BpfSampler::collect(Nanoseconds until, std::vector<PendingRecord>& records) {
   collected_until_ = until;
@@ -75,7 +79,8 @@ void BpfSampler::deliver(const PendingRecord& record, EventSink& sink) {
 
 void BpfSampler::release(EventSink& sink) {
   consumer_.counter(0).store(collected_to_, std::memory_order_release);
-  const uint64_t losses = counters_.counter(0).load(std::memory_order_relaxed);
+  const uint64_t losses =
+      state_.counter(offsetof(sampler_state, lost_samples)).load(std::memory_order_relaxed);
   if (losses == reported_losses_) return;
   sink.on_event(collected_until_, LossEvent{losses - reported_losses_, "the ring buffer was full"});
   reported_losses_ = losses;

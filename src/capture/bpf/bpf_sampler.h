@@ -18,6 +18,8 @@ class BpfSampler final : public Source, public RecipeFollower {
   int program_fd() const;
   // Null for a cgroup, whose events fire for nobody else.
   const ProcessSet* family() const { return family_ ? &*family_ : nullptr; }
+  // From now on only the timers with this period take samples.
+  void give_turn_to(uint64_t period) const;
 
   void collect(Nanoseconds until, std::vector<PendingRecord>& records) override;
   void deliver(const PendingRecord& record, EventSink& sink) override;
@@ -33,7 +35,7 @@ class BpfSampler final : public Source, public RecipeFollower {
   uint64_t ring_size_;
   SharedMapping consumer_;  // A page that holds our position.
   SharedMapping producer_;  // A page that holds the kernel's, then the ring twice over, so no record wraps.
-  SharedMapping counters_;
+  SharedMapping state_;     // A sampler_state.
   std::optional<ProcessSet> family_;
   UniqueFd fork_link_;
   uint64_t collected_to_ = 0;

@@ -9,7 +9,7 @@
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
 const volatile struct sampler_settings settings;
-__u64 lost_samples;
+struct sampler_state shared;
 
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -166,8 +166,16 @@ static __always_inline void copy_user_side(struct follow_state* state, struct ta
   bpf_loop(FOLLOW_MAX_TURNS, take_turn, &context, 0);
 }
 
+// The start of bpf_perf_event_data.
+struct overflow {
+  struct saved_registers interrupted;
+  __u64 period;
+};
+
 SEC("perf_event")
-int take_snapshot(struct saved_registers* interrupted) {
+int take_snapshot(struct overflow* overflow) {
+  const __u64 period_in_turn = *(volatile __u64*)&shared.period_in_turn;
+  if (period_in_turn != 0 && overflow->period != period_in_turn) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
   const __u64 ids = bpf_get_current_pid_tgid();
   const __u32 pid = settings.pid_namespace ? process_id(task) : ids >> 32;
@@ -183,8 +191,8 @@ int take_snapshot(struct saved_registers* interrupted) {
   header->tid = settings.pid_namespace ? id_in_our_namespace(task) : ids;
   header->thread_pointer = header->known_registers = header->flags = header->kernel_frames = 0;
 
-  if ((interrupted->cs & USER_MODE_MASK) == 0) {
-    const long size = bpf_get_stack(interrupted, state->body, WIRE_MAX_KERNEL_FRAMES * sizeof(__u64), 0);
+  if ((overflow->interrupted.cs & USER_MODE_MASK) == 0) {
+    const long size = bpf_get_stack(overflow, state->body, WIRE_MAX_KERNEL_FRAMES * sizeof(__u64), 0);
     if (size > 0) header->kernel_frames = (__u64)size / sizeof(__u64);
   }
   state->used = header->kernel_frames * sizeof(__u64);
@@ -200,7 +208,7 @@ int take_snapshot(struct saved_registers* interrupted) {
   const __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
   const int wake = waiting < settings.wake_at && waiting + size + BPF_RINGBUF_HDR_SZ + 8 >= settings.wake_at;
   if (bpf_ringbuf_output(&ring, header, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) != 0) {
-    __sync_fetch_and_add(&lost_samples, 1);
+    __sync_fetch_and_add(&shared.lost_samples, 1);
   }
   return 0;  // The perf ring gets no sample of its own.
 }

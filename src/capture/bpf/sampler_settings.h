@@ -13,3 +13,9 @@ struct sampler_settings {
   __u32 only_family;
   __u32 held_child;  // It is still a copy of the recorder until its exec.
 };
+
+// What both the program and the recorder may change.
+struct sampler_state {
+  __u64 lost_samples;
+  __u64 period_in_turn;  // Unless it is 0, timers with other periods take no samples.
+};

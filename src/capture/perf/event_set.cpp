@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "base/byte_reader.h"
 #include "capture/kernel_facts.h"
@@ -23,6 +22,7 @@ constexpr size_t kSmallestRing = 256 << 10;
 constexpr size_t kLargestRing = 8 << 20;
 // An event takes some tens of microseconds to open, and 1.5 KB of the kernel's memory.
 constexpr size_t kFewEvents = 4096;
+constexpr size_t kFewTimers = 128;
 constexpr size_t kMostEvents = 32'768;
 // Every new thread gets a copy of each event, at some microseconds apiece.
 constexpr size_t kMostCpusForThreadTurns = 32;
@@ -83,11 +83,13 @@ void EventSet::choose_layout(const Subject& subject) {
   hears_machine_ = options_.family != nullptr && followers > few;
   if (!options_.event.is_clock() || options_.samples == Samples::none) return;
   if (cgroup_ || options_.family != nullptr) {
-    timers_.resize(4);
+    // A timer that beats with a program's loop can misplace all the time of its turns, so each gets few.
+    timers_.resize(std::clamp<size_t>(kFewTimers / cpus_.size() / 2 * 2, 4, 12));
   } else if (3 * followers <= few && cpus_.size() <= kMostCpusForThreadTurns) {
     timers_.resize(2);
   }
   dither_.emplace(options_.event.period, std::max<size_t>(timers_.size(), 1), std::random_device()());
+  tell_bpf_of_turn();
 }
 
 void EventSet::map_rings() {
@@ -122,8 +124,8 @@ perf_event_attr EventSet::common() const {
 perf_event_attr EventSet::sampling(perf_event_attr attributes, uint64_t period) const {
   attributes.sample_period = period;
   if (options_.samples != Samples::with_stacks) return attributes;
-  attributes.sample_type |=
-      PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | (options_.kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+  attributes.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+                            (options_.kernel ? PERF_SAMPLE_CALLCHAIN : 0);
   attributes.exclude_callchain_user = 1;
   attributes.sample_regs_user = kPerfRegisterMask;
   attributes.sample_stack_user = kLargestStackCopy;
@@ -161,7 +163,7 @@ bool EventSet::open_one(Events& events, const perf_event_attr& attributes, int t
   if (!event && on_thread && (errno == EACCES || errno == EPERM)) fail_not_permitted(target);
   const bool runs_program = options_.samples == Samples::through_bpf && these.sample_period != 0;
   if (!event || (ring != nullptr && ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring->fd()) != 0) ||
-      (runs_program && ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, options_.bpf_program) != 0) ||
+      (runs_program && ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, options_.bpf->program_fd()) != 0) ||
       (enable && these.enable_on_exec == 0 && ioctl(event.get(), PERF_EVENT_IOC_ENABLE, 0) != 0)) {
     fail_errno("cannot sample {}", options_.event.name);
   }
@@ -238,20 +240,18 @@ bool EventSet::follow_cgroup() {
   return open_on_cgroup();
 }
 
+// We may be kept from the CPU at any point here. So both timers run meanwhile, and each sample counts only
+// if its period is that of the timer whose turn it is.
 void EventSet::begin_next_turn() {
-  const Nanoseconds start = kernel_now();
-  // For a moment both timers run, or neither. Taking each order in turn cancels that out.
-  const bool overlap = dither_->current() % 2 == 0;
-  const Events& ending = timers_[dither_->current()];
-  const Events& beginning = timers_[dither_->next()];
-  for (size_t i = 0; i < std::max(ending.size(), beginning.size()); ++i) {
-    for (const bool enable : {overlap, !overlap}) {
-      const Events& events = enable ? beginning : ending;
-      if (i < events.size())
-        ioctl(events[i].get(), enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-    }
-  }
-  dither_->begin_next_turn(std::midpoint(start, kernel_now()));
+  const size_t ending = dither_->current();
+  switch_all(timers_[dither_->next()], PERF_EVENT_IOC_ENABLE);
+  dither_->begin_next_turn(kernel_now());
+  tell_bpf_of_turn();
+  switch_all(timers_[ending], PERF_EVENT_IOC_DISABLE);
+}
+
+void EventSet::tell_bpf_of_turn() const {
+  if (options_.bpf != nullptr) options_.bpf->give_turn_to(dither_->period(dither_->current()));
 }
 
 void EventSet::stop() {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "capture/bpf/process_set.h"
+#include "capture/bpf/bpf_sampler.h"
 #include "capture/perf/cgroup_path.h"
 #include "capture/perf/event_spec.h"
 #include "capture/perf/perf_ring.h"
@@ -17,16 +17,16 @@ struct PerfOptions {
   Samples samples{};
   bool kernel = false;
   bool switches = false;
-  int bpf_program = -1;
-  const ProcessSet* family = nullptr;  // If the BPF program samples only these.
+  const BpfSampler* bpf = nullptr;
+  const ProcessSet* family = nullptr;  // If that samples only these.
 };
 
 // The perf events that are open on a subject. *Followers* tell of forks, execs, mappings and switches, and
 // count CPU time. *Timers* take turns at sampling; where there are none, the followers sample.
 //
 //   subject              followers on            timers on
-//   a cgroup             the cgroup, each CPU    the same, four times
-//   processes, on bpf    each thread and CPU     each CPU, four times, so that short threads are sampled
+//   a cgroup             the cgroup, each CPU    the same, several times
+//   processes, on bpf    each thread and CPU     each CPU, several times, so that short threads count
 //     many threads       each CPU, and thread    the same
 //   processes, on perf   each thread and CPU     the same, twice; none if they would be many
 //
@@ -83,6 +83,7 @@ class EventSet {
   bool open_timers(int target);
   bool open_on_thread(uint32_t tid);
   bool open_on_cgroup();
+  void tell_bpf_of_turn() const;
   void note_inheritors(std::map<uint32_t, Nanoseconds>& covered_since);
 
   PerfOptions options_;

@@ -55,8 +55,14 @@ void PerfEvents::collect(Nanoseconds until, std::vector<PendingRecord>& records)
 
 void PerfEvents::deliver(const PendingRecord& record, EventSink& sink) {
   const auto header = ByteReader(record.bytes).read<perf_event_header>();
+  has_begun_ = true;
+  if (header.type == PERF_RECORD_SAMPLE) {
+    const auto sample = parser_.parse_sample(record.bytes);
+    if (dither_ != nullptr && !dither_->is_in_turn(sample.period, sample.snapshot.time)) return;
+    if (ledger_) enter_in_ledger(record, header, sink);
+    return sink.on_snapshot(sample.snapshot);
+  }
   if (ledger_) enter_in_ledger(record, header, sink);
-  if (header.type == PERF_RECORD_SAMPLE) return sink.on_snapshot(parser_.parse_sample(record.bytes).snapshot);
   if (header.type == PERF_RECORD_SWITCH && !options_.switches) return;
   const auto event = parser_.parse_event(record.bytes);
   if (!event) return;
@@ -114,15 +120,12 @@ void PerfEvents::release(EventSink& sink) {
     }
     ring.release();
   }
-  // A recorder that is this short of CPU could be kept waiting in mid-change, with both timers on, or none.
-  if (has_new_losses_ && turn_may_end_ != 0) plan_turn(kSecond);
-  report_losses(sink);
-  if (ledger_) poll_hidden(sink);
-  if (stopped_at_ != 0) {
-    if (ledger_) close_ledger(sink);
-    return;
+  if (ledger_) {
+    poll_hidden(sink);
+    stopped_at_ != 0 ? ledger_->finish(stopped_at_, sink) : ledger_->run_all_until(collected_until_, sink);
   }
-  if (ledger_) ledger_->run_all_until(collected_until_, sink);
+  report_losses(sink);
+  if (stopped_at_ != 0) return;
   take_in_newcomers(sink);
   take_turn();
 }
@@ -131,22 +134,25 @@ void PerfEvents::report_losses(EventSink& sink) {
   // The last loss is never told of, for want of a next record.
   if (!std::exchange(has_new_losses_, false) && stopped_at_ == 0) return;
   if (options_.samples != PerfOptions::Samples::with_stacks) return;  // Whatever was lost, it was no sample.
-  const uint64_t lost = events_.counts_losses() ? events_.read_lost_samples() : lost_records_;
-  if (lost <= reported_losses_) return;
-  sink.on_event(collected_until_, LossEvent{lost - reported_losses_, kRingWasFull});
-  if (ledger_) lost_time_ += (lost - reported_losses_) * dither_->period(dither_->current());
-  reported_losses_ = lost;
+  const uint64_t counted = events_.counts_losses() ? events_.read_lost_samples() : lost_records_;
+  const uint64_t lost = ledger_ && counted != 0 ? ticks_missing(counted) : counted - reported_losses_;
+  reported_losses_ = counted;
+  if (lost != 0) sink.on_event(collected_until_, LossEvent{lost, kRingWasFull});
 }
 
-// While a ring is full, the ticks that the kernel withholds are lost too, and it does not count those.
-void PerfEvents::close_ledger(EventSink& sink) {
-  ledger_->finish(stopped_at_, sink);
-  if (lost_time_ == 0) return;
+// The kernel counts the losses of a timer out of its turn too, and not the ticks that it withheld while a
+// ring was full. So the CPU time that nothing else stands for is the better measure.
+uint64_t PerfEvents::ticks_missing(uint64_t counted) {
   const Nanoseconds used = events_.read_cpu_time();
-  const Nanoseconds missing = used - std::min(used, ledger_->accounted() + lost_time_);
+  const Nanoseconds uncollected =
+      stopped_at_ != 0 ? 0 : (kernel_now() - collected_until_) * events_.rings().size();
+  const Nanoseconds missing = used - std::min(used, ledger_->accounted() + uncollected);
   // A brief loss cannot have hidden much.
-  const uint64_t ticks = std::min(missing, lost_time_) / dither_->period(dither_->current());
-  if (ticks != 0) sink.on_event(collected_until_, LossEvent{ticks, kRingWasFull});
+  const Nanoseconds lost = std::min(missing, counted * dither_->nominal() * (stopped_at_ != 0 ? 2 : 1));
+  const Nanoseconds period = dither_->period(dither_->current());
+  const uint64_t ticks = (lost - std::min(lost, lost_time_)) / period;
+  lost_time_ += ticks * period;
+  return ticks;
 }
 
 void PerfEvents::take_in_newcomers(EventSink& sink) {
@@ -181,7 +187,8 @@ void PerfEvents::poll_hidden(EventSink& sink) {
 void PerfEvents::take_turn() {
   const Nanoseconds now = kernel_now();
   if (dither_ == nullptr || dither_->timers() == 1 || now < turn_may_end_) return;
-  // The first turn begins at the first drain, which comes before a command's exec starts its timer.
+  // A command's exec starts its first timer, whoever's turn it is.
+  if (!has_begun_) return;
   const Nanoseconds rest =
       turn_may_end_ == 0 ? 0 : rest_after([&] { events_.begin_next_turn(); }, CLOCK_MONOTONIC);
   // Where we would not wake so often anyway, a turn is a sixteenth of the recording so far.

@@ -42,7 +42,7 @@ class PerfEvents final : public Source {
   void enter_in_ledger(const PendingRecord& record, const perf_event_header& header, EventSink& sink);
   void watch_for_setuid(const Event& event);
   void report_losses(EventSink& sink);
-  void close_ledger(EventSink& sink);
+  uint64_t ticks_missing(uint64_t counted);
   void take_in_newcomers(EventSink& sink);
   void poll_hidden(EventSink& sink);
   void take_turn();
@@ -69,7 +69,8 @@ class PerfEvents final : public Source {
   Nanoseconds cpu_time_good_until_ = 0;
   uint64_t lost_records_ = 0;
   uint64_t reported_losses_ = 0;
-  Nanoseconds lost_time_ = 0;  // What those stood for.
+  Nanoseconds lost_time_ = 0;  // What the ledger has reported lost.
+  bool has_begun_ = subject_.held_child == 0;
   bool has_new_losses_ = false;
   bool overflowed_ = false;
   Nanoseconds stopped_at_ = 0;

@@ -24,6 +24,9 @@ class PeriodDither {
   Nanoseconds turn_start() const { return turn_start_; }
   // For a time in this turn or the one before.
   size_t timer_at(Nanoseconds time) const { return time >= turn_start_ ? current_ : previous_; }
+  bool is_in_turn(Nanoseconds timer_period, Nanoseconds time) const {
+    return timer_period == period(timer_at(time));
+  }
   void begin_next_turn(Nanoseconds now);
   // A time from half of `longest` to all of it.
   Nanoseconds draw_length(Nanoseconds longest) { return longest - draw_below(longest / 2); }

@@ -8,6 +8,7 @@ namespace hotline {
 namespace {
 
 constexpr std::string_view kNoWay = "no unwind table or frame pointer";
+constexpr uint64_t kLargestUsualFrame = 64 << 10;
 
 BinaryCode& code_of(const Mapping& mapping) {
   Image& image = *mapping.image;
@@ -37,7 +38,9 @@ Step follow(Walk& walk, const WayOut& way) {
   if (!sp || *sp % sizeof(Address) != 0 || caller_sp < walk.sp() + (walk.interrupted() ? 0 : 1))
     return Step::not_mine;
   const std::optional<Address> return_address = end.return_address();
-  if (!return_address && walk.snapshot().stack_cut) return walk.truncate_unreadable(*sp);
+  // perf's copy may also end early, at an untouched page.
+  if (!return_address && (walk.snapshot().stack_cut || *sp - walk.sp() < kLargestUsualFrame))
+    return walk.truncate_unreadable(*sp);
   if (!return_address || !is_return_address(walk, *return_address)) return Step::not_mine;
   walk.registers() = end.registers();
   walk.return_to(*return_address, caller_sp);
