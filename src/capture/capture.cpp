@@ -16,6 +16,7 @@ namespace {
 constexpr size_t kUsualSnapshotSize = 16 << 10;
 // Each sample takes one off, so a process's score grows while over 2% of its stacks are cut.
 constexpr int kScoreOfCut = 50;
+constexpr const char* kTimersRested = "it began while only VMs were being sampled";
 
 // Nothing if perf events are refused and tracing can do without them.
 std::optional<PerfPermission> perf_permission(const CaptureOptions& options, bool may_trace) {
@@ -42,8 +43,12 @@ class Capture::Intake final : public EventSink {
                             LossEvent{capture_.perf_->weigh_many(time, loss->count), loss->reason});
     if (const auto* exit = std::get_if<ExitEvent>(&event)) capture_.cut_scores_.erase(exit->tid);
     const auto* unsampled = std::get_if<UnsampledEvent>(&event);
-    if (unsampled == nullptr || is_wanted(time + shift_, unsampled->pid))
-      sink_.on_event(time + shift_, event);
+    if (unsampled != nullptr && !is_wanted(time + shift_, unsampled->pid)) return;
+    if (unsampled != nullptr && is_from_timers() && capture_.perf_->is_resting()) {
+      return sink_.on_event(time + shift_,
+                            UnsampledEvent{unsampled->pid, unsampled->tid, unsampled->time, kTimersRested});
+    }
+    sink_.on_event(time + shift_, event);
   }
 
   void on_snapshot(const Snapshot& taken) override {
@@ -61,6 +66,7 @@ class Capture::Intake final : public EventSink {
   bool is_wanted(Nanoseconds time, uint32_t pid) const {
     const bool taken_over =
         capture_.ptrace_ && source_ == capture_.perf_.get() && capture_.ptrace_->samples(pid);
+    capture_.needs_timers_ |= is_from_timers() && !taken_over;
     return time >= capture_.first_sample_time_ && !taken_over;
   }
 
@@ -190,6 +196,7 @@ void Capture::drain(EventSink& sink) {
     Intake intake(*this, source, sink);
     source->release(intake);
   }
+  if (perf_ && ptrace_) perf_->rest_unless(std::exchange(needs_timers_, false));
   for (NoteEvent& note : std::exchange(notes_, {})) sink.on_event(until, std::move(note));
 }
 

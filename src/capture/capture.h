@@ -84,6 +84,7 @@ class Capture final : public RecipeFollower {
   std::map<uint32_t, int> cut_scores_;  // By process.
   std::vector<PendingRecord> pending_;
   Nanoseconds first_sample_time_ = 0;
+  bool needs_timers_ = false;  // A process that ptrace does not sample has run since the last drain.
   bool stopped_ = false;
 };
 

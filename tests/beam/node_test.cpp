@@ -123,7 +123,7 @@ TEST_F(Attached, WaitingTimeIsThatOfTheSchedulers) {
   node.wait_for("ready");
   EXPECT_THAT(record({"--wall", "-p", node.pid_text(), "-d", "0.3"}).err,
               HasSubstr("that of the scheduler threads"));
-  const Stacks stacks(profile(), {"--thread", "scheduler|dirty"});
+  const Stacks stacks(profile(), {"--thread", "scheduler|dirty", "--ignore", "waiting for a CPU"});
   EXPECT_GE(stacks.share(R"(^\[scheduler asleep\];)"), 90) << stacks;
   EXPECT_EQ(stacks.count("erts_schedule"), 0) << stacks;
 }

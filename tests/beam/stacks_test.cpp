@@ -5,6 +5,7 @@
 #include <set>
 
 #include "otp.h"
+#include "profile/recording.h"
 
 namespace hotline::testing {
 namespace {
@@ -45,16 +46,21 @@ class KnownCallers : public OtpTest {
 
   void expect_known_callers() const {
     const Stacks all(profile());
+    // Under ptrace one sample can stand for several percent, so one may fall on a process's start or end.
+    const Profile read = read_recording(as_bytes(scratch_.read("profile.hotline"))).profile;
+    const int64_t one_sample = std::ranges::max(read.samples, {}, [&](const Sample& sample) {
+                                 return sample.task != StringId::none ? sample.weight : 0;
+                               }).weight;
     for (const Workload& workload : kWorkloads) {
       SCOPED_TRACE(workload.name);
       const Stacks stacks = stacks_of(workload.name);
       const Stacks with_vm = stacks_of(workload.name, {"--vm-frames"});
       EXPECT_GE(stacks.total(), 100);
-      EXPECT_GE(stacks.share(under_middle(workload.callers)), 98) << stacks;
+      EXPECT_GE(stacks.count(under_middle(workload.callers)) + one_sample, 0.98 * stacks.total()) << stacks;
       EXPECT_GE(with_vm.share(workload.innermost), 80) << with_vm;
       // No sample of its function went to another process.
       const std::string function = "callers:" + workload.name + "/";
-      EXPECT_GE(stacks.count(function), 0.98 * all.count(function));
+      EXPECT_GE(stacks.count(function) + one_sample, 0.98 * all.count(function));
     }
     // The emulator's own frames are hidden, with symbols or without, and a NIF's are not.
     EXPECT_GE(stacks_of("bif").share("erlang:phash2/1$"), 80) << stacks_of("bif");

@@ -79,7 +79,7 @@ TEST_P(RealJfr, HasWhatJfrPrintShows) {
             0)
       << lines;
   EXPECT_EQ(lines.count("^\\[truncated: deeper than JFR's stackdepth\\];Busy.descend"),
-            lines.count("(Busy.descend.*){63}"));
+            lines.count("Busy.descend") - lines.count("^Busy.main .*Busy.descend"));
 
   const Profile cpu = open_profiles({file_}).profile;
   EXPECT_EQ(cpu.header.period, 10 * kMillisecond);

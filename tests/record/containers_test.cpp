@@ -28,12 +28,12 @@ TEST_P(Containers, FromOutsideFilesAreTheContainers) {
   const auto container = [&](const std::string& seconds) {
     return kNewNamespaces + Arguments{"sh", "-c", "mount --bind inside app && exec app/server " + seconds};
   };
-  EXPECT_NEAR(record(container("0.5")).share("^_start;.*;main;run;half"), 50, 10);
+  EXPECT_NEAR(sampled(record(container("0.5"))).share("^_start;.*;main;run;half"), 50, 10);
 
   const Child running(container("60"), run_options());
   running.wait_for("started");
   ASSERT_EQ(try_record({"-d", "0.3", "-p", running.pid_text()}).status, 0);
-  EXPECT_GT(Stacks(file()).share("^_start;.*;main;run;"), 95);
+  EXPECT_GT(sampled(Stacks(file())).share("^_start;.*;main;run;"), 95);
 }
 
 TEST_P(Containers, FromInside) {
@@ -41,7 +41,7 @@ TEST_P(Containers, FromInside) {
   const Arguments inner = kNewNamespaces + Arguments{program("split"), "0.2", "2"};
   const Result result = run(kNewNamespaces + record_command(Arguments{"--"} + inner), run_options());
   ASSERT_EQ(result.status, 0) << result.err;
-  const Stacks stacks(file());
+  const Stacks stacks = sampled(Stacks(file()));
   EXPECT_GT(stacks.share(";(main|start_thread);run;"), 90) << stacks;
   for (const Process& process : read_profile().processes) EXPECT_LT(process.pid, 20);
 }

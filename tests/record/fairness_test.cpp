@@ -7,6 +7,7 @@
 
 #include "record/ways.h"
 #include "support/cgroup.h"
+#include "support/paths.h"
 
 namespace hotline::testing {
 namespace {
@@ -124,6 +125,17 @@ TEST_P(Fairness, TimeInTheKernelIsPartOfTheWhole) {
   if (way().ordinary_user) {
     EXPECT_THAT(run_hotline({"report", file()}).out, ::testing::ContainsRegex("; [0-9]{1,2} ms sampled of"));
   }
+}
+
+using BesideAVm = Fairness;
+INSTANTIATE_TEST_SUITE_P(, BesideAVm, ::testing::Values(Way{"user", "auto", true}), way_name);
+
+// By then ptrace samples PHP, and perf's timers rest.
+TEST_P(BesideAVm, ANativeChildIsSampled) {
+  if (find_program("php").empty()) GTEST_SKIP() << "needs PHP";
+  const Stacks stacks =
+      record({"php", "-n", "-r", "for ($i = 0; $i < 6e7; ++$i); system('" + program("split") + " 0.2');"});
+  EXPECT_GT(stacks.count("main;run"), 0.6 * 0.2 * 3000) << stacks;
 }
 
 TEST_P(Fairness, NothingOfOtherProcessesIsKept) {

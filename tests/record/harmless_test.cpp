@@ -57,6 +57,7 @@ TEST_P(Harmless, KillingTheRecorderLeavesTheTargetRunning) {
 TEST_P(Harmless, AKilledRecorderHasWrittenAllButItsLastSecond) {
   Child recorder(record_command({"--", program("split"), "60"}), run_options());
   recorder.wait_for("started");
+  ASSERT_TRUE(eventually([&] { return run_hotline({"report", file()}).status == 0; }));
   // A kill leaves what the file has at that moment, so look at it throughout several writes.
   Nanoseconds longest_unwritten = 0;
   const Nanoseconds start = clock_now(CLOCK_REALTIME);

@@ -28,7 +28,7 @@ TEST_P(Lifetimes, ChildrenOfTenMilliseconds) {
 }
 
 TEST_P(Lifetimes, MainThreadExitsFirst) {
-  const Stacks stacks = record({program("lifetimes"), "main-exits", plugin("late")});
+  const Stacks stacks = sampled(record({program("lifetimes"), "main-exits", plugin("late")}));
   EXPECT_GT(stacks.share("start_thread;outlives_main"), 95) << stacks;
   EXPECT_NEAR(stacks.share("start_thread;outlives_main;plugin_run;late"), 50, 10) << stacks;
 }
@@ -48,7 +48,7 @@ TEST_P(Lifetimes, AnotherLibraryAtTheSameAddress) {
 }
 
 TEST_P(Lifetimes, BinaryReplacedWhileItRuns) {
-  const Stacks stacks = record({program("lifetimes"), "replace-self", program("split")});
+  const Stacks stacks = sampled(record({program("lifetimes"), "replace-self", program("split")}));
   EXPECT_GT(stacks.share("^_start;.*;main;after_deletion"), 95) << stacks;
 }
 
@@ -59,7 +59,7 @@ TEST_P(Lifetimes, AttachedAfterItsFilesWereReplaced) {
   std::rename(plugin("melon").c_str(), library.c_str());
   std::remove(scratch.path("lifetimes").c_str());
   ASSERT_EQ(try_record({"-d", "0.3", "-p", target.pid_text()}).status, 0);
-  const Stacks stacks(file());
+  const Stacks stacks = sampled(Stacks(file()));
   EXPECT_GT(stacks.share("^_start;.*;main;plugin_run;apple"), 95) << stacks;
   EXPECT_EQ(stacks.count("melon"), 0) << stacks;
 }

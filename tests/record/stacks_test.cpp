@@ -8,7 +8,7 @@ namespace {
 class AwkwardStacks : public RecordingEachWay {
  protected:
   Stacks record_mode(const std::string& mode, const Arguments& flags = {}) {
-    return record({program("awkward_stacks", flags), mode, "0.15"});
+    return sampled(record({program("awkward_stacks", flags), mode, "0.15"}));
   }
 };
 INSTANTIATE_TEST_SUITE_P(, AwkwardStacks, ::testing::Values(kBpf, kPerf, kPtrace), way_name);
@@ -88,14 +88,14 @@ TEST_P(AwkwardStacks, DebugFrameInASeparateFile) {
   run({"sh", "-c",
        "objcopy --only-keep-debug split split.debug && objcopy -S --add-gnu-debuglink=split.debug split"},
       {.directory = scratch.path()});
-  const Stacks stacks = record({binary, "0.15"});
+  const Stacks stacks = sampled(record({binary, "0.15"}));
   EXPECT_GT(stacks.share("^_start;.*;main;run;"), 95) << stacks;
 }
 
 TEST_P(AwkwardStacks, FramePointersAlone) {
   // two_lines is a leaf, and so has no frame even now.
-  const Stacks stacks = record(
-      {program("split", {"-g0", "-fno-asynchronous-unwind-tables", "-fno-omit-frame-pointer"}), "0.2"});
+  const Stacks stacks = sampled(record(
+      {program("split", {"-g0", "-fno-asynchronous-unwind-tables", "-fno-omit-frame-pointer"}), "0.2"}));
   EXPECT_GT(stacks.share("^_start;.*;main;run"), 95) << stacks;
   EXPECT_GT(stacks.count("main;run;two_lines"), 0) << stacks;
   EXPECT_EQ(stacks.count("main;two_lines"), 0) << stacks;

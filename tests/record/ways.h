@@ -55,6 +55,8 @@ class RecordingEachWay : public Recording, public ::testing::WithParamInterface<
   }
 };
 
+// Without the rows of [not sampled], for a claim about stacks. A busy machine leaves ptrace more of those.
+inline Stacks sampled(const Stacks& stacks) { return stacks.matching(R"(^([^\[]|\[[^n]))"); }
 uint64_t lost_samples(const Profile& profile);
 // The letter that ps shows; 0 if the process is gone.
 char process_state(int pid);

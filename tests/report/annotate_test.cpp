@@ -167,7 +167,9 @@ TEST(Annotate, ShowsMachineCodeOnlyOfTheRecordedBuild) {
   const std::string source = "tests/report/programs/hashing.c";
   const std::string file = record_in(scratch, {scratch.compile(source, "hashing"), "300"});
   const std::string out = output_of({"annotate", "digest", file, "--asm"});
-  EXPECT_GT(first_share(out, "// CALL"), 80) << out;
+  // The processor decides how many samples slip from the slow instruction to the loop's own.
+  EXPECT_GT(first_share(out, "// CALL") + first_share(out, "++round"), 95) << out;
+  EXPECT_GT(first_share(out, "// CALL"), 2 * first_share(out, "++round")) << out;
   EXPECT_THAT(line_with(out, "// HOT"),
               HasSubstr("↳ scramble hashing.c:" + std::to_string(line_of(source, "// HOT"))));
   EXPECT_THAT(out, ContainsRegex("// HOT\n(.*\n)*.* [0-9a-f]+: div r"));

@@ -254,8 +254,13 @@ void EventSet::tell_bpf_of_turn() const {
   if (options_.bpf != nullptr) options_.bpf->give_turn_to(dither_->period(dither_->current()));
 }
 
+void EventSet::run_timers(bool run) {
+  if (!timers_.empty())
+    switch_all(timers_[dither_->current()], run ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+}
+
 void EventSet::stop() {
-  if (!timers_.empty()) switch_all(timers_[dither_->current()], PERF_EVENT_IOC_DISABLE);
+  run_timers(false);
   switch_all(followers_, PERF_EVENT_IOC_DISABLE);
   switch_all(machine_followers_, PERF_EVENT_IOC_DISABLE);
 }

@@ -61,6 +61,8 @@ class EventSet {
   // Moves to the cgroup that has the subject's path now, if that is another.
   bool follow_cgroup();
   void begin_next_turn();
+  // Turns the timer in turn off, or on again.
+  void run_timers(bool run);
   void stop();
 
   Nanoseconds read_cpu_time() const { return retired_.cpu_time + read(followers_).cpu_time; }

@@ -188,12 +188,23 @@ void PerfEvents::take_turn() {
   const Nanoseconds now = kernel_now();
   if (dither_ == nullptr || dither_->timers() == 1 || now < turn_may_end_) return;
   // A command's exec starts its first timer, whoever's turn it is.
-  if (!has_begun_) return;
+  if (!has_begun_ || is_resting_) return;
   const Nanoseconds rest =
       turn_may_end_ == 0 ? 0 : rest_after([&] { events_.begin_next_turn(); }, CLOCK_MONOTONIC);
   // Where we would not wake so often anyway, a turn is a sixteenth of the recording so far.
   const Nanoseconds grown = std::min((now - start_) / 16, usual_drain());
   plan_turn(std::max({kShortestTurn, 20 * dither_->nominal(), grown, rest}));
+}
+
+void PerfEvents::rest_unless(bool needed) {
+  // Only the ledger notices a process that runs without timers.
+  if (!ledger_ || dither_->timers() == 1 || stopped_at_ != 0) return;
+  if (needed || last_needed_ == 0) last_needed_ = collected_until_;
+  const bool rests = collected_until_ - last_needed_ > calm_before_rest_;
+  if (std::exchange(is_resting_, rests) == rests) return;
+  events_.run_timers(!rests);
+  // Each waking comes up to one drain late, so they must stay few.
+  if (!rests) calm_before_rest_ *= 4;
 }
 
 void PerfEvents::plan_turn(Nanoseconds length) {
@@ -207,6 +218,7 @@ Nanoseconds PerfEvents::usual_drain() const {
 }
 
 Nanoseconds PerfEvents::patience() const {
+  if (is_resting_) return usual_drain();
   return std::min(usual_drain(), turn_must_end_ - std::min(turn_must_end_, kernel_now()));
 }
 

@@ -30,6 +30,11 @@ class PerfEvents final : public Source {
     return dither_ != nullptr ? dither_->weigh_many(time, samples) : samples;
   }
 
+  // An inherited timer cannot be turned off for one process. But once ptrace has taken over all that run, the
+  // timers only cost, and so they rest until one is needed. Call it after each drain.
+  void rest_unless(bool needed);
+  bool is_resting() const { return is_resting_; }
+
   // Ends sampling. What is in the rings can still be collected.
   void stop();
   // What the subject has used so far, sampled or not; 0 unless the event is a clock. With thousands of
@@ -70,6 +75,9 @@ class PerfEvents final : public Source {
   uint64_t lost_records_ = 0;
   uint64_t reported_losses_ = 0;
   Nanoseconds lost_time_ = 0;  // What the ledger has reported lost.
+  Nanoseconds last_needed_ = 0;
+  Nanoseconds calm_before_rest_ = 50 * kMillisecond;
+  bool is_resting_ = false;
   bool has_begun_ = subject_.held_child == 0;
   bool has_new_losses_ = false;
   bool overflowed_ = false;

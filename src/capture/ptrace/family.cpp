@@ -1,10 +1,8 @@
 #include "capture/ptrace/family.h"
 
 #include <fcntl.h>
-#include <sys/ptrace.h>
 
 #include <algorithm>
-#include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -16,10 +14,6 @@ constexpr Nanoseconds kWatchedAfterActivity = 500 * kMillisecond;
 constexpr size_t kAlwaysWatched = 16;
 constexpr Nanoseconds kYouth = 30 * kMillisecond;
 constexpr uint32_t kMostNewIds = 64;
-// A thread that is owed more than both will not get it.
-constexpr int64_t kMostOwedSamples = 32;
-constexpr int64_t kMostBriefTime = 250 * kMillisecond;
-constexpr int64_t kMostOwedTime = 50 * kMillisecond;
 
 bool has_ended(const std::optional<ThreadStat>& stat) {
   return !stat || stat->state == 'Z' || stat->state == 'X';
@@ -39,25 +33,12 @@ bool has_lasting_tracer(uint32_t tid) {
   return true;
 }
 
-// Reading memory takes the same permission as tracing, and disturbs nobody.
-bool may_trace(uint32_t tid) {
-  const bool has_ptrace = ptrace(PTRACE_SEIZE, 0, nullptr, nullptr) != 0 && errno == ESRCH;
-  return has_ptrace && may_read_memory(tid);
-}
-
-const char* why_never_sampled(uint32_t tid) {
-  if (!may_trace(tid)) return "it is setuid or private, or may not be traced";
-  const auto status = ProcessStatus::read(tid);
-  return status && status->number("TracerPid") != 0 ? "a debugger traces it"
-                                                    : "the tracer could not catch it running";
-}
-
 }  // namespace
 
-Family::Family(const TracerOptions& options, TracerMailbox& mailbox, const Pace& pace)
+Family::Family(const TracerOptions& options, TracerMailbox& mailbox, const TimeAccounts& accounts)
     : options_(options),
       mailbox_(mailbox),
-      pace_(pace),
+      accounts_(accounts),
       load_average_(open("/proc/loadavg", O_RDONLY | O_CLOEXEC)) {
   find_newcomers();
   if (!options.whole_subject) return;
@@ -71,7 +52,7 @@ Family::Family(const TracerOptions& options, TracerMailbox& mailbox, const Pace&
 void Family::adopt(uint32_t pid) {
   const std::vector<uint32_t> tids = list_living_threads(pid);
   const auto stat = tids.empty() ? std::nullopt : ThreadStat::read(tids.front());
-  remove_ended_processes();  // It may have run another program.
+  if (processes_.contains(pid)) remove_ended_processes();  // It may have run another program.
   if (!stat || processes_.contains(pid)) return;
   if (!may_trace(tids.front()) || has_lasting_tracer(tids.front())) fail_not_permitted(tids.front());
   FamilyProcess& process = add_process(pid, *stat, false);
@@ -213,31 +194,6 @@ void Family::on_exec(FamilyThread& thread) {
   }
 }
 
-void Family::account(FamilyThread& thread, Nanoseconds time) {
-  thread.accounted_time += static_cast<int64_t>(time);
-  thread.process->accounted_time += static_cast<int64_t>(time);
-}
-
-int64_t Family::add_sample(FamilyThread& thread, int64_t weight) {
-  constexpr int64_t kSpread = 8;
-  FamilyProcess& process = *thread.process;
-  const auto period = static_cast<int64_t>(pace_.period());
-  if (thread.samples++ == 0 && thread.tid != process.pid &&
-      thread.counts.run_time < pace_.interval() + kMillisecond) {
-    const int64_t share = (process.brief_time / period + kSpread - 1) / kSpread;
-    process.has_brief_samples = true;
-    process.brief_time -= share * period;
-    weight += share;
-  }
-  account(thread, weight * period);
-  return weight;
-}
-
-void Family::write_off(FamilyThread& thread, Nanoseconds time, const char* reason) {
-  account(thread, time);
-  mailbox_.post(UnsampledEvent{thread.process->pid, thread.tid, time, reason});
-}
-
 void Family::end_thread(FamilyThread& thread) {
   if (std::exchange(thread.is_gone, true)) return;
   gone_.push_back(thread.tid);
@@ -277,29 +233,6 @@ void Family::count_threads(FamilyProcess& process) {
   process.threadless_time = threadless_time();
 }
 
-void Family::settle(FamilyProcess& process, bool is_last) {
-  const auto interval = static_cast<int64_t>(pace_.interval());
-  int64_t missing = process.used_time() - process.accounted_time;
-  for (FamilyThread* thread : process.threads) {
-    if (thread->is_gone) continue;
-    missing -= thread->owed_time();
-    if (thread->owed_time() > (is_last ? 4 * interval : std::max(kMostOwedSamples * interval, kMostOwedTime)))
-      write_off(*thread, thread->owed_time(), why_never_sampled(thread->tid));
-  }
-  // While brief threads are being caught, the next of them stand for those that were not.
-  const bool is_of_threads = process.has_brief_samples && process.used_time() == process.own_time;
-  process.brief_time =
-      is_of_threads && !is_last && missing < kMostBriefTime ? std::max<int64_t>(missing, 0) : 0;
-  if (process.brief_time != 0) return;
-  // Whether a short thread is caught is a matter of chance, and so is what its samples add up to.
-  const double noise =
-      std::sqrt(static_cast<double>(process.samples_of_ended + 4)) * static_cast<double>(interval);
-  if (static_cast<double>(missing) <= noise || !options_.whole_subject) return;
-  process.accounted_time += missing;
-  mailbox_.post(UnsampledEvent{process.pid, process.pid, static_cast<Nanoseconds>(missing),
-                               "it ended between two samples"});
-}
-
 void Family::take_census(bool is_last) {
   find_newcomers();
   std::vector<uint32_t> missed;
@@ -336,7 +269,7 @@ void Family::take_census(bool is_last) {
 
   int64_t cpu_time = ended_time_;
   for (auto& [pid, process] : processes_) {
-    settle(process, is_last);
+    accounts_.settle(process, is_last);
     cpu_time += process.used_time();
   }
   if (threads_.size() > kAlwaysWatched) {
@@ -348,8 +281,7 @@ void Family::take_census(bool is_last) {
   mailbox_.cpu_time = std::max<Nanoseconds>(mailbox_.cpu_time, cpu_time);
 }
 
-// Children first, mostly. What is owed for one passes to its parent, whose count of its children's time is
-// whole.
+// Children first, mostly.
 void Family::remove_ended_processes() {
   sweep();
   for (auto entry = processes_.end(); entry != processes_.begin();) {
@@ -358,14 +290,9 @@ void Family::remove_ended_processes() {
     if (const auto found = processes_.find(process.parent); found != processes_.end()) {
       FamilyProcess& parent = found->second;
       parent.tracing_children -= process.is_tracer ? 1 : 0;
-      const int64_t earlier = process.earlier_own_time + process.earlier_waited_time;
-      parent.earlier_waited_time += earlier;
-      parent.waited_time -= earlier;
-      parent.ended_children_time += process.used_time();
-      parent.accounted_time += process.accounted_time;
-      parent.samples_of_ended += process.samples_of_ended;
+      TimeAccounts::pass_on(process, parent);
     } else {
-      settle(process, true);
+      accounts_.settle(process, true);
       ended_time_ += std::max(process.used_time(), process.accounted_time);
     }
     mailbox_.post(TracerMailbox::Claim{process.pid, false});

@@ -9,7 +9,7 @@ namespace hotline {
 // How many periods one sample stands for: as few as keep the target's slowdown under 3%.
 class Pace {
  public:
-  // Beside `perf`, whose own samples go on and take 1%, the tracer gets less.
+  // Beside `perf`, whose own samples may go on and take 1%, the tracer gets less.
   explicit Pace(const TracerOptions& options)
       : period_(options.period),
         may_back_off_(options.may_back_off),

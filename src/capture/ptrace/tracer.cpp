@@ -39,7 +39,8 @@ Tracer::Tracer(const TracerOptions& options, TracerMailbox& mailbox)
     : options_(options),
       mailbox_(mailbox),
       pace_(options),
-      family_(options, mailbox, pace_),
+      accounts_(options, mailbox, pace_),
+      family_(options, mailbox, accounts_),
       timer_(family_, pace_) {}
 
 void Tracer::run() {
@@ -108,7 +109,8 @@ void Tracer::interrupt(FamilyThread& thread) {
   if (is_guarded && !guard_children(thread)) return;
   const int64_t weight = timer_.weigh(thread);
   if (weight == 0) return;
-  if (thread.stat.code_end == 0) return family_.write_off(thread, weight * pace_.period(), kLoadingOrEnding);
+  if (thread.stat.code_end == 0)
+    return accounts_.write_off(thread, weight * pace_.period(), kLoadingOrEnding);
   if (!seize(thread.tid, is_guarded ? PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0)) return;
   ptrace(PTRACE_INTERRUPT, thread.tid, nullptr, nullptr);
   const Hold hold{process.pid, clock_now(), weight};
@@ -167,7 +169,7 @@ bool Tracer::handle_stop(uint32_t tid, const Hold& hold) {
   if (info.si_pid == 0) return false;
   FamilyThread* thread = hold.weight != 0 ? family_.find(tid) : nullptr;
   if (info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED) {
-    if (thread != nullptr) family_.write_off(*thread, hold.weight * pace_.period(), kLoadingOrEnding);
+    if (thread != nullptr) accounts_.write_off(*thread, hold.weight * pace_.period(), kLoadingOrEnding);
     // Waiting hands it on to its parent, but the command's status is for the launcher to collect.
     if (tid == options_.subject.own_child) {
       guarded_.emplace(tid, 0);
@@ -199,7 +201,7 @@ void Tracer::take_sample(FamilyThread& thread, const StoppedThread& stopped, con
     weight = std::max(weight,
                       std::min(weight + gained, thread.owed_time() / static_cast<int64_t>(pace_.period())));
   }
-  weight = family_.add_sample(thread, weight);
+  weight = accounts_.add_sample(thread, weight);
   FamilyProcess& process = *thread.process;
   TracerMailbox::Sample sample{.weight = weight, .program = process.program};
   const bool is_young = !std::exchange(process.was_sampled, true) || clock_now() < process.young_until;

@@ -40,6 +40,7 @@ class Tracer {
   const TracerOptions& options_;
   TracerMailbox& mailbox_;
   Pace pace_;
+  TimeAccounts accounts_;
   Family family_;
   TimerTrigger timer_;
   LiveCopier copier_;
