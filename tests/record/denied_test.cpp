@@ -40,7 +40,7 @@ TEST_F(Denied, BriefThreadsPastTheDescriptorLimit) {
 
 TEST_F(Denied, CallsThatReadTheCpuClockDrawNoSamples) {
   const Stacks stacks = record({program("crowd"), "clocks"}).matching("read_clocks");
-  EXPECT_GT(stacks.total(), 2000);
+  EXPECT_GT(stacks.total(), 3000) << "of 4,800, though sixteen threads crowd the tracer";
   EXPECT_LT(stacks.share("clock_gettime"), 12) << stacks;
 }
 

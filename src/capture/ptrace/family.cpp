@@ -156,6 +156,7 @@ Nanoseconds Family::read_counts(FamilyThread& thread) {
   thread.read_at = clock_now();
   if (counts->run_time <= before) return 0;
   watch(thread);
+  run_time_ += counts->run_time - before;
   return counts->run_time - before;
 }
 

@@ -31,6 +31,8 @@ class Family {
   // Where threads have been born lately, and when.
   const std::map<int, Nanoseconds>& birthplaces() const { return birthplaces_; }
 
+  // All that read_counts() has given.
+  Nanoseconds run_time() const { return run_time_; }
   // Gives the run time that the thread has gained since the last call.
   Nanoseconds read_counts(FamilyThread& thread);
   // Notices an exec, a new name or its end. False if it has ended.
@@ -58,6 +60,7 @@ class Family {
   std::vector<uint32_t> gone_;
   std::map<int, Nanoseconds> birthplaces_;
   UniqueFd load_average_;
+  Nanoseconds run_time_ = 0;
   Nanoseconds last_census_ = 0;
   uint32_t last_id_ = 0;
   uint32_t runnable_threads_ = 0;

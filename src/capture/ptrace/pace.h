@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "capture/ptrace/mailbox.h"
 
@@ -24,6 +25,14 @@ class Pace {
   // The run time from one sample of a thread to the next.
   Nanoseconds interval() const { return stride() * period_; }
 
+  // What a sample really stands for: on a crowded CPU the tracer gets fewer chances than it asks for.
+  Nanoseconds achieved_interval() const { return gap_ > interval() * 5 / 4 ? gap_ : interval(); }
+  // At each chance to take a sample. `run_time` is that of all threads so far.
+  void add_chance(Nanoseconds run_time) {
+    chances_ = std::min(chances_ + 1, kMemory);
+    gap_ = (gap_ * (chances_ - 1) + run_time - std::exchange(run_time_, run_time)) / chances_;
+  }
+
   // `own_time` is the tracer's CPU time for a tick that took a CPU from the target.
   void add_tick(Nanoseconds own_time) { cost_ = (cost_ * (kMemory - 1) + own_time + kUnseenCost) / kMemory; }
 
@@ -36,6 +45,9 @@ class Pace {
   Nanoseconds period_;
   bool may_back_off_;
   Nanoseconds run_time_per_cost_;
+  Nanoseconds gap_ = 0;  // The mean run time from one chance to the next.
+  Nanoseconds chances_ = 0;
+  Nanoseconds run_time_ = 0;
   Nanoseconds cost_ = 2 * kUnseenCost;
 };
 

@@ -56,11 +56,13 @@ void TimeAccounts::write_off(FamilyThread& thread, Nanoseconds time, const char*
 
 void TimeAccounts::settle(FamilyProcess& process, bool is_last) const {
   const auto interval = static_cast<int64_t>(pace_.interval());
+  const auto most_owed =
+      std::max(kMostOwedSamples * static_cast<int64_t>(pace_.achieved_interval()), kMostOwedTime);
   int64_t missing = process.used_time() - process.accounted_time;
   for (FamilyThread* thread : process.threads) {
     if (thread->is_gone) continue;
     missing -= thread->owed_time();
-    if (thread->owed_time() > (is_last ? 4 * interval : std::max(kMostOwedSamples * interval, kMostOwedTime)))
+    if (thread->owed_time() > (is_last ? 4 * interval : most_owed))
       write_off(*thread, thread->owed_time(), why_never_sampled(thread->tid));
   }
   // While brief threads are being caught, the next of them stand for those that were not.

@@ -49,7 +49,7 @@ void sort_and_merge(std::vector<int>& cpus) {
 
 }  // namespace
 
-TimerTrigger::TimerTrigger(Family& family, const Pace& pace) : family_(family), pace_(pace) {}
+TimerTrigger::TimerTrigger(Family& family, Pace& pace) : family_(family), pace_(pace) {}
 
 void TimerTrigger::change_thread() {
   wake_promptly();
@@ -99,13 +99,16 @@ int64_t TimerTrigger::weigh(const FamilyThread& thread) {
   counts_no_wait_ |= waited_ == 0;
   const auto period = static_cast<int64_t>(pace_.period());
   const int64_t owed = thread.owed_time() / period;
+  pace_.add_chance(family_.run_time());
+  const int64_t stride =
+      thread.samples == 0 ? pace_.stride() : static_cast<int64_t>(pace_.achieved_interval()) / period;
   const int64_t leeway = kLeewayInSamples * pace_.stride();
   if (owed <= -leeway) return 0;
   // For one that may be gone before the next tick, chance must even things out.
   if (thread.samples == 0)
     return std::max<int64_t>((time_stood_for_ + between(0, period - 1)) / period, owed - leeway);
   // What is owed is spread over the next few samples, since one heavy sample would be noise.
-  return pace_.stride() + (std::max<int64_t>(owed - pace_.stride() - leeway, 0) + kSpread - 1) / kSpread;
+  return stride + (std::max<int64_t>(owed - stride - leeway, 0) + kSpread - 1) / kSpread;
 }
 
 Nanoseconds TimerTrigger::between(Nanoseconds least, Nanoseconds most) {

@@ -15,7 +15,7 @@ namespace hotline {
 // it is interrupted.
 class TimerTrigger {
  public:
-  TimerTrigger(Family& family, const Pace& pace);
+  TimerTrigger(Family& family, Pace& pace);
 
   // Never, while there is nothing to sample.
   Nanoseconds next_tick() const { return next_tick_; }
@@ -44,7 +44,7 @@ class TimerTrigger {
   Nanoseconds between(Nanoseconds least, Nanoseconds most);
 
   Family& family_;
-  const Pace& pace_;
+  Pace& pace_;
   std::optional<ThreadProbe> self_;
   Nanoseconds next_tick_ = UINT64_MAX;
   Nanoseconds time_stood_for_ = 0;  // By a sample at that tick.
