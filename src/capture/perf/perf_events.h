@@ -30,6 +30,11 @@ class PerfEvents final : public Source {
     return dither_ != nullptr ? dither_->weigh_many(time, samples) : samples;
   }
 
+  // An inherited timer cannot be turned off for one process. But once ptrace has taken over all that run, the
+  // timers only cost, and so they rest until one is needed. Call it after each drain.
+  void rest_unless(bool needed);
+  bool is_resting() const { return is_resting_; }
+
   // Ends sampling. What is in the rings can still be collected.
   void stop();
   // What the subject has used so far, sampled or not; 0 unless the event is a clock. With thousands of
@@ -42,7 +47,7 @@ class PerfEvents final : public Source {
   void enter_in_ledger(const PendingRecord& record, const perf_event_header& header, EventSink& sink);
   void watch_for_setuid(const Event& event);
   void report_losses(EventSink& sink);
-  void close_ledger(EventSink& sink);
+  uint64_t ticks_missing(uint64_t counted);
   void take_in_newcomers(EventSink& sink);
   void poll_hidden(EventSink& sink);
   void take_turn();
@@ -69,7 +74,11 @@ class PerfEvents final : public Source {
   Nanoseconds cpu_time_good_until_ = 0;
   uint64_t lost_records_ = 0;
   uint64_t reported_losses_ = 0;
-  Nanoseconds lost_time_ = 0;  // What those stood for.
+  Nanoseconds lost_time_ = 0;  // What the ledger has reported lost.
+  Nanoseconds last_needed_ = 0;
+  Nanoseconds calm_before_rest_ = 50 * kMillisecond;
+  bool is_resting_ = false;
+  bool has_begun_ = subject_.held_child == 0;
   bool has_new_losses_ = false;
   bool overflowed_ = false;
   Nanoseconds stopped_at_ = 0;
