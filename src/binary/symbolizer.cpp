@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "binary/dwarf/debug_info.h"
+#include "binary/go/names.h"
 #include "binary/merged_functions.h"
 #include "binary/signal_return.h"
 
@@ -19,6 +20,8 @@ struct Symbolizer::State {
   DebugFiles debug_files;
   bool is_open = false;
   bool found_damage = false;
+  bool has_sought_go = false;
+  std::optional<go::Names> go_names;
   std::shared_ptr<const ElfFile> dwarf_holder;
   std::vector<std::shared_ptr<const ElfFile>> symbol_files;
   std::optional<dwarf::DebugInfo> debug_info;
@@ -34,7 +37,38 @@ struct Symbolizer::State {
                                  file.path(), cause));
   }
 
+  // Go's own tables come first: they are always there, and take no time to open.
+  template <typename Answer>
+  Answer ask_go(Answer (go::Names::*question)(ElfAddress), ElfAddress address) {
+    try {
+      if (!std::exchange(has_sought_go, true)) {
+        if (auto program = go::Program::read(*binary)) go_names.emplace(std::move(program));
+      }
+      return go_names ? (*go_names.*question)(address) : Answer{};
+    } catch (const Error& error) {
+      if (go_names) {
+        note_damage(*binary, error.what());
+      } else {
+        debug_files.note(error.what());
+      }
+      return {};
+    }
+  }
+
+  std::vector<SiteFrames> lookup_native(std::span<const ElfAddress> addresses) {
+    std::vector<SiteFrames> frames(addresses.size());
+    if (addresses.empty()) return frames;
+    open();
+    if (debug_info) {
+      frames = debug_info->lookup(addresses);
+      if (!debug_info->damage().empty()) note_damage(*dwarf_holder, debug_info->damage());
+    }
+    for (size_t i = 0; i < addresses.size(); ++i) complete(addresses[i], frames[i]);
+    return frames;
+  }
+
   void open() {
+    if (std::exchange(is_open, true)) return;
     dwarf_holder = has_dwarf(*binary) ? binary : debug_files.debug_file_of(*binary);
     if (dwarf_holder && dwarf_holder != binary) symbol_files.push_back(dwarf_holder);
     try {
@@ -122,18 +156,23 @@ std::vector<SiteFrames> Symbolizer::lookup(std::span<const ElfAddress> addresses
   State& state = *state_;
   std::vector<SiteFrames> frames(addresses.size());
   if (addresses.empty() || state.is_rewritten()) return frames;
-  if (!std::exchange(state.is_open, true)) state.open();
-  if (state.debug_info) {
-    frames = state.debug_info->lookup(addresses);
-    if (!state.debug_info->damage().empty())
-      state.note_damage(*state.dwarf_holder, state.debug_info->damage());
+  std::vector<ElfAddress> others;
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    frames[i] = state.ask_go(&go::Names::lookup, addresses[i]);
+    if (!state.go_names) return state.lookup_native(addresses);
+    if (frames[i].empty()) others.push_back(addresses[i]);
   }
-  for (size_t i = 0; i < addresses.size(); ++i) state.complete(addresses[i], frames[i]);
+  std::vector<SiteFrames> native = state.lookup_native(others);
+  auto next = native.begin();
+  for (SiteFrames& each : frames) {
+    if (each.empty()) each = std::move(*next++);
+  }
   return frames;
 }
 
 std::optional<ElfSymbol> Symbolizer::symbol_at(ElfAddress address) {
-  if (!std::exchange(state_->is_open, true)) state_->open();
+  if (const auto function = state_->ask_go(&go::Names::function_at, address)) return function;
+  state_->open();
   const SymbolTable::Symbol* symbol = state_->find_symbol(address);
   if (symbol == nullptr) return std::nullopt;
   return ElfSymbol{ElfAddress{symbol->start}, symbol->end - symbol->start};

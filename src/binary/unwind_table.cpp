@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "binary/go/program.h"
 #include "binary/section_content.h"
 
 namespace hotline {
@@ -136,6 +137,26 @@ struct UnwindTable::Sources {
     return has_separate() ? find_cfi_frame(separate->cfi(), address) : CfiFrame(nullptr, std::free);
   }
 
+  // Nothing unless it is Go's code. Whoever names the address says what is wrong with the tables.
+  std::optional<UnwindRule> go_rule(ElfAddress address) {
+    try {
+      if (!std::exchange(has_sought_go, true)) go = go::Program::read(*elf);
+      const auto function = go ? go->functions().find(go->offset_of(address)) : std::nullopt;
+      if (!function) return std::nullopt;
+      // Go ends its own tracebacks at a signal, although the handler has a caller.
+      if (function->is_top_frame && function->name != "runtime.sigtramp")
+        return UnwindRule{UnwindRule::Kind::root};
+      const int32_t size = go->functions().frame_size(*function, go->offset_of(address)).value_or(-1);
+      if (function->writes_sp || size < 0 || size > INT32_MAX / 2)
+        return UnwindRule{UnwindRule::Kind::switches};
+      return UnwindRule{.kind = UnwindRule::Kind::simple,
+                        .cfa_register = static_cast<uint8_t>(kStackPointer),
+                        .offset = size + static_cast<int32_t>(sizeof(Address))};
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
   // Reading it can take any time, and the rings fill meanwhile. Usually it takes less than this.
   bool has_separate() {
     std::chrono::milliseconds patience(0);
@@ -157,6 +178,8 @@ struct UnwindTable::Sources {
   std::optional<DebugFrames> own;
   std::future<std::unique_ptr<DebugFrames>> loading;
   std::unique_ptr<DebugFrames> separate;
+  bool has_sought_go = false;
+  std::unique_ptr<go::Program> go;
 };
 
 bool UnwindTable::is_reading_debug_file() const { return sources_->loading.valid(); }
@@ -167,6 +190,7 @@ UnwindTable::UnwindTable(std::shared_ptr<const ElfFile> elf, DebugFileFinder fin
 UnwindTable::~UnwindTable() = default;
 
 UnwindRule UnwindTable::rule(ElfAddress address) {
+  if (const auto rule = sources_->go_rule(address)) return *rule;
   const CfiFrame frame = sources_->find(address);
   if (!frame) return {};
 

@@ -12,10 +12,11 @@ namespace hotline {
 // How to get from a frame to its caller. The CFA is the caller's stack pointer before its call.
 struct UnwindRule {
   enum class Kind : uint8_t {
-    none,     // The tables say nothing of this address.
-    root,     // There is no caller.
-    simple,   // CFA = cfa_register + offset; return address = *(CFA - 8); saved register = *(CFA + 8 * slot)
-    general,  // UnwindTable::general_rule(offset)
+    none,      // The tables say nothing of this address.
+    root,      // There is no caller.
+    simple,    // CFA = cfa_register + offset; return address = *(CFA - 8); saved register = *(CFA + 8 * slot)
+    general,   // UnwindTable::general_rule(offset)
+    switches,  // The function may have left its stack, and only its runtime knows for which.
   };
 
   Kind kind = Kind::none;
@@ -40,7 +41,7 @@ struct GeneralUnwindRule {
   bool is_signal_frame = false;
 };
 
-// A binary's .eh_frame and .debug_frame. A lookup takes microseconds, so keep its answer.
+// A binary's .eh_frame and .debug_frame, or Go's tables. A lookup takes microseconds, so keep its answer.
 class UnwindTable {
  public:
   using DebugFileFinder = std::function<std::shared_ptr<const ElfFile>()>;

@@ -112,6 +112,8 @@ Step NativeUnwinder::step_rarely(Walk& walk, const Mapping* mapping, const Unwin
       return apply_general_rule(walk, unwind_table_of(*mapping->image)->general_rule(rule));
     case UnwindRule::Kind::root:
       return Step::ended;
+    case UnwindRule::Kind::switches:
+      return walk.truncate("Go switched stacks, and the other was not copied");
     default:
       break;
   }

@@ -1,1 +1,1 @@
-hotline_tests(go)
+hotline_tests(go binary)

@@ -125,6 +125,11 @@ std::optional<SourceFile> SourceFinder::where_built(const Function& function, co
       if (file && fits(*file, function, path)) return file;
     }
   }
+  const auto places = source_traits(function).places;
+  if (places == nullptr || path.starts_with('/')) return std::nullopt;
+  for (const std::string& place : places(path, profile_[function.origin], homes_)) {
+    if (std::optional<SourceFile> file = read_source(root_, place, place)) return file;
+  }
   return std::nullopt;
 }
 

@@ -1,8 +1,10 @@
-// Each phase spends its time on another stack than its goroutine's.
+// Each phase spends its time on another stack than its goroutine's. It has no C, so Go makes its threads.
 package main
 
 import (
+	"runtime"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -15,9 +17,18 @@ func allocate() {
 }
 
 func readClock() {
-	for i := 0; i < 300000; i++ {
+	for i := 0; i < 200000; i++ {
 		time.Now()
 	}
+}
+
+// With the signal that Go preempts goroutines by.
+func interruptItself() {
+	runtime.LockOSThread()
+	for i, process, thread := 0, syscall.Getpid(), syscall.Gettid(); i < 3000; i++ {
+		syscall.Tgkill(process, thread, syscall.SIGURG)
+	}
+	runtime.UnlockOSThread()
 }
 
 //go:noinline
@@ -34,15 +45,21 @@ func grow(done *sync.WaitGroup) {
 	done.Done()
 }
 
+func growMany() {
+	for i := 0; i < 300; i++ {
+		var done sync.WaitGroup
+		done.Add(1)
+		go grow(&done)
+		done.Wait()
+	}
+}
+
 func main() {
-	for round := 0; round < 12; round++ {
+	println("ready")
+	for {
 		allocate()
 		readClock()
-		for i := 0; i < 300; i++ {
-			var done sync.WaitGroup
-			done.Add(1)
-			go grow(&done)
-			done.Wait()
-		}
+		interruptItself()
+		growMany()
 	}
 }

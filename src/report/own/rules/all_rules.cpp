@@ -8,9 +8,11 @@ const std::vector<RuntimeRules>& all_rules() {
   static const std::vector<RuntimeRules> rules = [] {
     std::vector<RuntimeRules> list;
     for (const RuntimeTraits& traits : all_traits()) {
-      if (traits.rules != nullptr) list.emplace_back(traits.rules()).runtime = traits.kind;
+      if (traits.rules == nullptr) continue;
+      list.emplace_back(traits.rules()).runtime = traits.kind;
+      if (list.back().also_native) list.emplace_back(traits.rules()).runtime = RuntimeKind::native;
     }
-    list.insert(list.end(), {go_rules(), rust_rules(), native_rules(), kernel_rules()});
+    list.insert(list.end(), {rust_rules(), native_rules(), kernel_rules()});
     return list;
   }();
   return rules;

@@ -5,7 +5,6 @@
 namespace hotline {
 
 // For code that needs no runtime to be recorded. The others are among their runtimes' traits.
-RuntimeRules go_rules();
 RuntimeRules kernel_rules();
 RuntimeRules native_rules();
 RuntimeRules rust_rules();

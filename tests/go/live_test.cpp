@@ -1,0 +1,162 @@
+// Programs that keep switching stacks, on the oldest and the newest Go and for each kind of user.
+
+#include <gmock/gmock.h>
+#include <re2/re2.h>
+
+#include <cmath>
+#include <csignal>
+#include <set>
+#include <sstream>
+
+#include "profile/recording.h"
+#include "record/programs/deny_perf.h"
+#include "support/arguments.h"
+#include "support/go.h"
+#include "support/scratch.h"
+#include "support/stacks.h"
+
+namespace hotline::testing {
+namespace {
+
+enum class GoUser { root, ordinary, denied };
+
+struct GoWay {
+  std::string name;
+  std::string version;
+  GoUser user{};
+};
+
+void PrintTo(const GoWay& way, std::ostream* out) { *out << way.name; }
+
+class GoLive : public ::testing::TestWithParam<GoWay> {
+ protected:
+  void SetUp() override {
+    if (go_command(GetParam().version).empty())
+      GTEST_SKIP() << "that Go is not installed; see ./dev runtimes";
+    if (GetParam().user == GoUser::root && !is_root()) GTEST_SKIP() << "needs root";
+  }
+
+  std::string build(const std::string& name, const Arguments& flags = {}) const {
+    return build_go(GetParam().version, "tests/go/programs/" + name + ".go", scratch.path(name), flags);
+  }
+
+  RunOptions options() const {
+    RunOptions options{.directory = scratch.path(), .ordinary_user = GetParam().user != GoUser::root};
+    if (GetParam().user == GoUser::denied) options.before_exec = deny_perf_events;
+    return options;
+  }
+
+  // From the first sample whose task or frames show that Go's stacks were being copied.
+  Stacks since_followed(const std::string& sign, const Arguments& more = {}) const {
+    const Profile profile = read_recording(as_bytes(scratch.read("profile.hotline"))).profile;
+    const auto first = std::ranges::find_if(profile.samples, [&](const Sample& sample) {
+      std::string text = profile[sample.task];
+      for (StackId id = sample.stack; id != StackId::none; id = profile[id].caller)
+        text += ";" + profile[profile[profile[profile[id].location].frames.back().function].name];
+      return RE2::PartialMatch(text, sign);
+    });
+    if (first == profile.samples.end()) fail("no sample has {}", sign);
+    return Stacks(scratch.path("profile.hotline"),
+                  Arguments{"--from", std::to_string(1e-9 * static_cast<double>(first->time))} + more);
+  }
+
+  // A share of 99.9%, less five standard deviations and the three samples that those leave out of a few.
+  static void expect_rare(int64_t count, int64_t total, const Stacks& examples) {
+    const double expected = 0.001 * static_cast<double>(total);
+    EXPECT_LE(count, expected + 5 * std::sqrt(expected) + 3) << examples;
+  }
+
+  Scratch scratch;
+};
+
+INSTANTIATE_TEST_SUITE_P(, GoLive,
+                         ::testing::Values(GoWay{"oldest_as_root", "1.18", GoUser::root},
+                                           GoWay{"oldest_without_perf", "1.18", GoUser::denied},
+                                           GoWay{"newest_as_root", "1.26", GoUser::root},
+                                           GoWay{"newest_as_user", "1.26", GoUser::ordinary}),
+                         [](const auto& info) { return info.param.name; });
+
+// With other packages' frames left out, and the runtime's wrappers for C.
+std::string known_frames(const std::string& stack) {
+  static const RE2 own(R"((?:main\.(\w+(?:\.func1)?)|(c_\w+))$)");
+  std::istringstream frames(stack);
+  std::string kept;
+  for (std::string frame, go, c; std::getline(frames, frame, ';');) {
+    if (RE2::FullMatch(frame, own, &go, &c) && !go.starts_with("_C") && !kept.ends_with(" descend"))
+      kept += " " + go + c;
+  }
+  return kept;
+}
+
+TEST_P(GoLive, KnownSharesAndOnlyPossibleCalls) {
+  const Result result =
+      run_hotline({"record", "-F", "2000", "--", build("known", {"-ldflags=-w"}), "0.8"}, options());
+  ASSERT_EQ(result.status, 0) << result.err;
+  const Stacks all = since_followed("^phase=");
+  expect_rare(all.count(R"(^\[truncated|cannot be unwound)"), all.total(),
+              all.matching(R"(^\[truncated|cannot be unwound)"));
+
+  const RE2 possible(
+      " main(?: work(?: threadSeconds| phaseInline(?: sumMix(?: mix)?)?| phaseNative(?: c_spin)?|"
+      " phaseCallback(?: c_call_back(?: goCallback(?: spin)?)?)?| phaseSort(?: phaseSort.func1(?: mix)?)?|"
+      " phaseChurn| phaseClock| phaseGrow(?: descend)?)?| threadSeconds)?|");
+  int64_t impossible = 0;
+  for (const auto& [stack, count] : all.lines())
+    impossible += RE2::FullMatch(known_frames(stack), possible) ? 0 : count;
+  expect_rare(impossible, all.total(), all);
+
+  const Stacks phases = all.matching(R"(^runtime\.goexit;runtime\.main;main\.main;main\.work;main\.phase)");
+  ASSERT_GT(phases.total(), 200) << all;
+  std::istringstream truth(result.out);
+  std::string phase;
+  int checked = 0;
+  for (double share = 0; truth >> phase >> share; ++checked) {
+    const double noise = std::sqrt(share * (100 - share) / static_cast<double>(phases.total()));
+    EXPECT_NEAR(phases.share(R"(;main\.)" + phase), share, 3 + 5 * noise) << phase << phases;
+  }
+  EXPECT_EQ(checked, 7);
+  EXPECT_GT(phases.count(R"(phaseNative;.*;runtime\.asmcgocall;(_cgo\w+;)?c_spin)"), 0) << phases;
+  EXPECT_GT(phases.count(R"(;c_call_back;.*crosscall2;runtime\.cgocallback;.*;main\.goCallback;main\.spin)"),
+            0)
+      << phases;
+  EXPECT_GT(phases.count(R"(phaseClock;time\.Now;.*(vdso|clock_gettime))"), 0) << phases;
+
+  const Stacks labelled =
+      since_followed("^phase=", {"--task", "phase=phaseSort"}).matching(R"(;main\.phase)");
+  EXPECT_EQ(labelled.count("phaseSort"), labelled.total()) << labelled;
+  EXPECT_NEAR(labelled.total(), phases.count("phaseSort"), 3);
+  const std::string activities = run_hotline({"report", "--by", "activity"}, options()).out;
+  EXPECT_THAT(activities, ::testing::HasSubstr("[garbage collection]"));
+}
+
+TEST_P(GoLive, WorkOnOtherStacksIsBeneathItsGoroutine) {
+  const Child target({build("switches", {"-ldflags=-s -w"})}, options());
+  target.wait_for("ready");
+  clockid_t cpu_clock = 0;
+  ASSERT_EQ(clock_getcpuclockid(target.pid(), &cpu_clock), 0);
+  Child recorder(hotline_command({"record", "-F", "2000", "-p", target.pid_text()}), options());
+  recorder.wait_for("Ctrl-C ends it");
+  const Nanoseconds end = clock_now(cpu_clock) + 700 * kMillisecond;
+  ASSERT_TRUE(eventually([&] { return clock_now(cpu_clock) > end; }));
+  recorder.signal(SIGINT);
+  ASSERT_EQ(recorder.finish().status, 0);
+
+  const Stacks stacks = since_followed(R"(runtime\.(systemstack|morestack);.*runtime\.goexit)");
+  expect_rare(stacks.count(R"(^\[truncated)"), stacks.total(), stacks.matching(R"(^\[truncated)"));
+  const auto expect_beneath = [&](const std::string& callee, const std::string& callers) {
+    const Stacks found = stacks.matching(callee);
+    EXPECT_GT(found.share(R"(^runtime\.goexit;)" + callers), 50) << callee << found;
+  };
+  expect_beneath(R"(time\.now;)", R"(runtime\.main;main\.main;main\.readClock;time\.Now;time\.now;)");
+  expect_beneath(R"(runtime\.newstack;runtime\.copystack)",
+                 R"(main\.grow;main\.descend;.*runtime\.morestack)");
+  expect_beneath(R"(mheap\)\.alloc\.func1)", R"(.*main\.allocate;.*;runtime\.systemstack)");
+  expect_beneath(R"(runtime\.sigreturn)", R"(.*main\.interruptItself;syscall\.Tgkill;.*;runtime\.sigreturn)");
+  EXPECT_EQ(stacks.count(R"(main\.(readClock|allocate);.*main\.|main\.grow;.*main\.(readClock|allocate))"),
+            0);
+  const Stacks grow(scratch.path("profile.hotline"), {"--task", "main.grow"});
+  EXPECT_EQ(grow.share(R"(^runtime\.goexit;main\.grow)"), 100) << grow;
+}
+
+}  // namespace
+}  // namespace hotline::testing

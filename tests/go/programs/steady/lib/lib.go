@@ -1,0 +1,7 @@
+package lib
+
+import "example.org/dep"
+
+func Inlined() {
+	dep.Spin() // the call into a dependency
+}
