@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "base/error.h"
 #include "profile/recording.h"
 #include "record/programs/deny_perf.h"
 #include "support/arguments.h"

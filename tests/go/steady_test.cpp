@@ -110,7 +110,7 @@ TEST_P(GoSteady, ExactStacksOwnCodeAndSource) {
 
   const std::string inside = source_path(kSteady) + "/lib";
   const std::string own = hotline({"report", "--by", "own"}, inside);
-  EXPECT_THAT(own, ContainsRegex(R"(lib\.Inlined .*lib\.go:6 .*dep\.Spin)"));
+  EXPECT_THAT(own, ContainsRegex(R"(lib\.Inlined → example\.org/dep\.Spin +lib\.go:6)"));
   EXPECT_THAT(own, Not(HasSubstr("dep.go")));
   EXPECT_THAT(hotline({"annotate", "example.com/steady/lib.Inlined"}, inside),
               HasSubstr("the call into a dependency"));
