@@ -148,7 +148,7 @@ TEST_P(GoLive, WorkOnOtherStacksIsBeneathItsGoroutine) {
     const Stacks found = stacks.matching(callee);
     EXPECT_GT(found.share(R"(^runtime\.goexit;)" + callers), 50) << callee << found;
   };
-  expect_beneath(R"(time\.now;)", R"(runtime\.main;main\.main;main\.readClock;time\.Now;time\.now;)");
+  expect_beneath(R"(time\.now;)", R"(runtime\.main;main\.main;main\.readClock;time\.Now;.*time\.now;)");
   expect_beneath(R"(runtime\.newstack;runtime\.copystack)",
                  R"(main\.grow;main\.descend;.*runtime\.morestack)");
   expect_beneath(R"(mheap\)\.alloc\.func1)", R"(.*main\.allocate;.*;runtime\.systemstack)");

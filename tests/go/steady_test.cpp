@@ -1,4 +1,5 @@
-// A program whose threads stand still at known stacks, in each version and way of linking.
+// A program whose threads stand still at known stacks, frozen and replayed in each version and way of
+// linking.
 
 #include <gmock/gmock.h>
 #include <re2/re2.h>
@@ -10,7 +11,6 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "binary/symbolizer.h"
 #include "support/arguments.h"
 #include "support/go.h"
 #include "support/paths.h"
@@ -66,7 +66,7 @@ class GoSteady : public ::testing::TestWithParam<GoBuild> {
   Result record(const Arguments& command) const {
     const Child target(command, options);
     target.wait_for("ready");
-    Child recorder(hotline_command({"record", "-p", target.pid_text()}), options);
+    Child recorder(hotline_command({"record", "--freeze", "run", "-p", target.pid_text()}), options);
     recorder.wait_for("Ctrl-C ends it");
     for (const auto& task : std::filesystem::directory_iterator("/proc/" + target.pid_text() + "/task")) {
       const auto run_time = [&] { return std::stoull(read_file(task.path() / "schedstat").value()); };
@@ -106,14 +106,21 @@ TEST_P(GoSteady, ExactStacksOwnCodeAndSource) {
   std::istringstream text(read_file(source_path(kSteady) + "/stacks.txt").value());
   std::set<std::string> expected;
   for (std::string line; std::getline(text, line);) expected.insert(line);
-  EXPECT_EQ(standing_stacks(profile), expected);
+  EXPECT_EQ(standing_stacks(scratch.path("run")), expected);
+  // For the fuzzer, as in tests/replay.
+  std::filesystem::create_directories(build_path("frozen"));
+  std::filesystem::copy_file(scratch.path("run"), build_path("frozen/go-" + GetParam().version),
+                             std::filesystem::copy_options::overwrite_existing);
 
   const std::string inside = source_path(kSteady) + "/lib";
   const std::string own = hotline({"report", "--by", "own"}, inside);
-  EXPECT_THAT(own, ContainsRegex(R"(lib\.Inlined → example\.org/dep\.Spin +lib\.go:6)"));
+  EXPECT_THAT(own, ContainsRegex(R"(lib\.Inlined → example\.org/dep\.Spin +\S*lib\.go:6)"));
   EXPECT_THAT(own, Not(HasSubstr("dep.go")));
   EXPECT_THAT(hotline({"annotate", "example.com/steady/lib.Inlined"}, inside),
               HasSubstr("the call into a dependency"));
+  EXPECT_THAT(own, HasSubstr("calledByC(depth);"));
+  const std::string only_lib = hotline({"report", "--by", "own", "--own", "."}, inside);
+  EXPECT_THAT(only_lib, ::testing::AllOf(HasSubstr("lib.go:6"), Not(HasSubstr("steady.go"))));
   hotline({"view", "-o", scratch.path("page.html")}, inside);
   const std::string tasks = hotline({"report", "--by", "task"}, inside);
   for (const char* task : {"main.plain", "main.nested", "main.faultInC", "main.faultInGo"})

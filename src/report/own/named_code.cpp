@@ -56,6 +56,8 @@ class PlaceMatcher {
 std::vector<char> functions_in(const Profile& profile, const std::string& place) {
   const Provenances provenances = find_provenances(profile);
   PlaceMatcher matcher(place);
+  std::error_code missing;
+  const std::vector<std::string> homes{fs::absolute(place, missing).lexically_normal()};
   absl::flat_hash_map<std::tuple<StringId, ModuleId, StringId>, bool> known;
   std::vector<char> chosen(profile.functions.size());
   for (uint32_t id = 1; id < chosen.size(); ++id) {
@@ -67,9 +69,14 @@ std::vector<char> functions_in(const Profile& profile, const std::string& place)
       const std::string& file = profile[entry.file];
       const std::string& module = profile[profile[function.module].path];
       // What a binary inlines from a library's headers is not in the binary's directory.
-      const bool goes_by_binary = function.runtime <= RuntimeKind::native &&
-                                  (entry.provenance != Provenance::platform || !file.starts_with('/'));
+      const bool goes_by_binary = function.runtime <= RuntimeKind::native
+                                      ? entry.provenance != Provenance::platform || !file.starts_with('/')
+                                      : is_compiled_ahead(function.runtime) &&
+                                            entry.provenance == Provenance::user &&
+                                            fs::is_regular_file(place, missing);
+      const std::vector<std::string> places = places_of_source(profile, function, file, homes);
       found->second =
+          std::ranges::any_of(places, [&](const std::string& each) { return matcher.holds(each); }) ||
           matcher.holds(profile[function.origin]) || (goes_by_binary && matcher.holds(module)) ||
           (function.runtime == RuntimeKind::java
                ? !file.empty() && matcher.holds_source(java_source_path(profile[function.name], file))

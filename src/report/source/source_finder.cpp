@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file_time.h"
 #include "base/text.h"
+#include "report/own/rules/all_rules.h"
 #include "runtimes/all_traits.h"
 
 namespace hotline {
@@ -69,6 +70,19 @@ std::string java_source_path(std::string name, const std::string& file) {
   return name.empty() ? file : name + "/" + file;
 }
 
+// Native code may be the C of another runtime's package, or that runtime's own in an import.
+std::vector<std::string> places_of_source(const Profile& profile, const Function& function,
+                                          const std::string& path, const std::vector<std::string>& homes) {
+  std::vector<std::string> all;
+  for (const RuntimeTraits& traits : all_traits()) {
+    const bool is_its = traits.kind == function.runtime ||
+                        (function.runtime <= RuntimeKind::native && is_compiled_ahead(traits.kind));
+    if (is_its && traits.source.places != nullptr)
+      std::ranges::move(traits.source.places(path, profile[function.origin], homes), std::back_inserter(all));
+  }
+  return all;
+}
+
 SourceFinder::SourceFinder(const Selection& selection, const SourceOptions& options)
     : profile_(selection.profile), options_(options), recorded_by_(end_of_recording(selection)) {
   std::error_code removed;
@@ -101,8 +115,8 @@ std::string_view SourceFinder::newer_than(const SourceFile& file, FunctionId fun
 std::string_view SourceFinder::newer_than(const SourceFile& file, const Function& function) const {
   if (recorded_by_ != 0 && file.modified() > recorded_by_) return "the recording";
   // It was edited, and the program not built again. A copy elsewhere has a date that says nothing.
-  const bool is_where_built = function.runtime == RuntimeKind::native &&
-                              file.path() == Path(profile_[function.file]).lexically_normal();
+  const bool is_where_built =
+      is_compiled_ahead(function.runtime) && file.path() == Path(profile_[function.file]).lexically_normal();
   const Nanoseconds built = is_where_built ? date_of(profile_[profile_[function.module].path]) : 0;
   return built != 0 && file.modified() > built ? "the binary" : "";
 }
@@ -125,9 +139,7 @@ std::optional<SourceFile> SourceFinder::where_built(const Function& function, co
       if (file && fits(*file, function, path)) return file;
     }
   }
-  const auto places = source_traits(function).places;
-  if (places == nullptr || path.starts_with('/')) return std::nullopt;
-  for (const std::string& place : places(path, profile_[function.origin], homes_)) {
+  for (const std::string& place : places_of_source(profile_, function, path, homes_)) {
     if (std::optional<SourceFile> file = read_source(root_, place, place)) return file;
   }
   return std::nullopt;

@@ -17,6 +17,10 @@ struct SourceOptions {
 // "java.util.HashMap$Node.get(int)" and "HashMap.java" give "java/util/HashMap.java".
 std::string java_source_path(std::string name, const std::string& file);
 
+// Where a file may lie whose path only its runtime knows the meaning of. See SourceTraits::places.
+std::vector<std::string> places_of_source(const Profile& profile, const Function& function,
+                                          const std::string& path, const std::vector<std::string>& homes);
+
 class SourceFinder {
  public:
   // Throws if one of the trees does not exist.

@@ -25,11 +25,12 @@ std::string text_of(const fs::path& file) {
   return fs::is_regular_file(file, error) ? read_file(file).value_or("") : "";
 }
 
-// The nearest folder, from `home` upward, whose go.mod is that of `module`.
-std::optional<fs::path> module_root(fs::path home, const std::string& module) {
-  const RE2 declaration(R"((?m)^\s*module\s+"?)" + RE2::QuoteMeta(module) + R"("?(?:\s|$))", RE2::Quiet);
-  for (; home.has_relative_path(); home = home.parent_path()) {
-    if (RE2::PartialMatch(text_of(home / "go.mod"), declaration)) return home;
+// Each go.mod from `folder` upward says how the paths of its module start.
+std::optional<fs::path> in_module_above(fs::path folder, const std::string& path) {
+  static const RE2 declaration(R"((?m)^\s*module\s+"?([^\s"]+))");
+  for (std::string module; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (RE2::PartialMatch(text_of(folder / "go.mod"), declaration, &module) && path.starts_with(module + "/"))
+      return folder / path.substr(module.size() + 1);
   }
   return std::nullopt;
 }
@@ -60,14 +61,17 @@ std::optional<fs::path> library_root(const std::string& version) {
 
 std::vector<std::string> places_of(const std::string& path, const std::string& origin,
                                    const std::vector<std::string>& homes) {
-  std::vector<std::string> places;
+  // The debug information of a package's C files has this before it.
+  const std::string trimmed = path.substr(path.starts_with("/_/") ? 3 : 0);
+  if (trimmed.starts_with('/')) return {};
   if (origin.starts_with("go1.")) {
-    if (const auto root = library_root(origin)) places.push_back(*root / path);
-  } else if (path.find("@v") != std::string::npos) {
-    places.push_back(in_module_cache(path));
-  } else if (!origin.empty() && path.starts_with(origin + "/")) {
-    for (const std::string& home : homes)
-      places.push_back(module_root(home, origin).value_or(home) / path.substr(origin.size() + 1));
+    const auto root = library_root(origin);
+    return root ? std::vector<std::string>{*root / trimmed} : std::vector<std::string>{};
+  }
+  if (trimmed.find("@v") != std::string::npos) return {in_module_cache(trimmed)};
+  std::vector<std::string> places;
+  for (const std::string& home : homes) {
+    if (const auto place = in_module_above(home, trimmed)) places.push_back(*place);
   }
   return places;
 }

@@ -1,5 +1,7 @@
 #include "report/own/rules/all_rules.h"
 
+#include <algorithm>
+
 #include "runtimes/all_traits.h"
 
 namespace hotline {
@@ -16,6 +18,11 @@ const std::vector<RuntimeRules>& all_rules() {
     return list;
   }();
   return rules;
+}
+
+bool is_compiled_ahead(RuntimeKind runtime) {
+  return std::ranges::any_of(
+      all_rules(), [&](const RuntimeRules& rules) { return rules.runtime == runtime && rules.also_native; });
 }
 
 }  // namespace hotline

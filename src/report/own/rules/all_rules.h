@@ -11,5 +11,7 @@ RuntimeRules rust_rules();
 
 // In the order in which they are asked.
 const std::vector<RuntimeRules>& all_rules();
+// Whether its functions are compiled into the binary that is their module.
+bool is_compiled_ahead(RuntimeKind runtime);
 
 }  // namespace hotline
