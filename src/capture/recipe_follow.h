@@ -63,9 +63,9 @@ FOLLOW_INLINE void follow_begin_copy(struct follow_state* s, __u64 from, __u64 s
 }
 
 // A C library's thread pointer points to itself. Go, without one, keeps it in the heap among its stacks.
-FOLLOW_INLINE int follow_is_descriptor(void* context, __u64 fs_base) {
+FOLLOW_INLINE int follow_is_descriptor(void* context, __u64 thread_pointer) {
   __u64 word = 0;
-  return follow_read(context, &word, sizeof word, fs_base) == 0 && word == fs_base;
+  return follow_read(context, &word, sizeof word, thread_pointer) == 0 && word == thread_pointer;
 }
 
 // glibc and musl put a thread's descriptor, which fs points to, above its stack. A stack that is neither
@@ -78,7 +78,7 @@ FOLLOW_INLINE void follow_begin(struct follow_state* s, void* context, __u64 mai
   if (given_top != 0) {
     live = given_top - sp <= FOLLOW_MAX_STACK ? given_top - sp : ~0ULL;
   } else if (live > FOLLOW_FARTHEST_TOP ||
-             (foreign_stack_bytes == 0 && !follow_is_descriptor(context, fs_base)) ||
+             (foreign_stack_bytes == 0 && !follow_is_descriptor(context, s->header.thread_pointer)) ||
              (live > FOLLOW_LONGEST_READ && !follow_same_mapping(context, sp, fs_base))) {
     live = main_stack_top + 8 - sp;
   }

@@ -159,5 +159,24 @@ TEST_P(GoLive, WorkOnOtherStacksIsBeneathItsGoroutine) {
   EXPECT_EQ(grow.share(R"(^runtime\.goexit;main\.grow)"), 100) << grow;
 }
 
+// Each thread that does not run waits on a stack of another kind.
+TEST_P(GoLive, WaitingThreadsHaveWholeStacks) {
+  const Child target({build("waits", {"-ldflags=-s -w"})}, options());
+  target.wait_for("ready");
+  Child recorder(hotline_command({"record", "--wall", "-p", target.pid_text()}), options());
+  recorder.wait_for("Ctrl-C ends it");
+  const std::string file = scratch.path("profile.hotline");
+  const std::string reads = R"(^runtime\.goexit;main\.read;syscall\.Read;)";
+  EXPECT_TRUE(eventually([&] {
+    return RE2::PartialMatch(run_hotline({"report", "--tree", file}).out, R"(main\.read)");
+  }));
+  recorder.signal(SIGINT);
+  ASSERT_EQ(recorder.finish().status, 0);
+  const Stacks stacks(file);
+  EXPECT_GT(stacks.count(reads), 0) << stacks;
+  EXPECT_GT(stacks.count(R"(^runtime\.m(call|start);.*;runtime\.(futex|usleep))"), 0) << stacks;
+  EXPECT_GT(stacks.complete_share(), 90) << stacks;
+}
+
 }  // namespace
 }  // namespace hotline::testing

@@ -11,8 +11,9 @@ using Test = Recipe::Test;
 
 constexpr uint32_t kMostGoroutineBytes = RECIPE_MAX_BYTES - (8 << 10);
 constexpr uint32_t kMostCBytes = 64 << 10;
-// Go gives a thread of its own making 8 or 16 KB. A larger stack is the system's, and is copied anyway.
-constexpr uint32_t kLargestMadeStack = 32 << 10;
+// Without a C library, Go uses no more of a thread's stack. With one, the back end copies that.
+constexpr uint32_t kLargestMadeStack = 64 << 10;
+constexpr uint32_t kMostSignalBytes = 32 << 10;  // The size of Go's stack for handlers.
 constexpr uint32_t kLargestThreadStack = 1 << 30;
 
 struct CopiedG {
@@ -97,9 +98,9 @@ class RecipeWriter {
           when_on(
               signal, sp_,
               [&] {
-                recipe_.copy_block(sp_, signal.high, kMostCBytes);
-                copy_outer_part(own, kLargestMadeStack);
-                copy_outer_part(goroutine, RECIPE_MAX_BYTES - kMostCBytes - kLargestMadeStack);
+                recipe_.copy_block(sp_, signal.high, kMostSignalBytes);
+                copy_outer_part(own, kMostSignalBytes);
+                copy_outer_part(goroutine, kMostGoroutineBytes - 2 * kMostSignalBytes);
               },
               [&] {
                 copy_own_stack(own);
