@@ -15,7 +15,7 @@ bool is_running_kernel(const std::string& build_id, const std::string& release) 
     utsname system{};
     return uname(&system) == 0 && release == system.release;
   }
-  return read_file("/sys/kernel/notes").value_or("").find(absl::HexStringToBytes(build_id)) !=
+  return absl::BytesToHexString(read_file("/sys/kernel/notes").value_or("")).find(build_id) !=
          std::string::npos;
 }
 

@@ -47,7 +47,7 @@ std::string mostly_waiting(const Analysis& analysis) {
 
 std::string lines_missing_from(const Profile& profile, const Function& function) {
   const std::string& module = profile[profile[function.module].path];
-  if (function.runtime <= RuntimeKind::native && RE2::PartialMatch(module, RE2(kSystemPath))) {
+  if (function.runtime <= RuntimeKind::native && RE2::PartialMatch(module, RE2(std::string(kSystemPath)))) {
     return fmt::format("{} has no lines; install its -dbgsym or debuginfo package, and record again",
                        base_name(module));
   }

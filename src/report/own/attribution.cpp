@@ -28,7 +28,8 @@ class Roles {
       if (is_absent) continue;
       for (const RoleRule& rule : rules.*field) {
         if (rule.role >= Role::idle && !profile.header.wall) continue;
-        if (patterns_.Add(rule.name, nullptr) < 0) fail("the rule '{}' is no regular expression", rule.name);
+        if (patterns_.Add(std::string(rule.name), nullptr) < 0)
+          fail("the rule '{}' is no regular expression", rule.name);
         roles_.push_back(rule.role);
       }
     }

@@ -44,7 +44,7 @@ class RuleMatcher {
 
   // Compiled when first needed, so that a profile pays only for its own runtimes.
   const RE2& compiled(std::string_view pattern) {
-    return compiled_.try_emplace(pattern.data(), re2::StringPiece(pattern), RE2::Latin1).first->second;
+    return compiled_.try_emplace(pattern.data(), std::string(pattern), RE2::Latin1).first->second;
   }
 
   bool matches(std::string_view pattern, const std::string& text, std::string& group) {
