@@ -41,7 +41,7 @@ std::optional<std::filesystem::path> unpack_agents(const std::filesystem::path& 
   }
 
   // They outlast us, because a JVM that the command starts later would fail without its agent.
-  const auto lasting = temporary.parent_path() / fmt::format("hotline-agents-{}-{:x}", geteuid(), build);
+  auto lasting = temporary.parent_path() / fmt::format("hotline-agents-{}-{:x}", geteuid(), build);
   if (!claim_folder(lasting)) return temporary;
   for (const auto& [name, offset] : archive.entries())
     std::filesystem::rename(temporary / base_name(name), lasting / base_name(name));

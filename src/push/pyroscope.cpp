@@ -120,6 +120,7 @@ std::string PyroscopeEndpoint::explain(const HttpReply& reply) const {
   }
   if (reply.status < 400 || reply.status == 404) return status + "; give --push the server's own base URL";
   std::vector<std::pair<std::string, std::string>> hidden;
+  hidden.reserve(secrets_.size());
   for (const std::string& secret : secrets_) hidden.emplace_back(secret, "[secret]");
   std::string text = absl::StrReplaceAll(reply.text, hidden);
   absl::StripAsciiWhitespace(&text);

@@ -81,7 +81,7 @@ TEST_F(PackedInEmptyRoot, KnowsUnicodeWithoutItsTables) {
   const std::string expected = run_hotline({"report", "--by", "function", "stacks"}, options).out;
   ASSERT_THAT(expected, HasSubstr("計算"));
   for (const std::string encoding : {"UTF-8", "UTF-16", "UTF-32"}) {
-    shell("mkdir " + encoding + "; iconv -f UTF-8 -t " + encoding + " stacks >" + encoding + "/stacks");
+    shell(fmt::format("mkdir {0}; iconv -f UTF-8 -t {0} stacks >{0}/stacks", encoding));
     const Result result = inside({"report", "--by", "function", encoding + "/stacks"});
     EXPECT_EQ(result.out.substr(0, result.out.find("hint")), expected.substr(0, expected.find("hint")));
   }
