@@ -63,6 +63,11 @@ Binary::Binary(const ElfFile& elf)
                                "rb_iseq_new_with_opt", "rb_iseq_compile_node"}) {
     compilers.push_back(exported(elf, function));
   }
+  // Most builds do not export these.
+  for (const char* function : {"rb_yjit_iseq_gen_entry_point", "rb_zjit_iseq_gen_entry_point"}) {
+    if (const auto symbol = elf.find_symbol(function))
+      jit_compilers.push_back({raw(symbol->address), symbol->size});
+  }
 }
 
 }  // namespace hotline::ruby

@@ -21,6 +21,7 @@ struct Binary {
   const Layout& layout;
   std::vector<Opcode> opcodes;
   std::vector<Range> compilers;  // Functions that turn source into instructions.
+  std::vector<Range> jit_compilers;
 };
 
 // Empty if there is none.

@@ -35,6 +35,13 @@ std::vector<Instruction> decode(const kit::VmMemory& memory, const Vm& vm, Addre
   return instructions;
 }
 
+// RubyGems evaluates some of its files as "<internal:/its/path.rb>", to keep them out of warnings.
+std::string plain_path(const std::string& path) {
+  constexpr std::string_view kMark = "<internal:";
+  const bool is_marked = path.starts_with("<internal:/") && path.ends_with('>');
+  return is_marked ? path.substr(kMark.size(), path.size() - kMark.size() - 1) : path;
+}
+
 // Operands as names and numbers. A string may be a secret, so none is kept.
 class Lister {
  public:
@@ -45,12 +52,8 @@ class Lister {
     const Opcode& opcode = vm_.binary.opcodes[instruction.opcode];
     std::vector<std::string> texts;
     for (size_t index = 0; index < opcode.operands.size(); ++index) {
-      try {
-        if (std::string text = operand(instruction, opcode, index); !text.empty())
-          texts.push_back(std::move(text));
-      } catch (const kit::BadStructure&) {
-        texts.emplace_back("?");
-      }
+      std::string text = attempt([&] { return operand(instruction, opcode, index); }).value_or("?");
+      if (!text.empty()) texts.push_back(std::move(text));
     }
     return {.index = static_cast<int32_t>(instruction.position),
             .line = instruction.line,
@@ -163,7 +166,7 @@ std::shared_ptr<Body> read_body(Objects& objects, const Vm& vm, const CodeHeader
   Body body{
       .label = objects.string(start.label),
       .base_label = objects.string(start.base_label),
-      .file = objects.string(is_evaluated ? objects.element(start.paths, 0) : real_path),
+      .file = plain_path(objects.string(is_evaluated ? objects.element(start.paths, 0) : real_path)),
       .first_line = static_cast<uint32_t>(std::max(first_line >> vm.layout().body.is_first_line_tagged, 0)),
       .node = memory.get(header.body, vm.layout().body.node),
       .is_evaluated = is_evaluated,

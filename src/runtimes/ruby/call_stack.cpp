@@ -51,7 +51,7 @@ void CallStack::read(Walk& walk, const Context& context, const Execution& execut
     const auto frame = control_frames.read<ControlFrame>(at);
     const auto environment = memory.read<Environment>(frame ? frame->environment + Environment::kStart : 0);
     if (!environment) {
-      truncation_ = frames_.empty() ? "Ruby stack not readable" : "Ruby stack too deep to copy";
+      truncation_ = "Ruby stack too deep to copy";
       return;
     }
     const bool is_innermost = at == context.frame;
@@ -83,7 +83,9 @@ void CallStack::read(Walk& walk, const Context& context, const Execution& execut
 }
 
 void CallStack::add_c_frame(Walk& walk, const Environment& environment) {
-  const Method* method = finder_.c_method(environment.holder, MethodDefinition::Kind::c_function);
+  const Method* method = finder_.named_method(environment.holder, false);
+  // A rule would take every wait in its block for one for the lock.
+  if (frames_.empty() && method != nullptr && method->takes_lock) walk.set_wait(WaitKind::lock);
   frames_.push_back({.walked = walk.frame_for(method != nullptr ? *method->site : gone_),
                      .is_c = true,
                      .native = method != nullptr ? method->native : Range{}});
@@ -93,7 +95,8 @@ void CallStack::add_c_frame(Walk& walk, const Environment& environment) {
 const Site& CallStack::ruby_site(const SnapshotMemory& memory, const ControlFrame& frame,
                                  const Environment& environment, const Execution* execution) {
   const bool has_pc = frame.pc != 0 && (execution == nullptr || execution->by == Execution::By::interpreter);
-  Code* code = finder_.code(frame.code, has_pc ? frame.pc : 0);
+  Code* code =
+      finder_.code(frame.code, has_pc ? frame.pc : 0, environment.kind() == Environment::Kind::method);
   if (code == nullptr) return gone_;
   if (code->header.start.kind == BodyStart::Kind::main && main_file_.empty()) main_file_ = code->body->file;
   Function& function = function_of(*code, method_of(memory, *code, environment));
@@ -107,8 +110,7 @@ const Site& CallStack::ruby_site(const SnapshotMemory& memory, const ControlFram
 
 const Method* CallStack::method_of(const SnapshotMemory& memory, Code& code, Environment environment) {
   constexpr int kDeepestBlock = 64;
-  if (environment.is_defined_method())
-    return finder_.c_method(environment.holder, MethodDefinition::Kind::block);
+  if (environment.is_defined_method()) return finder_.named_method(environment.holder, true);
   if (!code.is_in_method) return nullptr;
   for (int depth = 0; !environment.is_outermost() && depth < kDeepestBlock; ++depth) {
     const auto outer = memory.read<Environment>(environment.outer() + Environment::kStart);

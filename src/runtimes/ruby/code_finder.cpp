@@ -41,61 +41,59 @@ void CodeFinder::begin(Nanoseconds time, const HeapState& heap) {
   entries_.trim(kMostEntries / 16);
 }
 
-template <typename Thing, typename Fits, typename Read>
+// `is_likely` judges a reading that is not sure. It is told whether the thing is old and was at that address
+// before the sample too.
+template <typename Thing, typename Fits, typename Read, typename IsLikely>
 Thing* CodeFinder::find(kit::AddressCache<Thing, Proof>& cache, Address address, const Fits& fits,
-                        const Read& read) {
+                        const Read& read, const IsLikely& is_likely) {
   auto* known = cache.unproven(address);
   const bool known_fits = known != nullptr && fits(known->value);
   if (known_fits && known->proof.count == (known->proof.is_old ? heap_.majors : heap_.markings)) [[likely]]
     return &known->value;
 
-  std::optional<Thing> thing;
-  try {
-    thing = read(known != nullptr ? &known->value : nullptr);
-  } catch (const kit::BadStructure&) {
-    thing.reset();
-  }
+  std::optional<Thing> thing = attempt([&] { return read(known != nullptr ? &known->value : nullptr); });
   const std::optional<HeapState> now = vm_.heap.read(host_.target().memory);
   if (!now || !thing || !fits(*thing)) {
     // What a stack holds has not been replaced while it is being moved, or as the process ends.
-    const bool is_out_of_reach = heap_.is_compacting || !now;
-    if (is_out_of_reach && known_fits && known->proof.count != kNever && is_believed(known->value, false))
-      return &known->value;
-    return nullptr;
+    const bool is_out_of_reach = (heap_.is_compacting || !now) && known_fits && known->proof.count != kNever;
+    return is_out_of_reach && is_likely(known->value, objects_.is_old(flags_of(known->value))) ? &known->value
+                                                                                               : nullptr;
   }
   const bool is_known = known != nullptr && is_same(known->value, *thing);
   if (!is_known) host_.hurry();
   const bool was_there_before = is_known && known->proof.read_at <= heap_.markings;
-  const bool is_old = objects_.is_old(flags_of(*thing)) && !heap_.is_marking && now->majors == heap_.majors;
-  // Whatever took its place would have been made after one marking, and become old in a second.
-  const bool is_sure = now->markings - heap_.markings <= (is_old ? 1 : 0);
-  const bool is_taken = is_sure || is_believed(*thing, was_there_before);
-  const Proof proof{.is_old = is_old,
+  const bool is_old = objects_.is_old(flags_of(*thing));
+  const bool stays = is_old && !heap_.is_marking && now->majors == heap_.majors;
+  // A stack outlives the marking that has stopped it. And whatever took an object's place would have been
+  // made after one marking, and become old in a second.
+  const uint64_t harmless_markings = stays || (heap_.is_marking && heap_.is_collecting) ? 1 : 0;
+  const bool is_taken =
+      now->markings - heap_.markings <= harmless_markings || is_likely(*thing, is_old && was_there_before);
+  const Proof proof{.is_old = stays,
                     .count = !is_taken ? kNever
-                             : is_old  ? heap_.majors
+                             : stays   ? heap_.majors
                                        : heap_.markings,
                     .read_at = was_there_before ? known->proof.read_at : now->markings};
   Thing& kept = cache.keep(address, proof, std::move(*thing)).value;
   return is_taken ? &kept : nullptr;
 }
 
-template <typename Thing>
-bool CodeFinder::is_believed(const Thing& thing, bool was_there_before) {
-  const bool is_old = objects_.is_old(flags_of(thing));
-  if constexpr (std::is_same_v<Thing, Code>) {
-    if (places_[thing.body.get()] == 0 || (thing.body->is_evaluated && !is_old)) return false;
-  }
-  return (was_there_before && is_old) || heap_.markings >= suspect_until_;
-}
-
-Code* CodeFinder::code(Address address, Address pc) {
+Code* CodeFinder::code(Address address, Address pc, bool is_method) {
+  bool is_there = false;
   Code* found = find(
       codes_, address, [&](const Code& code) { return pc == 0 || code.holds(pc); },
-      [&](const Code* earlier) { return read_code(address, earlier); });
-  const auto* refused = found == nullptr ? codes_.unproven(address) : nullptr;
-  if (found == nullptr && (refused == nullptr || refused->proof.count != kNever)) suspect();
-  if (found == nullptr) host_.hurry();
-  return found;
+      [&](const Code* earlier) { return read_code(address, earlier); },
+      [&](const Code& code, bool has_lasted) {
+        is_there = true;
+        if (places_[code.body.get()] == 0) return false;
+        return has_lasted ||
+               (!is_suspicious() && (!code.body->is_evaluated || objects_.is_old(code.header.flags)));
+      });
+  if (found != nullptr) return found;
+  // The code of a file or a class runs once, and then dies in any program.
+  if (is_method && !is_there) suspect();
+  host_.hurry();
+  return nullptr;
 }
 
 Code CodeFinder::read_code(Address address, const Code* earlier) {
@@ -105,7 +103,7 @@ Code CodeFinder::read_code(Address address, const Code* earlier) {
                             earlier->header.body == code.header.body &&
                             objects_.is_old(earlier->header.flags & code.header.flags) &&
                             !earlier->body->is_evaluated && places_[earlier->body.get()] != 0 &&
-                            heap_.markings >= suspect_until_;
+                            !is_suspicious();
   if (is_unchanged) return {code.header, earlier->body, earlier->is_in_method, earlier->method_entry};
 
   code.body = read_body(objects_, vm_, code.header, functions_);
@@ -135,6 +133,7 @@ Method CodeFinder::read_method(Address address) {
                 .qualifier = objects_.qualifier(entry.owner)};
   if (method.kind == MethodDefinition::Kind::code) return method;
   method.name = objects_.name(definition.name);
+  method.takes_lock = method.name.ends_with("synchronize");
   method.site.emplace(named_frame(method.qualifier + method.name, FrameKind::builtin, kRuby,
                                   std::string(kModuleOfCFunctions)));
   const Mapping* mapping = host_.target().mappings.find(method.body);
@@ -149,44 +148,56 @@ Method CodeFinder::read_method(Address address) {
 template <typename Resolve>
 Address CodeFinder::entry_behind(Address holder, const Resolve& resolve) {
   if (const Address* known = entries_.find(holder, heap_.markings)) return *known;
-  Address entry = 0;
-  try {
-    entry = resolve();
-  } catch (const kit::BadStructure&) {
-    entry = 0;
-  }
-  return entries_.keep(holder, heap_.markings, entry).value;
+  return entries_.keep(holder, heap_.markings, attempt(resolve).value_or(0)).value;
 }
 
-template <typename Fits>
-Method* CodeFinder::method(Value holder, const Fits& fits) {
+template <typename Fits, typename IsLikely>
+Method* CodeFinder::method(Value holder, const Fits& fits, const IsLikely& is_likely) {
   const auto at = [&](Address entry) {
-    return entry == 0 ? nullptr
-                      : find(methods_, entry, fits, [&](const Method*) { return read_method(entry); });
+    return entry == 0
+               ? nullptr
+               : find(
+                     methods_, entry, fits, [&](const Method*) { return read_method(entry); }, is_likely);
   };
-  if (methods_.unproven(holder) != nullptr) {
-    if (Method* found = at(holder)) return found;
-  }
-  return at(entry_behind(holder, [&] {
+  const bool was_entry = methods_.unproven(holder) != nullptr;
+  if (Method* found = was_entry ? at(holder) : nullptr) return found;
+  const Address entry = entry_behind(holder, [&] {
     constexpr FieldOf<Value> kEntryOfVariables = 8;  // vm_svar, in internal/imemo.h.
     return objects_.type(holder) == Type::special_variables ? memory_.get(holder, kEntryOfVariables) : holder;
-  }));
+  });
+  return was_entry && entry == holder ? nullptr : at(entry);
 }
 
-const Method* CodeFinder::c_method(Value holder, MethodDefinition::Kind kind) {
-  const bool is_block = kind == MethodDefinition::Kind::block;
-  return method(holder,
-                [&](const Method& each) { return is_block ? each.kind == kind : each.site.has_value(); });
+const Method* CodeFinder::named_method(Value holder, bool is_block) {
+  return method(
+      holder,
+      [&](const Method& each) {
+        return each.site && (each.kind == MethodDefinition::Kind::block) == is_block;
+      },
+      [&](const Method& each, bool /*has_lasted*/) {
+        return objects_.is_old(each.flags) || !is_suspicious();
+      });
 }
 
+// An entry for the frame's own code can be the wrong one only if that code serves several classes.
 const Method* CodeFinder::method_of(Code& code, Value holder) {
   const auto fits = [&](const Method& each) {
     return each.kind == MethodDefinition::Kind::code && each.body == code.header.outermost;
   };
-  const Method* found = method(holder, fits);
-  if (found != nullptr) code.method_entry = found->address;
-  // Special variables and environments die young. Code that has only had one name keeps it.
-  return found != nullptr || code.body->functions.size() != 1 ? found : method(code.method_entry, fits);
+  Body& body = *code.body;
+  const auto is_shared_by = [&](const Method& each) {
+    if (!body.qualifier) body.qualifier = each.qualifier;
+    return body.is_shared |= each.qualifier != *body.qualifier;
+  };
+  const auto is_likely = [&](const Method& each, bool has_lasted) {
+    return !is_shared_by(each) || has_lasted;
+  };
+  const Method* found = method(holder, fits, is_likely);
+  // Special variables and environments die young.
+  if (found == nullptr) return body.is_shared ? nullptr : method(code.method_entry, fits, is_likely);
+  code.method_entry = found->address;
+  if (found->serial != code.method_serial) is_shared_by(*found);
+  return found;
 }
 
 const Method* CodeFinder::method_beyond(Code& code, Address environment) {

@@ -32,8 +32,9 @@ struct Method {
   Address body = 0;
   std::string qualifier;
   std::string name;
-  std::optional<Site> site;  // Unless it is Ruby code.
-  Range native;              // Of a C function.
+  std::optional<Site> site;  // Unless `def` has made it.
+  bool takes_lock = false;
+  Range native;  // Of a C function.
 };
 
 // Turns the addresses in a sample into code and methods. A sample holds no names, so they are read later, by
@@ -51,9 +52,9 @@ class CodeFinder {
 
   // Each is null if it cannot be known, and lasts until the next call. `pc` is 0 where JIT code has not kept
   // it.
-  Code* code(Address address, Address pc);
-  // `holder` is from an environment.
-  const Method* c_method(Value holder, MethodDefinition::Kind kind);
+  Code* code(Address address, Address pc, bool is_method);
+  // `holder` is from an environment. This is for a C function, or a block that define_method was given.
+  const Method* named_method(Value holder, bool is_block);
   const Method* method_of(Code& code, Value holder);
   // For a block whose outer environment is not in the sample.
   const Method* method_beyond(Code& code, Address environment);
@@ -66,17 +67,17 @@ class CodeFinder {
   };
   static constexpr uint64_t kNever = UINT64_MAX;
 
-  template <typename Thing, typename Fits, typename Read>
-  Thing* find(kit::AddressCache<Thing, Proof>& cache, Address address, const Fits& fits, const Read& read);
-  template <typename Thing>
-  bool is_believed(const Thing& thing, bool was_there_before);
-  template <typename Fits>
-  Method* method(Value holder, const Fits& fits);
+  template <typename Thing, typename Fits, typename Read, typename IsLikely>
+  Thing* find(kit::AddressCache<Thing, Proof>& cache, Address address, const Fits& fits, const Read& read,
+              const IsLikely& is_likely);
+  template <typename Fits, typename IsLikely>
+  Method* method(Value holder, const Fits& fits, const IsLikely& is_likely);
   template <typename Resolve>
   Address entry_behind(Address holder, const Resolve& resolve);
 
   Code read_code(Address address, const Code* earlier);
   Method read_method(Address address);
+  bool is_suspicious() const { return heap_.markings < suspect_until_; }
   void suspect() { suspect_until_ = heap_.markings + kMarkingsOfSuspicion; }
 
   static constexpr uint64_t kMarkingsOfSuspicion = 4;

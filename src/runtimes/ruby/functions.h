@@ -29,6 +29,8 @@ struct Body {
   uint32_t first_line = 0;
   int32_t node = 0;  // Tells blocks on one line apart.
   bool is_evaluated = false;
+  std::optional<std::string> qualifier;  // Of the first method that was seen to run it.
+  bool is_shared = false;                // Another had another.
   std::vector<Instruction> instructions;
   std::vector<SiteInstruction> listing;
   absl::node_hash_map<std::string, Function> functions;  // By name.

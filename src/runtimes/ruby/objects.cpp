@@ -83,11 +83,7 @@ Value Objects::class_field(Value a_class, FieldOf<Value> field, std::string_view
 
 // The VM also makes ids that have no name.
 bool Objects::is_named(Id id, std::string_view wanted) {
-  try {
-    return name(id) == wanted;
-  } catch (const kit::BadStructure&) {
-    return false;
-  }
+  return attempt([&] { return name(id); }) == wanted;
 }
 
 // internal/class.h and include/ruby/st.h of v3_1_2.

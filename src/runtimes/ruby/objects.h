@@ -6,6 +6,16 @@
 
 namespace hotline::ruby {
 
+// What `read` gives, or nothing if it meets a bad structure.
+template <typename Read>
+auto attempt(const Read& read) -> std::optional<decltype(read())> {
+  try {
+    return read();
+  } catch (const kit::BadStructure&) {
+    return std::nullopt;
+  }
+}
+
 // Ruby's objects, as they are now in the live process. All here throws BadStructure.
 class Objects {
  public:

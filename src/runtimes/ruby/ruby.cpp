@@ -18,7 +18,8 @@ RuntimeRules rules() {
   using enum Provenance;
   using enum Role;
   return {
-      .code = {{.provenance = platform, .file = R"(^<internal:|^\(eval\)$|/gems/bundler-\d[^/]*/)"},
+      .code = {{.provenance = platform,
+                .file = R"(^<internal:|^\(eval\)$|\.gemspec$|/gems/bundler-\d[^/]*/)"},
                // A gem's folder ends in its version, or in its commit.
                {.provenance = package,
                 .file = R"(^(?:\(eval at )?(.*/gems/[^/]+-(?:\d[^/]*|[0-9a-f]{12}))/)"},
@@ -32,7 +33,7 @@ RuntimeRules rules() {
       .vm_binaries = R"(/(?:lib)?ruby[-\d.]*(?:\.so[\d.]*)?$|/ruby/\d[^/]*/.*\.so$)",
       .functions = {{glue, R"(Class#new$|Kernel#(?:send|public_send|tap|then|loop)$|BasicObject#__send__$|)"
                            R"((?:Proc|Method)#call$)"},
-                    {compiler, R"([yz]jit::|rb_[yz]jit_(?:iseq_gen_entry_point|compile_iseq)$)"},
+
                     {idle, R"(Thread#(?:join|value)$|(?:TCP|UNIX)Server#accept$|Socket#__accept$)"},
                     {condition, R"(Thread::(?:(?:Sized)?Queue#(?:pop|shift|deq)|ConditionVariable#wait)$|)"
                                 R"(Monitor#wait_for_cond$)"},

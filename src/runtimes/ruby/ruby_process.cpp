@@ -1,5 +1,7 @@
 #include "runtimes/ruby/ruby_process.h"
 
+#include <algorithm>
+
 #include "runtimes/kit/start_up.h"
 #include "runtimes/ruby/frame_recipe.h"
 #include "runtimes/ruby/stack_merger.h"
@@ -22,6 +24,7 @@ class RubyProcess final : public RuntimeProcess {
 
   void begin(Walk& walk) override {
     const Snapshot& snapshot = walk.snapshot();
+    activity_ = Activity::none;
     context_ = !snapshot.followed_recipe      ? std::nullopt
                : snapshot.thread_pointer != 0 ? vm_.context.read(walk.memory(), snapshot.thread_pointer)
                                               : walk.memory().word(threads_.context_slot(snapshot.tid));
@@ -39,7 +42,10 @@ class RubyProcess final : public RuntimeProcess {
       add_jit_frame(walk, frame);
       return step;
     }
-    if (!leave_yjit_code(walk, *image_, *context_)) return Step::not_mine;
+    const bool is_innermost = std::ranges::none_of(walk.frames(), &WalkedFrame::vm_frame);
+    const JitExit exit = leave_yjit_code(walk, *image_, *context_);
+    if (exit == JitExit::none) return Step::not_mine;
+    if (exit == JitExit::from_compiler && is_innermost) activity_ = Activity::jit_compiler;
     add_jit_frame(walk, frame);
     return Step::stepped;
   }
@@ -55,15 +61,17 @@ class RubyProcess final : public RuntimeProcess {
 
     const Snapshot& snapshot = walk.snapshot();
     const Layout::Thread& fields = vm_.layout().thread;
+    finder_.begin(snapshot.time, *heap);
+    threads_.on_sample(snapshot, *context, *thread, finder_.objects());
+    stack_.read(walk, *context, execution);
+
     const Address next_in_queue = (*thread)[fields.next_in_queue];
     if (next_in_queue != 0 && next_in_queue != thread->address + fields.next_in_queue)
       walk.set_wait(WaitKind::gil);
     const bool holds_gvl = !snapshot.waiting && (*thread)[fields.blocking_region] == 0;
-
-    finder_.begin(snapshot.time, *heap);
-    threads_.on_sample(snapshot, *context, *thread, finder_.objects());
-    stack_.read(walk, *context, execution);
-    merger_.merge(walk, stack_, heap->is_collecting && holds_gvl);
+    if (stack_.is_compiling()) activity_ = Activity::compiler;
+    if (heap->is_collecting && holds_gvl) activity_ = Activity::collector;
+    merger_.merge(walk, stack_, activity_);
     if (!stack_.main_file().empty() && !std::exchange(is_program_named_, true))
       host_.name_program(stack_.main_file());
   }
@@ -89,7 +97,9 @@ class RubyProcess final : public RuntimeProcess {
   bool has_seen_jit_ = false;
   bool is_program_named_ = false;
 
-  std::optional<Address> context_;  // Of the sample at hand.
+  // Of the sample at hand.
+  std::optional<Address> context_;
+  Activity activity_{};
 };
 
 }  // namespace

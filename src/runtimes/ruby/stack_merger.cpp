@@ -29,17 +29,16 @@ Execution StackMerger::survey(Walk& walk, bool has_seen_jit) {
       Execution{.by = has_seen_jit ? Execution::By::unknown : Execution::By::interpreter});
 }
 
-void StackMerger::merge(Walk& walk, const CallStack& stack, bool is_collecting) {
+void StackMerger::merge(Walk& walk, const CallStack& stack, Activity activity) {
   const std::vector<StackFrame>& frames = stack.frames();
+  if (activity == Activity::none) activity = activity_of_native_frames();
+  // As the VM or a thread starts and ends, the C frames are all there is to see.
+  if (frames.empty() && activity == Activity::none) return mark_missing_frames();
   const size_t runs = std::ranges::count(frames, true, &StackFrame::ends_run);
   interleaver_.pair_runs(entries_, stack.truncation().empty() ? std::optional(runs) : std::nullopt);
 
   size_t anchor = interleaver_.next_anchor();
-  if (is_collecting) {
-    put_activity(walk, collecting_, anchor);
-  } else if (stack.is_compiling() || is_in_compiler(anchor)) {
-    put_activity(walk, compiling_, anchor);
-  }
+  if (activity != Activity::none) put_activity(walk, activities_[static_cast<int>(activity) - 1], anchor);
   for (auto frame = frames.begin(); frame != frames.end(); ++frame) {
     if (frame->is_c) {
       const bool is_called_by_c = frame + 1 != frames.end() && frame[1].is_c;
@@ -56,13 +55,14 @@ void StackMerger::merge(Walk& walk, const CallStack& stack, bool is_collecting) 
   if (!stack.truncation().empty()) walk.truncate(stack.truncation());
 }
 
-bool StackMerger::is_in_compiler(size_t end) const {
-  end = std::min(end, entries_.empty() ? size_t{0} : entries_.front());
+Activity StackMerger::activity_of_native_frames() {
+  const size_t end = entries_.empty() ? interleaver_.native().size() : entries_.front();
   for (size_t index = 0; index < end; ++index) {
     const auto holds = [address = in_file(index)](const Range& each) { return each.contains(address); };
-    if (std::ranges::any_of(vm_.binary.compilers, holds)) return true;
+    if (std::ranges::any_of(vm_.binary.compilers, holds)) return Activity::compiler;
+    if (std::ranges::any_of(vm_.binary.jit_compilers, holds)) return Activity::jit_compiler;
   }
-  return false;
+  return Activity::none;
 }
 
 // It stands for the innermost frames of the VM and the C library.

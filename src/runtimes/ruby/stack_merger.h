@@ -5,6 +5,8 @@
 
 namespace hotline::ruby {
 
+enum class Activity { none, collector, compiler, jit_compiler };
+
 // Makes one stack of a sample's native frames and its Ruby frames.
 class StackMerger {
  public:
@@ -12,12 +14,12 @@ class StackMerger {
 
   // Takes the walk's native frames. Follow it with one of the others.
   Execution survey(Walk& walk, bool has_seen_jit);
-  void merge(Walk& walk, const CallStack& stack, bool is_collecting);
+  void merge(Walk& walk, const CallStack& stack, Activity activity);
   void mark_missing_frames() { interleaver_.end_without_runs(entries_, uncopied_); }
 
  private:
   Address in_file(size_t index) const { return interleaver_.code_address(index) - vm_.bias; }
-  bool is_in_compiler(size_t end) const;
+  Activity activity_of_native_frames();
   void put_activity(Walk& walk, const Site& activity, size_t anchor);
   size_t end_of_c_function(const StackFrame& frame, bool is_called_by_c, size_t anchor);
 
@@ -25,8 +27,10 @@ class StackMerger {
   const Image& image_;
   kit::Interleaver interleaver_;
   const Site uncopied_{unknown_frame("Ruby frames were not copied", kRuby)};
-  const Site collecting_{named_frame("[garbage collection]", FrameKind::activity, kRuby)};
-  const Site compiling_{named_frame("[compiling]", FrameKind::activity, kRuby)};
+  // In the order of Activity.
+  const Site activities_[3]{Site(named_frame("[garbage collection]", FrameKind::activity, kRuby)),
+                            Site(named_frame("[compiling]", FrameKind::activity, kRuby)),
+                            Site(named_frame("[JIT compiler]", FrameKind::activity, kRuby))};
 
   // Of the sample at hand, as indexes of native frames.
   std::vector<size_t> entries_;  // Each rb_vm_exec().

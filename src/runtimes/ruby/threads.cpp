@@ -81,12 +81,8 @@ void Threads::read_name(uint32_t tid, Value name, const Objects& objects) {
   constexpr size_t kKeptByKernel = 14;
   const auto kernels = host_.target().thread_names.find(tid);
   if (kernels == host_.target().thread_names.end() || kernels->second.size() < kKeptByKernel) return;
-  try {
-    std::string text = objects.string(name);
-    if (text.starts_with(kernels->second.substr(0, kKeptByKernel))) host_.name_thread(tid, std::move(text));
-  } catch (const kit::BadStructure&) {
-    return;
-  }
+  std::string text = attempt([&] { return objects.string(name); }).value_or("");
+  if (text.starts_with(kernels->second.substr(0, kKeptByKernel))) host_.name_thread(tid, std::move(text));
 }
 
 }  // namespace hotline::ruby

@@ -26,11 +26,8 @@ Address find_symbols(const kit::VmMemory& memory, const Vm& vm, const ElfFile& e
     const auto [last_id, second, third] = ByteReader(data->bytes.subspan(offset)).read<Words>();
     if (last_id < 128 || last_id > 1024 || second != 0 || third != 0) continue;
     const Address candidate = raw(data->address) + offset + 2 * sizeof(uint64_t);
-    try {
-      if (Objects(memory, vm.layout(), vm.heap.vm, candidate + vm.bias).name('+') == "+") return candidate;
-    } catch (const kit::BadStructure&) {
-      continue;
-    }
+    Objects objects(memory, vm.layout(), vm.heap.vm, candidate + vm.bias);
+    if (attempt([&] { return objects.name('+'); }) == "+") return candidate;
   }
   throw kit::BadStructure();
 }

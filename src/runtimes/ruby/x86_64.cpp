@@ -103,12 +103,14 @@ std::vector<Address> direct_targets(Bytes code, Address start) {
 //   return address, [rbp with --yjit-perf,] r13, r12, rbx, [registers saved around a call of the compiler]
 //
 // The context is in r12 meanwhile. Nothing else in that frame is a return address.
-bool leave_yjit_code(Walk& walk, const Image& vm, Address context) {
+JitExit leave_yjit_code(Walk& walk, const Image& vm, Address context) {
   constexpr std::array kSaved{Register::r13, Register::r12, Register::rbx};
+  constexpr size_t kPushedByStub =
+      5;  // By gen_branch_stub_hit_trampoline() of core.rs, from 3.3. Other code pushes 2.
   constexpr size_t kMostWords = 24;
   Registers& registers = walk.registers();
   const bool is_in_body = registers.get(Register::r12).value_or(context) == context;
-  if (!is_in_body && !walk.interrupted()) return false;
+  if (!is_in_body && !walk.interrupted()) return JitExit::none;
 
   for (size_t words = 0; words <= (is_in_body ? kMostWords : kSaved.size()); ++words) {
     const Address slot = walk.sp() + words * sizeof(Address);
@@ -123,10 +125,11 @@ bool leave_yjit_code(Walk& walk, const Image& vm, Address context) {
       if (saved >= walk.sp()) registers.set_or_forget(name, walk.memory().word(saved));
       saved -= sizeof(Address);
     }
+    const bool is_in_stub = words >= kSaved.size() + kPushedByStub && !walk.interrupted();
     walk.return_to(caller, slot + sizeof(Address));
-    return true;
+    return is_in_stub ? JitExit::from_compiler : JitExit::from_code;
   }
-  return false;
+  return JitExit::none;
 }
 
 }  // namespace hotline::ruby

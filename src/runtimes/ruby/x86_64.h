@@ -20,8 +20,10 @@ std::vector<Load> loads_of_getter(const Memory& memory, Address function);
 // The addresses that `code` calls or jumps to directly.
 std::vector<Address> direct_targets(Bytes code, Address start);
 
-// Moves from YJIT's code to the function of `vm` that entered it. False, with the walk as it was, if this is
+enum class JitExit { none, from_code, from_compiler };
+
+// Moves from YJIT's code to the function of `vm` that entered it. None, with the walk as it was, if this is
 // no such code.
-bool leave_yjit_code(Walk& walk, const Image& vm, Address context);
+JitExit leave_yjit_code(Walk& walk, const Image& vm, Address context);
 
 }  // namespace hotline::ruby
