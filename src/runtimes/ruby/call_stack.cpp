@@ -30,7 +30,7 @@ class StackCopy {
 
 // "block in total" becomes "block in Cart#total".
 std::string qualified_name(const Body& body, const Method& method) {
-  if (method.kind == MethodDefinition::Kind::block) return method.qualifier + method.name;
+  if (method.definition.kind() == MethodDefinition::Kind::block) return method.qualifier + method.name;
   if (!body.label.ends_with(body.base_label)) return body.label;
   return body.label.substr(0, body.label.size() - body.base_label.size()) + method.qualifier +
          body.base_label;
@@ -45,6 +45,7 @@ void CallStack::read(Walk& walk, const Context& context, const Execution& execut
   frames_.clear();
   truncation_ = {};
   is_compiling_ = false;
+  clause_line_.reset();
   const SnapshotMemory& memory = walk.memory();
   StackCopy control_frames(memory);
   for (Address at = context.frame; at < context.end(); at += vm_.layout().frame_size) {
@@ -71,9 +72,7 @@ void CallStack::read(Walk& walk, const Context& context, const Execution& execut
       case top:
       case eval:
       case rescue:
-        frames_.push_back({.walked = walk.frame_for(
-                               ruby_site(memory, *frame, *environment, is_innermost ? &execution : nullptr)),
-                           .ends_run = environment->was_called_from_c()});
+        add_ruby_frame(walk, *frame, *environment, is_innermost ? &execution : nullptr);
         break;
       default:
         truncation_ = "Ruby stack not readable";
@@ -84,28 +83,38 @@ void CallStack::read(Walk& walk, const Context& context, const Execution& execut
 
 void CallStack::add_c_frame(Walk& walk, const Environment& environment) {
   const Method* method = finder_.named_method(environment.holder, false);
-  // A rule would take every wait in its block for one for the lock.
-  if (frames_.empty() && method != nullptr && method->takes_lock) walk.set_wait(WaitKind::lock);
   frames_.push_back({.walked = walk.frame_for(method != nullptr ? *method->site : gone_),
                      .is_c = true,
+                     .takes_lock = method != nullptr && method->takes_lock,
                      .native = method != nullptr ? method->native : Range{}});
 }
 
 // A caller has saved its program counter, whatever runs it. JIT code leaves the innermost frame's as it was.
-const Site& CallStack::ruby_site(const SnapshotMemory& memory, const ControlFrame& frame,
-                                 const Environment& environment, const Execution* execution) {
+void CallStack::add_ruby_frame(Walk& walk, const ControlFrame& frame, const Environment& environment,
+                               const Execution* execution) {
   const bool has_pc = frame.pc != 0 && (execution == nullptr || execution->by == Execution::By::interpreter);
   Code* code =
       finder_.code(frame.code, has_pc ? frame.pc : 0, environment.kind() == Environment::Kind::method);
-  if (code == nullptr) return gone_;
-  if (code->header.start.kind == BodyStart::Kind::main && main_file_.empty()) main_file_ = code->body->file;
-  Function& function = function_of(*code, method_of(memory, *code, environment));
-  if (!has_pc || code->body->instructions.empty()) {
-    const bool is_compiled = execution != nullptr && execution->by == Execution::By::jit;
-    return functions_.site(function, is_compiled ? FrameKind::jit : FrameKind::interpreted);
+  const Instruction* instruction = code != nullptr && has_pc && !code->body->instructions.empty()
+                                       ? &instruction_at(*code, frame.pc, execution)
+                                       : nullptr;
+  // A rescue or ensure clause has a frame of its own, while its method's points to where it will go on.
+  if (environment.kind() == Environment::Kind::rescue) {
+    if (!clause_line_) clause_line_ = instruction != nullptr ? instruction->line : 0;
+    return;
   }
-  const Instruction& instruction = instruction_at(*code, frame.pc, execution);
-  return functions_.site(function, instruction, vm_.binary.opcodes[instruction.opcode].name);
+  const std::optional<uint32_t> clause_line = std::exchange(clause_line_, std::nullopt);
+  const Site* site = &gone_;
+  if (code != nullptr) {
+    if (code->header.start.kind == BodyStart::Kind::main && main_file_.empty()) main_file_ = code->body->file;
+    Function& function = function_of(*code, method_of(walk.memory(), *code, environment));
+    const bool is_compiled = execution != nullptr && execution->by == Execution::By::jit;
+    site = instruction != nullptr && !clause_line
+               ? &functions_.site(function, *instruction, vm_.binary.opcodes[instruction->opcode].name)
+               : &functions_.site(function, clause_line.value_or(0),
+                                  is_compiled ? FrameKind::jit : FrameKind::interpreted);
+  }
+  frames_.push_back({.walked = walk.frame_for(*site), .ends_run = environment.was_called_from_c()});
 }
 
 const Method* CallStack::method_of(const SnapshotMemory& memory, Code& code, Environment environment) {
@@ -121,12 +130,12 @@ const Method* CallStack::method_of(const SnapshotMemory& memory, Code& code, Env
 }
 
 Function& CallStack::function_of(Code& code, const Method* method) {
-  const uint64_t serial = method != nullptr ? method->serial : 0;
-  if (code.function == nullptr || code.method_serial != serial) {
+  const uint64_t reading = method != nullptr ? method->reading : 0;
+  if (code.function == nullptr || code.method_reading != reading) {
     Body& body = *code.body;
     code.function =
         &functions_.function(body, method != nullptr ? qualified_name(body, *method) : body.label);
-    code.method_serial = serial;
+    code.method_reading = reading;
   }
   return *code.function;
 }

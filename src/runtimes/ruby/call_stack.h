@@ -16,6 +16,7 @@ struct Execution {
 struct StackFrame {
   WalkedFrame walked;
   bool is_c = false;
+  bool takes_lock = false;
   bool ends_run = false;  // C has called it.
   Range native;           // Its C function.
 };
@@ -36,8 +37,8 @@ class CallStack {
 
  private:
   void add_c_frame(Walk& walk, const Environment& environment);
-  const Site& ruby_site(const SnapshotMemory& memory, const ControlFrame& frame,
-                        const Environment& environment, const Execution* execution);
+  void add_ruby_frame(Walk& walk, const ControlFrame& frame, const Environment& environment,
+                      const Execution* execution);
   const Method* method_of(const SnapshotMemory& memory, Code& code, Environment environment);
   Function& function_of(Code& code, const Method* method);
   const Instruction& instruction_at(const Code& code, Address pc, const Execution* execution) const;
@@ -51,6 +52,7 @@ class CallStack {
   std::vector<StackFrame> frames_;
   std::string_view truncation_;
   bool is_compiling_ = false;
+  std::optional<uint32_t> clause_line_;  // For the next Ruby frame.
 };
 
 }  // namespace hotline::ruby

@@ -7,13 +7,13 @@ constexpr size_t kMostEntries = 1 << 17;
 constexpr std::string_view kModuleOfCFunctions = "[Ruby C function]";
 
 uint64_t flags_of(const Code& code) { return code.header.flags; }
-uint64_t flags_of(const Method& method) { return method.flags; }
+uint64_t flags_of(const Method& method) { return method.entry.flags; }
 
 bool is_same(const Code& one, const Code& other) {
   return one.body == other.body && one.header.start.instructions == other.header.start.instructions;
 }
 bool is_same(const Method& one, const Method& other) {
-  return one.body == other.body && one.name == other.name && one.qualifier == other.qualifier;
+  return one.definition.serial == other.definition.serial && one.qualifier == other.qualifier;
 }
 
 }  // namespace
@@ -27,7 +27,10 @@ CodeFinder::CodeFinder(RuntimeHost& host, const Vm& vm, Functions& functions)
       edition_(functions.edition()) {}
 
 void CodeFinder::begin(Nanoseconds time, const HeapState& heap) {
+  // Until its marking has ended, a major collection has changed nothing.
+  const uint64_t majors = heap.is_marking && heap.markings == heap_.markings ? heap_.majors : heap.majors;
   heap_ = heap;
+  heap_.majors = majors;
   // The samples of one batch can share pages, which were all read after them.
   if (time >= pages_read_after_) {
     memory_.forget();
@@ -41,8 +44,8 @@ void CodeFinder::begin(Nanoseconds time, const HeapState& heap) {
   entries_.trim(kMostEntries / 16);
 }
 
-// `is_likely` judges a reading that is not sure. It is told whether the thing is old and was at that address
-// before the sample too.
+// `is_likely` judges a reading that is not sure. It is told whether the thing was at that address before the
+// sample too.
 template <typename Thing, typename Fits, typename Read, typename IsLikely>
 Thing* CodeFinder::find(kit::AddressCache<Thing, Proof>& cache, Address address, const Fits& fits,
                         const Read& read, const IsLikely& is_likely) {
@@ -51,61 +54,72 @@ Thing* CodeFinder::find(kit::AddressCache<Thing, Proof>& cache, Address address,
   if (known_fits && known->proof.count == (known->proof.is_old ? heap_.majors : heap_.markings)) [[likely]]
     return &known->value;
 
+  // Each major collection would otherwise have everything read again.
+  if (known_fits && known->proof.count != kNever && known->proof.compactions == heap_.compactions &&
+      !is_suspicious() && objects_.is_old(flags_of(known->value)) && is_likely(known->value, false) &&
+      is_still_at(address, known->value)) {
+    known->proof.is_old = !heap_.is_marking;
+    known->proof.count = heap_.is_marking ? heap_.markings : heap_.majors;
+    return &known->value;
+  }
+
   std::optional<Thing> thing = attempt([&] { return read(known != nullptr ? &known->value : nullptr); });
   const std::optional<HeapState> now = vm_.heap.read(host_.target().memory);
   if (!now || !thing || !fits(*thing)) {
     // What a stack holds has not been replaced while it is being moved, or as the process ends.
     const bool is_out_of_reach = (heap_.is_compacting || !now) && known_fits && known->proof.count != kNever;
-    return is_out_of_reach && is_likely(known->value, objects_.is_old(flags_of(known->value))) ? &known->value
-                                                                                               : nullptr;
+    return is_out_of_reach && is_likely(known->value, true) ? &known->value : nullptr;
   }
   const bool is_known = known != nullptr && is_same(known->value, *thing);
-  if (!is_known) host_.hurry();
+
   const bool was_there_before = is_known && known->proof.read_at <= heap_.markings;
   const bool is_old = objects_.is_old(flags_of(*thing));
+  if (!is_known && !is_old) host_.hurry();
   const bool stays = is_old && !heap_.is_marking && now->majors == heap_.majors;
   // A stack outlives the marking that has stopped it. And whatever took an object's place would have been
   // made after one marking, and become old in a second.
   const uint64_t harmless_markings = stays || (heap_.is_marking && heap_.is_collecting) ? 1 : 0;
   const bool is_taken =
-      now->markings - heap_.markings <= harmless_markings || is_likely(*thing, is_old && was_there_before);
+      now->markings - heap_.markings <= harmless_markings || is_likely(*thing, was_there_before);
   const Proof proof{.is_old = stays,
                     .count = !is_taken ? kNever
                              : stays   ? heap_.majors
                                        : heap_.markings,
-                    .read_at = was_there_before ? known->proof.read_at : now->markings};
+                    .read_at = was_there_before ? known->proof.read_at : now->markings,
+                    .compactions = heap_.compactions};
   Thing& kept = cache.keep(address, proof, std::move(*thing)).value;
   return is_taken ? &kept : nullptr;
 }
 
 Code* CodeFinder::code(Address address, Address pc, bool is_method) {
-  bool is_there = false;
   Code* found = find(
       codes_, address, [&](const Code& code) { return pc == 0 || code.holds(pc); },
       [&](const Code* earlier) { return read_code(address, earlier); },
-      [&](const Code& code, bool has_lasted) {
-        is_there = true;
+      [&](const Code& code, bool was_there_before) {
+        const bool is_old = objects_.is_old(code.header.flags);
         if (places_[code.body.get()] == 0) return false;
-        return has_lasted ||
-               (!is_suspicious() && (!code.body->is_evaluated || objects_.is_old(code.header.flags)));
+        return (was_there_before && is_old) || (!is_suspicious() && (!code.body->is_evaluated || is_old));
       });
   if (found != nullptr) return found;
   // The code of a file or a class runs once, and then dies in any program.
-  if (is_method && !is_there) suspect();
+  const auto* doubted = codes_.unproven(address);
+  if (is_method && (doubted == nullptr || doubted->proof.count != kNever)) suspect();
   host_.hurry();
   return nullptr;
 }
 
+bool CodeFinder::is_still_at(Address address, const Code& code) const {
+  if (code.body->is_evaluated) return false;
+  const auto object = host_.target().memory.read<CodeObject>(address);
+  return object && object->flags == code.header.flags && object->body == code.header.body;
+}
+
+bool CodeFinder::is_still_at(Address address, const Method& method) const {
+  return host_.target().memory.read<MethodEntry>(address) == method.entry;
+}
+
 Code CodeFinder::read_code(Address address, const Code* earlier) {
   Code code{read_code_header(objects_, vm_, address)};
-  // Each major collection would otherwise have all code read again.
-  const bool is_unchanged = earlier != nullptr && earlier->header.start == code.header.start &&
-                            earlier->header.body == code.header.body &&
-                            objects_.is_old(earlier->header.flags & code.header.flags) &&
-                            !earlier->body->is_evaluated && places_[earlier->body.get()] != 0 &&
-                            !is_suspicious();
-  if (is_unchanged) return {code.header, earlier->body, earlier->is_in_method, earlier->method_entry};
-
   code.body = read_body(objects_, vm_, code.header, functions_);
   code.is_in_method =
       read_code_header(objects_, vm_, code.header.outermost).start.kind == BodyStart::Kind::method;
@@ -125,20 +139,19 @@ Method CodeFinder::read_method(Address address) {
   const auto entry = memory_.value<MethodEntry>(address);
   kit::require(type_of(entry.flags) == Type::method_entry);
   const auto definition = memory_.value<MethodDefinition>(entry.definition);
-  Method method{.serial = ++method_serial_,
+  Method method{.reading = ++readings_,
                 .address = address,
-                .flags = entry.flags,
-                .kind = definition.kind(),
-                .body = definition.body,
+                .entry = entry,
+                .definition = definition,
                 .qualifier = objects_.qualifier(entry.owner)};
-  if (method.kind == MethodDefinition::Kind::code) return method;
+  if (definition.kind() == MethodDefinition::Kind::code) return method;
   method.name = objects_.name(definition.name);
   method.takes_lock = method.name.ends_with("synchronize");
   method.site.emplace(named_frame(method.qualifier + method.name, FrameKind::builtin, kRuby,
                                   std::string(kModuleOfCFunctions)));
-  const Mapping* mapping = host_.target().mappings.find(method.body);
+  const Mapping* mapping = host_.target().mappings.find(definition.body);
   if (mapping != nullptr && mapping->image && mapping->image->elf) {
-    method.native = function_around(*mapping->image->elf, method.body - mapping->bias);
+    method.native = function_around(*mapping->image->elf, definition.body - mapping->bias);
     method.native.start += mapping->bias;
   }
   return method;
@@ -162,8 +175,12 @@ Method* CodeFinder::method(Value holder, const Fits& fits, const IsLikely& is_li
   const bool was_entry = methods_.unproven(holder) != nullptr;
   if (Method* found = was_entry ? at(holder) : nullptr) return found;
   const Address entry = entry_behind(holder, [&] {
-    constexpr FieldOf<Value> kEntryOfVariables = 8;  // vm_svar, in internal/imemo.h.
-    return objects_.type(holder) == Type::special_variables ? memory_.get(holder, kEntryOfVariables) : holder;
+    // vm_svar, in internal/imemo.h. Its page would hold nothing else of use.
+    const auto [flags, held] =
+        host_.target().memory.read<std::array<uint64_t, 2>>(holder).value_or(std::array<uint64_t, 2>{});
+    return type_of(flags) == Type::method_entry        ? holder
+           : type_of(flags) == Type::special_variables ? held
+                                                       : 0;
   });
   return was_entry && entry == holder ? nullptr : at(entry);
 }
@@ -172,31 +189,35 @@ const Method* CodeFinder::named_method(Value holder, bool is_block) {
   return method(
       holder,
       [&](const Method& each) {
-        return each.site && (each.kind == MethodDefinition::Kind::block) == is_block;
+        return each.site && (each.definition.kind() == MethodDefinition::Kind::block) == is_block;
       },
-      [&](const Method& each, bool /*has_lasted*/) {
-        return objects_.is_old(each.flags) || !is_suspicious();
+      [&](const Method& each, bool was_there_before) {
+        return was_there_before || objects_.is_old(each.entry.flags) || !is_suspicious();
       });
 }
 
 // An entry for the frame's own code can be the wrong one only if that code serves several classes.
 const Method* CodeFinder::method_of(Code& code, Value holder) {
   const auto fits = [&](const Method& each) {
-    return each.kind == MethodDefinition::Kind::code && each.body == code.header.outermost;
+    return each.definition.kind() == MethodDefinition::Kind::code &&
+           each.definition.body == code.header.outermost;
   };
   Body& body = *code.body;
   const auto is_shared_by = [&](const Method& each) {
     if (!body.qualifier) body.qualifier = each.qualifier;
     return body.is_shared |= each.qualifier != *body.qualifier;
   };
-  const auto is_likely = [&](const Method& each, bool has_lasted) {
-    return !is_shared_by(each) || has_lasted;
+  const auto is_likely = [&](const Method& each, bool was_there_before) {
+    return was_there_before || (!is_shared_by(each) && objects_.is_old(each.entry.flags));
   };
   const Method* found = method(holder, fits, is_likely);
-  // Special variables and environments die young.
-  if (found == nullptr) return body.is_shared ? nullptr : method(code.method_entry, fits, is_likely);
+  // Special variables and environments die young, and so may a class.
+  if (found == nullptr) {
+    const Method* latest = body.is_shared ? nullptr : method(code.method_entry, fits, is_likely);
+    return latest != nullptr && objects_.is_old(latest->entry.flags) ? latest : nullptr;
+  }
   code.method_entry = found->address;
-  if (found->serial != code.method_serial) is_shared_by(*found);
+  if (found->reading != code.method_reading) is_shared_by(*found);
   return found;
 }
 

@@ -19,17 +19,16 @@ struct Code {
 
   // Of the latest frame that ran it.
   Address method_entry = 0;
-  uint64_t method_serial = 0;
+  uint64_t method_reading = 0;
   Function* function = nullptr;
 };
 
 // A method entry.
 struct Method {
-  uint64_t serial = 0;  // Of this reading.
+  uint64_t reading = 0;  // A number that no other Method has.
   Address address = 0;
-  uint64_t flags = 0;
-  MethodDefinition::Kind kind{};
-  Address body = 0;
+  MethodEntry entry{};
+  MethodDefinition definition{};
   std::string qualifier;
   std::string name;
   std::optional<Site> site;  // Unless `def` has made it.
@@ -64,6 +63,7 @@ class CodeFinder {
     bool is_old = false;
     uint64_t count = 0;    // Of major collections if it is old, and else of markings.
     uint64_t read_at = 0;  // In markings.
+    uint64_t compactions = 0;
   };
   static constexpr uint64_t kNever = UINT64_MAX;
 
@@ -75,6 +75,8 @@ class CodeFinder {
   template <typename Resolve>
   Address entry_behind(Address holder, const Resolve& resolve);
 
+  bool is_still_at(Address address, const Code& code) const;
+  bool is_still_at(Address address, const Method& method) const;
   Code read_code(Address address, const Code* earlier);
   Method read_method(Address address);
   bool is_suspicious() const { return heap_.markings < suspect_until_; }
@@ -89,7 +91,7 @@ class CodeFinder {
   Objects objects_;
   Nanoseconds pages_read_after_ = 0;
   uint64_t edition_;
-  uint64_t method_serial_ = 0;
+  uint64_t readings_ = 0;
   HeapState heap_;  // At the sample.
   uint64_t suspect_until_ = 0;
 

@@ -48,10 +48,11 @@ const Site& Functions::site(Function& function, const Instruction& instruction, 
       .first->second;
 }
 
-const Site& Functions::site(Function& function, FrameKind kind) {
-  const int32_t key = -static_cast<int32_t>(kind);
+const Site& Functions::site(Function& function, uint32_t line, FrameKind kind) {
+  const int64_t key = -(int64_t{line} << 8 | static_cast<int64_t>(kind));
   if (const auto known = function.sites.find(key); known != function.sites.end()) return known->second;
-  return function.sites.try_emplace(key, SiteFrame{.function = function.named, .kind = kind}).first->second;
+  return function.sites.try_emplace(key, SiteFrame{.function = function.named, .line = line, .kind = kind})
+      .first->second;
 }
 
 void Functions::trim() {

@@ -18,7 +18,7 @@ struct Instruction {
 // A body under one name. One body can have several, as when a method is copied to another class.
 struct Function {
   std::shared_ptr<SiteFunction> named;
-  absl::flat_hash_map<int32_t, Site> sites;  // By instruction, or by a negated FrameKind.
+  absl::flat_hash_map<int64_t, Site> sites;  // By instruction; or, negated, by line and kind.
 };
 
 // Compiled code, wherever it lies, and in whichever process.
@@ -45,7 +45,7 @@ class Functions {
 
   const Site& site(Function& function, const Instruction& instruction, std::string_view opcode);
   // For a frame whose instruction is not known.
-  const Site& site(Function& function, FrameKind kind);
+  const Site& site(Function& function, uint32_t line, FrameKind kind);
 
   // Keeps memory flat. Call it between samples, and let go of all bodies when the edition changes.
   void trim();

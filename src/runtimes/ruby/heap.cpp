@@ -11,7 +11,8 @@ namespace {
 struct Counters {
   uint64_t minor;
   uint64_t major;
-  uint64_t unread[5];
+  uint64_t compactions;
+  uint64_t unread[4];
   uint64_t all;
 };
 
@@ -47,6 +48,7 @@ std::optional<HeapState> Heap::read(const Memory& memory) const {
   const bool is_marking = (*bits & kModeBits) == kMarkingMode;
   return HeapState{.markings = begun - (is_marking && begun == counts->all),
                    .majors = counts->major,
+                   .compactions = counts->compactions,
                    .is_marking = is_marking,
                    .is_collecting = (*bits & kDuringCollection) != 0,
                    .is_compacting = (*bits & kDuringCompaction) != 0};

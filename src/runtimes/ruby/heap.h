@@ -9,6 +9,7 @@ namespace hotline::ruby {
 struct HeapState {
   uint64_t markings = 0;  // That have ended.
   uint64_t majors = 0;    // That have begun.
+  uint64_t compactions = 0;
   bool is_marking = false;
   bool is_collecting = false;
   bool is_compacting = false;

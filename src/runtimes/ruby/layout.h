@@ -81,6 +81,7 @@ struct Environment {
 
 // rb_callable_method_entry_t and rb_method_definition_t, in method.h.
 struct MethodEntry {
+  bool operator==(const MethodEntry&) const = default;
   uint64_t flags;
   Value defined_class;
   Address definition;
@@ -95,6 +96,7 @@ struct MethodDefinition {
   Address body;  // The code, or the C function.
   uint64_t unread[2];
   Id name;
+  uint64_t serial;  // No other definition ever has it.
 };
 
 // The start of rb_iseq_t and of rb_iseq_constant_body, in vm_core.h.
@@ -105,7 +107,6 @@ struct CodeObject {
 };
 struct BodyStart {
   enum class Kind : uint32_t { top, method, block, class_body, rescue, ensure, eval, main, plain };
-  bool operator==(const BodyStart&) const = default;
 
   Kind kind;
   uint32_t words;

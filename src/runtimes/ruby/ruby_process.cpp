@@ -66,9 +66,9 @@ class RubyProcess final : public RuntimeProcess {
     stack_.read(walk, *context, execution);
 
     const Address next_in_queue = (*thread)[fields.next_in_queue];
-    if (next_in_queue != 0 && next_in_queue != thread->address + fields.next_in_queue)
-      walk.set_wait(WaitKind::gil);
-    const bool holds_gvl = !snapshot.waiting && (*thread)[fields.blocking_region] == 0;
+    const bool is_queued = next_in_queue != 0 && next_in_queue != thread->address + fields.next_in_queue;
+    if (is_queued) walk.set_wait(WaitKind::gil);
+    const bool holds_gvl = !snapshot.waiting && !is_queued && (*thread)[fields.blocking_region] == 0;
     if (stack_.is_compiling()) activity_ = Activity::compiler;
     if (heap->is_collecting && holds_gvl) activity_ = Activity::collector;
     merger_.merge(walk, stack_, activity_);

@@ -43,7 +43,11 @@ void StackMerger::merge(Walk& walk, const CallStack& stack, Activity activity) {
     if (frame->is_c) {
       const bool is_called_by_c = frame + 1 != frames.end() && frame[1].is_c;
       placed_ = end_of_c_function(*frame, is_called_by_c, anchor);
-      interleaver_.start_run(placed_, Beneath::builtin);
+      // A rule for `synchronize` would cover its block's waits too. Its condition variable would pass for a
+      // queue's.
+      const bool waits_for_lock = frame->takes_lock && frame == frames.begin() && walk.snapshot().waiting;
+      if (waits_for_lock && walk.wait() != WaitKind::gil) walk.set_wait(WaitKind::lock);
+      interleaver_.start_run(placed_, waits_for_lock ? Beneath::instruction : Beneath::builtin);
     } else {
       placed_ = anchor;
       interleaver_.start_run(anchor, Beneath::instruction);

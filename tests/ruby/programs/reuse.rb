@@ -1,8 +1,6 @@
-# Code and classes that die young, so that their addresses are reused. Usage: reuse.rb SECONDS_OF_CPU
+# Code and classes that die young, so that their addresses are reused.
 #
 # Whatever is named after one side is only ever called from that side, and has the same size as the other's.
-
-def clock = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
 
 def source(side) = "def work_#{side}(n)\n  n -= 1 while n > 0\nend\nwork_#{side}(40_000)\nundef work_#{side}\n"
 
@@ -23,8 +21,7 @@ def from_east(way) = send(way, "east")
 %w[left east].each { |side| File.write("#{side}.rb", source(side)) }
 random = Random.new(1)
 %i[evaluated loaded in_new_class].each do |way|
-  finish = clock + Float(ARGV.fetch(0)) / 3
-  while clock < finish
+  for_cpu_time(0.35) do
     random.rand(1..4).times { random.rand(2).zero? ? from_left(way) : from_east(way) }
     case random.rand(8)
     when 0 then GC.compact

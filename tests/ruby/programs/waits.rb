@@ -1,10 +1,6 @@
 # Threads that each wait for one thing, while two others take turns with the GVL.
-# Usage: waits.rb SECONDS_OF_CPU
 
-def compete
-  finish = Float(ARGV.fetch(0)) / 2
-  10_000.times {} while Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID) < finish
-end
+def compete = for_cpu_time(0.25) { 10_000.times {} }
 
 def start(name, &work) = Thread.new(&work).tap { |thread| thread.name = name }
 
@@ -21,8 +17,6 @@ waiters = [
   start("lock") { wait_for_lock(lock) },
   start("pipe") { wait_for_pipe(reader) }
 ]
-Thread.pass until waiters.all?(&:stop?)
+sleep 0.001 until waiters.all?(&:stop?)
 rivals = Array.new(2) { start("rival") { compete } }
-puts "ready"
-$stdout.flush
 rivals.each(&:join)

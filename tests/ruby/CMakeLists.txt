@@ -1,0 +1,1 @@
+hotline_tests(ruby ruby_runtime formats nlohmann_json::nlohmann_json)
