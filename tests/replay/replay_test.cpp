@@ -60,6 +60,7 @@ class Frozen : public ::testing::TestWithParam<Case> {
   static std::string tool(const std::string& name) {
     const std::string& runtime = GetParam().runtime;
     if (runtime == "php-8.2") return find_program("php8.2");
+    if (runtime == "ruby-3.1") return find_program("ruby3.1");
     const std::string home =
         runtime == "openjdk-17" ? "/usr/lib/jvm/java-17-openjdk-amd64" : runtime_path(runtime);
     const std::string path = home + (runtime == "erlang-base" ? "/usr/bin/" : "/bin/") + name;
@@ -72,6 +73,7 @@ class Frozen : public ::testing::TestWithParam<Case> {
     if (source == "steady.c") return {scratch.compile(kPrograms + source, "steady")};
     scratch.copy(source_path(kPrograms + source));
     if (source == "steady.php") return {tool("php"), "-n", source};
+    if (source == "steady.rb") return {tool("ruby"), "--disable-gems", source};
     const bool is_java = source == "Steady.java";
     Arguments compiler = is_java ? Arguments{tool("javac"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"}
                                  : Arguments{tool("erlc")};
@@ -114,7 +116,9 @@ INSTANTIATE_TEST_SUITE_P(
         {"php-8.1", "steady.php"},     {"php-8.2", "steady.php"},      {"php-8.4", "steady.php"},
         {"php-8.4-zts", "steady.php"}, {"php-8.4-call", "steady.php"}, {"php-8.5", "steady.php"},
         {"erlang-base", "steady.erl"}, {"erlang-26", "steady.erl"},    {"erlang-27", "steady.erl"},
-        {"erlang-28", "steady.erl"},   {"erlang-29", "steady.erl"}}),
+        {"erlang-28", "steady.erl"},   {"erlang-29", "steady.erl"},    {"ruby-3.1", "steady.rb"},
+        {"ruby-3.2", "steady.rb"},     {"ruby-3.3", "steady.rb"},      {"ruby-3.4", "steady.rb"},
+        {"ruby-4.0", "steady.rb"}}),
     [](const auto& info) {
       std::string name = info.param.runtime;
       std::ranges::replace_if(

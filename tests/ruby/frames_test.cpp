@@ -123,6 +123,15 @@ TEST_P(OldestAndNewestRuby, UnderAJitHasCallersAndWholeCStacksButGuessesNoLine) 
   }
 }
 
+TEST_P(OldestAndNewestRuby, ShowsNoFrameThatYjitHasOnlyHalfMade) {
+  record({"frames.rb", "calling"}, {.ruby_options = {"--yjit"}, .record_options = {"-F", "9999"}});
+  const Stacks all = stacks();
+  EXPECT_GT(all.count(ruby_line("frames.rb", "calls Ruby") + ";Object#add_one"), 0) << all;
+  EXPECT_EQ(all.count(ruby_line("frames.rb", "calls C") + ";Object#add_one"), 0);
+  EXPECT_EQ(all.count(ruby_line("frames.rb", "calls Ruby") + ";Array#first"), 0);
+  EXPECT_EQ(all.count("Ruby frames were not copied"), 0);
+}
+
 TEST_P(OldestAndNewestRuby, AnAddressThatIsReusedOrCompactedLendsNoName) {
   record({"reuse.rb"});
   const Stacks all = stacks();

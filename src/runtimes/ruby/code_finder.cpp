@@ -71,7 +71,6 @@ Thing* CodeFinder::find(kit::AddressCache<Thing, Proof>& cache, Address address,
     return is_out_of_reach && is_likely(known->value, true) ? &known->value : nullptr;
   }
   const bool is_known = known != nullptr && is_same(known->value, *thing);
-
   const bool was_there_before = is_known && known->proof.read_at <= heap_.markings;
   const bool is_old = objects_.is_old(flags_of(*thing));
   if (!is_known && !is_old) host_.hurry();
@@ -97,7 +96,7 @@ Code* CodeFinder::code(Address address, Address pc, bool is_method) {
       [&](const Code* earlier) { return read_code(address, earlier); },
       [&](const Code& code, bool was_there_before) {
         const bool is_old = objects_.is_old(code.header.flags);
-        if (places_[code.body.get()] == 0) return false;
+        if (places_[code.body.get()].comes_and_goes) return false;
         return (was_there_before && is_old) || (!is_suspicious() && (!code.body->is_evaluated || is_old));
       });
   if (found != nullptr) return found;
@@ -108,10 +107,14 @@ Code* CodeFinder::code(Address address, Address pc, bool is_method) {
   return nullptr;
 }
 
-bool CodeFinder::is_still_at(Address address, const Code& code) const {
-  if (code.body->is_evaluated) return false;
+CodeObject CodeFinder::code_object(Address address) const {
   const auto object = host_.target().memory.read<CodeObject>(address);
-  return object && object->flags == code.header.flags && object->body == code.header.body;
+  return object && type_of(object->flags) == Type::code ? *object : CodeObject{};
+}
+
+bool CodeFinder::is_still_at(Address address, const Code& code) const {
+  const CodeObject object = code_object(address);
+  return object.body == code.header.body && objects_.is_old(object.flags);
 }
 
 bool CodeFinder::is_still_at(Address address, const Method& method) const {
@@ -123,15 +126,16 @@ Code CodeFinder::read_code(Address address, const Code* earlier) {
   code.body = read_body(objects_, vm_, code.header, functions_);
   code.is_in_method =
       read_code_header(objects_, vm_, code.header.outermost).start.kind == BodyStart::Kind::method;
-  const Address instructions = code.header.start.instructions;
-  Address& place = places_.try_emplace(code.body.get(), instructions).first->second;
-  const bool has_replaced_another =
-      earlier != nullptr && earlier->body != code.body && earlier->holds(instructions);
-  if (has_replaced_another) places_[earlier->body.get()] = 0;
-  if (place != instructions || has_replaced_another) {
-    places_[code.body.get()] = 0;
-    suspect();
+  if (earlier != nullptr && earlier->body != code.body && earlier->holds(code.header.start.instructions)) {
+    places_[earlier->body.get()].comes_and_goes = true;
+    places_[code.body.get()].comes_and_goes = true;
   }
+  // Copies that live side by side, as class_eval makes them, are no sign of that.
+  Place& place = places_[code.body.get()];
+  place.comes_and_goes |=
+      place.body != 0 && place.body != code.header.body && code_object(place.code).body != place.body;
+  place = {address, code.header.body, place.comes_and_goes};
+  if (place.comes_and_goes && !objects_.is_old(code.header.flags)) suspect();
   return code;
 }
 
@@ -144,7 +148,11 @@ Method CodeFinder::read_method(Address address) {
                 .entry = entry,
                 .definition = definition,
                 .qualifier = objects_.qualifier(entry.owner)};
-  if (definition.kind() == MethodDefinition::Kind::code) return method;
+  if (definition.kind() == MethodDefinition::Kind::code) {
+    constexpr uint64_t kPushedByEval = 1 << 17;  // eval_intern.h
+    method.is_defined_in_block = (memory_.read<uint64_t>(definition.scope).value_or(0) & kPushedByEval) != 0;
+    return method;
+  }
   method.name = objects_.name(definition.name);
   method.takes_lock = method.name.ends_with("synchronize");
   method.site.emplace(named_frame(method.qualifier + method.name, FrameKind::builtin, kRuby,
@@ -167,10 +175,8 @@ Address CodeFinder::entry_behind(Address holder, const Resolve& resolve) {
 template <typename Fits, typename IsLikely>
 Method* CodeFinder::method(Value holder, const Fits& fits, const IsLikely& is_likely) {
   const auto at = [&](Address entry) {
-    return entry == 0
-               ? nullptr
-               : find(
-                     methods_, entry, fits, [&](const Method*) { return read_method(entry); }, is_likely);
+    const auto read = [&](const Method* /*earlier*/) { return read_method(entry); };
+    return entry == 0 ? nullptr : find(methods_, entry, fits, read, is_likely);
   };
   const bool was_entry = methods_.unproven(holder) != nullptr;
   if (Method* found = was_entry ? at(holder) : nullptr) return found;
@@ -207,14 +213,17 @@ const Method* CodeFinder::method_of(Code& code, Value holder) {
     if (!body.qualifier) body.qualifier = each.qualifier;
     return body.is_shared |= each.qualifier != *body.qualifier;
   };
+  const auto is_only_one = [&](const Method& each) {
+    return !is_shared_by(each) && (!each.is_defined_in_block || objects_.is_old(each.entry.flags));
+  };
   const auto is_likely = [&](const Method& each, bool was_there_before) {
-    return was_there_before || (!is_shared_by(each) && objects_.is_old(each.entry.flags));
+    return was_there_before || is_only_one(each);
   };
   const Method* found = method(holder, fits, is_likely);
   // Special variables and environments die young, and so may a class.
   if (found == nullptr) {
-    const Method* latest = body.is_shared ? nullptr : method(code.method_entry, fits, is_likely);
-    return latest != nullptr && objects_.is_old(latest->entry.flags) ? latest : nullptr;
+    const Method* latest = method(code.method_entry, fits, is_likely);
+    return latest != nullptr && is_only_one(*latest) ? latest : nullptr;
   }
   code.method_entry = found->address;
   if (found->reading != code.method_reading) is_shared_by(*found);
@@ -222,13 +231,14 @@ const Method* CodeFinder::method_of(Code& code, Value holder) {
 }
 
 const Method* CodeFinder::method_beyond(Code& code, Address environment) {
-  return method_of(code, entry_behind(environment, [&] {
-                     constexpr int kDeepestBlock = 64;
-                     auto outer = memory_.value<Environment>(environment + Environment::kStart);
-                     for (int depth = 0; !outer.is_outermost() && depth < kDeepestBlock; ++depth)
-                       outer = memory_.value<Environment>(outer.outer() + Environment::kStart);
-                     return outer.holder;
-                   }));
+  const Value holder = entry_behind(environment, [&] {
+    constexpr int kDeepestBlock = 64;
+    auto outer = memory_.value<Environment>(environment + Environment::kStart);
+    for (int depth = 0; !outer.is_outermost() && depth < kDeepestBlock; ++depth)
+      outer = memory_.value<Environment>(outer.outer() + Environment::kStart);
+    return outer.holder;
+  });
+  return method_of(code, holder);
 }
 
 }  // namespace hotline::ruby

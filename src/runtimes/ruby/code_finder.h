@@ -33,7 +33,8 @@ struct Method {
   std::string name;
   std::optional<Site> site;  // Unless `def` has made it.
   bool takes_lock = false;
-  Range native;  // Of a C function.
+  bool is_defined_in_block = false;  // As of Class.new, which may do that again for another class.
+  Range native;                      // Of a C function.
 };
 
 // Turns the addresses in a sample into code and methods. A sample holds no names, so they are read later, by
@@ -66,6 +67,12 @@ class CodeFinder {
     uint64_t compactions = 0;
   };
   static constexpr uint64_t kNever = UINT64_MAX;
+  // Where a body was last seen.
+  struct Place {
+    Address code = 0;
+    Address body = 0;
+    bool comes_and_goes = false;  // It has died and been compiled again, or has taken another's addresses.
+  };
 
   template <typename Thing, typename Fits, typename Read, typename IsLikely>
   Thing* find(kit::AddressCache<Thing, Proof>& cache, Address address, const Fits& fits, const Read& read,
@@ -75,6 +82,7 @@ class CodeFinder {
   template <typename Resolve>
   Address entry_behind(Address holder, const Resolve& resolve);
 
+  CodeObject code_object(Address address) const;  // Zeros if it is none.
   bool is_still_at(Address address, const Code& code) const;
   bool is_still_at(Address address, const Method& method) const;
   Code read_code(Address address, const Code* earlier);
@@ -82,7 +90,7 @@ class CodeFinder {
   bool is_suspicious() const { return heap_.markings < suspect_until_; }
   void suspect() { suspect_until_ = heap_.markings + kMarkingsOfSuspicion; }
 
-  static constexpr uint64_t kMarkingsOfSuspicion = 4;
+  static constexpr uint64_t kMarkingsOfSuspicion = 16;
 
   RuntimeHost& host_;
   const Vm& vm_;
@@ -98,8 +106,7 @@ class CodeFinder {
   kit::AddressCache<Code, Proof> codes_;
   kit::AddressCache<Method, Proof> methods_;
   kit::AddressCache<Address, uint64_t> entries_;  // Behind special variables and environments, by markings.
-  // Where each body's instructions lie; 0 for one that was compiled more than once.
-  absl::flat_hash_map<const Body*, Address> places_;
+  absl::flat_hash_map<const Body*, Place> places_;
 };
 
 }  // namespace hotline::ruby

@@ -12,11 +12,19 @@ constexpr uint32_t kFiberBytes = 16 << 10;
 constexpr uint32_t kMostFiberBytes = 48 << 10;
 constexpr uint32_t kLargestFiberStack = 1 << 20;
 
-// Up to the innermost environment. JIT code does not keep `sp`, which serves only if that is on the heap.
-void copy_values(Recipe& recipe, Recipe::Value stack, Recipe::Value stack_size, Recipe::Value frame) {
-  const auto top = recipe.add(recipe.load(frame, offsetof(ControlFrame, environment)), sizeof(Value));
-  recipe.when(stack_size, Test::below, recipe.add(top, stack, -1),
-              [&] { recipe.assign(top, recipe.load(frame, offsetof(ControlFrame, sp))); });
+// Up to the innermost environment, or its caller's, since the innermost frame may be half made. JIT code does
+// not keep `sp`, which serves only if that environment is on the heap.
+void copy_values(Recipe& recipe, Recipe::Value stack, Recipe::Value stack_size, Recipe::Value frame,
+                 uint32_t frame_size) {
+  const auto top = recipe.variable(stack);
+  for (const uint32_t offset : {0U, frame_size}) {
+    const auto end =
+        recipe.add(recipe.load(frame, offset + offsetof(ControlFrame, environment)), sizeof(Value));
+    recipe.when(stack_size, Test::below, recipe.add(end, stack, -1),
+                [&] { recipe.assign(end, recipe.load(frame, offset + offsetof(ControlFrame, sp))); });
+    recipe.when(recipe.add(end, stack, -1), Test::below, stack_size,
+                [&] { recipe.when(top, Test::below, end, [&] { recipe.assign(top, end); }); });
+  }
   const auto start = recipe.variable(stack);
   recipe.when(kMostValueBytes, Test::below, recipe.add(top, stack, -1),
               [&] { recipe.assign(start, recipe.add(top, kMostValueBytes, -1)); });
@@ -60,7 +68,9 @@ Recipe make_recipe(const Vm& vm) {
     recipe.copy(recipe.load(context, offsetof(Context, thread)), 0, layout.thread.name.end());
     vm.heap.copy(recipe);
     if (vm.zjit_entry != 0) recipe.copy(vm.zjit_entry, 0, sizeof(Address));
-    copy_values(recipe, stack, stack_size, frame);
+    // Its loads then need no read of their own.
+    recipe.copy(frame, 0, layout.frame_size + sizeof(ControlFrame));
+    copy_values(recipe, stack, stack_size, frame, layout.frame_size);
     recipe.copy_block(frame, copy_rest_of_c_stack(recipe, stack, end), kMostFrames * layout.frame_size);
 
     recipe.repeat_while(frame, Test::below, end, kMostFrames, [&] {

@@ -93,8 +93,9 @@ struct MethodDefinition {
   Kind kind() const { return static_cast<Kind>(bits & 0xf); }
 
   uint64_t bits;
-  Address body;  // The code, or the C function.
-  uint64_t unread[2];
+  Address body;   // The code, or the C function.
+  Address scope;  // Of a `def`: an rb_cref_t.
+  uint64_t unread;
   Id name;
   uint64_t serial;  // No other definition ever has it.
 };

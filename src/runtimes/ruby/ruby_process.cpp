@@ -51,16 +51,19 @@ class RubyProcess final : public RuntimeProcess {
   }
 
   void finish(Walk& walk) override {
-    const auto context = walk.memory().read<Context>(context_.value_or(0));
+    auto context = walk.memory().read<Context>(context_.value_or(0));
     const auto thread =
         kit::Record::in(walk.memory(), context ? context->thread : 0, vm_.layout().thread.name.end());
     const auto heap = vm_.heap.read(walk.memory());
+    const bool is_in_jit_code = !walk.frames().empty() && walk.frames()[0].vm_frame;
     const Execution execution = merger_.survey(walk, has_seen_jit_);
     if (!context || !thread || !heap || (*thread)[kVmOfThread] != vm_.heap.vm)
       return merger_.mark_missing_frames();
 
     const Snapshot& snapshot = walk.snapshot();
     const Layout::Thread& fields = vm_.layout().thread;
+    if (is_in_jit_code && is_between_frames(walk, vm_.layout(), *context))
+      context->frame += vm_.layout().frame_size;
     finder_.begin(snapshot.time, *heap);
     threads_.on_sample(snapshot, *context, *thread, finder_.objects());
     stack_.read(walk, *context, execution);

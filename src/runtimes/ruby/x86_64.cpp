@@ -98,6 +98,23 @@ std::vector<Address> direct_targets(Bytes code, Address start) {
   return targets;
 }
 
+// The running frame is in r13. gen_send_iseq() in yjit_codegen.c of v3_1_2 moves that too before it fills the
+// frame in, and stores the frame's code last.
+bool is_between_frames(const Walk& walk, const Layout& layout, const Context& context) {
+  const Registers& registers = walk.snapshot().registers;
+  if (registers.get(Register::r13) == context.frame + layout.frame_size) return true;
+  if (layout.version.major != 3 || layout.version.minor != 1) return false;
+  const auto ahead = walk.target().memory.read<std::array<uint8_t, 64>>(registers.pc());
+  const Bytes code = ahead ? Bytes(*ahead) : Bytes{};
+  for (DecodedInstruction each(code, 0); each.is_valid() && !each.target(); each = {code, each.end()}) {
+    if (each.is_register(0, ZYDIS_REGISTER_R13)) break;
+    if (each.mnemonic() == ZYDIS_MNEMONIC_MOV &&
+        each.displacement(0, ZYDIS_REGISTER_R13) == int64_t{offsetof(ControlFrame, code)})
+      return registers.get(Register::r13) == context.frame;
+  }
+  return false;
+}
+
 // All of YJIT's code runs in one frame, which gen_entry_prologue() of yjit/src/codegen.rs makes:
 //
 //   return address, [rbp with --yjit-perf,] r13, r12, rbx, [registers saved around a call of the compiler]

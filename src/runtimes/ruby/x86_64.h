@@ -20,6 +20,9 @@ std::vector<Load> loads_of_getter(const Memory& memory, Address function);
 // The addresses that `code` calls or jumps to directly.
 std::vector<Address> direct_targets(Bytes code, Address start);
 
+// For a sample in JIT code: whether the context's innermost frame is not yet filled in, or already left.
+bool is_between_frames(const Walk& walk, const Layout& layout, const Context& context);
+
 enum class JitExit { none, from_code, from_compiler };
 
 // Moves from YJIT's code to the function of `vm` that entered it. None, with the walk as it was, if this is

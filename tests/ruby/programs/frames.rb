@@ -20,6 +20,15 @@ def counting
   for_cpu_time(0.15) { { a: 1 }.each { count } } # calls count
 end
 
+def add_one(value) = value + 1
+
+def short_calls(list)
+  list.first # calls C
+  add_one(1) # calls Ruby
+end
+
+def calling = [1].then { |list| for_cpu_time(0.15) { 1000.times { short_calls(list) } } }
+
 def sorting
   numbers = Array.new(50) { |index| index * 7 % 50 }
   for_cpu_time(0.1) { numbers.sort { |one, other| count(200) || one <=> other } }
