@@ -9,15 +9,19 @@ namespace hotline {
 // mov rax, SYS_rt_sigreturn; syscall
 bool is_in_signal_return(const ElfFile& elf, ElfAddress address) {
   if (!elf.is_x86_64()) return false;
-  for (const size_t move_length : {0, 5, 7}) {
-    const Bytes code = elf.bytes_at(ElfAddress{raw(address) - move_length});
+  for (const size_t offset : {0, 5, 7, 9}) {
+    const Bytes code = elf.bytes_at(ElfAddress{raw(address) - offset});
     const DecodedInstruction move(code, 0);
-    if (move.mnemonic() == ZYDIS_MNEMONIC_MOV && (move_length == 0 || move.end() == move_length) &&
-        (move.is_register(0, ZYDIS_REGISTER_RAX) || move.is_register(0, ZYDIS_REGISTER_EAX)) &&
-        move.immediate(1) == SYS_rt_sigreturn &&
-        DecodedInstruction(code, move.end()).mnemonic() == ZYDIS_MNEMONIC_SYSCALL) {
-      return true;
+    if (move.mnemonic() != ZYDIS_MNEMONIC_MOV || move.immediate(1) != SYS_rt_sigreturn ||
+        !(move.is_register(0, ZYDIS_REGISTER_RAX) || move.is_register(0, ZYDIS_REGISTER_EAX))) {
+      continue;
     }
+    const DecodedInstruction call(code, move.end());
+    // While the kernel does that, the thread stands on the padding that follows.
+    const bool is_in_kernel =
+        offset == call.end() && DecodedInstruction(code, offset).mnemonic() == ZYDIS_MNEMONIC_NOP;
+    if (call.mnemonic() == ZYDIS_MNEMONIC_SYSCALL && (offset == 0 || offset == move.end() || is_in_kernel))
+      return true;
   }
   return false;
 }

@@ -78,6 +78,8 @@ void examine_binary(const Image& image) {
   const bool has_lines =
       image.elf->section(".debug_line") != nullptr || image.elf->section(".zdebug_line") != nullptr;
   if (has_lines) return print_finding(name, "lines", "");
+  if (image.elf->section(".go.buildinfo") != nullptr)
+    return print_finding(name, "lines", "from Go's own tables");
   if (const auto debug_file = find_debug_file(*image.elf, image.file_opener())) {
     return print_finding(name, "lines", "from " + debug_file->path());
   }

@@ -62,7 +62,7 @@ class GoSteady : public ::testing::TestWithParam<GoBuild> {
       GTEST_SKIP() << "that Go is not installed; see ./dev runtimes";
   }
 
-  // Until each of its five threads has been sampled.
+  // Until each of its running threads has been sampled.
   Result record(const Arguments& command) const {
     const Child target(command, options);
     target.wait_for("ready");
@@ -121,10 +121,36 @@ TEST_P(GoSteady, ExactStacksOwnCodeAndSource) {
   EXPECT_THAT(own, HasSubstr("calledByC(depth);"));
   const std::string only_lib = hotline({"report", "--by", "own", "--own", "."}, inside);
   EXPECT_THAT(only_lib, ::testing::AllOf(HasSubstr("lib.go:6"), Not(HasSubstr("steady.go"))));
-  hotline({"view", "-o", scratch.path("page.html")}, inside);
+  const Result page = run_hotline({"view", "-o", scratch.path("page.html"), profile}, {.directory = inside});
+  EXPECT_THAT(page.err, HasSubstr("the page embeds the source of"));
   const std::string tasks = hotline({"report", "--by", "task"}, inside);
-  for (const char* task : {"main.plain", "main.nested", "main.faultInC", "main.faultInGo"})
+  for (const char* task : {"main.plain", "main.nested", "main.faultInC", "main.faultInGo", "main.calledByC"})
     EXPECT_THAT(tasks, HasSubstr(task));
+}
+
+using GoLibrary = GoSteady;
+INSTANTIATE_TEST_SUITE_P(, GoLibrary,
+                         ::testing::Values(GoBuild{
+                             "go_1_26", "1.26", {"-buildmode=c-shared", "-ldflags=-s -w"}}),
+                         [](const auto& info) { return info.param.name; });
+
+TEST_P(GoLibrary, GoFramesAreBeneathTheProgramThatLoadedIt) {
+  const std::string library =
+      build_go(GetParam().version, kSteady, scratch.path("libsteady.so"), GetParam().flags);
+  const Child target({scratch.compile("tests/go/programs/host.c", "host"), library}, options);
+  target.wait_for("ready");
+  Child recorder(hotline_command({"record", "-p", target.pid_text()}), options);
+  recorder.wait_for("Ctrl-C ends it");
+  EXPECT_TRUE(eventually([&] {
+    return run_hotline({"report", profile}).out.find("lib.Inlined") != std::string::npos;
+  }));
+  recorder.signal(SIGINT);
+  ASSERT_EQ(recorder.finish().status, 0);
+  const Stacks stacks(profile);
+  EXPECT_GT(stacks.count(
+                R"(^_start;.*;main;[^;]+;crosscall2;runtime\.cgocallback;.*;main\.calledByC;main\.plain;)"),
+            0)
+      << stacks;
 }
 
 }  // namespace

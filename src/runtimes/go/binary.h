@@ -63,7 +63,7 @@ class Binary {
   // Null unless it is Go's code. It lasts until the next call.
   const Place* place(ElfAddress address) { return find(address); }
   bool is_function_start(ElfAddress address);
-  // The outermost function there that is neither a wrapper nor runtime.main; empty if there is none.
+  // The outermost function there that is not just the way to a goroutine's own first; empty if there is none.
   std::string_view first_function(ElfAddress address);
   Bytes code_at(ElfAddress address) const { return elf_.bytes_at(address); }
 

@@ -34,6 +34,11 @@ constexpr std::pair<std::string_view, Duty> kDuties[] = {
     {"syscall.rawVforkSyscall", Duty::forks},
 };
 
+bool is_around_first_function(std::string_view name) {
+  return name == "runtime.main" || name == "runtime.goexit1" || name.starts_with("runtime.cgocallback") ||
+         name.starts_with("_cgoexp_");
+}
+
 // The first instruction that gives the stack pointer a value, rather than add a number to it.
 size_t first_move_of_sp(Bytes code) {
   size_t offset = 0;
@@ -159,7 +164,7 @@ std::string_view Binary::first_function(ElfAddress address) {
   FunctionTable& table = program_->functions();
   const uint64_t offset = program_->offset_of(address);
   for (const FunctionTable::Frame& frame : table.frames(table.find(offset).value(), offset)) {
-    if (frame.id != wrapper_id_ && frame.name != "runtime.main") place->first_function = frame.name;
+    if (frame.id != wrapper_id_ && !is_around_first_function(frame.name)) place->first_function = frame.name;
   }
   return *place->first_function;
 }

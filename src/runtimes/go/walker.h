@@ -53,9 +53,9 @@ class Walker {
   Thread thread_;
   bool is_scheduling_ = false;
   bool has_met_goroutine_ = false;
-  bool has_met_root_ = false;  // The goroutine's.
-  Address next_callback_ = 0;  // The frame on the thread's stack from which C last called Go.
-  WayBack way_back_;           // To the goroutine, should native code fail to lead there.
+  size_t goroutine_frames_ = 0;  // How many frames lie within the goroutine's root, once that is met.
+  Address next_callback_ = 0;    // The frame on the thread's stack from which C last called Go.
+  WayBack way_back_;             // To the goroutine, should native code fail to lead there.
 };
 
 }  // namespace hotline::go

@@ -47,7 +47,8 @@ void restore_c_registers(Walk& walk) {
 
 void Walker::begin(const Walk& walk, const Thread& thread) {
   thread_ = thread;
-  is_scheduling_ = has_met_goroutine_ = has_met_root_ = false;
+  is_scheduling_ = has_met_goroutine_ = false;
+  goroutine_frames_ = 0;
   next_callback_ = thread.own_sp;
   way_back_ = {};
   if (thread.is_on_goroutine(walk.sp())) return;
@@ -81,7 +82,7 @@ Step Walker::leave(Walk& walk, const Frame& frame) {
   const Address slot = frame.sp() + frame.place.frame_size;
   switch (frame.place.duty) {
     case Duty::goroutine_root:
-      has_met_root_ = true;
+      goroutine_frames_ = walk.frames().size() - 1;
       [[fallthrough]];
     case Duty::entry_point:
       return Step::ended;
@@ -166,10 +167,16 @@ Step Walker::return_to_c(Walk& walk, const Frame& frame) {
     // The goroutine's frame returns to where the goroutine left for C.
     const Address slot = sp + frame.place.frame_size;
     way_back_ = {walk.memory().word(slot).value_or(0), slot + kWord};
+    // On a thread that C made, the goroutine starts here.
+    const Place* caller = binary_->place(to_elf(way_back_.pc));
+    const bool is_root = caller != nullptr && caller->duty == Duty::goroutine_root;
+    if (is_root) goroutine_frames_ = walk.frames().size();
     if (!thread_.is_known) {
       walk.push(lost_frames_);
-      return resume(walk, way_back_.pc, std::exchange(way_back_, {}).sp);
+      const WayBack way = std::exchange(way_back_, {});
+      return is_root ? Step::ended : resume(walk, way.pc, way.sp);
     }
+    if (is_root) way_back_ = {};
     sp = next_callback_;
   }
   if (sp == next_callback_) next_callback_ = walk.memory().word(sp).value_or(0);
@@ -204,7 +211,7 @@ Step Walker::resume(Walk& walk, Address pc, Address sp) {
 
 std::string_view Walker::first_function(Walk& walk) {
   const std::vector<WalkedFrame>& frames = walk.frames();
-  for (size_t index = frames.size() - 1; index-- > 0;) {
+  for (size_t index = std::min(goroutine_frames_, frames.size()); index-- > 0;) {
     if (frames[index].vm_frame) continue;
     const std::string_view name = binary_->first_function(to_elf(frames[index].pc - (index == 0 ? 0 : 1)));
     if (!name.empty()) return name;
@@ -216,7 +223,6 @@ void Walker::finish(Walk& walk) {
   while (way_back_.sp != 0 && !walk.truncation().empty() && walk.frames().size() < Walk::kMaxFrames) {
     const WayBack way = std::exchange(way_back_, {});
     const Place* place = binary_->place(to_elf(way.pc));
-    // A thread that C made has no Go frames beyond its C ones.
     if (place == nullptr || place->duty == Duty::goroutine_root) break;
     walk.clear_truncation();
     walk.push(lost_frames_);
@@ -229,11 +235,8 @@ void Walker::finish(Walk& walk) {
   const std::string labels = has_met_goroutine_ && thread_.labels != 0
                                  ? task_of_labels(walk.memory(), binary_->layout(), thread_.labels)
                                  : std::string();
-  if (!labels.empty()) {
-    walk.set_task(labels);
-  } else if (has_met_root_) {
-    walk.set_task(first_function(walk));
-  }
+  const std::string_view task = labels.empty() ? first_function(walk) : labels;
+  if (!task.empty()) walk.set_task(task);
 }
 
 }  // namespace hotline::go

@@ -1,6 +1,8 @@
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
 
 #include "_cgo_export.h"
 
@@ -40,3 +42,10 @@ __attribute__((constructor)) static void handle_faults(void) {
 }
 
 void fault(void) { __asm__ volatile("movl $0, 0"); }
+
+// Generated code that leaves no way back: xor ebp, ebp; push rbp; mov rax, rdi; mov edi, SIGSEGV; call rax
+void lose_way(void) {
+  static const char code[] = "\x31\xed\x55\x48\x89\xf8\xbf\x0b\0\0\0\xff\xd0\xcc";
+  void* page = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ((void (*)(void*))memcpy(page, code, sizeof code))(on_fault);
+}

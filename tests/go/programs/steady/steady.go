@@ -4,7 +4,7 @@ package main
 /*
 void call_go(int depth);
 void start_thread(void);
-void fault(void);
+void fault(void), lose_way(void);
 void arrive(void);
 int arrived(void);
 */
@@ -57,14 +57,20 @@ func faultInGo(pointer *int) int {
 	return *pointer
 }
 
+//go:noinline
+func loseWay() {
+	C.lose_way()
+}
+
 func main() {
 	runtime.GOMAXPROCS(8)
 	go plain()
 	go nested()
 	go faultInC()
 	go faultInGo(nil)
+	go loseWay()
 	C.start_thread()
-	for C.arrived() < 5 {
+	for C.arrived() < 6 {
 		runtime.Gosched()
 	}
 	println("ready")
