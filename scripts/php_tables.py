@@ -81,6 +81,7 @@ CONSTANTS = {
     "offsetof(zend_class_entry, name)": 8,
     "offsetof(zend_string, gc.u.type_info)": 4,
     "GC_TYPE_MASK": 15,
+    "IS_STR_INTERNED": 64,
     "offsetof(zend_string, len)": 16,
     "offsetof(zend_string, val)": 24,
     "offsetof(sapi_module_struct, name)": 0,

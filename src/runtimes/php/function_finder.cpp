@@ -189,8 +189,8 @@ std::vector<Opline> FunctionFinder::read_oplines(const FunctionHeader& header) {
   constexpr Nanoseconds kYoungProcess = 2 * kSecond;
   if (header.opline_count > kMaxOplines) return {};
   // Only a short run has much to lose in its last moments.
-  const bool is_young = host_.now() - host_.target().start_time < kYoungProcess;
-  if (is_young && vm_.sapi == Vm::Sapi::command_line) host_.hurry();
+  if (vm_.sapi == Vm::Sapi::command_line && host_.now() - host_.target().start_time < kYoungProcess)
+    host_.hurry();
   std::vector<Opline> oplines(header.opline_count);
   const std::span bytes(reinterpret_cast<uint8_t*>(oplines.data()), header.opline_range().size);
   if (!late_.memory().read_into(header.oplines, bytes)) return {};

@@ -24,7 +24,9 @@ bool LateReader::read_into(Address address, std::span<uint8_t> out) const {
 }
 
 void LateReader::start_afresh() {
+  constexpr size_t kMostInternedNames = 1 << 16;
   pages_.forget();
+  interned_names_.trim(kMostInternedNames);
   other_names_.trim(0);
 }
 
@@ -54,11 +56,16 @@ JitCall LateReader::read_jit_call(Address return_address) {
 }
 
 std::optional<std::string_view> LateReader::read_name(Address address, bool is_class) {
-  auto& names = vm_.in_opcache(address) ? lasting_->names : other_names_;
-  if (const auto* known = names.find(address, lasting_->restarts)) return **known;
+  const bool may_be_interned = !is_class && vm_.lasting() == Lasting::named_functions;
+  const uint64_t restarts = lasting_->restarts;
+  auto* names = vm_.in_opcache(address) ? &lasting_->names : &other_names_;
+  if (const auto* known = may_be_interned ? interned_names_.find(address, restarts) : nullptr) return **known;
+  if (const auto* known = names->find(address, restarts)) return **known;
   auto text = php::read_string(reader(), is_class ? kClassName.read(pages_, address).value_or(0) : address);
   if (!text) return std::nullopt;
-  return *names.keep(address, lasting_->restarts, std::make_unique<std::string>(std::move(*text))).value;
+  if (may_be_interned && pages_.read<StringHeader>(address).value_or(StringHeader{}).is_interned())
+    names = &interned_names_;
+  return *names->keep(address, restarts, std::make_unique<std::string>(std::move(*text))).value;
 }
 
 }  // namespace hotline::php

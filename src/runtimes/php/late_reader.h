@@ -33,7 +33,7 @@ class LateReader final : private Memory {
   LastingCode& lasting() const { return *lasting_; }
   void share(std::shared_ptr<LastingCode> lasting);
 
-  // Forgets the pages that were read, and the names that are not opcache's.
+  // Forgets the pages that were read, and the names that may be freed.
   void start_afresh();
   void forget_pages() { pages_.forget(); }
   const Memory& memory() const { return pages_; }
@@ -55,6 +55,7 @@ class LateReader final : private Memory {
   const Vm& vm_;
   std::shared_ptr<LastingCode> lasting_ = std::make_shared<LastingCode>();
   PageCache pages_{static_cast<const Memory&>(*this)};
+  decltype(LastingCode::names) interned_names_;  // Of a command line, which frees none of them.
   decltype(LastingCode::names) other_names_;
 };
 

@@ -20,7 +20,7 @@ constexpr std::array<OpcodeFacts, 256> kOpcodes{{
 }};
 
 enum OperandType : uint8_t { kConstant = 1, kTemporary = 2, kVar = 4, kVariable = 8 };
-enum ValueType : uint8_t { kNull = 1, kFalse, kTrue, kLong, kDouble, kString, kArray };
+enum ValueType : uint8_t { kLong = 4, kDouble, kString };
 
 constexpr uint8_t kOperandTypeMask = 15;  // The bits above mark a comparison fused with its jump.
 constexpr uint32_t kFirstSlot = 5;        // ZEND_CALL_FRAME_SLOT
@@ -64,55 +64,70 @@ NamingOperands naming_operands(uint8_t opcode) {
   return kTable[opcode];
 }
 
-std::string constant_text(const OperandContext& context, uint64_t address, bool is_name) {
-  const Zval constant = read_value<Zval>(context.read, address).value_or(Zval{});
-  switch (constant.type) {
-    case kNull:
-      return "null";
-    case kFalse:
-      return "false";
-    case kTrue:
-      return "true";
-    case kLong:
-      return std::to_string(static_cast<int64_t>(constant.value));
-    case kDouble: {
-      char digits[32];
-      return {digits, std::to_chars(digits, std::end(digits), std::bit_cast<double>(constant.value)).ptr};
-    }
-    case kString:
-      return std::string(is_name ? context.name_at(constant.value).value_or("string") : "string");
-    case kArray:
-      return "array";
-    default:
-      return "constant";
-  }
-}
+// Every opline of every sampled function passes through here, so it writes in place.
+class OperandWriter {
+ public:
+  OperandWriter(const OperandContext& context, uint32_t index) : context_(context), index_(index) {}
 
-// Constants and jumps are byte offsets from their own opline; variables are offsets into the frame.
-std::string operand_text(const OperandContext& context, uint32_t index, uint8_t type, uint32_t operand,
-                         bool is_name) {
-  const uint32_t slot = operand / sizeof(Zval) - kFirstSlot;
-  switch (type & kOperandTypeMask) {
-    case kConstant:
-      return constant_text(context, context.oplines + index * sizeof(Opline) + static_cast<int32_t>(operand),
-                           is_name);
-    case kTemporary:
-      return std::to_string(slot).insert(0, 1, 'T');
-    case kVar:
-      return std::to_string(slot).insert(0, 1, 'V');
-    case kVariable: {
-      const auto name = read_value<uint64_t>(context.read, context.variable_names + uint64_t{slot} * 8);
-      return std::string(1, '$').append(context.name_at(name.value_or(0)).value_or("?"));
-    }
-    default:
-      return {};
-  }
-}
+  std::string take() { return std::move(text_); }
 
-std::string jump_text(uint32_t index, uint32_t offset) {
-  return std::to_string(int64_t{index} + static_cast<int32_t>(offset) / int64_t{sizeof(Opline)})
-      .insert(0, 1, '@');
-}
+  void jump(uint32_t offset) {
+    begin(", ");
+    number('@', int64_t{index_} + static_cast<int32_t>(offset) / int64_t{sizeof(Opline)});
+  }
+
+  // Constants and jumps are byte offsets from their own opline; variables are offsets into the frame.
+  void operand(uint8_t type, uint32_t operand, bool is_name, std::string_view separator = ", ") {
+    const uint8_t kind = type & kOperandTypeMask;
+    if (!std::has_single_bit(kind)) return;
+    begin(separator);
+    const uint32_t slot = operand / sizeof(Zval) - kFirstSlot;
+    if (kind == kConstant) {
+      constant(context_.oplines + index_ * sizeof(Opline) + static_cast<int32_t>(operand), is_name);
+    } else if (kind == kVariable) {
+      const auto name = read_value<uint64_t>(context_.read, context_.variable_names + uint64_t{slot} * 8);
+      (text_ += '$') += context_.name_at(name.value_or(0)).value_or("?");
+    } else {
+      number(kind == kTemporary ? 'T' : 'V', slot);
+    }
+  }
+
+  void result(uint8_t type, uint32_t offset) {
+    if (text_.empty() && std::has_single_bit<uint8_t>(type & kOperandTypeMask)) {
+      text_ = "=>";
+      return operand(type, offset, false, " ");
+    }
+    operand(type, offset, false, " => ");
+  }
+
+ private:
+  void begin(std::string_view separator) {
+    if (!text_.empty()) text_ += separator;
+  }
+
+  void number(auto value) {
+    char digits[32];
+    text_.append(digits, std::to_chars(digits, std::end(digits), value).ptr - digits);
+  }
+
+  void number(char prefix, int64_t value) {
+    text_ += prefix;
+    number(value);
+  }
+
+  void constant(uint64_t address, bool is_name) {
+    constexpr std::string_view kNames[] = {"constant", "null", "false", "true", "", "", "string", "array"};
+    const Zval zval = read_value<Zval>(context_.read, address).value_or(Zval{});
+    if (zval.type == kLong) return number(static_cast<int64_t>(zval.value));
+    if (zval.type == kDouble) return number(std::bit_cast<double>(zval.value));
+    const auto name = zval.type == kString && is_name ? context_.name_at(zval.value) : std::nullopt;
+    text_ += name.value_or(kNames[zval.type < std::size(kNames) ? zval.type : 0]);
+  }
+
+  const OperandContext& context_;
+  const uint32_t index_;
+  std::string text_;
+};
 
 }  // namespace
 
@@ -144,19 +159,13 @@ std::optional<std::string> read_string(const ReadMemory& read, uint64_t address)
 std::string operands_text(const OperandContext& context, const Opline& opline, uint32_t index) {
   auto [name, jumps] = kOpcodes[opline.opcode];
   const NamingOperands naming = naming_operands(opline.opcode);
-  std::string text;
-  const auto append = [&](const std::string& part) {
-    if (!part.empty()) text.append(text.empty() ? "" : ", ").append(part);
-  };
   if (name == "ZEND_CATCH" && (opline.extended_value & kLastCatch) != 0) jumps = 0;
-  append((jumps & kJumpIn1) != 0 ? jump_text(index, opline.op1)
-                                 : operand_text(context, index, opline.op1_type, opline.op1, naming.op1));
-  append((jumps & kJumpIn2) != 0 ? jump_text(index, opline.op2)
-                                 : operand_text(context, index, opline.op2_type, opline.op2, naming.op2));
-  if ((jumps & kJumpInExtended) != 0) append(jump_text(index, opline.extended_value));
-  const std::string result = operand_text(context, index, opline.result_type, opline.result, false);
-  if (!result.empty()) text.append(text.empty() ? "=> " : " => ").append(result);
-  return text;
+  OperandWriter out(context, index);
+  (jumps & kJumpIn1) != 0 ? out.jump(opline.op1) : out.operand(opline.op1_type, opline.op1, naming.op1);
+  (jumps & kJumpIn2) != 0 ? out.jump(opline.op2) : out.operand(opline.op2_type, opline.op2, naming.op2);
+  if ((jumps & kJumpInExtended) != 0) out.jump(opline.extended_value);
+  out.result(opline.result_type, opline.result);
+  return out.take();
 }
 
 }  // namespace hotline::php

@@ -36,6 +36,7 @@ struct StringHeader {
   uint64_t size = 0;
 
   bool is_sane() const { return (type_info & 15) == 6 && size <= 4096; }  // 6 is IS_STRING.
+  bool is_interned() const { return (type_info & 64) != 0; }              // IS_STR_INTERNED
 };
 
 // Such as "ZEND_ADD"; empty if no version has that number.
