@@ -113,6 +113,17 @@ def show_completeness(what: str) -> None:
     )
 
 
+def other_builds() -> None:
+    record(
+        [], "--", *PHP, *OPCACHE, "-dopcache.jit=tracing", "-dopcache.jit_buffer_size=64M", "parser.php", "2"
+    )
+    show_completeness("PHP-Parser under the JIT")
+    for name, folder in (("thread-safe", "php-8.4-zts"), ("the call VM", "php-8.4-call")):
+        if (RUNTIMES / folder).exists():
+            record([], "--", *PHP_CPU, str(RUNTIMES / folder / "bin/php"), "-n", "parser.php", "2")
+            show_completeness(f"PHP-Parser, {name}")
+
+
 def recorder_cost(what: str, pid: int) -> None:
     """phpspy samples by the wall clock, and Hotline by the target's CPU time."""
     ours = warm_microseconds_a_sample(
@@ -232,6 +243,7 @@ def run(scratch: Path) -> None:
             for program, script in (("PHP-Parser", "parser.php"), ("Twig", "twig.php")):
                 record(user, "--", *PHP, script, "2")
                 show_completeness(f"{program}, {name}")
+        other_builds()
         show_slowdown([*PHP, "pause.php"], RECORDER_CPU)
         if "root" in USERS:
             with running([*PHP, "parser.php", "60"], "ready") as php:
