@@ -209,21 +209,18 @@ INSTANTIATE_TEST_SUITE_P(Php, PhpJitCalls,
                          ::testing::Values(Php{"8.0"}, Php{"8.2"}, Php{"8.5"}, kThreadSafePhp, kCallVmPhp),
                          php_test_name);
 
-class PhpOtherBuilds : public PhpFrames {};
+class PhpCallVm : public PhpFrames {};
 
 // It is launched, so its first samples come before the recorder can know where its threads keep their state.
-TEST_P(PhpOtherBuilds, HotLineAndItsHandlers) {
+TEST_P(PhpCallVm, HotLineAndOnlyStacksThatCanExist) {
   const RacesAProcess racing;
   record_php(scratch_, GetParam(), {"hot_line.php", "0.5"});
   expect_hot_line(scratch_);
-}
-
-TEST_P(PhpOtherBuilds, OnlyStacksThatCanExist) {
   record_php(scratch_, GetParam(), {"calls.php", "0.7"}, {.record_options = {"-F", "4999"}, .gated = true});
   expect_possible_stacks(scratch_);
 }
 
-INSTANTIATE_TEST_SUITE_P(Php, PhpOtherBuilds, ::testing::Values(kCallVmPhp), php_test_name);
+INSTANTIATE_TEST_SUITE_P(Php, PhpCallVm, ::testing::Values(kCallVmPhp), php_test_name);
 
 const Php kDebianPhp{"8.2"};
 

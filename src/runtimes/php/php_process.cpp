@@ -42,14 +42,12 @@ class PhpProcess final : public RuntimeProcess {
     found_interpreter_ = false;
     frames_to_jit_code_ = 0;
     callee_code_ = 0;
+    is_misread_ = false;
     globals_ = vm_.globals.find_in(walk);
     current_ = globals_ ? vm_.layout().current_frame.read(walk.memory(), globals_->executor) : std::nullopt;
     if (current_.value_or(0) == 0) return;
-    if (!has_known_layout(walk.memory())) {
-      // A new thread's globals hold anything at first.
-      if (!vm_.binary.is_thread_safe()) refuse_layout();
-      return current_.reset();
-    }
+    is_misread_ = !has_known_layout(walk.memory());
+    if (is_misread_) return current_.reset();
     if (++samples_ == 1) look_for_xdebug();
     // By the time that a script runs, PHP has surely chosen its SAPI and started opcache.
     const bool learns = samples_ == 1 && !vm_.opcache;
@@ -83,11 +81,9 @@ class PhpProcess final : public RuntimeProcess {
       walk.frames().resize(frames_to_jit_code_);
       walk.truncate("JIT code has no unwind tables");
     }
-    if (!current_) {
-      const bool was_copied = globals_ && vm_.layout().current_frame.read(walk.memory(), globals_->executor);
-      if (was_copied && found_interpreter_) refuse_layout();
-      return merger_.mark_missing_frames(walk);
-    }
+    // A new thread's globals hold anything at first, but not once it runs a script.
+    if (is_misread_ && found_interpreter_) vm_.binary.refuse("is not laid out as that version's headers say");
+    if (!current_) return merger_.mark_missing_frames(walk);
     if (vm_.sapi != Vm::Sapi::command_line) requests_.name_task(walk, vm_, *globals_);
     if (*current_ == 0) return;
 
@@ -166,17 +162,12 @@ class PhpProcess final : public RuntimeProcess {
            std::ranges::all_of(*oplines, [](const Opline& each) { return each.opcode == kHandleException; });
   }
 
-  [[noreturn]] void refuse_layout() const {
-    vm_.binary.refuse("is not laid out as that version's headers say");
-  }
-
   // The step counts only if it leads to an indirect call by PHP, and from there to the root.
   Step step_jit_code(Walk& walk) {
     if (!std::exchange(noted_jit_, true)) {
       host_.note(
-          "PHP's JIT keeps no table from its code to lines, so its time has a line only inside calls; for "
-          "all "
-          "lines, profile with opcache.jit=off");
+          "PHP's JIT keeps no table from its code to lines, so its time has a line only inside calls; "
+          "for all lines, profile with opcache.jit=off");
     }
     const bool has_stepped = vm_.binary.is_hybrid ? leave_interpreter(walk) : leave_jit_handler(walk);
     walk.frames().back().location = walk.frame_for(jit_code_).location;
@@ -239,6 +230,7 @@ class PhpProcess final : public RuntimeProcess {
   std::optional<Address> current_;
   Address callee_code_ = 0;  // Of the frame before the one at hand.
   InterpreterState state_;
+  bool is_misread_ = false;
   bool found_interpreter_ = false;
   size_t frames_to_jit_code_ = 0;
 };
