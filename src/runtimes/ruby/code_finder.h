@@ -19,21 +19,21 @@ struct Code {
 
   // Of the latest frame that ran it.
   Address method_entry = 0;
-  uint64_t method_serial = 0;
+  uint64_t method_reading = 0;
   Function* function = nullptr;
 };
 
 // A method entry.
 struct Method {
-  uint64_t serial = 0;  // Of this reading.
+  uint64_t reading = 0;  // A number that no other Method has.
   Address address = 0;
-  uint64_t flags = 0;
-  MethodDefinition::Kind kind{};
-  Address body = 0;
+  MethodEntry entry{};
+  MethodDefinition definition{};
   std::string qualifier;
   std::string name;
-  std::optional<Site> site;  // Unless it is Ruby code.
-  Range native;              // Of a C function.
+  std::optional<Site> site;  // Unless `def` has made it.
+  bool takes_lock = false;
+  Range native;  // Of a C function.
 };
 
 // Turns the addresses in a sample into code and methods. A sample holds no names, so they are read later, by
@@ -51,9 +51,9 @@ class CodeFinder {
 
   // Each is null if it cannot be known, and lasts until the next call. `pc` is 0 where JIT code has not kept
   // it.
-  Code* code(Address address, Address pc);
-  // `holder` is from an environment.
-  const Method* c_method(Value holder, MethodDefinition::Kind kind);
+  Code* code(Address address, Address pc, bool is_method);
+  // `holder` is from an environment. This is for a C function, or a block that define_method was given.
+  const Method* named_method(Value holder, bool is_block);
   const Method* method_of(Code& code, Value holder);
   // For a block whose outer environment is not in the sample.
   const Method* method_beyond(Code& code, Address environment);
@@ -63,20 +63,23 @@ class CodeFinder {
     bool is_old = false;
     uint64_t count = 0;    // Of major collections if it is old, and else of markings.
     uint64_t read_at = 0;  // In markings.
+    uint64_t compactions = 0;
   };
   static constexpr uint64_t kNever = UINT64_MAX;
 
-  template <typename Thing, typename Fits, typename Read>
-  Thing* find(kit::AddressCache<Thing, Proof>& cache, Address address, const Fits& fits, const Read& read);
-  template <typename Thing>
-  bool is_believed(const Thing& thing, bool was_there_before);
-  template <typename Fits>
-  Method* method(Value holder, const Fits& fits);
+  template <typename Thing, typename Fits, typename Read, typename IsLikely>
+  Thing* find(kit::AddressCache<Thing, Proof>& cache, Address address, const Fits& fits, const Read& read,
+              const IsLikely& is_likely);
+  template <typename Fits, typename IsLikely>
+  Method* method(Value holder, const Fits& fits, const IsLikely& is_likely);
   template <typename Resolve>
   Address entry_behind(Address holder, const Resolve& resolve);
 
+  bool is_still_at(Address address, const Code& code) const;
+  bool is_still_at(Address address, const Method& method) const;
   Code read_code(Address address, const Code* earlier);
   Method read_method(Address address);
+  bool is_suspicious() const { return heap_.markings < suspect_until_; }
   void suspect() { suspect_until_ = heap_.markings + kMarkingsOfSuspicion; }
 
   static constexpr uint64_t kMarkingsOfSuspicion = 4;
@@ -88,7 +91,7 @@ class CodeFinder {
   Objects objects_;
   Nanoseconds pages_read_after_ = 0;
   uint64_t edition_;
-  uint64_t method_serial_ = 0;
+  uint64_t readings_ = 0;
   HeapState heap_;  // At the sample.
   uint64_t suspect_until_ = 0;
 
