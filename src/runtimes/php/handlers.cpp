@@ -109,6 +109,7 @@ std::vector<bool> confirmed_entries(const HandlerList& list, std::span<const uin
   absl::flat_hash_map<uint64_t, uint32_t> uses;
   for (const uint64_t address : slots) ++uses[address];
   std::vector<bool> confirmed;
+  confirmed.reserve(list.entries.size());
   for (const auto& entry : list.entries)
     confirmed.push_back(uses[slots[entry.first_slot]] == entry.slot_count);
   for (size_t slot = 0; slot < slots.size(); ++slot) {
