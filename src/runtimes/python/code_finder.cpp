@@ -2,13 +2,14 @@
 
 #include <absl/hash/hash.h>
 
+#include "runtimes/python/frame_recipe.h"
+
 namespace hotline::python {
 namespace {
 
 // A sample may have only the start of a long table.
 uint64_t hash_of_table(Bytes table) {
-  constexpr size_t kCompared = 256;
-  return absl::HashOf(as_text(table.first(std::min(table.size(), kCompared))));
+  return absl::HashOf(as_text(table.first(std::min<size_t>(table.size(), kTableBytes))));
 }
 
 }  // namespace
@@ -27,34 +28,26 @@ void CodeFinder::trim() {
 void CodeFinder::begin_sample(const SnapshotMemory& memory) {
   sample_ = &memory;
   latest_file_ = {};
+  proofs_.clear();
   objects_.forget_pages();
 }
 
-uint64_t CodeFinder::header_proof(Bytes identity) const {
-  const auto number = [&](kit::FieldOf<uint32_t> field) {
-    return kit::Record{.bytes = identity}[kit::FieldOf<uint32_t>(field - layout_.identity_start())];
-  };
-  if (layout_.code_version != 0)
-    return uint64_t{number(layout_.code_version)} << 32 | number(layout_.first_line);
-  const kit::Record code{.bytes = identity};
-  return absl::HashOf(code[layout_.type], code[layout_.size], code[layout_.first_line], code[layout_.name],
-                      code[layout_.file], code[layout_.line_table]);
-}
-
 // Without a version number the text must count too: code that is compiled in a loop repeats every pointer.
-std::optional<uint64_t> CodeFinder::sampled_proof(Address code) {
-  const Bytes identity = sample_->view(code + layout_.identity_start(), layout_.identity_size());
-  if (identity.empty()) return std::nullopt;
-  if (layout_.code_version != 0) return header_proof(identity);
-  const kit::Record header{code, identity};
-  const auto name = view_text(*sample_, layout_, header[layout_.name]);
-  if (!name) return std::nullopt;
-  if (const Address file = header[layout_.file]; file != latest_file_.first) {
-    const auto path = view_text(*sample_, layout_, file);
-    if (!path) return std::nullopt;
-    latest_file_ = {file, absl::HashOf(*path)};
-  }
-  return absl::HashOf(header_proof(identity), *name, latest_file_.second);
+std::optional<uint64_t> CodeFinder::proof_of(const Memory& memory, Address code,
+                                             HashedFile& latest_file) const {
+  std::array<uint8_t, 192> room;  // For the header as far as any version's identity reaches.
+  const uint32_t start = layout_.identity_start();
+  if (!memory.read_into(code + start, std::span(room).subspan(start, layout_.identity_size())))
+    return std::nullopt;
+  const kit::Record header{code, room};
+  if (layout_.code_version != 0)
+    return uint64_t{header[layout_.code_version]} << 32 | header[layout_.first_line];
+  const std::optional<uint64_t> name = hash_text(memory, layout_, header[layout_.name], kNameBytes);
+  if (const Address file = header[layout_.file]; file != latest_file.first)
+    latest_file = {file, hash_text(memory, layout_, file, kFileBytes)};
+  if (!name || !latest_file.second) return std::nullopt;
+  return absl::HashOf(header[layout_.type], header[layout_.size], header[layout_.first_line],
+                      header[layout_.line_table], *name, *latest_file.second);
 }
 
 // All of it, or as much as the sample has.
@@ -71,6 +64,12 @@ std::optional<Bytes> CodeFinder::sampled_table(Address code) const {
   return longest.first(std::min(longest.size(), *size));
 }
 
+// An edit that only moves lines leaves all else the same.
+bool CodeFinder::fits_sampled_table(Address code, uint64_t table_hash) const {
+  const auto table = layout_.code_version == 0 ? sampled_table(code) : std::nullopt;
+  return !table || hash_of_table(*table) == table_hash;
+}
+
 std::optional<Code> CodeFinder::sampled_code(Address code) const {
   const auto header = kit::Record::in(*sample_, code, layout_.code_size());
   if (!header || (*header)[layout_.type] != code_type_) return std::nullopt;
@@ -83,13 +82,12 @@ std::optional<Code> CodeFinder::sampled_code(Address code) const {
 }
 
 // The object was alive at the sample. If it still is once all has been read, so were its parts in between.
-CodeFinder::PlacedFunction CodeFinder::read_live(Address address, Bytes identity) {
+CodeFinder::PlacedFunction CodeFinder::read_live(Address address, uint64_t proof,
+                                                 const std::optional<Code>& sampled) {
   const kit::VmMemory& memory = objects_.memory();
   const auto require_same = [&](const LiveObjects& objects) {
-    const Address start = address + layout_.identity_start();
-    kit::require(objects.is_alive(address) &&
-                 header_proof(objects.memory().bytes(start, start + layout_.identity_size())) ==
-                     header_proof(identity));
+    HashedFile file;
+    kit::require(objects.is_alive(address) && proof_of(objects.memory(), address, file) == proof);
   };
   require_same(objects_);
   // A program that embeds Python may have moved the type into its own data.
@@ -107,12 +105,8 @@ CodeFinder::PlacedFunction CodeFinder::read_live(Address address, Bytes identity
           layout_.minor() == 10
               ? objects_.bytes(memory.word(inline_code))
               : memory.bytes(inline_code, inline_code + memory.get(address, layout_.size) * kUnitBytes)};
-  if (layout_.code_version == 0) {
-    const std::optional<Code> sampled = sampled_code(address);
-    const std::optional<Bytes> table = sampled_table(address);
-    kit::require(sampled && sampled->name == code.name && sampled->file == code.file &&
-                 (!table || hash_of_table(*table) == hash_of_table(code.line_table)));
-  }
+  kit::require(!sampled || (sampled->name == code.name && sampled->file == code.file));
+  kit::require(fits_sampled_table(address, hash_of_table(code.line_table)));
   const auto confirm = [&] { require_same(LiveObjects(live_, layout_)); };
   bool is_confirmed = false;
   auto function = functions_.find(code, [&] {
@@ -127,19 +121,23 @@ CodeFinder::PlacedFunction CodeFinder::read_live(Address address, Bytes identity
   return {std::move(function), hash_of_table(code.line_table)};
 }
 
-std::shared_ptr<const Function> CodeFinder::function_of(Address code, uint64_t proof) {
-  if (const PlacedFunction* known = by_code_.find(code, proof)) {
-    const auto table = layout_.code_version == 0 ? sampled_table(code) : std::nullopt;
-    if (!table || hash_of_table(*table) == known->table_hash) return known->function;
-  }
+std::shared_ptr<const Function> CodeFinder::function_of(Address code, uint64_t proof, Stage stage) {
+  const PlacedFunction* known = by_code_.find(code, proof);
+  if (known != nullptr && known->function && fits_sampled_table(code, known->table_hash))
+    return known->function;
+  const std::optional<Code> sampled = sampled_code(code);
   try {
-    const Bytes identity = sample_->view(code + layout_.identity_start(), layout_.identity_size());
-    return by_code_.keep(code, proof, read_live(code, identity)).value.function;
+    // A new object has its names an instant before its version number. So where code has come and gone, only
+    // the sample's own text can confirm a name.
+    kit::require(sampled || by_code_.unproven(code) == nullptr);
+    return by_code_.keep(code, proof, read_live(code, proof, sampled)).value.function;
   } catch (const kit::BadStructure&) {
-    const std::optional<Code> sampled = sampled_code(code);
-    came_too_late_ |= !sampled || sampled->line_table.empty();
-    return sampled ? std::make_shared<Function>(*sampled, layout_.minor()) : nullptr;
+    by_code_.keep(code, proof, {});
+    ++instructions_;
   }
+  const bool is_function = (layout_.flags.read(*sample_, code).value_or(0) & kIsFunction) != 0;
+  came_too_late_ |= !sampled || (is_function && stage == Stage::calling);
+  return sampled ? std::make_shared<Function>(*sampled, layout_.minor()) : nullptr;
 }
 
 std::optional<uint32_t> CodeFinder::unit_of(const ChainedFrame& frame) const {
@@ -178,7 +176,9 @@ CodeFinder::Place CodeFinder::place_in(const Function& function, const ChainedFr
 }
 
 const CodeFinder::Place* CodeFinder::find(const ChainedFrame& frame, Stage stage) {
-  const std::optional<uint64_t> code_proof = sampled_proof(frame.code);
+  const auto [sampled, is_new] = proofs_.try_emplace(frame.code);
+  if (is_new) sampled->second = proof_of(*sample_, frame.code, latest_file_);
+  const std::optional<uint64_t> code_proof = sampled->second;
   if (!code_proof) return nullptr;
   uint64_t proof = *code_proof;
   std::optional<uint8_t> live_opcode;
@@ -190,7 +190,7 @@ const CodeFinder::Place* CodeFinder::find(const ChainedFrame& frame, Stage stage
                       frame.position << 10 | static_cast<uint64_t>(stage) << 8 | live_opcode.value_or(0));
   if (const Place* known = places_.find(key, proof)) return known;
 
-  const std::shared_ptr<const Function> function = function_of(frame.code, *code_proof);
+  const std::shared_ptr<const Function> function = function_of(frame.code, *code_proof, stage);
   if (!function) return nullptr;
   Place place = place_in(*function, frame, stage, live_opcode);
   // Another sample may have more of a function that could not be read.

@@ -34,21 +34,22 @@ class CodeFinder {
   void begin_sample(const SnapshotMemory& memory);
   // Null if it cannot be named for certain. The result lasts until the next call.
   const Place* find(const ChainedFrame& frame, Stage stage);
-  // Whether some code was gone before it could be read, since the last call.
+  // Whether, since the last call, some code was gone whose details not every sample carries.
   bool came_too_late() { return std::exchange(came_too_late_, false); }
 
  private:
+  using HashedFile = std::pair<Address, std::optional<uint64_t>>;
   struct PlacedFunction {
-    std::shared_ptr<const Function> function;
+    std::shared_ptr<const Function> function;  // Null if it was gone.
     uint64_t table_hash = 0;
   };
 
-  uint64_t header_proof(Bytes identity) const;
-  std::optional<uint64_t> sampled_proof(Address code);
+  std::optional<uint64_t> proof_of(const Memory& memory, Address code, HashedFile& latest_file) const;
   std::optional<Bytes> sampled_table(Address code) const;
+  bool fits_sampled_table(Address code, uint64_t table_hash) const;
   std::optional<Code> sampled_code(Address code) const;
-  std::shared_ptr<const Function> function_of(Address code, uint64_t proof);
-  PlacedFunction read_live(Address code, Bytes identity);
+  std::shared_ptr<const Function> function_of(Address code, uint64_t proof, Stage stage);
+  PlacedFunction read_live(Address code, uint64_t proof, const std::optional<Code>& sampled);
   std::optional<uint32_t> unit_of(const ChainedFrame& frame) const;
   Place place_in(const Function& function, const ChainedFrame& frame, Stage stage,
                  std::optional<uint8_t> live_opcode) const;
@@ -67,7 +68,8 @@ class CodeFinder {
 
   // Of the sample at hand.
   const SnapshotMemory* sample_ = nullptr;
-  std::pair<Address, uint64_t> latest_file_;  // With the hash of its name.
+  HashedFile latest_file_;
+  absl::flat_hash_map<Address, std::optional<uint64_t>> proofs_;  // By code, for a recursion's sake.
   std::optional<Place> passing_;
 };
 

@@ -26,6 +26,7 @@ class FrameRecipe {
         const Value chunk = layout_.stack_chunk.load(recipe_, state);
         recipe_.copy_block(chunk, layout_.stack_top.load(recipe_, state), kMostStackBytes);
       }
+      copy_running_frame(innermost);
       copy_frames(innermost);
       tasks_.copy_running_task(recipe_, state);
     });
@@ -37,28 +38,63 @@ class FrameRecipe {
   using Variable = Recipe::Variable;
   using enum Recipe::Test;
 
+  // Each step here is paid for each frame, while the target stands still.
   void copy_frames(Value innermost) {
+    constexpr uint32_t kUsualFrames = 100;
     const Variable latest_file = recipe_.variable(0);
-    const Variable running = recipe_.variable(0);
+    const Variable last = recipe_.variable(0);
     const Value known_module = recipe_.thread_value(kKnownModuleValue);
-    recipe_.follow(innermost, layout_.caller, kMostFrames, [&](Value frame) {
+    follow_frames(innermost, kUsualFrames, last, [&](Value code) {
+      if (detail_ == Detail::every_frame) return copy_details(code);
+      recipe_.when(copy_identity(code, latest_file), equal, 0,
+                   [&] { recipe_.when(code, different, known_module, [&] { copy_details(code); }); });
+    });
+    const Value rest = layout_.caller.load(recipe_, last);
+    recipe_.when(rest, different, 0, [&] { copy_deep_frames(rest, last, latest_file); });
+  }
+
+  // A stack this deep is most likely a recursion, so the sample's room lasts if each function is copied once.
+  void copy_deep_frames(Value first, Variable last, Variable latest_file) {
+    constexpr size_t kLongestCycle = 8;
+    std::vector<Variable> recent;
+    while (recent.size() < kLongestCycle) recent.push_back(recipe_.variable(0));
+    follow_frames(first, kMostFrames, last, [&](Value code) {
+      const std::function<void(size_t)> unless_among = [&](size_t from) {
+        if (from < kLongestCycle)
+          return recipe_.when(code, different, recent[from], [&] { unless_among(from + 1); });
+        for (size_t older = kLongestCycle - 1; older > 0; --older)
+          recipe_.assign(recent[older], recent[older - 1]);
+        recipe_.assign(recent[0], code);
+        copy_identity(code, latest_file);
+      };
+      unless_among(0);
+    });
+  }
+
+  void follow_frames(Value first, uint32_t most, Variable last, const std::function<void(Value)>& each_code) {
+    recipe_.follow(first, layout_.caller, most, [&](Value frame) {
+      recipe_.assign(last, frame);
       recipe_.copy(frame, 0, layout_.frame_size());
       unless_entry_frame(frame, [&] {
-        const Value code = recipe_.load(frame, layout_.code, sizeof(Address), kReferenceMask);
-        recipe_.when(running, equal, 0, [&] { recipe_.assign(running, frame); });
+        const Value code = code_of(frame);
+        each_code(code);
         tasks_.copy_task_of_handle(recipe_, frame, code);
-        if (detail_ == Detail::every_frame) return copy_details(code, latest_file);
-        const Value flags = copy_identity(code, latest_file);
-        recipe_.when(flags, equal, 0, [&] {
-          recipe_.when(code, different, known_module, [&] { copy_details(code, latest_file); });
-        });
       });
     });
-    const Value code = recipe_.load(running, layout_.code, sizeof(Address), kReferenceMask);
-    // The opcode as it is now: the interpreter keeps specialising it.
-    if (layout_.minor() > 10) recipe_.copy(recipe_.load(running, layout_.position), 0, kUnitBytes);
-    if (detail_ != Detail::every_frame) copy_details(code, latest_file);
   }
+
+  void copy_running_frame(Value innermost) {
+    const Variable frame = recipe_.variable(innermost);
+    if (layout_.has_entry_frames()) {
+      recipe_.when(kOwnedByInterpreter - 1, below, layout_.owner.load(recipe_, frame),
+                   [&] { recipe_.assign(frame, layout_.caller.load(recipe_, frame)); });
+    }
+    // The opcode as it is now: the interpreter keeps specialising it.
+    if (layout_.minor() > 10) recipe_.copy(recipe_.load(frame, layout_.position), 0, kUnitBytes);
+    if (detail_ != Detail::every_frame) copy_details(code_of(frame));
+  }
+
+  Value code_of(Value frame) { return recipe_.load(frame, layout_.code, sizeof(Address), kReferenceMask); }
 
   void unless_entry_frame(Value frame, const Recipe::Body& then) {
     if (!layout_.has_entry_frames()) return then();
@@ -69,31 +105,27 @@ class FrameRecipe {
   Value copy_identity(Value code, Variable latest_file) {
     recipe_.copy(code, layout_.identity_start(), layout_.identity_size());
     const Value flags = recipe_.load(code, layout_.flags, sizeof(uint32_t), kIsFunction);
-    if (layout_.code_version == 0) copy_names(code, latest_file);
+    if (layout_.code_version != 0) return flags;
+    const Value file = layout_.file.load(recipe_, code);
+    recipe_.copy(layout_.name.load(recipe_, code), 0, kNameBytes);
+    recipe_.when(file, different, latest_file, [&] {
+      recipe_.assign(latest_file, file);
+      recipe_.copy(file, 0, kFileBytes);
+    });
     return flags;
   }
 
-  void copy_names(Value code, Variable latest_file) {
-    constexpr uint32_t kUsualName = 64;
-    constexpr uint32_t kUsualPath = 144;
-    const Value file = layout_.file.load(recipe_, code);
-    copy_text(recipe_, layout_, layout_.name.load(recipe_, code), kUsualName);
-    recipe_.when(file, different, latest_file, [&] {
-      recipe_.assign(latest_file, file);
-      copy_text(recipe_, layout_, file, kUsualPath);
-    });
-  }
-
-  void copy_details(Value code, Variable latest_file) {
-    constexpr uint32_t kUsualTable = 256;
+  void copy_details(Value code) {
     constexpr uint32_t kLongTable = 2 << 10;
     constexpr uint32_t kHugeTable = 12 << 10;
     recipe_.copy(code, 0, layout_.code_size());
     const Value table = layout_.line_table.load(recipe_, code);
-    copy_names(code, latest_file);
-    recipe_.copy(table, 0, layout_.bytes + kUsualTable);
+    const Value file = layout_.file.load(recipe_, code);
+    copy_text(recipe_, layout_, layout_.name.load(recipe_, code), kNameBytes);
+    copy_text(recipe_, layout_, file, kFileBytes);
+    recipe_.copy(table, 0, layout_.bytes + kTableBytes);
     const Value size = layout_.size.load(recipe_, table);
-    recipe_.when(kUsualTable, below, size, [&] {
+    recipe_.when(kTableBytes, below, size, [&] {
       recipe_.when(
           kLongTable, below, size, [&] { recipe_.copy(table, 0, layout_.bytes + kHugeTable); },
           [&] { recipe_.copy(table, 0, layout_.bytes + kLongTable); });

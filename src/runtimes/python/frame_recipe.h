@@ -7,6 +7,10 @@ namespace hotline::python {
 class Tasks;
 
 inline constexpr uint32_t kMostFrames = 4000;
+// So much of these objects is copied without asking for their length.
+inline constexpr uint32_t kNameBytes = 128;
+inline constexpr uint32_t kFileBytes = 256;
+inline constexpr uint32_t kTableBytes = 256;  // Beyond its header.
 // The thread value that names a module's code of which a sample need not carry the details.
 inline constexpr unsigned kKnownModuleValue = 1;
 

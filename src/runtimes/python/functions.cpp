@@ -15,7 +15,7 @@ Purpose purpose_of(const Code& code) {
   if (name == "__init__" && code.file == name) return Purpose::shim;
   if (name == "_bootstrap" && code.file.ends_with("threading.py")) return Purpose::starts_thread;
   if (name == "_run" && code.file.ends_with("asyncio/events.py")) return Purpose::runs_callback;
-  return name == "<module>" ? Purpose::runs_module : Purpose::none;
+  return name == "<module>" && !code.file.starts_with("<frozen ") ? Purpose::runs_module : Purpose::none;
 }
 
 bool is_launcher(const Code& code, const std::vector<std::string>& names) {

@@ -1,5 +1,6 @@
 #include "runtimes/python/objects.h"
 
+#include <absl/hash/hash.h>
 #include <unicode/utf8.h>
 
 namespace hotline::python {
@@ -16,9 +17,10 @@ struct TextShape {
 };
 
 // cpython/unicodeobject.h. The text of all but a subclass's instance is compact: it follows its header.
-std::optional<TextShape> shape_of(const Layout& layout, uint32_t state, uint64_t length) {
+std::optional<TextShape> shape_of(const Memory& memory, const Layout& layout, Address text) {
   constexpr uint32_t kLongestText = 4096;
-  state >>= layout.text_kind_bit;
+  const uint64_t length = layout.text_length.read(memory, text).value_or(0);
+  const uint32_t state = layout.text_state.read(memory, text).value_or(0) >> layout.text_kind_bit;
   const uint32_t width = state & 7;
   if ((state & kIsCompact) == 0 || length > kLongestText || (width != 1 && width != 2 && width != 4))
     return std::nullopt;
@@ -48,8 +50,7 @@ std::string as_utf8(std::string_view stored, uint32_t width) {
 }  // namespace
 
 std::optional<std::string> read_text(const Memory& memory, const Layout& layout, Address text) {
-  const auto shape = shape_of(layout, layout.text_state.read(memory, text).value_or(0),
-                              layout.text_length.read(memory, text).value_or(0));
+  const auto shape = shape_of(memory, layout, text);
   if (!shape) return std::nullopt;
   std::string stored(shape->size, '\0');
   if (!memory.read_into(text + shape->offset, {reinterpret_cast<uint8_t*>(stored.data()), stored.size()}))
@@ -57,21 +58,23 @@ std::optional<std::string> read_text(const Memory& memory, const Layout& layout,
   return shape->width == 0 ? stored : as_utf8(stored, shape->width);
 }
 
-std::optional<std::string_view> view_text(const SnapshotMemory& memory, const Layout& layout, Address text) {
-  const kit::Record header{text, memory.view(text, layout.ascii_text)};
-  const auto shape = shape_of(layout, header[layout.text_state], header[layout.text_length]);
+std::optional<uint64_t> hash_text(const Memory& memory, const Layout& layout, Address text,
+                                  uint32_t most_bytes) {
+  const auto shape = shape_of(memory, layout, text);
   if (!shape) return std::nullopt;
-  const Bytes whole = memory.view(text, shape->offset + shape->size);
-  return whole.empty() ? std::nullopt : std::optional(as_text(whole.subspan(shape->offset, shape->size)));
+  std::array<uint8_t, 256> room;
+  const std::span stored = std::span(room).first(std::min(shape->size, most_bytes - shape->offset));
+  if (!memory.read_into(text + shape->offset, stored)) return std::nullopt;
+  return absl::HashOf(shape->size, as_text(stored));
 }
 
 // Not by copy_block(), which would take the place of the block that holds the frames.
-void copy_text(Recipe& recipe, const Layout& layout, Recipe::Value text, uint32_t usual_length) {
+void copy_text(Recipe& recipe, const Layout& layout, Recipe::Value text, uint32_t usual_bytes) {
   using enum Recipe::Test;
   constexpr uint32_t kLongBytes = 1200;
   const auto copy_long = [&] { recipe.copy(text, 0, kLongBytes); };
-  recipe.copy(text, 0, layout.ascii_text + usual_length);
-  recipe.when(usual_length, below, layout.text_length.load(recipe, text), copy_long, [&] {
+  recipe.copy(text, 0, usual_bytes);
+  recipe.when(usual_bytes - layout.ascii_text, below, layout.text_length.load(recipe, text), copy_long, [&] {
     recipe.when(recipe.load(text, layout.text_state, 4, kIsAscii << layout.text_kind_bit), equal, 0,
                 copy_long);
   });

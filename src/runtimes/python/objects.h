@@ -8,10 +8,11 @@ namespace hotline::python {
 
 // A str as UTF-8. Nothing unless `memory` has all of it.
 std::optional<std::string> read_text(const Memory& memory, const Layout& layout, Address text);
-// The characters of a str as they are stored, without a copy.
-std::optional<std::string_view> view_text(const SnapshotMemory& memory, const Layout& layout, Address text);
-// Copies a str: at once if it is ASCII of at most `usual_length`, since its length is not known before.
-void copy_text(Recipe& recipe, const Layout& layout, Recipe::Value text, uint32_t usual_length);
+// A hash of a str's length, and of the text that lies within the object's first `most_bytes`, at most 256.
+std::optional<uint64_t> hash_text(const Memory& memory, const Layout& layout, Address text,
+                                  uint32_t most_bytes);
+// Copies a str: in one read if the object has at most `usual_bytes`, since its length is not known before.
+void copy_text(Recipe& recipe, const Layout& layout, Recipe::Value text, uint32_t usual_bytes);
 // An int from 1 to 2^30.
 std::optional<uint32_t> read_small_number(const Memory& memory, const Layout& layout, Address number);
 

@@ -30,10 +30,17 @@ RuntimeRules rules() {
                {.provenance = package, .file = R"(^(/usr/(?:local/)?(?:share|lib|libexec|s?bin)/[^/]+))"}},
       .vm_binaries = R"(/(?:lib)?python3[\d.]*t?(?:\.so[\d.]*)?$|/lib-dynload/)",
       .functions = {
+          // The ways from Python into C.
+          {glue, R"(ffi_call|_ctypes_callproc|_call_function_pointer|PyCFuncPtr_call|cdata_call|__Pyx_|)"
+                 R"(pybind11::cpp_function::|nanobind::detail::nb_func_)"},
+          // NumPy's, from an operator or a function to the loop or the BLAS routine that does the work.
           {glue,
-           R"(ffi_call|_?ctypes_callproc|_call_function_pointer|PyCFuncPtr_call|__[pP]yx_(?:pw_|Py|CyF))"},
-          {idle, R"(Thread\.join$)"},
-          {condition, R"((?:Condition\.wait|Queue\.get)$)"}}};
+           R"(ufunc_generic_|PyUFunc_Gener|dispatcher_vectorcall|generic_wrapped_legacy_loop|reduce_loop$|)"
+           R"(execute_ufunc_loop|try_trivial_single_output_loop|npy_forward_method|cblas_matrixproduct|)"
+           R"(PyArray_(?:MatrixProduct|GenericBinary)|C?(?:DOUBLE|FLOAT)_matmul(?:_matrixmatrix|$)|)"
+           R"(array_(?:inplace_)?(?:add|subtract|multiply|true_divide|power|richcompare|matrix\w+)$)"},
+          {idle, R"(Thread\.join$|_wait_for_tstate_lock$)"},
+          {condition, R"(Condition\.wait$|Queue\.get$)"}}};
 }
 
 }  // namespace

@@ -46,10 +46,10 @@ void Tasks::copy_task_of_handle(Recipe& recipe, Recipe::Value frame, Recipe::Val
 }
 
 void Tasks::copy_task(Recipe& recipe, Recipe::Value task) const {
-  constexpr uint32_t kUsualName = 64;
+  constexpr uint32_t kUsualBytes = 128;
   recipe.when(task, Recipe::Test::different, 0, [&] {
     recipe.copy(task, 0, name_.end());
-    copy_text(recipe, layout_, name_.load(recipe, task), kUsualName);
+    copy_text(recipe, layout_, name_.load(recipe, task), kUsualBytes);
   });
 }
 
