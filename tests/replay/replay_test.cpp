@@ -60,6 +60,7 @@ class Frozen : public ::testing::TestWithParam<Case> {
   static std::string tool(const std::string& name) {
     const std::string& runtime = GetParam().runtime;
     if (runtime == "php-8.2") return find_program("php8.2");
+    if (runtime == "python-3.11") return "/usr/bin/python3.11";
     const std::string home =
         runtime == "openjdk-17" ? "/usr/lib/jvm/java-17-openjdk-amd64" : runtime_path(runtime);
     const std::string path = home + (runtime == "erlang-base" ? "/usr/bin/" : "/bin/") + name;
@@ -72,6 +73,7 @@ class Frozen : public ::testing::TestWithParam<Case> {
     if (source == "steady.c") return {scratch.compile(kPrograms + source, "steady")};
     scratch.copy(source_path(kPrograms + source));
     if (source == "steady.php") return {tool("php"), "-n", source};
+    if (source == "steady.py") return {tool("python"), source};
     const bool is_java = source == "Steady.java";
     Arguments compiler = is_java ? Arguments{tool("javac"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"}
                                  : Arguments{tool("erlc")};
@@ -119,6 +121,14 @@ INSTANTIATE_TEST_SUITE_P(, Frozen,
                                                                {"php-8.2", "steady.php"},
                                                                {"php-8.4", "steady.php"},
                                                                {"php-8.5", "steady.php"},
+                                                               {"python-3.10", "steady.py"},
+                                                               {"python-3.11", "steady.py"},
+                                                               {"python-3.12", "steady.py"},
+                                                               {"python-3.13", "steady.py"},
+                                                               {"python-3.14", "steady.py"},
+                                                               {"python-3.15", "steady.py"},
+                                                               {"python-freethreading-3.13", "steady.py"},
+                                                               {"python-freethreading-3.14", "steady.py"},
                                                                {"erlang-base", "steady.erl"},
                                                                {"erlang-26", "steady.erl"},
                                                                {"erlang-27", "steady.erl"},
