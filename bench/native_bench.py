@@ -5,9 +5,10 @@ import time
 from pathlib import Path
 
 from harness import HOTLINE, ROOT, figure, measure, output_of, peer, ratio, side_by_side
-from recording import PERF_RECORD, recorders, report_of
+from recording import PERF_RECORD, folded, percent_of, recorders, report_of
 
 PYTHON = "/usr/bin/python3"
+CUTS = ("[truncated", "[unknown: C frames")
 WORD_COUNT = (ROOT / "examples/word_count.py").read_text()
 FIXED_WORK = (
     "import argparse\ntext = open(argparse.__file__).read()\nfor _ in range(70): compile(text, '', 'exec')"
@@ -24,7 +25,7 @@ def against_perf(scratch: Path, what: str, command: list[str | Path]) -> None:
         return total - float(printed.read_text().split()[-1])
 
     ours = profiler_cpu(HOTLINE, "record", "-o", recording)
-    ours += measure([HOTLINE, "report", recording, "--by", "line"]).seconds
+    ours += measure([HOTLINE, "report", recording, "--by", "line", "--vm-frames"]).seconds
     theirs = profiler_cpu(peer("perf"), *PERF_RECORD, "-F", "999", "--call-graph", "dwarf", "-o", data)
     # By the clock: perf script does not wait for its addr2line processes, so their CPU time is not its own.
     theirs += measure(["perf", "script", "-i", data, "--inline", "-F", "ip,sym,srcline"]).seconds
@@ -51,9 +52,12 @@ def completeness(scratch: Path) -> None:
             ]
         )
         report = report_of(scratch / f"{name}.hotline")
+        # Python's own frames go on past a cut in its C frames.
+        stacks = folded("--vm-frames", scratch / f"{name}.hotline")
+        cut = percent_of(stacks, lambda frames: any(each.startswith(CUTS) for each in frames))
         figure(
             f"complete stacks of CPython on two busy cores, {name}",
-            100 * report["complete"] / report["total"],
+            100 - cut,
             "%",
             at_least=99.9,
             beside=f"{report['total']} samples, {report['lost']} lost",

@@ -18,6 +18,9 @@ from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer, ratio
 from recording import (
     RUNTIMES,
     USERS,
+    Stacks,
+    folded,
+    percent_of,
     record_here,
     report_of,
     running,
@@ -33,21 +36,9 @@ PHP = [*PHP_CPU, "php8.2", "-n", *EXTENSIONS]
 OPCACHE = ["-dzend_extension=opcache", "-dopcache.enable_cli=1"]
 WIKI_PAGES = ["Main_Page", "Special:RecentChanges", "Special:SpecialPages", "Main_Page&action=history"]
 
-Stacks = list[tuple[list[str], int]]
-
 
 def record(user: Command, *arguments: str) -> str:
     return record_here([*user, *RECORDER_CPU], *arguments)
-
-
-def folded() -> Stacks:
-    text = output_of([HOTLINE, "export", "--format", "folded"])
-    lines = (line.rsplit(" ", 1) for line in text.splitlines())
-    return [(stack.split(";"), int(count)) for stack, count in lines]
-
-
-def percent_of(stacks: Stacks, wanted: Callable[[list[str]], bool]) -> float:
-    return 100 * sum(count for frames, count in stacks if wanted(frames)) / sum(count for _, count in stacks)
 
 
 def is_impossible(frames: list[str], callees: dict[str, list[str]]) -> bool:

@@ -7,7 +7,7 @@ import signal
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ AS_ORDINARY_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups
 USERS = {"root": [], "ordinary user": AS_ORDINARY_USER} if IS_ROOT else {"ordinary user": []}
 RUNTIMES = Path(os.environ.get("HOTLINE_RUNTIMES", "/var/tmp/hotline-runtimes"))
 PERF_RECORD = ["record", "--quiet", "--no-bpf-event", "--no-buildid-cache", "-e", "cpu-clock"]
+
+Stacks = list[tuple[list[str], int]]
 
 
 def compiled(scratch: Path, source: str) -> Path:
@@ -115,3 +117,13 @@ def warm_microseconds_a_sample(
 def report_of(*arguments: str | Path) -> dict[str, Any]:
     report: dict[str, Any] = json.loads(output_of([HOTLINE, "report", "--json", *arguments]))
     return report
+
+
+def folded(*options: str | Path) -> Stacks:
+    text = output_of([HOTLINE, "export", "--format", "folded", *options])
+    lines = (line.rsplit(" ", 1) for line in text.splitlines())
+    return [(stack.split(";"), int(count)) for stack, count in lines]
+
+
+def percent_of(stacks: Stacks, wanted: Callable[[list[str]], bool]) -> float:
+    return 100 * sum(count for frames, count in stacks if wanted(frames)) / sum(count for _, count in stacks)
