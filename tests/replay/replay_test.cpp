@@ -60,6 +60,7 @@ class Frozen : public ::testing::TestWithParam<Case> {
   static std::string tool(const std::string& name) {
     const std::string& runtime = GetParam().runtime;
     if (runtime == "php-8.2") return find_program("php8.2");
+    if (runtime == "python-3.11") return "/usr/bin/python3.11";
     const std::string home =
         runtime == "openjdk-17" ? "/usr/lib/jvm/java-17-openjdk-amd64" : runtime_path(runtime);
     const std::string path = home + (runtime == "erlang-base" ? "/usr/bin/" : "/bin/") + name;
@@ -72,6 +73,7 @@ class Frozen : public ::testing::TestWithParam<Case> {
     if (source == "steady.c") return {scratch.compile(kPrograms + source, "steady")};
     scratch.copy(source_path(kPrograms + source));
     if (source == "steady.php") return {tool("php"), "-n", source};
+    if (source == "steady.py") return {tool("python"), source};
     const bool is_java = source == "Steady.java";
     Arguments compiler = is_java ? Arguments{tool("javac"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"}
                                  : Arguments{tool("erlc")};
@@ -105,22 +107,41 @@ class Frozen : public ::testing::TestWithParam<Case> {
                            .environment = {{"HOME", scratch.path()}, {"ERL_FLAGS", "+S 1 +sbwt none"}}};
 };
 
-INSTANTIATE_TEST_SUITE_P(
-    , Frozen,
-    ::testing::ValuesIn(std::vector<Case>{
-        {"native", "steady.c"},        {"jitdump", "toy_jit.c"},       {"openjdk-8", "Steady.java"},
-        {"openjdk-11", "Steady.java"}, {"openjdk-17", "Steady.java"},  {"openjdk-21", "Steady.java"},
-        {"openjdk-25", "Steady.java"}, {"php-7.4", "steady.php"},      {"php-8.0", "steady.php"},
-        {"php-8.1", "steady.php"},     {"php-8.2", "steady.php"},      {"php-8.4", "steady.php"},
-        {"php-8.4-zts", "steady.php"}, {"php-8.4-call", "steady.php"}, {"php-8.5", "steady.php"},
-        {"erlang-base", "steady.erl"}, {"erlang-26", "steady.erl"},    {"erlang-27", "steady.erl"},
-        {"erlang-28", "steady.erl"},   {"erlang-29", "steady.erl"}}),
-    [](const auto& info) {
-      std::string name = info.param.runtime;
-      std::ranges::replace_if(
-          name, [](char each) { return each == '-' || each == '.'; }, '_');
-      return name;
-    });
+INSTANTIATE_TEST_SUITE_P(, Frozen,
+                         ::testing::ValuesIn(std::vector<Case>{{"native", "steady.c"},
+                                                               {"jitdump", "toy_jit.c"},
+                                                               {"openjdk-8", "Steady.java"},
+                                                               {"openjdk-11", "Steady.java"},
+                                                               {"openjdk-17", "Steady.java"},
+                                                               {"openjdk-21", "Steady.java"},
+                                                               {"openjdk-25", "Steady.java"},
+                                                               {"php-7.4", "steady.php"},
+                                                               {"php-8.0", "steady.php"},
+                                                               {"php-8.1", "steady.php"},
+                                                               {"php-8.2", "steady.php"},
+                                                               {"php-8.4", "steady.php"},
+                                                               {"php-8.4-zts", "steady.php"},
+                                                               {"php-8.4-call", "steady.php"},
+                                                               {"php-8.5", "steady.php"},
+                                                               {"python-3.10", "steady.py"},
+                                                               {"python-3.11", "steady.py"},
+                                                               {"python-3.12", "steady.py"},
+                                                               {"python-3.13", "steady.py"},
+                                                               {"python-3.14", "steady.py"},
+                                                               {"python-3.15", "steady.py"},
+                                                               {"python-freethreading-3.13", "steady.py"},
+                                                               {"python-freethreading-3.14", "steady.py"},
+                                                               {"erlang-base", "steady.erl"},
+                                                               {"erlang-26", "steady.erl"},
+                                                               {"erlang-27", "steady.erl"},
+                                                               {"erlang-28", "steady.erl"},
+                                                               {"erlang-29", "steady.erl"}}),
+                         [](const auto& info) {
+                           std::string name = info.param.runtime;
+                           std::ranges::replace_if(
+                               name, [](char each) { return each == '-' || each == '.'; }, '_');
+                           return name;
+                         });
 
 TEST_P(Frozen, ReplaysToItsKnownFramesAndSurvivesDamage) {
   const Arguments command = prepare();
