@@ -13,6 +13,7 @@
   each(beam) \
   each(python) \
   each(ruby) \
+  each(v8) \
   each(go)
 // clang-format on
 

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "support/node.h"
 #include "support/paths.h"
 #include "support/scratch.h"
 #include "support/stacks.h"
@@ -20,9 +21,6 @@ class Jit : public ::testing::Test {
 
   Arguments toy(const std::string& mode, const std::string& name = "toy") const {
     return {scratch_.compile("tests/jitmap/programs/toy_jit.c", name), mode};
-  }
-  static Arguments node(const std::string& option) {
-    return {"node", option, "--no-turbo-inlining", source_path(kScript)};
   }
 
   // Each program prints its pid first.
@@ -166,6 +164,13 @@ class Node : public Jit {
  protected:
   void SetUp() override {
     if (find_program("node").empty()) GTEST_SKIP() << "node is not installed";
+  }
+
+  // As a JIT that Hotline does not know, so that only its logs can name its code.
+  Arguments node(const std::string& option) const {
+    const NodeCopy copy(scratch_, find_program("node"));
+    copy.hide_layout();
+    return copy.command + Arguments{option, "--no-turbo-inlining", source_path(kScript)};
   }
 };
 

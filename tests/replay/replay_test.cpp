@@ -42,7 +42,8 @@ std::string frames_as_text(const Profile& profile, StackId id, const std::string
       const Function& function = profile[frame.function];
       const std::string_view file = base_name(profile[file_of(profile, frame)]);
       const bool is_beneath = function.runtime == RuntimeKind::kernel || profile[id].vm_frame ||
-                              frame.kind == FrameKind::activity || frame.kind == FrameKind::stub;
+                              frame.kind == FrameKind::activity || frame.kind == FrameKind::stub ||
+                              profile[function.file].starts_with("node:");
       is_in_erlang_stub |= frame.kind == FrameKind::stub && function.runtime == RuntimeKind::erlang;
       if (is_beneath ||
           (function.runtime == RuntimeKind::native && (file != source || source == "toy_jit.c")))
@@ -74,6 +75,7 @@ class Frozen : public ::testing::TestWithParam<Case> {
     scratch.copy(source_path(kPrograms + source));
     if (source == "steady.php") return {tool("php"), "-n", source};
     if (source == "steady.py") return {tool("python"), source};
+    if (source == "steady.js") return {tool("node"), "--allow-natives-syntax", source};
     const bool is_java = source == "Steady.java";
     Arguments compiler = is_java ? Arguments{tool("javac"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"}
                                  : Arguments{tool("erlc")};
@@ -131,6 +133,12 @@ INSTANTIATE_TEST_SUITE_P(, Frozen,
                                                                {"python-3.15", "steady.py"},
                                                                {"python-freethreading-3.13", "steady.py"},
                                                                {"python-freethreading-3.14", "steady.py"},
+                                                               {"nodejs-18", "steady.js"},
+                                                               {"nodejs-20", "steady.js"},
+                                                               {"nodejs-22", "steady.js"},
+                                                               {"nodejs-24", "steady.js"},
+                                                               {"nodejs-25", "steady.js"},
+                                                               {"nodejs-26", "steady.js"},
                                                                {"erlang-base", "steady.erl"},
                                                                {"erlang-26", "steady.erl"},
                                                                {"erlang-27", "steady.erl"},

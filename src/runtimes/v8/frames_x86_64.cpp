@@ -1,0 +1,172 @@
+#include "runtimes/v8/frames_x86_64.h"
+
+#include <algorithm>
+
+namespace hotline::v8 {
+namespace {
+
+// From src/codegen/x64/register-x64.h.
+constexpr Register kBytecodeArrayRegister = Register::r12;
+constexpr Register kBytecodeOffsetRegister = Register::r9;
+constexpr Register kClosureRegister = Register::rdi;
+constexpr Register kCodeStartRegister = Register::rcx;
+
+const FrameEdge& return_address_on_top() {
+  static const FrameEdge edge{FrameEdge::Kind::outside};
+  return edge;
+}
+
+void push_hidden(Walk& walk, const Site& site, bool is_hidden = true) {
+  walk.push(site);
+  walk.frames().back().vm_frame = is_hidden;
+}
+
+}  // namespace
+
+// Nothing while the prologue has yet to push it.
+std::optional<uint64_t> FrameWalker::slot(Walk& walk, int32_t offset) const {
+  const std::optional<Address> frame = walk.registers().get(kFramePointer);
+  return frame ? walk.memory().word(*frame + offset) : std::nullopt;
+}
+
+// 0 unless it is JavaScript's frame.
+Address FrameWalker::closure_in_frame(Walk& walk) const {
+  const auto& frame = builtins_.layout().frame;
+  return is_pointer(slot(walk, frame.type).value_or(0)) ? untagged(slot(walk, frame.function).value_or(0))
+                                                        : 0;
+}
+
+bool FrameWalker::is_wasm_frame(Walk& walk) const {
+  const Layout& layout = builtins_.layout();
+  return std::ranges::count(layout.wasm_frame_markers, slot(walk, layout.frame.type).value_or(0)) != 0;
+}
+
+bool FrameWalker::is_code_on_top(Walk& walk) const {
+  return walk.target().mappings.find(walk.memory().word(walk.sp()).value_or(0)) != nullptr;
+}
+
+Step FrameWalker::leave_frame(Walk& walk) {
+  const std::optional<Address> frame = walk.registers().get(kFramePointer);
+  if (!frame) return walk.truncate("a register that unwinding needs is not known");
+  if (*frame + sizeof(Address) < walk.sp()) return walk.truncate("V8's frames do not form a chain");
+  const auto saved = walk.memory().read<std::array<Address, 2>>(*frame);
+  if (!saved) return walk.truncate_unreadable(*frame + sizeof(Address));
+  walk.registers().forget_all(set_of(kCalleeSaved));
+  walk.registers().set(kFramePointer, (*saved)[0]);
+  walk.return_to((*saved)[1], *frame + sizeof *saved);
+  return Step::stepped;
+}
+
+void FrameWalker::push_bytecode_frame(Walk& walk, Isolate& isolate) {
+  const auto& frame = builtins_.layout().frame;
+  const std::optional<uint64_t> stored_offset = slot(walk, frame.bytecode_offset);
+  const Address closure = closure_in_frame(walk);
+  // Until its frame is whole, a function's time is that of the call.
+  if (closure == 0 || !stored_offset) return;
+  const Address array = untagged(slot(walk, frame.bytecode).value_or(0));
+  const auto [running, running_offset] = std::exchange(running_bytecode_, {});
+  // Baseline code has its feedback in that slot.
+  const int64_t offset = is_pointer(*stored_offset) ? 0
+                         : running == array         ? running_offset
+                                                    : smi_value(*stored_offset);
+  const Isolate::Place* place = isolate.in_bytecode(array, offset, {walk.snapshot().time, closure});
+  walk.push(place != nullptr ? place->site : gone_);
+}
+
+Step FrameWalker::step_builtin(Walk& walk, Isolate& isolate, const Builtin* builtin, uint32_t offset) {
+  using Role = Builtin::Role;
+  if (builtin == nullptr) {
+    walk.push(unnamed_builtin_);
+    return leave_frame(walk);
+  }
+  const Role role = builtin->role;
+  // Beneath each interpreted frame, the interpreter's entry would say nothing.
+  if (walk.interrupted() || role != Role::interpreter) push_hidden(walk, builtin->site, builtin->is_hidden);
+  if (walk.interrupted() && role == Role::handler) {
+    constexpr uint64_t kLongestBytecode = 1 << 24;
+    const uint64_t running_offset = walk.registers().get(kBytecodeOffsetRegister).value_or(0);
+    if (running_offset >= builtins_.layout().bytecode_data - 1 && running_offset < kLongestBytecode)
+      running_bytecode_ = {untagged(walk.registers().get(kBytecodeArrayRegister).value_or(0)),
+                           running_offset};
+  }
+
+  if (std::exchange(may_be_frameless_, role == Role::barrier) || walk.interrupted()) {
+    const FrameEdge& edge = builtin_edges_.at(offset);
+    if (edge.kind == FrameEdge::Kind::outside && edge.leave(walk)) return Step::stepped;
+    // The way ahead may shuffle the stack past following. A helper makes no frame like JavaScript's.
+    const bool is_frameless = edge.kind == FrameEdge::Kind::outside ||
+                              (edge.kind == FrameEdge::Kind::unclear && role != Role::function &&
+                               role != Role::interpreter && closure_in_frame(walk) != 0);
+    if (is_frameless && return_address_on_top().leave(walk)) return Step::stepped;
+    const bool may_have_caller =
+        is_frameless || (edge.kind == FrameEdge::Kind::unclear && is_code_on_top(walk));
+    if (may_have_caller && closure_in_frame(walk) == 0) walk.push(perhaps_skipped_);
+  }
+  if (role == Role::interpreter || role == Role::handler) {
+    push_bytecode_frame(walk, isolate);
+  } else if (role != Role::function && closure_in_frame(walk) != 0) {
+    walk.push(in_transit_);
+  }
+  return leave_frame(walk);
+}
+
+void FrameWalker::push_wasm(Walk& walk) {
+  const WalkedFrame frame = walk.frame_for(wasm_);
+  if (walk.frames().empty() || walk.frames().back().location != frame.location)
+    walk.frames().push_back(frame);
+}
+
+Step FrameWalker::step_generated(Walk& walk, Isolate& isolate) {
+  constexpr uint64_t kLongestPrologue = 48;
+  static const FrameEdge inside;
+
+  may_be_frameless_ = false;
+  const Address mapping = walk.mapping()->start;
+  Isolate::Sighting sighting{walk.snapshot().time, closure_in_frame(walk)};
+
+  const FrameEdge* edge = &inside;
+  if (walk.interrupted()) {
+    const Registers& registers = walk.registers();
+    const bool has_just_saved_frame = walk.memory().word(walk.sp()) == registers.get(kFramePointer);
+    if (has_just_saved_frame || is_code_on_top(walk) || !isolate.is_closure_of(walk.pc(), sighting))
+      edge = &generated_edges_.at(isolate.heap(), walk.pc());
+    if (edge->kind == FrameEdge::Kind::outside) sighting.closure = 0;
+    if (walk.pc() - registers.get(kCodeStartRegister).value_or(0) < kLongestPrologue)
+      sighting.closure = untagged(registers.get(kClosureRegister).value_or(0));
+  }
+
+  const bool is_marked_wasm =
+      sighting.closure == 0 && edge->kind != FrameEdge::Kind::outside && is_wasm_frame(walk);
+  if (is_marked_wasm && !walk.interrupted()) wasm_mappings_.insert(mapping);
+  const bool is_wasm =
+      (is_marked_wasm && !walk.interrupted()) ||
+      (!wasm_mappings_.empty() && wasm_mappings_.contains(mapping) && !script_mappings_.contains(mapping));
+  const Isolate::Place* place =
+      is_wasm ? nullptr : isolate.in_instructions(walk.pc(), !walk.interrupted(), sighting);
+  if (place == nullptr && (is_wasm || is_marked_wasm)) {
+    wasm_mappings_.insert(mapping);
+    push_wasm(walk);
+  } else if (place == nullptr) {
+    if (closure_in_frame(walk) == 0 && !script_mappings_.contains(mapping))
+      return Step::not_mine;  // Another JIT's.
+    walk.push(gone_);
+  } else if (place->kind == Code::Kind::interpreter) {
+    if (edge->kind != FrameEdge::Kind::outside) push_bytecode_frame(walk, isolate);
+  } else {
+    push_hidden(walk, place->site, place->kind == Code::Kind::stub);
+    if (walk.interrupted()) script_mappings_.insert(mapping);
+    if (walk.interrupted() && place->is_before_frame && edge->kind != FrameEdge::Kind::outside)
+      edge = &return_address_on_top();
+  }
+
+  if (edge->kind == FrameEdge::Kind::outside && edge->leave(walk)) return Step::stepped;
+  // WebAssembly that calls nothing may have no frame, however long it is.
+  const bool is_in_doubt = edge->kind == FrameEdge::Kind::outside ||
+                           (walk.interrupted() && is_wasm && !is_marked_wasm) ||
+                           (edge->kind == FrameEdge::Kind::unclear && is_code_on_top(walk) &&
+                            !isolate.is_closure_of(walk.pc(), sighting));
+  if (is_in_doubt) walk.push(perhaps_skipped_);
+  return leave_frame(walk);
+}
+
+}  // namespace hotline::v8

@@ -1,0 +1,1 @@
+hotline_tests(v8 v8 formats PkgConfig::re2)
