@@ -18,6 +18,9 @@ from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer, ratio
 from recording import (
     RUNTIMES,
     USERS,
+    Stacks,
+    folded,
+    percent_of,
     record_here,
     report_of,
     running,
@@ -33,21 +36,9 @@ PHP = [*PHP_CPU, "php8.2", "-n", *EXTENSIONS]
 OPCACHE = ["-dzend_extension=opcache", "-dopcache.enable_cli=1"]
 WIKI_PAGES = ["Main_Page", "Special:RecentChanges", "Special:SpecialPages", "Main_Page&action=history"]
 
-Stacks = list[tuple[list[str], int]]
-
 
 def record(user: Command, *arguments: str) -> str:
     return record_here([*user, *RECORDER_CPU], *arguments)
-
-
-def folded() -> Stacks:
-    text = output_of([HOTLINE, "export", "--format", "folded"])
-    lines = (line.rsplit(" ", 1) for line in text.splitlines())
-    return [(stack.split(";"), int(count)) for stack, count in lines]
-
-
-def percent_of(stacks: Stacks, wanted: Callable[[list[str]], bool]) -> float:
-    return 100 * sum(count for frames, count in stacks if wanted(frames)) / sum(count for _, count in stacks)
 
 
 def is_impossible(frames: list[str], callees: dict[str, list[str]]) -> bool:
@@ -111,6 +102,17 @@ def show_completeness(what: str) -> None:
         at_least=99.5,
         beside=f"{with_line:.1%} of the time in PHP code has a line",
     )
+
+
+def other_builds() -> None:
+    record(
+        [], "--", *PHP, *OPCACHE, "-dopcache.jit=tracing", "-dopcache.jit_buffer_size=64M", "parser.php", "2"
+    )
+    show_completeness("PHP-Parser under the JIT")
+    for name, folder in (("thread-safe", "php-8.4-zts"), ("the call VM", "php-8.4-call")):
+        if (RUNTIMES / folder).exists():
+            record([], "--", *PHP_CPU, str(RUNTIMES / folder / "bin/php"), "-n", "parser.php", "2")
+            show_completeness(f"PHP-Parser, {name}")
 
 
 def recorder_cost(what: str, pid: int) -> None:
@@ -232,6 +234,7 @@ def run(scratch: Path) -> None:
             for program, script in (("PHP-Parser", "parser.php"), ("Twig", "twig.php")):
                 record(user, "--", *PHP, script, "2")
                 show_completeness(f"{program}, {name}")
+        other_builds()
         show_slowdown([*PHP, "pause.php"], RECORDER_CPU)
         if "root" in USERS:
             with running([*PHP, "parser.php", "60"], "ready") as php:
