@@ -81,6 +81,7 @@ struct Environment {
 
 // rb_callable_method_entry_t and rb_method_definition_t, in method.h.
 struct MethodEntry {
+  bool operator==(const MethodEntry&) const = default;
   uint64_t flags;
   Value defined_class;
   Address definition;
@@ -92,9 +93,11 @@ struct MethodDefinition {
   Kind kind() const { return static_cast<Kind>(bits & 0xf); }
 
   uint64_t bits;
-  Address body;  // The code, or the C function.
-  uint64_t unread[2];
+  Address body;   // The code, or the C function.
+  Address scope;  // Of a `def`: an rb_cref_t.
+  uint64_t unread;
   Id name;
+  uint64_t serial;  // No other definition ever has it.
 };
 
 // The start of rb_iseq_t and of rb_iseq_constant_body, in vm_core.h.
@@ -105,7 +108,6 @@ struct CodeObject {
 };
 struct BodyStart {
   enum class Kind : uint32_t { top, method, block, class_body, rescue, ensure, eval, main, plain };
-  bool operator==(const BodyStart&) const = default;
 
   Kind kind;
   uint32_t words;
