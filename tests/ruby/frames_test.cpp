@@ -114,7 +114,7 @@ TEST_P(OldestAndNewestRuby, UnderAJitHasCallersAndWholeCStacksButGuessesNoLine) 
         record({"frames.rb", "counting"}, {.ruby_options = {jit, jit + "-call-threshold=2"}});
     EXPECT_THAT(result.err, HasSubstr("Ruby's JIT does not say which line it runs"));
     expect_whole_c_stacks(stacks({"--vm-frames"}));
-    const Stacks compiled = stacks({"--vm-frames"}).matching(R"(Object#count[^#]*\[JIT code\])");
+    const Stacks compiled = stacks({"--vm-frames"}).matching(R"(Object#count\b[^#]*\[JIT code\])");
     EXPECT_GT(compiled.total(), 30);
     EXPECT_EQ(compiled.count(R"(Object#count \([^;]*:\d+\))"), 0) << compiled;
     const Stacks counting = stacks().matching("Object#count\\b");
@@ -148,6 +148,13 @@ TEST_P(OldestAndNewestRuby, NamesForkedWorkers) {
   EXPECT_GT(counting.total(), 50) << stacks();
   EXPECT_EQ(counting.count(R"(^<main> .*[#.]fork;block \(2 levels\) in Object#forking )"), counting.total())
       << counting;
+}
+
+TEST_P(OldestAndNewestRuby, NamesWorkersThatHaveEndedFromTheirParent) {
+  if (!is_root()) GTEST_SKIP() << "only bpf samples while the recorder is stopped";
+  record({"frames.rb", "forking"}, {.is_recorder_late = true});
+  EXPECT_GT(stacks().count(R"(^<main> .*Object#count \([^;]*)" + ruby_line("frames.rb", "counts")), 50)
+      << stacks();
 }
 
 // Makes a copy of the library claim another version.

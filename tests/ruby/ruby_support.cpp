@@ -32,15 +32,18 @@ void RubyTest::SetUp() {
 }
 
 Result RubyTest::record(const Arguments& script, const RubyRun& how) const {
-  const RunOptions options{
-      .directory = scratch.path(), .environment = how.environment, .ordinary_user = how.ordinary_user};
+  const RunOptions options{.directory = scratch.path(), .ordinary_user = how.ordinary_user};
   std::filesystem::remove(profile());
   const Child target(Arguments{ruby, "--disable-gems", "-r./gate"} + how.ruby_options + script, options);
   target.wait_for("at the gate");
   Child recorder(hotline_command(Arguments{"record", "-p", target.pid_text()} + how.record_options), options);
   recorder.wait_for("Ctrl-C ends it");
+  if (how.is_recorder_late) {
+    recorder.signal(SIGSTOP);
+  }
   target.signal(SIGUSR1);
   target.wait_for("at the end");
+  recorder.signal(SIGCONT);
   recorder.signal(SIGINT);
   Result result = recorder.finish();
   EXPECT_EQ(result.status, 0) << result.err;

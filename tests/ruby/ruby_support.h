@@ -15,7 +15,7 @@ struct RubyRun {
   Arguments ruby_options;
   Arguments record_options;
   bool ordinary_user = false;
-  std::map<std::string, std::string> environment;
+  bool is_recorder_late = false;  // It is stopped until the script has ended.
 };
 
 // For one version, with copies of the workloads that an ordinary user can read.

@@ -45,7 +45,8 @@ bool Binary::is_ruby(const ElfFile& elf) {
 
 Binary::Binary(const ElfFile& elf)
     : name(fmt::format("Ruby {} at {}", release_of(elf), elf.path())),
-      layout(kit::choose_version(kLayouts, kit::Version::parse(release_of(elf)), name)) {
+      layout(kit::choose_version(kLayouts, kit::Version::parse(release_of(elf)), name)),
+      version_address(exported(elf, "ruby_version").start) {
   constexpr size_t kMostOpcodes = 1024;
   if (!elf.is_x86_64()) kit::refuse(name, "is not for x86-64");
   const std::vector<std::string_view> names = opcode_texts(elf, "name");

@@ -19,6 +19,7 @@ struct Binary {
 
   std::string name;  // "Ruby 3.1.2 at /usr/lib/libruby.so"
   const Layout& layout;
+  Address version_address;  // Readable for as long as a process lives.
   std::vector<Opcode> opcodes;
   std::vector<Range> compilers;  // Functions that turn source into instructions.
   std::vector<Range> jit_compilers;

@@ -9,6 +9,13 @@ constexpr std::string_view kModuleOfCFunctions = "[Ruby C function]";
 uint64_t flags_of(const Code& code) { return code.header.flags; }
 uint64_t flags_of(const Method& method) { return method.entry.flags; }
 
+// A module's method gets an entry for each class as it is first called. Parent and child may both do that
+// after a fork, at one address, and nothing in a C function's frame would tell the two apart.
+bool is_made_on_use(const Code& /*code*/) { return false; }
+bool is_made_on_use(const Method& method) {
+  return method.site && method.entry.defined_class != method.entry.owner;
+}
+
 bool is_same(const Code& one, const Code& other) {
   return one.body == other.body && one.header.start.instructions == other.header.start.instructions;
 }
@@ -18,13 +25,14 @@ bool is_same(const Method& one, const Method& other) {
 
 }  // namespace
 
-CodeFinder::CodeFinder(RuntimeHost& host, const Vm& vm, Functions& functions)
+CodeFinder::CodeFinder(RuntimeHost& host, const Vm& vm, Shared& shared)
     : host_(host),
       vm_(vm),
-      functions_(functions),
-      memory_(host.target().memory),
+      functions_(shared.functions),
+      kin_(host.target().memory, shared, vm.bias),
+      memory_(kin_),
       objects_(memory_, vm.layout(), vm.heap.vm, vm.symbols),
-      edition_(functions.edition()) {}
+      edition_(functions_.edition()) {}
 
 void CodeFinder::begin(Nanoseconds time, const HeapState& heap) {
   // Until its marking has ended, a major collection has changed nothing.
@@ -65,6 +73,11 @@ Thing* CodeFinder::find(kit::AddressCache<Thing, Proof>& cache, Address address,
 
   std::optional<Thing> thing = attempt([&] { return read(known != nullptr ? &known->value : nullptr); });
   const std::optional<HeapState> now = vm_.heap.read(host_.target().memory);
+  // The process is gone, so this is its elder's.
+  if (!now && thing && fits(*thing) && (!is_made_on_use(*thing) || objects_.is_old(flags_of(*thing))) &&
+      is_likely(*thing, false)) {
+    return &cache.keep(address, {.count = heap_.markings, .read_at = kNever}, std::move(*thing)).value;
+  }
   if (!now || !thing || !fits(*thing)) {
     // What a stack holds has not been replaced while it is being moved, or as the process ends.
     const bool is_out_of_reach = (heap_.is_compacting || !now) && known_fits && known->proof.count != kNever;
@@ -182,8 +195,7 @@ Method* CodeFinder::method(Value holder, const Fits& fits, const IsLikely& is_li
   if (Method* found = was_entry ? at(holder) : nullptr) return found;
   const Address entry = entry_behind(holder, [&] {
     // vm_svar, in internal/imemo.h. Its page would hold nothing else of use.
-    const auto [flags, held] =
-        host_.target().memory.read<std::array<uint64_t, 2>>(holder).value_or(std::array<uint64_t, 2>{});
+    const auto [flags, held] = kin_.read<std::array<uint64_t, 2>>(holder).value_or(std::array<uint64_t, 2>{});
     return type_of(flags) == Type::method_entry        ? holder
            : type_of(flags) == Type::special_variables ? held
                                                        : 0;

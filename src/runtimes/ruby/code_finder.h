@@ -45,7 +45,7 @@ struct Method {
 // program is not seen to be replacing its code.
 class CodeFinder {
  public:
-  CodeFinder(RuntimeHost& host, const Vm& vm, Functions& functions);
+  CodeFinder(RuntimeHost& host, const Vm& vm, Shared& shared);
 
   void begin(Nanoseconds time, const HeapState& heap);
   Objects& objects() { return objects_; }
@@ -95,6 +95,7 @@ class CodeFinder {
   RuntimeHost& host_;
   const Vm& vm_;
   Functions& functions_;
+  KinMemory kin_;
   kit::VmMemory memory_;
   Objects objects_;
   Nanoseconds pages_read_after_ = 0;

@@ -126,7 +126,6 @@ struct LineTable {
 };
 
 inline constexpr FieldOf<Address> kMainThread = 40;  // rb_vm_t's ractor.main_thread.
-inline constexpr FieldOf<Address> kNextThread = 0;   // rb_thread_t's lt_node.
 inline constexpr FieldOf<Address> kVmOfThread = 32;
 
 // Where a class keeps its name, and a singleton class its object.
@@ -143,9 +142,8 @@ struct Layout {
   // rb_thread_t, in vm_core.h, and rb_native_thread, in thread_pthread.h.
   struct Thread {
     FieldOf<Address> context;
-    FieldOf<Address> native;  // If 0, the next two lie in the thread itself.
+    FieldOf<Address> native;  // If 0, `pthread` lies in the thread itself.
     FieldOf<Address> pthread;
-    FieldOf<uint32_t> tid;
     FieldOf<Address> next_in_queue;    // For the GVL.
     FieldOf<Address> blocking_region;  // Null unless it has let go of the GVL. Its ThreadGroup follows.
     FieldOf<Value> name;
@@ -175,13 +173,13 @@ struct Layout {
 // Each row holds up to the tag beside it.
 // clang-format off
 inline constexpr Layout kLayouts[] = {
-  // version  frame  thread                               body                              objects
-  {{3, 1},    64,    {40,  0, 80, 88, 104, 168, 352},     {true,  96, 120, 152, 176, 240},  {0x60, 1 << 12, true,  ClassNames::in_table,    0,   0}},  // v3_1_7
-  {{3, 2},    64,    {48, 40,  8, 16,  56, 120, 304},     {false, 92, 112, 144, 168, 232},  {0x60, 1 << 12, false, ClassNames::by_shape,    0,   0}},  // v3_2_11
-  {{3, 3},    56,    {48, 40, 16, 24,  72, 248, 432},     {false, 92, 112, 144, 168, 232},  {0x20, 1 << 12, false, ClassNames::in_fields, 152, 128}},  // v3_3_12
-  {{3, 4},    56,    {48, 40, 16, 24,  72, 248, 448},     {false, 92, 112, 144, 168, 232},  {0x20, 1 << 13, false, ClassNames::in_fields, 152, 128}},  // v3_4_10
-  {{4, 0},    56,    {48, 40, 16, 24,  72, 256, 448},     {false, 92, 112, 144, 176, 240},  {0x20, 1 << 13, false, ClassNames::in_fields, 152, 136}},  // v4.0.5
-  {{4, 0, 6}, 56,    {48, 40, 16, 24,  72, 264, 456},     {false, 92, 112, 144, 176, 240},  {0x20, 1 << 13, false, ClassNames::in_fields, 152, 136}},  // v4.0.6
+  // version  frame  thread                           body                              objects
+  {{3, 1},    64,    {40,  0, 80, 104, 168, 352},     {true,  96, 120, 152, 176, 240},  {0x60, 1 << 12, true,  ClassNames::in_table,    0,   0}},  // v3_1_7
+  {{3, 2},    64,    {48, 40,  8,  56, 120, 304},     {false, 92, 112, 144, 168, 232},  {0x60, 1 << 12, false, ClassNames::by_shape,    0,   0}},  // v3_2_11
+  {{3, 3},    56,    {48, 40, 16,  72, 248, 432},     {false, 92, 112, 144, 168, 232},  {0x20, 1 << 12, false, ClassNames::in_fields, 152, 128}},  // v3_3_12
+  {{3, 4},    56,    {48, 40, 16,  72, 248, 448},     {false, 92, 112, 144, 168, 232},  {0x20, 1 << 13, false, ClassNames::in_fields, 152, 128}},  // v3_4_10
+  {{4, 0},    56,    {48, 40, 16,  72, 256, 448},     {false, 92, 112, 144, 176, 240},  {0x20, 1 << 13, false, ClassNames::in_fields, 152, 136}},  // v4.0.5
+  {{4, 0, 6}, 56,    {48, 40, 16,  72, 264, 456},     {false, 92, 112, 144, 176, 240},  {0x20, 1 << 13, false, ClassNames::in_fields, 152, 136}},  // v4.0.6
 };
 // clang-format on
 

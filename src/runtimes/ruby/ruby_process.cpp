@@ -15,8 +15,11 @@ class RubyProcess final : public RuntimeProcess {
  public:
   RubyProcess(RuntimeHost& host, std::shared_ptr<Image> image, std::shared_ptr<Shared> shared, Vm vm)
       : host_(host), image_(std::move(image)), shared_(std::move(shared)), vm_(std::move(vm)) {
-    threads_.poll();
+    shared_->elders.try_emplace(vm_.bias, &host_.target());
     host_.set_recipe(make_recipe(vm_));
+  }
+  ~RubyProcess() override {
+    std::erase_if(shared_->elders, [&](const auto& each) { return each.second == &host_.target(); });
   }
 
   void poll() override { threads_.poll(); }
@@ -65,7 +68,7 @@ class RubyProcess final : public RuntimeProcess {
     if (is_in_jit_code && is_between_frames(walk, vm_.layout(), *context))
       context->frame += vm_.layout().frame_size;
     finder_.begin(snapshot.time, *heap);
-    threads_.on_sample(snapshot, *context, *thread, finder_.objects());
+    threads_.on_sample(walk, *context, *thread, finder_.objects());
     stack_.read(walk, *context, execution);
 
     const Address next_in_queue = (*thread)[fields.next_in_queue];
@@ -93,7 +96,7 @@ class RubyProcess final : public RuntimeProcess {
   const std::shared_ptr<Shared> shared_;
   const Vm vm_;
   Threads threads_{host_, vm_};
-  CodeFinder finder_{host_, vm_, shared_->functions};
+  CodeFinder finder_{host_, vm_, *shared_};
   CallStack stack_{vm_, shared_->functions, finder_};
   StackMerger merger_{vm_, *image_};
   const Site jit_code_{named_frame("[JIT code]", FrameKind::stub, kRuby)};

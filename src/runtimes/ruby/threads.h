@@ -16,23 +16,19 @@ class Threads {
   // The address of its ruby_current_ec, or 0.
   Address context_slot(uint32_t tid) const;
   // `thread` is the rb_thread_t of the sample's `context`.
-  void on_sample(const Snapshot& snapshot, const Context& context, const kit::Record& thread,
-                 const Objects& objects);
+  void on_sample(const Walk& walk, const Context& context, const kit::Record& thread, const Objects& objects);
 
  private:
   struct Known {
     Recipe::ThreadValues values{};
-    Address thread_pointer = 0;
     Value name = 0;
   };
 
-  void find_thread_pointers();
   void read_name(uint32_t tid, Value name, const Objects& objects);
 
   RuntimeHost& host_;
   const Vm& vm_;
   absl::flat_hash_map<uint32_t, Known> known_;  // By tid.
-  int looks_left_ = 0;
 };
 
 }  // namespace hotline::ruby

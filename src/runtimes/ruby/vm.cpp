@@ -58,7 +58,10 @@ void check_frames(Objects& objects, const Vm& vm, const Context& context) {
 
 // The one slot that holds a context of that thread.
 int64_t find_context_offset(const kit::VmMemory& memory, const Vm& vm, const ElfFile& elf, Address thread) {
-  const Address thread_pointer = vm.native_field(memory, thread, vm.layout().thread.pthread);
+  // A pthread_t is the thread pointer, in glibc and in musl.
+  const Layout::Thread& fields = vm.layout().thread;
+  const Address thread_pointer =
+      memory.get(fields.native.offset == 0 ? thread : memory.get(thread, fields.native), fields.pthread);
   const auto size = static_cast<int64_t>(std::min<uint64_t>(kit::ThreadLocal::module_size(elf), 1 << 16));
   for (int64_t offset = 0; offset < size; offset += sizeof(Address)) {
     const auto context = memory.read<Context>((vm.context + offset).read(memory, thread_pointer).value_or(0));
@@ -75,11 +78,14 @@ std::optional<Vm> Vm::find(const Target& target, const Mapping& mapping, Shared&
     const Address address = exported(elf, name).start;
     return address == 0 ? 0 : address + mapping.bias;
   };
-  const kit::VmMemory memory(target.memory);
+  const KinMemory kin(target.memory, shared, mapping.bias);
+  const kit::VmMemory memory(kin);
   const auto heap = prove("its collector", [&] {
     return Heap::find(memory, address_of("rb_during_gc"), address_of("rb_gc_count"));
   });
-  const auto storage = heap ? kit::ThreadLocal::of_module(target, mapping) : std::nullopt;
+  auto storage = heap ? kit::ThreadLocal::of_module(target, mapping) : std::nullopt;
+  if (const auto elder = shared.elders.find(mapping.bias); heap && !storage && elder != shared.elders.end())
+    storage = kit::ThreadLocal::of_module(*elder->second, mapping);
   if (!storage) return std::nullopt;
   const auto make = [&](const Shared::Proven& proven) {
     return Vm{shared.binary,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "runtimes/kit/thread_local.h"
 #include "runtimes/ruby/functions.h"
 #include "runtimes/ruby/heap.h"
@@ -21,6 +23,27 @@ struct Shared {
   const Binary binary;
   std::optional<Proven> proven;
   Functions functions;
+  // The first of the living processes that have it at each address. The others have forked from that one.
+  std::map<uint64_t, const Target*> elders;
+};
+
+// A process's memory, or once that is gone its elder's: a worker may end before its samples are read.
+class KinMemory final : public Memory {
+ public:
+  KinMemory(const Memory& own, const Shared& shared, uint64_t bias)
+      : own_(own), shared_(shared), bias_(bias) {}
+
+  bool read_into(Address address, std::span<uint8_t> out) const override {
+    if (own_.read_into(address, out)) return true;
+    const auto elder = shared_.elders.find(bias_);
+    return elder != shared_.elders.end() && !own_.read<uint8_t>(bias_ + shared_.binary.version_address) &&
+           elder->second->memory.read_into(address, out);
+  }
+
+ private:
+  const Memory& own_;
+  const Shared& shared_;
+  uint64_t bias_;
 };
 
 // One running Ruby.
@@ -30,12 +53,6 @@ struct Vm {
   static std::optional<Vm> find(const Target& target, const Mapping& mapping, Shared& shared);
 
   const Layout& layout() const { return binary.layout; }
-  // One of a thread's fields that later versions keep in its native thread.
-  template <typename T>
-  T native_field(const kit::VmMemory& memory, Address thread, FieldOf<T> field) const {
-    const FieldOf<Address> native = layout().thread.native;
-    return memory.get(native.offset == 0 ? thread : memory.get(thread, native), field);
-  }
 
   const Binary& binary;
   const Interpreter& interpreter;
