@@ -71,10 +71,10 @@ def beside_rbspy() -> None:
     with running([*program, "rdoc.rb", "60", *DOCUMENTS], "ready") as target:
         ours = warm_microseconds_a_sample([*hotline, "-p", str(target.pid)], target.pid)
         theirs = warm_microseconds_a_sample(
-            [*rbspy, "--nonblocking", "-p", str(target.pid)], target.pid, by_clock=True, warm_up=1
+            [*rbspy, "-p", str(target.pid)], target.pid, by_clock=True, warm_up=1
         )
     figure("recorder CPU for each sample, RDoc", ours, "µs", at_most=20)
-    ratio("the same, beside rbspy --nonblocking", ours, theirs, "µs", "rbspy", at_most=0.5)
+    ratio("the same, beside rbspy", ours, theirs, "µs", "rbspy", at_most=0.5)
     # It may stop the target for more than a millisecond.
     loop = [*program, "pause.rb", "20"]
     alone, ours, theirs = (
@@ -84,12 +84,8 @@ def beside_rbspy() -> None:
 
 
 def run(scratch: Path) -> None:
-    shutil.copytree(ROOT / "bench/ruby", scratch, dirs_exist_ok=True)
-    for file in (
-        HOTLINE,
-        ROOT / "tests/ruby/programs/known.rb",
-        *(ROOT / "docs" / name for name in DOCUMENTS),
-    ):
+    programs = [ROOT / "tests/ruby/programs/known.rb", *(ROOT / "bench/ruby").iterdir()]
+    for file in (HOTLINE, *programs, *(ROOT / "docs" / name for name in DOCUMENTS)):
         shutil.copy(file, scratch)  # Where an ordinary user can reach it.
     chosen = os.environ.get("RUBY_VERSIONS", f"{VERSIONS[0]} {VERSIONS[-1]}")
     with chdir(scratch):

@@ -50,7 +50,7 @@ bool Interpreter::take_table(const Binary& binary, const ElfFile& elf, std::span
     if (table.size() < count || !std::ranges::all_of(table, is_label)) continue;
     for (size_t number = 0; number < count; ++number)
       handlers_.push_back({table[number] - bias, binary.opcodes[number].plain});
-    std::ranges::stable_sort(handlers_, {}, &Handler::start);
+    std::ranges::sort(handlers_, {}, [](const Handler& each) { return std::pair(each.start, each.opcode); });
     return true;
   }
   return false;
