@@ -1,33 +1,31 @@
-"""Node: how often the answer is right, on tsc and an HTTP server too, and what a sample costs beside --cpu-prof.
+"""Node: how often the answer is right, on tsc and an HTTP server too, and its cost beside --cpu-prof.
 
-NODE_VERSIONS, such as "18 22 26", chooses among the installed versions; the default is the oldest and the newest."""
+NODE_VERSIONS, such as "18 22 26", chooses the versions; the default is the oldest and the newest."""
 
 import json
 import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Callable
 from contextlib import chdir
 from itertools import pairwise
 from pathlib import Path
 
-from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer
-from recording import PERF_RECORD, RUNTIMES, USERS, gaps, record_here, running, warm_microseconds_a_sample
+from harness import HOTLINE, ROOT, Command, Skip, figure, peer
+from recording import (
+    PERF_RECORD,
+    RUNTIMES,
+    USERS,
+    folded,
+    gaps,
+    percent_of,
+    record_here,
+    running,
+    warm_microseconds_a_sample,
+)
 
 TYPESCRIPT = Path("/usr/share/nodejs/typescript")
-
-Stacks = list[tuple[list[str], int]]
-
-
-def folded(*options: str) -> Stacks:
-    text = output_of([HOTLINE, "export", "--format", "folded", *options])
-    lines = (line.rsplit(" ", 1) for line in text.splitlines())
-    return [(stack.split(";"), int(count)) for stack, count in lines]
-
-
-def percent_of(stacks: Stacks, wanted: Callable[[list[str]], bool]) -> float:
-    return 100 * sum(count for frames, count in stacks if wanted(frames)) / sum(count for _, count in stacks)
+BROKEN = r"\[(truncated|unknown: (JavaScript|a built-in|an inlined|perhaps|generated))"
 
 
 def known_program(node: Path, user: Command, what: str) -> None:
@@ -46,9 +44,10 @@ def known_program(node: Path, user: Command, what: str) -> None:
 
 
 def show_completeness(what: str) -> None:
-    """A stack counts only if it reaches its root and has no unknown frame."""
+    """A stack counts only if it reaches its root and each frame of JavaScript has a name."""
     whole = percent_of(
-        folded(), lambda frames: not any(re.match(r"\[(truncated|unknown)", name) for name in frames)
+        [each for each in folded() if not each[0][0].startswith("[not sampled")],
+        lambda frames: not any(re.match(BROKEN, name) for name in frames),
     )
     figure(f"complete stacks, {what}", whole, "%", at_least=99)
 

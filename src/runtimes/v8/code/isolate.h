@@ -48,8 +48,8 @@ class Isolate {
   struct Proof {
     bool holds_for(const Sighting& sighting) const;
 
-    Nanoseconds seen = 0;
-    Address closure = 0;
+    Nanoseconds seen;
+    Address closure;
   };
   struct Known {
     std::shared_ptr<const Code> code;
