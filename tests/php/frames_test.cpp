@@ -21,13 +21,13 @@ Stacks script_stacks(const PhpScratch& scratch, const Arguments& options = {}) {
   return Stacks(scratch.profile(), options + Arguments{"--ignore", "gate.php"}).matching("\\.php|PHP");
 }
 
-void expect_hot_line(const PhpScratch& scratch) {
+void expect_hot_line(const PhpScratch& scratch, double least_share = 85) {
   const Stacks all(scratch.profile(), {"--by", "line"});
   const Stacks stacks = script_stacks(scratch, {"--by", "line"});
   ASSERT_GT(stacks.total(), 200) << all;
   EXPECT_GE(stacks.share("^hot_line.php [^;]*;run [^;]*" + marked_line("hot_line.php", "call") +
                          ";arithmetic [^;]*" + marked_line("hot_line.php", "hot") + "$"),
-            85)
+            least_share)
       << stacks;
   const double script_share = 100.0 * stacks.total() / all.total();
   EXPECT_GE(self_share(scratch.profile(), "handler", "^ZEND_\\w+_SPEC"), 0.9 * script_share);
@@ -215,7 +215,8 @@ class PhpCallVm : public PhpFrames {};
 TEST_P(PhpCallVm, HotLineAndOnlyStacksThatCanExist) {
   const RacesAProcess racing;
   record_php(scratch_, GetParam(), {"hot_line.php", "0.5"});
-  expect_hot_line(scratch_);
+  // Here all opcodes cost about the same, so the loop's own line has a tenth.
+  expect_hot_line(scratch_, 78);
   record_php(scratch_, GetParam(), {"calls.php", "0.7"}, {.record_options = {"-F", "4999"}, .gated = true});
   expect_possible_stacks(scratch_);
 }

@@ -182,9 +182,10 @@ class PhpThreads : public EachPhp {
   static constexpr int kRequests = 80;  // For each page.
 
   // Two threads for each page.
-  Arguments linked_server(bool with_opcache) const {
+  Arguments linked_server(bool with_opcache, Arguments flags = {}) const {
     const std::string folder = runtime_path("php-" + GetParam().version) + "/lib";
-    Arguments flags{"-O0", "-D_GNU_SOURCE", "-L" + folder, "-Wl,--no-as-needed,-rpath," + folder, "-lphp"};
+    flags = flags +
+            Arguments{"-O0", "-D_GNU_SOURCE", "-L" + folder, "-Wl,--no-as-needed,-rpath," + folder, "-lphp"};
     for (const char* part : {"", "/main", "/Zend", "/TSRM"})
       flags.push_back("-I" + runtime_path("php-" + kThreadSafePhp.version) + "/include/php" + part);
     const std::string settings = fmt::format(
@@ -230,6 +231,17 @@ TEST_P(PhpThreads, EachHasItsOwnFramesAndRequests) {
     EXPECT_THAT(requests, ::testing::AllOf(SizeIs(::testing::Gt(4)), SizeIs(::testing::Le(2 * kRequests)),
                                            Each(Pair(_, SizeIs(1)))));
   }
+}
+
+// A command line's functions last, but not those of its other threads, whose addresses are used again.
+TEST_P(PhpThreads, OnTheCommandLineNoneTakesAnothersNames) {
+  const Result result =
+      record_gated(scratch_, {"record", "-F", "2999", "-o", scratch_.profile()},
+                   linked_server(false, {"-DSAPI_NAME=\"cli\""}), {.directory = scratch_.path()});
+  ASSERT_EQ(result.status, 0) << result.err;
+  const Stacks stacks = Stacks(scratch_.profile()).matching("sum_");
+  EXPECT_GT(stacks.count("page_a.php;Page_a::show_a;.*;sum_a"), 40) << stacks;
+  EXPECT_EQ(stacks.count(R"(_a\b.*_b\b|_b\b.*_a\b)"), 0) << stacks;
 }
 
 TEST_P(PhpThreads, EachIsCountedExactly) {

@@ -19,8 +19,8 @@ function unsaved(array $a, array $b, array $table, string $key) {
     return $found && $same;
 }
 
-$a = range(1, 20000);
-$b = range(1, 20000);
+$a = range(1, 4000);
+$b = range(1, 4000);
 $key = 'c' . count($a);
 for ($end = cpu_seconds() + 0.1; cpu_seconds() < $end;) by_helper($a, $b);
 for ($end = cpu_seconds() + 0.1; cpu_seconds() < $end;) by_handler($a, $b);

@@ -9,6 +9,10 @@
 #include <php_variables.h>
 // clang-format on
 
+#ifndef SAPI_NAME
+#define SAPI_NAME "threads"
+#endif
+
 static int times;
 
 static size_t drop_output(const char* text, size_t size) { return size; }
@@ -17,7 +21,7 @@ static void set_variables(zval* all) {
   php_register_variable("REQUEST_URI", SG(request_info).request_uri, all);
 }
 
-static sapi_module_struct server = {.name = "threads",
+static sapi_module_struct server = {.name = SAPI_NAME,
                                     .ub_write = drop_output,
                                     .send_headers = send_headers,
                                     .register_server_variables = set_variables};
