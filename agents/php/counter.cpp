@@ -48,7 +48,7 @@ std::string describe(const CompiledFunction& function, const CallFormula& calls)
 
 Counter::Counter(ResultsFile& results, const void* near_handlers, bool has_threads)
     : results_(results), stubs_(near_handlers, has_threads) {
-  if (!process_table_.start({.pid = static_cast<uint32_t>(getpid())}))
+  if (!process_table_.start(file_, tables_++, {.pid = static_cast<uint32_t>(getpid())}))
     fail_errno("its counters cannot be stored");
   if (has_threads && (!Stubs::count_in(nullptr) || pthread_key_create(&own_thread_, end_thread) != 0))
     fail_errno("its threads cannot have counters of their own");
@@ -87,7 +87,7 @@ Table& Counter::own_table() {
     Stubs::count_in(process_table_.memory());
     return process_table_;
   }
-  Thread& thread = threads_.emplace_back(Thread{*this, {results_, memory}});
+  Thread& thread = threads_.emplace_back(Thread{*this, Table(memory)});
   pthread_setspecific(own_thread_, &thread);
   Stubs::count_in(memory);
   start(thread.table, {.tid = static_cast<uint32_t>(gettid())});
@@ -97,7 +97,7 @@ Table& Counter::own_table() {
 
 void Counter::start(Table& table, TableHeader header) {
   header.pid = getpid();
-  if (!table.start(header)) give_up(table);
+  if (!table.start(file_, tables_++, header)) give_up(table);
 }
 
 void Counter::reserve(Table& table) {
@@ -112,7 +112,9 @@ void Counter::give_up(Table& table) {
 void Counter::after_fork(bool in_child) {
   among_threads_.unlock();
   if (!in_child) return;
-  if (process_table_.is_read()) start(process_table_, process_table_.header());
+  file_ = process_table_.is_read() ? results_.make_table_file() : UniqueFd();
+  tables_ = 0;
+  start(process_table_, process_table_.header());
   Table* own = thread_table();
   threads_.remove_if([&](const Thread& each) { return &each.table != own; });
   if (own == nullptr || !own->is_read()) return;

@@ -47,7 +47,9 @@ class Counter {
 
   ResultsFile& results_;
   Stubs stubs_;
-  Table process_table_{results_, stubs_.counters()};  // With threads, only its header is used.
+  UniqueFd file_ = results_.make_table_file();
+  size_t tables_ = 0;                       // In that file.
+  Table process_table_{stubs_.counters()};  // With threads, only its header is used.
   std::list<Thread> threads_;
   pthread_key_t own_thread_{};
   std::mutex among_threads_;  // So that no fork copies what another thread is changing.

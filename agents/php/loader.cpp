@@ -34,7 +34,7 @@ struct VersionInfo {
 
 int api_number = 0;
 const char* build_id = "";
-const php_engine* engine = nullptr;
+const php_engine* loaded = nullptr;
 bool tried = false;
 
 // "8.2", from the engine's "Zend Engine v4.2.7".
@@ -49,7 +49,7 @@ std::string php_version() {
 void load(const std::string& folder) {
   const Build build{api_number, build_id, php_version()};
   try {
-    engine = &load_engine(build, folder);
+    loaded = &load_engine(build, folder);
   } catch (const Error& error) {
     ResultsFile(folder).leave_out(error.what(), "PHP " + build.version);
   }
@@ -60,7 +60,7 @@ int start_up(Extension*) {
   if (folder == nullptr || access(folder, F_OK) != 0) return kFailure;
   try {
     if (!std::exchange(tried, true)) load(folder);
-    if (engine != nullptr) start_counting(*engine, folder);
+    if (loaded != nullptr) start_counting(*loaded, folder);
   } catch (const std::exception&) {
     // Standard error is the program's. `hotline count` finds that this PHP gave no results.
   }

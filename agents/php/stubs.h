@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "formats/counts/wire.h"
+
 namespace hotline::php {
 
 // A stub for each slot, which adds one to the slot's counter and jumps to a handler of PHP's.
@@ -14,8 +16,8 @@ namespace hotline::php {
 // same address. Threads share both, so there a stub finds its counter through a register of the thread's.
 class Stubs {
  public:
-  static constexpr size_t kSlots = 1 << 23;
-  static constexpr size_t kCountersSize = kSlots * sizeof(uint64_t);
+  static constexpr size_t kCountersSize = count::kTableSize;
+  static constexpr size_t kSlots = kCountersSize / sizeof(uint64_t);
 
   // Throws unless it finds executable memory within a jump's reach of the handlers.
   Stubs(const void* near_handlers, bool is_for_threads);

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "formats/counts/wire.h"
 #include "php/stubs.h"
 
 namespace hotline::php {

@@ -4,28 +4,28 @@
 
 namespace hotline::php {
 
-// The counters of one process or thread: a file that is mapped, so that they survive any death.
+// The counters of one process or thread: part of a file that is mapped, so that they survive any death.
 class Table {
  public:
   // `memory` is as large as Stubs::kCountersSize, and stays the caller's.
-  Table(const ResultsFile& results, void* memory) : results_(results), memory_(memory) {}
+  explicit Table(void* memory) : memory_(memory) {}
 
   void* memory() const { return memory_; }
   count::TableHeader& header() const { return *static_cast<count::TableHeader*>(memory_); }
 
   // Each of these is false if there is no room, or no leave, to write.
-  // Maps a new, empty file over the memory.
-  bool start(const count::TableHeader& header);
+  // Maps the file's table of that number, which is new, over the memory. The file must stay open.
+  bool start(const UniqueFd& file, size_t number, const count::TableHeader& header);
   // Makes sure that the disk has room for the first `size` bytes: a fault there would be fatal.
   bool reserve(size_t size);
   // The stubs go on counting, in memory that nobody reads.
   void abandon();
-  bool is_read() const { return static_cast<bool>(file_); }
+  bool is_read() const { return file_ >= 0; }
 
  private:
-  const ResultsFile& results_;
   void* memory_;
-  UniqueFd file_;
+  int file_ = -1;
+  off_t offset_ = 0;
   size_t reserved_ = 0;
 };
 

@@ -264,8 +264,9 @@ TEST_P(PhpThreads, ApachesWorkerIsProfiled) {
   expect_pages_apart(scratch_, "/index.php/");
 }
 
+// If it starts as root, it has become another user before its threads start.
 TEST_P(PhpThreads, ApachesWorkerIsCountedExactly) {
-  const auto server = WebServer::apache(scratch_, GetParam(), true, count_);
+  const auto server = WebServer::apache(scratch_, GetParam(), count_);
   ask_at_once(server);
   server.master().signal(SIGTERM);
   expect_counts_of_requests(scratch_, server.master().finish(), kRequests);

@@ -107,8 +107,7 @@ WebServer WebServer::fastcgi(const PhpScratch& scratch, const Php& php, const Ar
   return server;
 }
 
-WebServer WebServer::apache(const PhpScratch& scratch, const Php& php, bool ordinary_user,
-                            const Arguments& launcher) {
+WebServer WebServer::apache(const PhpScratch& scratch, const Php& php, const Arguments& launcher) {
   WebServer server;
   const bool has_threads = php.version != "8.2";
   const std::string module =
@@ -119,7 +118,7 @@ WebServer WebServer::apache(const PhpScratch& scratch, const Php& php, bool ordi
       fmt::format(kApacheSettings, scratch.path(), server.port_, module, has_threads ? "worker" : "prefork"));
   server.processes_.push_back(std::make_unique<Child>(
       launcher + Arguments{find_program("apache2"), "-d", scratch.path(), "-f", settings, "-DFOREGROUND"},
-      RunOptions{.environment = {{"XDG_CACHE_HOME", scratch.path()}}, .ordinary_user = ordinary_user}));
+      RunOptions{.environment = {{"XDG_CACHE_HOME", scratch.path()}}}));
   server.wait_until_ready();
   return server;
 }

@@ -13,8 +13,7 @@ class WebServer {
   static WebServer fastcgi(const PhpScratch& scratch, const Php& php, const Arguments& php_options,
                            bool ordinary_user = false, const Arguments& launcher = {});
   // With a process for each request for Debian's PHP, and with threads for a thread-safe one.
-  static WebServer apache(const PhpScratch& scratch, const Php& php, bool ordinary_user = false,
-                          const Arguments& launcher = {});
+  static WebServer apache(const PhpScratch& scratch, const Php& php, const Arguments& launcher = {});
   static bool are_unpacked();
 
   // The process that starts PHP's workers.

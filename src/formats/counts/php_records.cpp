@@ -45,18 +45,23 @@ uint64_t php_calls(const Fields<FunctionField>& fields, const std::vector<uint64
 PhpRecords::PhpRecords(const Fields<ProcessField>& process, const std::vector<Bytes>& tables,
                        CountBuilder& counts)
     : process_fields_(process), counts_(counts) {
-  for (const Bytes table : tables) {
-    if (table.size() < sizeof(TableHeader)) continue;
-    const TableHeader& header =
-        tables_.emplace_back(Table{table, ByteReader(table).read<TableHeader>()}).header;
-    if (header.cut_short != 0)
-      counts.leave_out("there was no more room for counters",
-                       fmt::format("the rest of process {}, or a fork of it", header.pid), Absence::accident);
-    TableHeader& process = processes_[header.pid].header;
-    const uint32_t in_script = process.in_script | header.in_script;
-    if (header.tid == 0) process = header;
-    process.in_script = in_script;
+  for (const Bytes file : tables) {
+    for (size_t start = 0; start + sizeof(TableHeader) <= file.size(); start += kTableSize)
+      add_table(file.subspan(start, std::min(kTableSize, file.size() - start)));
   }
+}
+
+void PhpRecords::add_table(Bytes table) {
+  const auto header = ByteReader(table).read<TableHeader>();
+  if (header.pid == 0) return;  // There was no room for it.
+  tables_.push_back({table, header});
+  if (header.cut_short != 0)
+    counts_.leave_out("there was no more room for counters",
+                      fmt::format("the rest of process {}, or a fork of it", header.pid), Absence::accident);
+  TableHeader& process = processes_[header.pid].header;
+  const uint32_t in_script = process.in_script | header.in_script;
+  if (header.tid == 0) process = header;
+  process.in_script = in_script;
 }
 
 std::vector<CountedProcess> PhpRecords::processes() const {

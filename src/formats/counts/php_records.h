@@ -29,6 +29,7 @@ class PhpRecords {
     ProcessId id{};  // Likewise.
   };
 
+  void add_table(Bytes table);
   ThreadId thread_of(Table& table);
 
   const Fields<ProcessField>& process_fields_;

@@ -62,12 +62,15 @@ enum class InstructionField : protozero::pbf_tag_type { line = 1, opcode, operan
 // The start of such a table. Slots are 64-bit words, counted from the start of the file.
 struct TableHeader {
   uint32_t pid = 0;
-  uint32_t tid = 0;        // In a thread-safe PHP each thread has a table, besides that of its process.
+  uint32_t tid = 0;        // Zero in the table of a process.
   uint32_t cut_short = 0;  // The process went on counting elsewhere, for lack of space.
   uint32_t in_script = 0;  // If it stays so, the process was killed or crashed.
   uint32_t exit_status = 0;
   char program[236] = {};
 };
+// In a thread-safe PHP, the file goes on with a table for each thread, this far apart. They have no files of
+// their own, since a server's threads start after it has given up its right to make any.
+inline constexpr size_t kTableSize = size_t{64} << 20;
 inline constexpr uint32_t kFirstSlot = sizeof(TableHeader) / sizeof(uint64_t);
 
 inline std::string first_records(const std::string& program) {
