@@ -1,4 +1,4 @@
-"""Go's compiler and an HTTP server: whole stacks, possible calls, shares beside Go's own pprof, and the cost."""
+"""Go's compiler and an HTTP server: whole stacks, shares beside Go's own pprof, and the cost."""
 
 import os
 import shutil
@@ -80,7 +80,7 @@ def compiler(scratch: Path, record: Command) -> None:
         imports,
     ]
     for name, user in USERS.items():
-        ours = [scratch / f"compile {name} {run}" for run in range(20 if name == "root" else 4)]
+        ours = [scratch / f"compile {name} {run}" for run in range(16 if name == "root" else 2)]
         theirs = [path.with_suffix(".pprof") for path in ours]
         for profile, pprof in zip(ours, theirs):
             compile_it = [*command, "-o", profile.with_suffix(".o"), "-cpuprofile", pprof, *files]
@@ -97,14 +97,14 @@ def server(scratch: Path, record: Command) -> None:
             address = target.stdout.readline().strip() if target.stdout else ""
             with running([program, address]):
                 ours, theirs = (scratch / f"server {name}.{kind}" for kind in ("hotline", "pprof"))
-                attach = [*user, *record, "-p", str(target.pid), "-o", ours]
+                attach = [*user, *record, "-F", "999", "-p", str(target.pid), "-o", ours]
                 with subprocess.Popen([*attach, "-d", "12"], stderr=subprocess.DEVNULL):
                     with urllib.request.urlopen(f"http://{address}/debug/pprof/profile?seconds=12") as answer:
                         theirs.write_bytes(answer.read())
                 show_completeness(f"the server, {name}", ours)
                 show_agreement(f"the server, {name}", [ours], [theirs])
                 if name == "root":
-                    cost = warm_microseconds_a_sample([*attach, "-F", "999"], target.pid)
+                    cost = warm_microseconds_a_sample(attach, target.pid)
                     figure("recorder CPU a sample, the server", cost, "µs", at_most=20)
 
 

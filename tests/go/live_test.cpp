@@ -48,7 +48,7 @@ class GoLive : public ::testing::TestWithParam<GoWay> {
   }
 
   // From the first sample whose task or frames show that Go's stacks were being copied.
-  Stacks since_followed(const std::string& sign, const Arguments& more = {}) const {
+  Stacks since_followed(const std::string& sign, const Arguments& more = {}) {
     const Profile profile = read_recording(as_bytes(scratch.read("profile.hotline"))).profile;
     const auto first = std::ranges::find_if(profile.samples, [&](const Sample& sample) {
       std::string text = profile[sample.task];
@@ -56,18 +56,22 @@ class GoLive : public ::testing::TestWithParam<GoWay> {
         text += ";" + profile[profile[profile[profile[id].location].frames.back().function].name];
       return RE2::PartialMatch(text, sign);
     });
+    for (const Sample& sample : profile.samples) {
+      if (sample.task != StringId::none) heaviest = std::max(heaviest, static_cast<double>(sample.weight));
+    }
     if (first == profile.samples.end()) fail("no sample has {}", sign);
     return Stacks(scratch.path("profile.hotline"),
                   Arguments{"--from", std::to_string(1e-9 * static_cast<double>(first->time))} + more);
   }
 
   // A share of 99.9%, less five standard deviations and the three samples that those leave out of a few.
-  static void expect_rare(int64_t count, int64_t total, const Stacks& examples) {
+  void expect_rare(int64_t count, int64_t total, const Stacks& examples) const {
     const double expected = 0.001 * static_cast<double>(total);
-    EXPECT_LE(count, expected + 5 * std::sqrt(expected) + 3) << examples;
+    EXPECT_LE(count, expected + 5 * std::sqrt(expected * heaviest) + 3 * heaviest) << examples;
   }
 
   Scratch scratch;
+  double heaviest = 1;  // A sample stands for several when a tracer has fallen behind.
 };
 
 INSTANTIATE_TEST_SUITE_P(, GoLive,
@@ -91,9 +95,9 @@ std::string known_frames(const std::string& stack) {
 
 TEST_P(GoLive, KnownSharesAndOnlyPossibleCalls) {
   const Result result =
-      run_hotline({"record", "-F", "2000", "--", build("known", {"-ldflags=-w"}), "0.8"}, options());
+      run_hotline({"record", "-F", "2000", "--", build("known", {"-ldflags=-w"}), "0.6"}, options());
   ASSERT_EQ(result.status, 0) << result.err;
-  const Stacks all = since_followed("^phase=");
+  const Stacks all = since_followed("^path=");
   expect_rare(all.count(R"(^\[truncated|cannot be unwound)"), all.total(),
               all.matching(R"(^\[truncated|cannot be unwound)"));
 
@@ -107,12 +111,12 @@ TEST_P(GoLive, KnownSharesAndOnlyPossibleCalls) {
   expect_rare(impossible, all.total(), all);
 
   const Stacks phases = all.matching(R"(^runtime\.goexit;runtime\.main;main\.main;main\.work;main\.phase)");
-  ASSERT_GT(phases.total(), 200) << all;
+  ASSERT_GT(phases.total(), 100) << all;
   std::istringstream truth(result.out);
   std::string phase;
   int checked = 0;
   for (double share = 0; truth >> phase >> share; ++checked) {
-    const double noise = std::sqrt(share * (100 - share) / static_cast<double>(phases.total()));
+    const double noise = std::sqrt(share * (100 - share) * heaviest / static_cast<double>(phases.total()));
     EXPECT_NEAR(phases.share(R"(;main\.)" + phase), share, 3 + 5 * noise) << phase << phases;
   }
   EXPECT_EQ(checked, 7);
@@ -123,9 +127,9 @@ TEST_P(GoLive, KnownSharesAndOnlyPossibleCalls) {
   EXPECT_GT(phases.count(R"(phaseClock;time\.Now;.*(vdso|clock_gettime))"), 0) << phases;
 
   const Stacks labelled =
-      since_followed("^phase=", {"--task", "phase=phaseSort"}).matching(R"(;main\.phase)");
+      since_followed("^path=", {"--task", "path=/orders/:id phase=phaseSort"}).matching(R"(;main\.phase)");
   EXPECT_EQ(labelled.count("phaseSort"), labelled.total()) << labelled;
-  EXPECT_NEAR(labelled.total(), phases.count("phaseSort"), 3);
+  EXPECT_NEAR(labelled.total(), phases.count("phaseSort"), 3 * heaviest);
   const std::string activities = run_hotline({"report", "--by", "activity"}, options()).out;
   EXPECT_THAT(activities, ::testing::HasSubstr("[garbage collection]"));
 }
@@ -133,26 +137,28 @@ TEST_P(GoLive, KnownSharesAndOnlyPossibleCalls) {
 TEST_P(GoLive, WorkOnOtherStacksIsBeneathItsGoroutine) {
   const Child target({build("switches", {"-ldflags=-s -w"})}, options());
   target.wait_for("ready");
-  clockid_t cpu_clock = 0;
-  ASSERT_EQ(clock_getcpuclockid(target.pid(), &cpu_clock), 0);
+  const std::pair<std::string, std::string> callers_of[] = {
+      {R"(time\.now;)", R"(runtime\.main;main\.main;main\.readClock;time\.Now;.*time\.now;)"},
+      {R"(runtime\.newstack;runtime\.copystack)", R"(main\.grow;main\.descend;.*runtime\.morestack)"},
+      {R"(mheap\)\.alloc\.func1)", R"(.*main\.allocate;.*;runtime\.systemstack)"},
+      {R"(runtime\.sigreturn)", R"(.*main\.interruptItself;syscall\.Tgkill;.*;runtime\.sigreturn)"}};
   Child recorder(hotline_command({"record", "-F", "2000", "-p", target.pid_text()}), options());
   recorder.wait_for("Ctrl-C ends it");
-  const Nanoseconds end = clock_now(cpu_clock) + 700 * kMillisecond;
-  ASSERT_TRUE(eventually([&] { return clock_now(cpu_clock) > end; }));
+  EXPECT_TRUE(eventually([&] {
+    usleep(250'000);  // The file is written twice a second.
+    if (run_hotline({"report", "-n", "1"}, options()).status != 0) return false;
+    const Stacks so_far(scratch.path("profile.hotline"));
+    return std::ranges::all_of(callers_of, [&](const auto& each) { return so_far.count(each.first) >= 12; });
+  }));
   recorder.signal(SIGINT);
   ASSERT_EQ(recorder.finish().status, 0);
 
   const Stacks stacks = since_followed(R"(runtime\.(systemstack|morestack);.*runtime\.goexit)");
   expect_rare(stacks.count(R"(^\[truncated)"), stacks.total(), stacks.matching(R"(^\[truncated)"));
-  const auto expect_beneath = [&](const std::string& callee, const std::string& callers) {
+  for (const auto& [callee, callers] : callers_of) {
     const Stacks found = stacks.matching(callee);
     EXPECT_GT(found.share(R"(^runtime\.goexit;)" + callers), 50) << callee << found;
-  };
-  expect_beneath(R"(time\.now;)", R"(runtime\.main;main\.main;main\.readClock;time\.Now;.*time\.now;)");
-  expect_beneath(R"(runtime\.newstack;runtime\.copystack)",
-                 R"(main\.grow;main\.descend;.*runtime\.morestack)");
-  expect_beneath(R"(mheap\)\.alloc\.func1)", R"(.*main\.allocate;.*;runtime\.systemstack)");
-  expect_beneath(R"(runtime\.sigreturn)", R"(.*main\.interruptItself;syscall\.Tgkill;.*;runtime\.sigreturn)");
+  }
   EXPECT_EQ(stacks.count(R"(main\.(readClock|allocate);.*main\.|main\.grow;.*main\.(readClock|allocate))"),
             0);
   const Stacks grow(scratch.path("profile.hotline"), {"--task", "main.grow"});

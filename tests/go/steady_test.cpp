@@ -66,16 +66,18 @@ class GoSteady : public ::testing::TestWithParam<GoBuild> {
   Result record(const Arguments& command) const {
     const Child target(command, options);
     target.wait_for("ready");
-    Child recorder(hotline_command({"record", "--freeze", "run", "-p", target.pid_text()}), options);
+    Child recorder(hotline_command({"record", "--freeze", "run", "-F", "999", "-p", target.pid_text()}),
+                   options);
     recorder.wait_for("Ctrl-C ends it");
     for (const auto& task : std::filesystem::directory_iterator("/proc/" + target.pid_text() + "/task")) {
       const auto run_time = [&] { return std::stoull(read_file(task.path() / "schedstat").value()); };
       const auto is_running = [&] {
-        return read_file(task.path() / "stat").value().find(") R ") != std::string::npos;
+        return read_file(task.path() / "stat").value().find(") S ") == std::string::npos;
       };
       const Nanoseconds end = run_time() + 40 * kMillisecond;
       EXPECT_TRUE(eventually([&] { return !is_running() || run_time() > end; }));
     }
+    target.signal(SIGSTOP);
     recorder.signal(SIGINT);
     return recorder.finish();
   }
@@ -123,6 +125,20 @@ TEST_P(GoSteady, ExactStacksOwnCodeAndSource) {
   EXPECT_THAT(only_lib, ::testing::AllOf(HasSubstr("lib.go:6"), Not(HasSubstr("steady.go"))));
   const Result page = run_hotline({"view", "-o", scratch.path("page.html"), profile}, {.directory = inside});
   EXPECT_THAT(page.err, HasSubstr("the page embeds the source of"));
+  if (GetParam().name == "go_1_22_trimmed") {
+    std::filesystem::create_directories(scratch.path("cache/example.org/dep@v1.2.3"));
+    scratch.write("cache/example.org/dep@v1.2.3/dep.go",
+                  read_file(source_path(kSteady) + "/vendor/example.org/dep/dep.go").value());
+    const auto annotate = [&](const std::string& name, const std::string& version) {
+      return run_hotline({"annotate", name, profile},
+                         {.environment = {{"GOMODCACHE", scratch.path("cache")},
+                                          {"GOROOT", runtime_path("go-nocgo-" + version) + "/go"}}})
+          .out;
+    };
+    EXPECT_THAT(annotate("example.org/dep.Spin", "1.22"), HasSubstr("for {"));
+    EXPECT_THAT(annotate("runtime.cgocall", "1.22"), HasSubstr("asmcgocall(fn, arg)"));
+    EXPECT_THAT(annotate("runtime.cgocall", "1.26"), Not(HasSubstr("asmcgocall(fn, arg)")));
+  }
   const std::string tasks = hotline({"report", "--by", "task"}, inside);
   for (const char* task : {"main.plain", "main.nested", "main.faultInC", "main.faultInGo", "main.calledByC"})
     EXPECT_THAT(tasks, HasSubstr(task));

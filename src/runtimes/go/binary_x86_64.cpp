@@ -163,8 +163,15 @@ std::string_view Binary::first_function(ElfAddress address) {
   place->first_function = "";
   FunctionTable& table = program_->functions();
   const uint64_t offset = program_->offset_of(address);
-  for (const FunctionTable::Frame& frame : table.frames(table.find(offset).value(), offset)) {
-    if (frame.id != wrapper_id_ && !is_around_first_function(frame.name)) place->first_function = frame.name;
+  try {
+    const auto function = table.find(offset);
+    for (const auto& frame :
+         function ? table.frames(*function, offset) : std::vector<FunctionTable::Frame>()) {
+      if (frame.id != wrapper_id_ && !is_around_first_function(frame.name))
+        place->first_function = frame.name;
+    }
+  } catch (const Error&) {
+    // As in find().
   }
   return *place->first_function;
 }

@@ -55,28 +55,30 @@ void copy_labels(Recipe& recipe, const Layout& layout, Recipe::Value labels) {
   });
 }
 
-std::string task_of_labels(const SnapshotMemory& memory, const Layout& layout, Address labels) {
+std::string_view LabelReader::task(const SnapshotMemory& memory, const Layout& layout, Address labels) {
+  constexpr size_t kMostTasks = 4096;
   const Shape& shape = layout.labels_are_a_map ? kMap : kSlice;
   const Address holder = layout.labels_are_a_map ? memory.word(labels).value_or(0) : labels;
   const uint64_t count = memory.word(holder + shape.count_at).value_or(0);
-  if (count > kMostLabels) return fmt::format("[more than {} labels]", kMostLabels);
-  const auto text_at = [&](Address at) -> std::optional<std::string> {
-    const auto text = memory.read<GoString>(at);
-    if (!text) return std::nullopt;
-    const size_t size = std::min<uint64_t>(text->size, kLongestLabel);
-    const Bytes bytes = slice(memory.view(text->start, size), 0, size);
-    return bytes.size() == size ? std::optional(without_ids(as_text(bytes))) : std::nullopt;
-  };
-  std::vector<std::string> pairs;
+  if (count > kMostLabels) return "[more than eight labels]";
   const Address keys = memory.word(holder + shape.entries_at).value_or(0) + shape.first_key;
-  for (uint64_t i = 0; i < count; ++i) {
-    const auto key = text_at(keys + i * shape.key_to_key);
-    const auto value = text_at(keys + i * shape.key_to_key + shape.key_to_value);
-    if (!key || !value) return "[labels that were not copied]";
-    pairs.push_back(*key + "=" + *value);
+  texts_.clear();
+  joined_.clear();
+  for (uint64_t i = 0; i < 2 * count; ++i) {
+    const auto text = memory.read<GoString>(keys + i / 2 * shape.key_to_key + i % 2 * shape.key_to_value);
+    const size_t size = text ? std::min<uint64_t>(text->size, kLongestLabel) : 0;
+    const Bytes bytes = text ? slice(memory.view(text->start, size), 0, size) : Bytes{};
+    if (!text || bytes.size() != size) return "[labels that were not copied]";
+    joined_.append(1, static_cast<char>(size)).append(texts_.emplace_back(as_text(bytes)));
   }
+  if (tasks_.size() == kMostTasks) tasks_.clear();
+  const auto [entry, is_new] = tasks_.try_emplace(joined_);
+  if (!is_new) return entry->second;
+  std::vector<std::string> pairs;
+  for (size_t i = 0; i < texts_.size(); i += 2)
+    pairs.push_back(without_ids(texts_[i]) + "=" + without_ids(texts_[i + 1]));
   std::ranges::sort(pairs);
-  return absl::StrJoin(pairs, " ");
+  return entry->second = absl::StrJoin(pairs, " ");
 }
 
 }  // namespace hotline::go

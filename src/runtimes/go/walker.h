@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtimes/go/binary.h"
+#include "runtimes/go/labels.h"
 #include "runtimes/go/thread.h"
 #include "unwind/walk.h"
 
@@ -47,6 +48,7 @@ class Walker {
   std::shared_ptr<Binary> binary_;
   std::shared_ptr<const Image> image_;  // Holds the bytes that `binary_` reads.
   uint64_t bias_;
+  LabelReader labels_;
   const Site lost_frames_{unknown_frame("native callers that cannot be unwound")};
 
   // Of the sample at hand.

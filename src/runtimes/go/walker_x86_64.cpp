@@ -2,7 +2,6 @@
 
 #include "binary/instruction_x86_64.h"
 #include "binary/signal_return.h"
-#include "runtimes/go/labels.h"
 
 namespace hotline::go {
 namespace {
@@ -232,10 +231,10 @@ void Walker::finish(Walk& walk) {
       if (walk.frames().size() >= Walk::kMaxFrames) last = walk.truncate("too many frames");
     }
   }
-  const std::string labels = has_met_goroutine_ && thread_.labels != 0
-                                 ? task_of_labels(walk.memory(), binary_->layout(), thread_.labels)
-                                 : std::string();
-  const std::string_view task = labels.empty() ? first_function(walk) : labels;
+  std::string_view task;
+  if (has_met_goroutine_ && thread_.labels != 0)
+    task = labels_.task(walk.memory(), binary_->layout(), thread_.labels);
+  if (task.empty()) task = first_function(walk);
   if (!task.empty()) walk.set_task(task);
 }
 
