@@ -5,6 +5,7 @@
 
 #include "record/ways.h"
 #include "support/cgroup.h"
+#include "support/go.h"
 #include "support/paths.h"
 
 namespace hotline::testing {
@@ -110,30 +111,40 @@ TEST_P(Cgroups, WaitingTime) {
   EXPECT_NEAR(stacks.total(), 1e-9 * static_cast<double>(read_profile().duration) * 999, 150) << stacks;
 }
 
-TEST_F(Recording, FourRuntimesInOneCgroupEachWithLines) {
+TEST_F(Recording, EightRuntimesInOneCgroupEachWithLines) {
   const Cgroup cgroup;
   if (cgroup.path().empty()) GTEST_SKIP() << "needs root and a cgroup2 tree";
   const std::string otp = runtime_path("erlang-base") + "/usr/bin/";
   const std::string programs = "tests/record/programs/";
+  if (runtime_path("erlang-base").empty() || find_program("ruby").empty() || go_command("1.19").empty())
+    GTEST_SKIP() << "needs all eight runtimes";
+  const std::string go_service =
+      build_go("1.19", programs + "service.go", scratch.path("service"), {"-ldflags=-s -w"});
   ASSERT_EQ(run({"javac", "-d", ".", source_path(programs + "Service.java")}, run_options()).status, 0);
   ASSERT_EQ(run({otp + "erlc", source_path(programs + "service.erl")}, run_options()).status, 0);
 
-  // Two are there before the recording, and two come during it, one of them in a container.
+  // Four are there before the recording, and four come during it, one of them in a container.
   const RunOptions inside = cgroup.enter(run_options());
-  const Child native({program("split"), "120"}, inside);
   const Child erlang({otp + "erl", "-noshell", "+S", "1", "-s", "service", "main"}, inside);
-  erlang.wait_for("started");
+  const Child node({"node", source_path(programs + "service.js")}, inside);
+  const Child ruby({"ruby", "--disable-gems", source_path(programs + "service.rb")}, inside);
+  for (const Child* each : {&erlang, &node, &ruby}) each->wait_for("started");
+  const Child native({program("split"), "120"}, inside);
   Child recorder(record_command({"--cgroup", cgroup.path()}), run_options());
   recorder.wait_for("recording with");
   const Child java(kNewNamespaces + Arguments{"java", "-cp", ".", "Service"}, inside);
   const Child php({"php", source_path(programs + "service.php")}, inside);
+  const Child python({"/usr/bin/python3", source_path(programs + "service.py")}, inside);
+  const Child go({go_service}, inside);
 
   const auto hot_line = [&](const std::string& function, const std::string& source) {
     return function + R"( \([^;]*)" + source + ":" + std::to_string(line_of(programs + source, " hot")) +
            R"(\))";
   };
-  const Arguments expected{R"(half \([^;]*split\.c:)", hot_line("Service.mix", "Service.java"),
-                           hot_line("mix", "service.php"), hot_line("service:mix/1", "service.erl")};
+  const Arguments expected{R"(half \([^;]*split\.c:)",         hot_line("Service.mix", "Service.java"),
+                           hot_line("mix", "service.php"),     hot_line("service:mix/1", "service.erl"),
+                           hot_line("mix", "service.py"),      hot_line("mix", "service.js"),
+                           hot_line("main.mix", "service.go"), hot_line("mix", "service.rb")};
   eventually([&] {
     usleep(500'000);
     const Stacks so_far(file(), {"--by", "line"});
