@@ -62,7 +62,8 @@ def known_workload(version: str, name: str, user: Command) -> None:
     rate = "9999" if name == "root" else "2999"
     out = record_here([*user, *RECORDER_CPU], "-F", rate, "--", *python(version), "known.py", SECONDS)
     truth = json.loads(out.splitlines()[0])
-    stacks = [(known_frames(frames), count) for frames, count in folded("--by", "line")]
+    lines = folded("--by", "line")
+    stacks = [(known_frames(frames), count) for frames, count in lines]
 
     def weight(wanted) -> int:
         return sum(count for frames, count in stacks if any(map(wanted, frames)))
@@ -87,16 +88,22 @@ def known_workload(version: str, name: str, user: Command) -> None:
         "points",
         5,
     )
-    impossible = sum(count for frames, count in stacks if is_impossible(frames))
-    beside = f"of {sum(count for _, count in stacks)}; {100 - complete(folded()):.2g} % labelled"
+    impossible = sum(
+        count for frames, count in lines if is_whole(frames) and is_impossible(known_frames(frames))
+    )
+    beside = f"of {sum(count for _, count in stacks)}; {100 - complete(lines):.2g} % labelled"
     figure(f"{what}: impossible stacks", impossible, "", 0, beside=beside)
 
 
-def complete(stacks: Stacks) -> float:
+def is_whole(frames: list[str]) -> bool:
     """A stack counts only if it reaches its root and every Python frame in it has a name."""
-    broken = re.compile(r"\[truncated|\[unknown: (Python|C frames)")
-    sampled = [(frames, count) for frames, count in stacks if not frames[0].startswith("[not sampled")]
-    return percent_of(sampled, lambda frames: not any(map(broken.match, frames)))
+    return not any(
+        frame.startswith(("[truncated", "[unknown: Python", "[unknown: C frames")) for frame in frames
+    )
+
+
+def complete(stacks: Stacks) -> float:
+    return percent_of([each for each in stacks if not each[0][0].startswith("[not sampled")], is_whole)
 
 
 def show_completeness(what: str) -> None:
@@ -135,6 +142,9 @@ def recorder_cost(version: str, peers: dict[str, Command]) -> None:
             theirs = warm_microseconds_a_sample(
                 [*RECORDER_CPU, *command, pid], target.pid, by_clock=True, warm_up=1
             )
+            if theirs <= 0:
+                print(f"    {name} ended early")
+                continue
             ratio(f"  beside {name}", ours, theirs, "µs", name, at_most=0.1 if "py-spy" in name else None)
 
 

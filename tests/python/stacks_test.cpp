@@ -274,7 +274,9 @@ TEST_P(OldestAndNewest, AKnownWorkloadHasItsSharesAndNoImpossibleStack) {
       options);
   ASSERT_EQ(result.status, 0) << result.err;
   const auto truth = nlohmann::json::parse(result.out.substr(0, result.out.find('\n')));
-  const Stacks all = stacks();
+  // Those in which no frame is labelled as cut or as Python's but unknown.
+  const Stacks all = stacks().matching(R"(^(?:[^\[]|\[[^tu]|\[unknown: [^P])*$)");
+  EXPECT_GT(all.total(), stacks().total() * 9 / 10) << stacks();
   const Stacks phases = all.matching("(;main [^;]*;(spin|squeeze|consume|order|calls|tasks)|second_thread) ");
   for (const auto& [phase, share] : truth["share"].items()) expect_share(phases, ";" + phase + " ", share, 3);
   for (const auto& [line, share] : truth["lines"].items())

@@ -126,17 +126,21 @@ std::shared_ptr<const Function> CodeFinder::function_of(Address code, uint64_t p
   if (known != nullptr && known->function && fits_sampled_table(code, known->table_hash))
     return known->function;
   const std::optional<Code> sampled = sampled_code(code);
+  const bool runs_once = (layout_.flags.read(*sample_, code).value_or(0) & kIsFunction) == 0;
+  PlacedFunction placed;
   try {
-    // A new object has its names an instant before its version number. So where code has come and gone, only
+    // A new object has its names an instant before its version number. So where functions come and go, only
     // the sample's own text can confirm a name.
-    kit::require(sampled || by_code_.unproven(code) == nullptr);
-    return by_code_.keep(code, proof, read_live(code, proof, sampled)).value.function;
+    const auto* earlier = by_code_.unproven(code);
+    kit::require(sampled || earlier == nullptr || earlier->value.runs_once);
+    placed = read_live(code, proof, sampled);
   } catch (const kit::BadStructure&) {
-    by_code_.keep(code, proof, {});
+    came_too_late_ |= !sampled || (!runs_once && stage == Stage::calling);
     ++instructions_;
   }
-  const bool is_function = (layout_.flags.read(*sample_, code).value_or(0) & kIsFunction) != 0;
-  came_too_late_ |= !sampled || (is_function && stage == Stage::calling);
+  placed.runs_once = runs_once;
+  by_code_.keep(code, proof, placed);
+  if (placed.function) return placed.function;
   return sampled ? std::make_shared<Function>(*sampled, layout_.minor()) : nullptr;
 }
 

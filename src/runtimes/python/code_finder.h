@@ -42,6 +42,7 @@ class CodeFinder {
   struct PlacedFunction {
     std::shared_ptr<const Function> function;  // Null if it was gone.
     uint64_t table_hash = 0;
+    bool runs_once = false;  // As the code of a module or a class does.
   };
 
   std::optional<uint64_t> proof_of(const Memory& memory, Address code, HashedFile& latest_file) const;

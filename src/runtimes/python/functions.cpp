@@ -21,6 +21,10 @@ Purpose purpose_of(const Code& code) {
 bool is_launcher(const Code& code, const std::vector<std::string>& names) {
   constexpr size_t kMostNames = 12;
   const auto uses = [&](std::string_view name) { return std::ranges::count(names, name) != 0; };
+  if (code.file == "<string>") {
+    return uses("multiprocessing.spawn") || uses("multiprocessing.forkserver") ||
+           uses("multiprocessing.resource_tracker");
+  }
   const std::string_view folder = std::string_view(code.file).substr(0, code.file.rfind('/'));
   return folder.ends_with("/bin") && names.size() <= kMostNames && uses("sys") && uses("exit") &&
          uses("__name__");

@@ -9,7 +9,8 @@
 
 namespace hotline::python {
 
-// The origin of a command that an installer has written, such as bin/pytest, which only calls its package.
+// The origin of code that only calls a package: a command that an installer has written, such as bin/pytest,
+// or the one with which multiprocessing starts a process.
 inline constexpr std::string_view kLauncher = "launcher";
 
 // What a function means to the profiler, beyond its own frame.

@@ -22,11 +22,11 @@ RuntimeRules rules() {
   return {
       .code = {{.provenance = user, .file = R"(^<(?:stdin|i?python-input))"},
                {.provenance = platform, .file = "^<frozen "},
+               {.provenance = platform, .origin = kLauncher},
                // Methods that dataclasses and the like have written, or the program of `python -c`.
                {.provenance = package, .file = "^(<.*)"},
                {.provenance = package, .file = R"(^(.*/(?:site|dist)-packages/[^/]+))"},
                {.provenance = platform, .file = R"(/lib(?:64)?/python3\.?\d+t?(?:/|\.zip/)|^/etc/python)"},
-               {.provenance = platform, .origin = kLauncher},
                {.provenance = package, .file = R"(^(/usr/(?:local/)?(?:share|lib|libexec|s?bin)/[^/]+))"}},
       .vm_binaries = R"(/(?:lib)?python3[\d.]*t?(?:\.so[\d.]*)?$|/lib-dynload/)",
       .functions = {
@@ -40,7 +40,7 @@ RuntimeRules rules() {
            R"(PyArray_(?:MatrixProduct|GenericBinary)|C?(?:DOUBLE|FLOAT)_matmul(?:_matrixmatrix|$)|)"
            R"(array_(?:inplace_)?(?:add|subtract|multiply|true_divide|power|richcompare|matrix\w+)$)"},
           {idle, R"(Thread\.join$|_wait_for_tstate_lock$)"},
-          {condition, R"(Condition\.wait$|Queue\.get$)"}}};
+          {condition, R"(Condition\.wait$|(?:Simple)?Queue\.get$)"}}};
 }
 
 }  // namespace
