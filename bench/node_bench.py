@@ -11,16 +11,15 @@ from contextlib import chdir
 from itertools import pairwise
 from pathlib import Path
 
-from harness import HOTLINE, ROOT, Command, Skip, figure, peer
+from harness import HOTLINE, ROOT, Command, Skip, figure
 from recording import (
-    PERF_RECORD,
     RUNTIMES,
     USERS,
     folded,
-    gaps,
     percent_of,
     record_here,
     running,
+    show_slowdown,
     warm_microseconds_a_sample,
 )
 
@@ -68,31 +67,6 @@ def server(node: Path, user: Command, what: str, with_cost: bool) -> None:
                 recorder_cost(f"an HTTP server, {what}", target.pid)
 
 
-def slowdown(node: Path, what: str) -> None:
-    """Both profilers take 1,000 samples a second."""
-    loop = [node, "pause.js"]
-    alone, floor, theirs, *ours = (
-        lost
-        for (lost,) in gaps(
-            loop,
-            [peer("perf"), *PERF_RECORD, "-F", "999", "-o", "timer.data", "--", *loop],
-            [node, "--cpu-prof", "pause.js"],
-            *(
-                [*user, "./hotline", "record", "-o", f"{name}.hotline", "--", *loop]
-                for name, user in USERS.items()
-            ),
-        )
-    )
-    for name, lost in zip(USERS, ours):
-        figure(
-            f"time taken under 60 frames, {what}, {name}",
-            lost - alone,
-            "%",
-            at_most=1.5 if name == "root" else 3,
-            beside=f"--cpu-prof {theirs - alone:.3g} %; the bare timer {floor - alone:.3g} %",
-        )
-
-
 def run(scratch: Path) -> None:
     versions = os.environ.get("NODE_VERSIONS", "18 26").split()
     nodes = {f"Node {each}": RUNTIMES / f"nodejs-{each}/bin/node" for each in versions}
@@ -115,4 +89,5 @@ def run(scratch: Path) -> None:
                 server(node, user, what, with_cost=version == newest and name == "root")
         with running([nodes[newest], "compile.js", TYPESCRIPT, "1000"], "ready") as compiler:
             recorder_cost(f"tsc, {newest}", compiler.pid)
-        slowdown(nodes[newest], newest)
+        node = nodes[newest]
+        show_slowdown([node, "pause.js"], roots_target=1.5, peer_loop=[node, "--cpu-prof", "pause.js"])

@@ -18,7 +18,7 @@ constexpr std::string_view kSourceExtensions =
     " c h cc hh cp cpp hpp cxx hxx c++ h++ C H inc inl ipp tcc tpp txx ixx cppm def cu cuh m mm y yy l ll re"
     " s S asm rs go zig d nim swift f F for f77 f90 F90 f95 f03 f08 adb ads pas pp cob cbl ml hs pyx pxd"
     " java kt kts scala groovy clj cljc php phtml module install theme erl hrl xrl yrl escript ex exs eex"
-    " heex gleam lfe js mjs cjs ts jsx tsx py rb pl pm lua cs fs dart jl"
+    " heex gleam lfe js mjs cjs ts mts cts jsx tsx py rb pl pm lua cs fs dart jl"
     " rake ru gemspec erb haml slim jbuilder ";
 
 }  // namespace
