@@ -56,6 +56,7 @@ shared perf_map_fuzz -name '*perf-map*'
 
 (cd "$work" && node --perf-prof --no-opt -e 0)
 head --bytes 20000 "$work"/jit-*.dump >jitdump_fuzz/node
+cp "$root"/tests/v8/programs/{cart.js.map,known.js} source_map_fuzz
 
 javac -d class_file_fuzz "$root/tests/count/programs/Traps.java"
 echo 'class Tiny { public static void main(String[] all) { for (String each : all) each.length(); } }' >"$work/Tiny.java"

@@ -15,6 +15,7 @@
 #include "damaged_run.h"
 #include "profile/labels.h"
 #include "support/arguments.h"
+#include "support/node.h"
 #include "support/paths.h"
 #include "support/scratch.h"
 #include "support/stacks.h"
@@ -163,8 +164,11 @@ TEST_P(Frozen, ReplaysToItsKnownFramesAndSurvivesDamage) {
   if (command[0].empty()) GTEST_SKIP() << GetParam().runtime << " is not installed; see ./dev runtimes";
   ASSERT_NO_FATAL_FAILURE(freeze(command));
   std::filesystem::create_directories(build_path("frozen"));
-  std::filesystem::copy_file(scratch.path("run"), build_path("frozen/" + GetParam().runtime),
-                             std::filesystem::copy_options::overwrite_existing);
+  // The fuzzer holds all that are kept in memory, and each of Node's takes over 100 MB.
+  if (GetParam().source != "steady.js" || GetParam().runtime == kNewestNode) {
+    std::filesystem::copy_file(scratch.path("run"), build_path("frozen/" + GetParam().runtime),
+                               std::filesystem::copy_options::overwrite_existing);
+  }
   std::string damage;
   const std::string entries = unpack_frozen(as_bytes(scratch.read("run")), damage);
   std::filesystem::remove_all(scratch.path());
