@@ -21,7 +21,8 @@ H AbslHashValue(H hash, const Function& function) {
 
 template <typename H>
 H AbslHashValue(H hash, const Frame& frame) {
-  return H::combine(std::move(hash), frame.function, frame.line, frame.bytecode_index, frame.kind);
+  return H::combine(std::move(hash), frame.function, frame.line, frame.column, frame.bytecode_index,
+                    frame.kind);
 }
 
 template <typename H>
@@ -112,7 +113,8 @@ Location ProfileBuilder::to_location(const SiteFrames& frames, ModuleId module, 
                                .inlined = frame.inlined,
                                .bytecode_index = frame.bytecode_index,
                                .opcode = string(frame.opcode),
-                               .handler = string(frame.handler)});
+                               .handler = string(frame.handler),
+                               .column = frame.column});
   }
   if (module == ModuleId::none) location.module = profile_[location.frames.back().function].module;
   return location;

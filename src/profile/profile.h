@@ -73,6 +73,7 @@ struct Frame {
   int32_t bytecode_index = kNoBytecodeIndex;
   StringId opcode{};
   StringId handler{};
+  uint32_t column = 0;  // From 1; 0 when unknown.
   bool operator==(const Frame&) const = default;
 };
 

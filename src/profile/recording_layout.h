@@ -110,6 +110,7 @@ void for_each_column(Visitor&& column) {
     column(6, &Row::bytecode_index, plain);
     column(7, &Row::opcode, plain);
     column(8, &Row::handler, plain);
+    column(9, &Row::column, plain);
   } else if constexpr (std::is_same_v<Row, Location>) {
     column(1, &Row::module, plain);
     column(2, &Row::address, delta);

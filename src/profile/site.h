@@ -38,6 +38,7 @@ struct SiteFrame {
   int32_t bytecode_index = kNoBytecodeIndex;
   std::string opcode;
   std::string handler;
+  uint32_t column = 0;
 
   const std::string& source_file() const { return file.empty() ? function->file : file; }
 };

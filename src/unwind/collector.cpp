@@ -41,7 +41,8 @@ LocationId Collector::location(const SiteFrames& frames) {
     }
     const uint32_t numbers[] = {function.start_line, static_cast<uint32_t>(function.runtime),
                                 frame.line,          static_cast<uint32_t>(frame.kind),
-                                frame.inlined,       static_cast<uint32_t>(frame.bytecode_index)};
+                                frame.inlined,       static_cast<uint32_t>(frame.bytecode_index),
+                                frame.column};
     site_content_.append(reinterpret_cast<const char*>(numbers), sizeof numbers);
   }
   LocationId& id =

@@ -60,7 +60,7 @@ void grow_as_first_released(Profile& p, uint64_t seed, uint32_t size) {
     repeat(3, [&] {
       row.frames.push_back({dice.id(p.functions), string(), dice.any<uint32_t>(),
                             dice.up_to(FrameKind::truncated), dice.coin(), dice.any<int32_t>(), string(),
-                            string()});
+                            string(), dice.any<uint32_t>()});
     });
     p.locations.add(row);
   });

@@ -91,7 +91,8 @@ struct LocationReader::State {
     return {.function = builder.function(function),
             .file = function.file,
             .line = line_number(line[line_field::line]),
-            .kind = kind_by_name(builder.profile()[function.name])};
+            .kind = kind_by_name(builder.profile()[function.name]),
+            .column = line_number(line[line_field::column])};
   }
 
   Location unnamed_location(ModuleId module, uint64_t offset) {

@@ -52,7 +52,7 @@ namespace location_field {
 enum : uint32_t { id = 1, mapping_id, address, line };
 }
 namespace line_field {
-enum : uint32_t { function_id = 1, line };
+enum : uint32_t { function_id = 1, line, column };
 }
 namespace function_field {
 enum : uint32_t { id = 1, name, system_name, filename, start_line };

@@ -175,6 +175,7 @@ class PprofWriter {
       pbf_writer line(message, location_field::line);
       line.add_uint64(line_field::function_id, entry->second);
       line.add_uint64(line_field::line, frame.line);
+      if (frame.column != 0) line.add_uint64(line_field::column, frame.column);
     }
   }
 

@@ -116,10 +116,10 @@ class RowPrinter {
     fmt::print("location {}{} address={:#x}\n", id, field("module", row.module), row.address);
     for (const Frame& frame : row.frames) {
       const bool has_index = frame.bytecode_index != kNoBytecodeIndex;
-      fmt::print("  frame{}{}{}{} kind={}{}{}{}{}\n", field("function", frame.function),
+      fmt::print("  frame{}{}{}{}{} kind={}{}{}{}{}\n", field("function", frame.function),
                  field("name", profile_[frame.function].name), field("file", frame.file),
-                 field("line", frame.line), kFrameKindNames[index_of(frame.kind)],
-                 frame.inlined ? " inlined" : "",
+                 field("line", frame.line), field("column", frame.column),
+                 kFrameKindNames[index_of(frame.kind)], frame.inlined ? " inlined" : "",
                  has_index ? fmt::format(" bytecode_index={}", frame.bytecode_index) : "",
                  field("opcode", frame.opcode), field("handler", frame.handler));
     }

@@ -107,6 +107,7 @@ Attribution::ActivityId Attribution::activity_named(const std::string& name) {
 Attribution::ActivityId Attribution::activity_of(Role role) {
   if (role == Role::collector) return activity_named("[garbage collection]");
   if (role == Role::scheduler) return activity_named("[scheduler]");
+  if (role == Role::parser) return activity_named("[compiling]");
   return role == Role::compiler ? activity_named("[JIT compiler]") : kApplication;
 }
 

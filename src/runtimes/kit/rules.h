@@ -34,6 +34,7 @@ enum class Role : uint8_t {
   collector,
   compiler,
   scheduler,
+  parser,     // Turns source into bytecode.
   idle,       // Waits for work, or for other threads to do theirs.
   condition,  // In a thread's outer loop that is a wait for work; further in, for something that is held.
   lock,
