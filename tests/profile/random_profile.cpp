@@ -60,7 +60,7 @@ void grow_as_first_released(Profile& p, uint64_t seed, uint32_t size) {
     repeat(3, [&] {
       row.frames.push_back({dice.id(p.functions), string(), dice.any<uint32_t>(),
                             dice.up_to(FrameKind::truncated), dice.coin(), dice.any<int32_t>(), string(),
-                            string(), dice.any<uint32_t>()});
+                            string()});
     });
     p.locations.add(row);
   });
@@ -96,6 +96,7 @@ void grow_at_random(Profile& p, uint64_t seed, uint32_t size) {
   Dice dice(~seed);
   p.functions[FunctionId{p.functions.size() - 1}].origin = dice.id(p.strings);
   p.processes[ProcessId{p.processes.size() - 1}].executable = dice.id(p.strings);
+  p.locations[LocationId{p.locations.size() - 1}].frames.back().column = dice.any<uint32_t>();
   p.samples.back().wait = dice.up_to(WaitKind::other);
   p.samples.back().label = dice.id(p.strings);
   measure_named(p, dice.coin() ? "alloc" : "live", "bytes").samples.push_back(p.samples.back());

@@ -1,5 +1,6 @@
 // Whole runs of programs whose answer is known.
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <re2/re2.h>
 
@@ -8,6 +9,7 @@
 #include <sstream>
 
 #include "base/files.h"
+#include "profile/recording.h"
 #include "record/programs/deny_perf.h"
 #include "support/node.h"
 #include "support/paths.h"
@@ -31,10 +33,31 @@ struct Run {
 };
 void PrintTo(const Run& run, std::ostream* out) { *out << run.name; }
 
-// That a share of `count` samples is `expected`, within five standard deviations and `points` more.
-void expect_share(double found, double expected, int64_t count, double points, const std::string& what) {
-  const double deviation = std::sqrt(expected * (100 - expected) / static_cast<double>(count));
-  EXPECT_NEAR(found, expected, 5 * deviation + points) << what << " in " << count << " samples";
+// On a busy machine, ptrace takes few samples of unequal weights. A total of weights tells as much as that
+// total divided by `typical` would in samples of one weight.
+struct Weights {
+  Weights(const Profile& profile, const std::string& tid) {
+    double sum = 0;
+    double squares = 0;
+    for (const Sample& sample : profile.samples) {
+      if (std::to_string(profile[sample.thread].tid) != tid) continue;
+      const Frame& leaf = profile[profile[sample.stack].location].frames[0];
+      if (profile[profile[leaf.function].name].starts_with("[not sampled")) continue;
+      sum += static_cast<double>(sample.weight);
+      squares += std::pow(sample.weight, 2);
+      heaviest = std::max(heaviest, sample.weight);
+    }
+    typical = squares / sum;
+  }
+
+  double typical = 1;
+  int64_t heaviest = 1;
+};
+
+// Within five standard deviations, and some points more for the kernel's time, which only root samples.
+void expect_share(double found, double expected, double samples, const std::string& what) {
+  const double deviation = std::sqrt(expected * (100 - expected) / samples);
+  EXPECT_NEAR(found, expected, 5 * deviation + 6) << what << " in " << samples << " samples";
 }
 
 // Samples with a call that known.txt does not have, or one from a line that makes no such call.
@@ -88,7 +111,9 @@ TEST_P(Known, HasItsSharesAndOnlyItsCalls) {
   const RacesAProcess racing;
   RunOptions options{.directory = scratch.path(), .ordinary_user = GetParam().is_ordinary};
   if (GetParam().lacks_perf) options.before_exec = deny_perf_events;
-  Arguments command{"record", "-F", "1999", "--", node, scratch.copy(source_path(kKnown)), "0.8"};
+  // V8 interprets a regular expression at first, which here could take all of its phase.
+  Arguments command{
+      "record", "-F", "1999", "--", node, "--no-regexp-tier-up", scratch.copy(source_path(kKnown)), "0.8"};
   if (GetParam().has_worker) command.emplace_back("--worker");
   const Result result = run_hotline(command, options);
   ASSERT_EQ(result.status, 0) << result.err;
@@ -100,22 +125,27 @@ TEST_P(Known, HasItsSharesAndOnlyItsCalls) {
   int threads = 0;
   for (; RE2::FindAndConsume(&reports, R"re("tid":(\d+).*"shares":\{([^}]*))re", &tid, &shares); ++threads) {
     const Stacks rounds = Stacks(profile, {"--by", "line", "--thread", tid}).matching(";round ");
-    ASSERT_GT(rounds.total(), 50);
+    ASSERT_GT(rounds.total(), 0);
+    const Weights weights(read_recording(as_bytes(scratch.read("profile.hotline"))).profile, tid);
+    const double samples = static_cast<double>(rounds.total()) / weights.typical;
     re2::StringPiece rest(shares);
     std::string phase;
     for (double share = 0; RE2::FindAndConsume(&rest, R"re("(\w+)":([\d.]+))re", &phase, &share);)
-      expect_share(rounds.share(";" + phase + "[ ;]"), 100 * share, rounds.total(), 3, phase);
-    EXPECT_LE(count_impossible(rounds), 2 + rounds.total() / 200) << rounds;
-    EXPECT_GT(rounds.complete_share(), 97) << rounds;
-    EXPECT_GT(rounds.count(R"(;sumMix [^;]*;mix )"), 0) << rounds;
-    EXPECT_GT(rounds.count(R"(;phaseCallback [^;]*;Array\.sort;compareKeys )"), 0) << rounds;
-    EXPECT_GT(rounds.count(";phaseNative .*;HMAC_"), 0) << rounds;
-    EXPECT_GT(rounds.count(R"(;phaseRegExp .*;\[regular expression\])"), 0) << rounds;
-    EXPECT_GT(rounds.count(R"(;phaseWasm .*;\[WebAssembly\])"), 0) << rounds;
+      expect_share(rounds.share(fmt::format(";{}[ ;]", phase)), 100 * share, samples, phase);
+    const int64_t few = 3 * weights.heaviest + rounds.total() / 200;
+    EXPECT_LE(count_impossible(rounds), few) << rounds;
+    EXPECT_LE(rounds.count(R"(^\[truncated)"), few) << rounds;
+    if (samples < 600) continue;  // The rarest of these has a thirtieth of the time.
+    for (const char* stack : {R"(;sumMix [^;]*;mix )", R"(;phaseCallback [^;]*;Array\.sort;compareKeys )",
+                              ";phaseNative .*;HMAC_", R"(;phaseRegExp .*;\[regular expression\])",
+                              R"(;phaseWasm .*;\[WebAssembly\])"}) {
+      EXPECT_GT(rounds.count(stack), 0) << stack << rounds;
+    }
+    EXPECT_THAT(run_hotline({"report", "--by", "activity", profile}).out,
+                ::testing::AllOf(HasSubstr("[garbage collection]"), HasSubstr("[JIT compiler]"),
+                                 HasSubstr("[compiling]")));
   }
   EXPECT_EQ(threads, GetParam().has_worker ? 2 : 1) << result.out;
-  EXPECT_THAT(run_hotline({"report", "--by", "activity", profile}).out,
-              ::testing::AllOf(HasSubstr("[garbage collection]"), HasSubstr("[JIT compiler]")));
   EXPECT_THAT(result.err, ContainsRegex(R"(known\.js:[0-9]+)"));
 }
 

@@ -160,7 +160,7 @@ TEST(Classes, BracketsInLiteralsAndCommentsDoNotCount) {
        {R"('}' + "\"{")", "// }\n", "/* { */", "x = /[/}]\\/{/.test(y)", "return /}/", "if (a) /}/.test(b)",
         "x = `}${ {a: `}`}.a }{`", "x = (a) / {b: 2}.b / 3", "x = a++ / {b: 2}.b", "x = a.in / (2 / 3)",
         "x = '1' / (2 / 3)"}) {
-    EXPECT_EQ(class_at("#!/bin/'node\nclass A { f() { " + body + " } g@() {} }"), "A") << body;
+    EXPECT_EQ(class_at(fmt::format("#!/bin/'node\nclass A {{ f() {{ {} }} g@() {{}} }}", body)), "A") << body;
   }
 }
 

@@ -77,6 +77,7 @@ TEST(Builtins, AreNamedAsProgrammersCallThem) {
   const std::pair<std::string_view, std::string_view> names[] = {
       {"ArrayPrototypeSort", "Array.sort"},
       {"ArrayMap", "Array.map"},
+      {"FastFunctionPrototypeBind", "Function.bind"},
       {"MapConstructor", "Map"},
       {"ObjectGetPrototypeOf", "Object.getPrototypeOf"},
       {"ObjectPrototypeIsPrototypeOf", "Object.isPrototypeOf"},

@@ -116,56 +116,56 @@ void FrameWalker::push_wasm(Walk& walk) {
     walk.frames().push_back(frame);
 }
 
+// Reading the code ahead costs a system call, which most samples can do without.
+const FrameEdge& FrameWalker::edge_in_generated_code(Walk& walk, Isolate& isolate,
+                                                     const Isolate::Sighting& sighting) {
+  static const FrameEdge inside;
+  if (!walk.interrupted()) return inside;
+  const bool has_just_saved_frame = walk.memory().word(walk.sp()) == walk.registers().get(kFramePointer);
+  const bool is_own_frame = isolate.is_closure_of(walk.pc(), sighting);
+  if (is_own_frame && !has_just_saved_frame && !is_code_on_top(walk)) return inside;
+  const FrameEdge& edge = generated_edges_.at(isolate.heap(), walk.pc());
+  return edge.kind == FrameEdge::Kind::unclear && (is_own_frame || !is_code_on_top(walk)) ? inside : edge;
+}
+
 Step FrameWalker::step_generated(Walk& walk, Isolate& isolate) {
   constexpr uint64_t kLongestPrologue = 48;
-  static const FrameEdge inside;
-
   may_be_frameless_ = false;
   const Address mapping = walk.mapping()->start;
-  Isolate::Sighting sighting{walk.snapshot().time, closure_in_frame(walk)};
+  const Address frames_closure = closure_in_frame(walk);
+  Isolate::Sighting sighting{walk.snapshot().time, frames_closure};
+  const FrameEdge* edge = &edge_in_generated_code(walk, isolate, sighting);
+  const bool is_outside = edge->kind == FrameEdge::Kind::outside;
+  if (is_outside) sighting.closure = 0;
+  // A function that was just called still has its start and its closure in registers.
+  if (walk.interrupted() &&
+      walk.pc() - walk.registers().get(kCodeStartRegister).value_or(0) < kLongestPrologue)
+    sighting.closure = untagged(walk.registers().get(kClosureRegister).value_or(0));
 
-  const FrameEdge* edge = &inside;
-  if (walk.interrupted()) {
-    const Registers& registers = walk.registers();
-    const bool has_just_saved_frame = walk.memory().word(walk.sp()) == registers.get(kFramePointer);
-    if (has_just_saved_frame || is_code_on_top(walk) || !isolate.is_closure_of(walk.pc(), sighting))
-      edge = &generated_edges_.at(isolate.heap(), walk.pc());
-    if (edge->kind == FrameEdge::Kind::outside) sighting.closure = 0;
-    if (walk.pc() - registers.get(kCodeStartRegister).value_or(0) < kLongestPrologue)
-      sighting.closure = untagged(registers.get(kClosureRegister).value_or(0));
-  }
-
-  const bool is_marked_wasm =
-      sighting.closure == 0 && edge->kind != FrameEdge::Kind::outside && is_wasm_frame(walk);
-  if (is_marked_wasm && !walk.interrupted()) wasm_mappings_.insert(mapping);
-  const bool is_wasm =
-      (is_marked_wasm && !walk.interrupted()) ||
-      (!wasm_mappings_.empty() && wasm_mappings_.contains(mapping) && !script_mappings_.contains(mapping));
+  const bool has_wasm_frame = frames_closure == 0 && !is_outside && is_wasm_frame(walk);
+  const bool is_wasm = (has_wasm_frame && !walk.interrupted()) ||
+                       (wasm_mappings_.contains(mapping) && !script_mappings_.contains(mapping));
   const Isolate::Place* place =
       is_wasm ? nullptr : isolate.in_instructions(walk.pc(), !walk.interrupted(), sighting);
-  if (place == nullptr && (is_wasm || is_marked_wasm)) {
+  if (place == nullptr && (is_wasm || has_wasm_frame)) {
     wasm_mappings_.insert(mapping);
     push_wasm(walk);
   } else if (place == nullptr) {
-    if (closure_in_frame(walk) == 0 && !script_mappings_.contains(mapping))
-      return Step::not_mine;  // Another JIT's.
+    const bool is_another_jits = frames_closure == 0 && !script_mappings_.contains(mapping);
+    if (is_another_jits) return Step::not_mine;
     walk.push(gone_);
   } else if (place->kind == Code::Kind::interpreter) {
-    if (edge->kind != FrameEdge::Kind::outside) push_bytecode_frame(walk, isolate);
+    if (!is_outside) push_bytecode_frame(walk, isolate);
   } else {
     push_hidden(walk, place->site, place->kind == Code::Kind::stub);
     if (walk.interrupted()) script_mappings_.insert(mapping);
-    if (walk.interrupted() && place->is_before_frame && edge->kind != FrameEdge::Kind::outside)
-      edge = &return_address_on_top();
+    if (walk.interrupted() && place->is_before_frame && !is_outside) edge = &return_address_on_top();
   }
 
   if (edge->kind == FrameEdge::Kind::outside && edge->leave(walk)) return Step::stepped;
   // WebAssembly that calls nothing may have no frame, however long it is.
-  const bool is_in_doubt = edge->kind == FrameEdge::Kind::outside ||
-                           (walk.interrupted() && is_wasm && !is_marked_wasm) ||
-                           (edge->kind == FrameEdge::Kind::unclear && is_code_on_top(walk) &&
-                            !isolate.is_closure_of(walk.pc(), sighting));
-  if (is_in_doubt) walk.push(perhaps_skipped_);
+  if (edge->kind != FrameEdge::Kind::inside || (walk.interrupted() && is_wasm && !has_wasm_frame))
+    walk.push(perhaps_skipped_);
   return leave_frame(walk);
 }
 

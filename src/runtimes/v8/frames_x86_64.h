@@ -32,6 +32,7 @@ class FrameWalker {
   Address closure_in_frame(Walk& walk) const;
   bool is_wasm_frame(Walk& walk) const;
   bool is_code_on_top(Walk& walk) const;
+  const FrameEdge& edge_in_generated_code(Walk& walk, Isolate& isolate, const Isolate::Sighting& sighting);
   void push_bytecode_frame(Walk& walk, Isolate& isolate);
   void push_wasm(Walk& walk);
   Step leave_frame(Walk& walk);

@@ -23,6 +23,9 @@ RuntimeRules rules() {
            R"(v8::internal::(?:Optimizing(?:CompileDispatcher|CompileTaskExecutor)::|maglev::|compiler::|baseline::|)"
            R"(Compiler::(?:CompileOptimized|CompileBaseline|CompileSharedWithBaseline|Finalize\w+CompilationJob)|)"
            R"(Deoptimizer::|RegExpImpl::Compile|wasm::.*(?:ExecuteCompilationUnits|CompileLazy|BackgroundCompileJob)))"},
+          {parser,
+           R"(v8::internal::(?:Compiler::(?:Compile\(|Compile$|GetWrappedFunction|GetSharedFunctionInfoForScript|)"
+           R"(GetFunctionFromEval)|CodeSerializer::|parsing::Parse))"},
           {glue,
            R"(v8::internal::(?:Runtime_|Builtin_HandleApi|Execution::|\(anonymous namespace\)::Invoke))"},
           {child, R"(node::SyncProcessRunner::)"},

@@ -43,10 +43,18 @@ Scope read_scope(Heap& heap, Address info, bool is_whole_script) {
   return scope;
 }
 
-// By its FunctionKind, in src/objects/function-kind.h: an accessor, an arrow function or a method.
-bool may_be_member(uint32_t shared_flags) {
-  const uint32_t kind = shared_flags & 31;
-  return kind >= 7 && kind != 13 && kind != 18 && kind != 19;
+// The lowest bits of a function's flags, from src/objects/function-kind.h.
+enum FunctionKind : uint32_t {
+  kFirstAccessor = 7,  // From here on are arrow functions and methods too, and these three.
+  kAsyncFunction = 13,
+  kAsyncGenerator = 18,
+  kGenerator = 19,
+  kFirstInitializer = 24,
+  kKindBits = 31,
+};
+
+bool may_be_member(uint32_t kind) {
+  return kind >= kFirstAccessor && kind != kAsyncFunction && kind != kAsyncGenerator && kind != kGenerator;
 }
 
 }  // namespace
@@ -57,7 +65,8 @@ SiteFrame Function::frame(std::optional<uint32_t> position, FrameKind kind) cons
   return {.function = site,
           .file = *place.file == site->file ? "" : *place.file,
           .line = place.line,
-          .kind = kind};
+          .kind = kind,
+          .column = place.column};
 }
 
 std::shared_ptr<Function> Functions::of(Address shared) {
@@ -86,7 +95,7 @@ std::shared_ptr<Function> Functions::read(Address shared, Address script_object,
   // Further along a line, code is minified, and neither name nor line tells its functions apart.
   constexpr uint32_t kLongestWrittenLine = 200;
   const Layout& layout = heap_.layout();
-  const auto flags = heap_.value<uint32_t>(shared + layout.shared.flags);
+  const uint32_t kind = heap_.value<uint32_t>(shared + layout.shared.flags) & kKindBits;
   const bool is_whole_script = heap_.value<int32_t>(shared + layout.shared.flags + 4) == 0;
   const Scope scope = read_scope(heap_, heap_.field(shared, layout.shared.scope_info, layout.type.scope_info),
                                  is_whole_script);
@@ -102,7 +111,8 @@ std::shared_ptr<Function> Functions::read(Address shared, Address script_object,
     const std::string* original = script->place_of(scope.start - scope.name.size()).name;
     if (original != nullptr && !original->empty()) name = *original;
   }
-  if (!scope.name.empty() && may_be_member(flags)) {
+  if (kind >= kFirstInitializer) name = "(class fields)";
+  if (!scope.name.empty() && may_be_member(kind)) {
     const std::string_view owner = script->class_around(scope.start, heap_, script_object);
     if (!owner.empty()) name = fmt::format("{}.{}", owner, name);
   }

@@ -22,15 +22,15 @@ constexpr size_t kLongestMapName = 1024;
 int64_t take_vlq(std::string_view& text) {
   static constexpr auto kDigits = [] {
     constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    std::array<int8_t, 256> digits{};
-    digits.fill(-1);
-    for (size_t i = 0; i < kAlphabet.size(); ++i) digits[kAlphabet[i]] = static_cast<int8_t>(i);
+    std::array<uint8_t, 256> digits{};
+    digits.fill(UINT8_MAX);
+    for (size_t i = 0; i < kAlphabet.size(); ++i) digits[kAlphabet[i]] = i;
     return digits;
   }();
   int64_t bits = 0;
   for (int shift = 0; shift <= 30 && !text.empty(); shift += 5) {
     const int64_t digit = kDigits[static_cast<uint8_t>(text[0])];
-    if (digit < 0) break;
+    if (digit == UINT8_MAX) break;
     text.remove_prefix(1);
     bits |= (digit & 31) << shift;
     if (digit < 32) return (bits & 1) != 0 ? -(bits >> 1) : bits >> 1;
@@ -80,7 +80,8 @@ class SourceMapReader {
   SourceMapReader(SourceMap& map, const std::string& folder) : map_(map), folder_(folder) {}
 
   void add(const Json& json, int64_t line, int64_t column) {
-    if (!json.is_object() || json.value("version", Json()) != 3) fail("it is no source map of version 3");
+    const Json version = json.is_object() ? json.value("version", Json()) : Json();
+    if (version != 3 && version != "3") fail("it is no source map of version 3");
     if (!json.contains("sections")) return add_plain(json, line, column);
     for (const Json& section : json["sections"]) {
       const Json& offset = section.at("offset");
@@ -151,7 +152,7 @@ SourceMap::SourceMap(std::string_view json, const std::string& folder) {
     fail("one of its fields is missing, or of the wrong type");
   }
   if (!std::ranges::is_sorted(segments_, {}, &Segment::generated))
-    std::ranges::stable_sort(segments_, {}, &Segment::generated);
+    std::ranges::sort(segments_, {}, &Segment::generated);
 }
 
 SourceMap::Place SourceMap::find(uint32_t line, uint32_t column) const {

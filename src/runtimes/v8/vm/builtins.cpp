@@ -91,6 +91,7 @@ std::string javascript_name(std::string_view builtin) {
   for (const std::string_view inner : {"Continuation", "Closure", "Loop", "Element", "Lazy", "Helper"}) {
     if (builtin.find(inner) != builtin.npos) return {};
   }
+  if (builtin.starts_with("Fast")) builtin.remove_prefix(std::size("Fast") - 1);
   if (builtin.ends_with("Constructor")) return std::string(builtin.substr(0, builtin.rfind("Constructor")));
   const auto member = [](std::string_view owner, std::string_view name) {
     return name.empty() ? "" : fmt::format("{}{}{}", owner, absl::ascii_tolower(name[0]), name.substr(1));
@@ -157,7 +158,7 @@ void Builtins::learn(const LiveMemory& memory, uint64_t bias, Address isolate, c
          Site(shown.empty() ? named_frame(fmt::format("Builtins_{}", name), FrameKind::stub, kRuntime)
                             : named_frame(shown, FrameKind::builtin, kRuntime))});
   }
-  std::ranges::stable_sort(all_, {}, &Builtin::offset);
+  std::ranges::sort(all_, {}, &Builtin::offset);
   for (const Builtin& each : all_) offsets_.push_back(each.offset);
 }
 
