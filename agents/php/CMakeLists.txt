@@ -9,12 +9,8 @@ hotline_embed(libhotline-php php_engine_source ${CMAKE_CURRENT_BINARY_DIR}/engin
 # PHP unloads an extension that declines to start, as this one does.
 target_link_options(libhotline-php PRIVATE LINKER:-z,nodelete)
 
-set(runtimes /var/tmp/hotline-runtimes)
-if(DEFINED ENV{HOTLINE_RUNTIMES})
-  set(runtimes $ENV{HOTLINE_RUNTIMES})
-endif()
 find_program(PHP_CONFIG php-config)
-file(GLOB configs CONFIGURE_DEPENDS /usr/bin/php-config[0-9]* ${runtimes}/php-*/bin/php-config)
+file(GLOB configs CONFIGURE_DEPENDS /usr/bin/php-config[0-9]* ${HOTLINE_RUNTIMES}/php-*/bin/php-config)
 if(PHP_CONFIG)
   list(PREPEND configs ${PHP_CONFIG})
 endif()
