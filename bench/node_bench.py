@@ -75,9 +75,9 @@ def run(scratch: Path) -> None:
     for program in [
         *(ROOT / "bench/programs").glob("*.js"),
         *(ROOT / "tests/v8/programs").glob("known.*"),
-        HOTLINE,
     ]:
         shutil.copy(program, scratch)
+    shutil.copy(HOTLINE, scratch / "hotline")
     newest = list(nodes)[-1]
     with chdir(scratch):
         for version, node in nodes.items():
