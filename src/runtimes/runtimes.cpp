@@ -11,6 +11,9 @@
   each(hotspot) \
   each(php) \
   each(beam) \
+  each(python) \
+  each(ruby) \
+  each(v8) \
   each(go)
 // clang-format on
 

@@ -42,7 +42,8 @@ std::string frames_as_text(const Profile& profile, StackId id, const std::string
       const Function& function = profile[frame.function];
       const std::string_view file = base_name(profile[file_of(profile, frame)]);
       const bool is_beneath = function.runtime == RuntimeKind::kernel || profile[id].vm_frame ||
-                              frame.kind == FrameKind::activity || frame.kind == FrameKind::stub;
+                              frame.kind == FrameKind::activity || frame.kind == FrameKind::stub ||
+                              profile[function.file].starts_with("node:");
       is_in_erlang_stub |= frame.kind == FrameKind::stub && function.runtime == RuntimeKind::erlang;
       if (is_beneath ||
           (function.runtime == RuntimeKind::native && (file != source || source == "toy_jit.c")))
@@ -60,6 +61,8 @@ class Frozen : public ::testing::TestWithParam<Case> {
   static std::string tool(const std::string& name) {
     const std::string& runtime = GetParam().runtime;
     if (runtime == "php-8.2") return find_program("php8.2");
+    if (runtime == "python-3.11") return "/usr/bin/python3.11";
+    if (runtime == "ruby-3.1") return find_program("ruby3.1");
     const std::string home =
         runtime == "openjdk-17" ? "/usr/lib/jvm/java-17-openjdk-amd64" : runtime_path(runtime);
     const std::string path = home + (runtime == "erlang-base" ? "/usr/bin/" : "/bin/") + name;
@@ -72,6 +75,9 @@ class Frozen : public ::testing::TestWithParam<Case> {
     if (source == "steady.c") return {scratch.compile(kPrograms + source, "steady")};
     scratch.copy(source_path(kPrograms + source));
     if (source == "steady.php") return {tool("php"), "-n", source};
+    if (source == "steady.py") return {tool("python"), source};
+    if (source == "steady.js") return {tool("node"), "--allow-natives-syntax", source};
+    if (source == "steady.rb") return {tool("ruby"), "--disable-gems", source};
     const bool is_java = source == "Steady.java";
     Arguments compiler = is_java ? Arguments{tool("javac"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"}
                                  : Arguments{tool("erlc")};
@@ -118,12 +124,33 @@ INSTANTIATE_TEST_SUITE_P(, Frozen,
                                                                {"php-8.1", "steady.php"},
                                                                {"php-8.2", "steady.php"},
                                                                {"php-8.4", "steady.php"},
+                                                               {"php-8.4-zts", "steady.php"},
+                                                               {"php-8.4-call", "steady.php"},
                                                                {"php-8.5", "steady.php"},
+                                                               {"python-3.10", "steady.py"},
+                                                               {"python-3.11", "steady.py"},
+                                                               {"python-3.12", "steady.py"},
+                                                               {"python-3.13", "steady.py"},
+                                                               {"python-3.14", "steady.py"},
+                                                               {"python-3.15", "steady.py"},
+                                                               {"python-freethreading-3.13", "steady.py"},
+                                                               {"python-freethreading-3.14", "steady.py"},
+                                                               {"nodejs-18", "steady.js"},
+                                                               {"nodejs-20", "steady.js"},
+                                                               {"nodejs-22", "steady.js"},
+                                                               {"nodejs-24", "steady.js"},
+                                                               {"nodejs-25", "steady.js"},
+                                                               {"nodejs-26", "steady.js"},
                                                                {"erlang-base", "steady.erl"},
                                                                {"erlang-26", "steady.erl"},
                                                                {"erlang-27", "steady.erl"},
                                                                {"erlang-28", "steady.erl"},
-                                                               {"erlang-29", "steady.erl"}}),
+                                                               {"erlang-29", "steady.erl"},
+                                                               {"ruby-3.1", "steady.rb"},
+                                                               {"ruby-3.2", "steady.rb"},
+                                                               {"ruby-3.3", "steady.rb"},
+                                                               {"ruby-3.4", "steady.rb"},
+                                                               {"ruby-4.0", "steady.rb"}}),
                          [](const auto& info) {
                            std::string name = info.param.runtime;
                            std::ranges::replace_if(

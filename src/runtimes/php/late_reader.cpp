@@ -8,6 +8,7 @@ void LastingCode::trim(size_t most_entries) {
   functions.trim(most_entries);
   calls.trim(most_entries);
   names.trim(most_entries);
+  jit_calls.trim(most_entries);
 }
 
 void LateReader::share(std::shared_ptr<LastingCode> lasting) {
@@ -23,7 +24,9 @@ bool LateReader::read_into(Address address, std::span<uint8_t> out) const {
 }
 
 void LateReader::start_afresh() {
+  constexpr size_t kMostInternedNames = 1 << 16;
   pages_.forget();
+  interned_names_.trim(kMostInternedNames);
   other_names_.trim(0);
 }
 
@@ -43,12 +46,26 @@ std::optional<std::string_view> LateReader::known_name(Address address) const {
   return known != nullptr ? std::optional<std::string_view>(**known) : std::nullopt;
 }
 
+JitCall LateReader::read_jit_call(Address return_address) {
+  if (const JitCall* known = lasting_->jit_calls.find(return_address, lasting_->restarts)) return *known;
+  forget_pages();
+  const Address start = return_address - JitCall::kBytes;
+  const auto code = pages_.read<std::array<uint8_t, JitCall::kBytes>>(start);
+  if (!code || !holds()) return {};
+  return lasting_->jit_calls.keep(return_address, lasting_->restarts, JitCall::ending(*code, start)).value;
+}
+
 std::optional<std::string_view> LateReader::read_name(Address address, bool is_class) {
-  auto& names = vm_.in_opcache(address) ? lasting_->names : other_names_;
-  if (const auto* known = names.find(address, lasting_->restarts)) return **known;
+  const bool may_be_interned = !is_class && vm_.lasting() == Lasting::named_functions;
+  const uint64_t restarts = lasting_->restarts;
+  auto* names = vm_.in_opcache(address) ? &lasting_->names : &other_names_;
+  if (const auto* known = may_be_interned ? interned_names_.find(address, restarts) : nullptr) return **known;
+  if (const auto* known = names->find(address, restarts)) return **known;
   auto text = php::read_string(reader(), is_class ? kClassName.read(pages_, address).value_or(0) : address);
   if (!text) return std::nullopt;
-  return *names.keep(address, lasting_->restarts, std::make_unique<std::string>(std::move(*text))).value;
+  if (may_be_interned && pages_.read<StringHeader>(address).value_or(StringHeader{}).is_interned())
+    names = &interned_names_;
+  return *names->keep(address, restarts, std::make_unique<std::string>(std::move(*text))).value;
 }
 
 }  // namespace hotline::php
