@@ -8,18 +8,12 @@ zts=$root/php-8.4-zts
 call=$root/php-8.4-call
 [[ -f $call/installed ]] && exit
 echo "Building php=8.4, thread-safe" >&2
-rules=$(realpath "$(dirname "$0")/php_builds.mk")
+scripts=$(realpath "$(dirname "$0")")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# With lists of its own, so that the system's stay as they are.
-mkdir -p lists/partial
-echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian trixie main" >sources
-apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources" -o Dir::Etc::SourceParts=/dev/null
-  -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o APT::Sandbox::User=root)
-"${apt[@]}" update
-"${apt[@]}" source --download-only php8.4 >/dev/null
+"$scripts/debian_source.sh" trixie --download-only php8.4
 apt-get download -qq -o APT::Sandbox::User=root apache2-dev libapr1-dev libaprutil1-dev
 for archive in *.deb; do dpkg-deb --extract "$archive" apache; done
 tar -xf php8.4_*.orig.tar.xz --strip-components=1 --exclude=tests
@@ -32,6 +26,6 @@ EXTENSION_DIR=$zts/lib ./configure --quiet --prefix="$zts" --disable-all --disab
 make --silent install-headers >/dev/null
 install scripts/php-config "$zts/bin"
 sed -i '/HAVE_GCC_GLOBAL_REGS/d' main/php_config.h
-make --silent -j "$(nproc)" -f "$rules" builds "ZTS=$zts" "CALL=$call" \
+make --silent -j "$(nproc)" -f "$scripts/php_builds.mk" builds "ZTS=$zts" "CALL=$call" \
   "APACHE_FLAGS=-Iapache/usr/include/apache2 -Iapache/usr/include/apr-1.0"
 touch "$zts/installed" "$call/installed"

@@ -8,19 +8,13 @@ folder=${HOTLINE_RUNTIMES:-/var/tmp/hotline-runtimes}/static-libraries
 recipe=$(sha256sum <"$0" && dpkg-query -W libzydis-dev libfmt-dev libdebuginfod-dev libcurl4-gnutls-dev libmbedtls-dev)
 [[ -f $folder/installed && $(<"$folder/installed") == "$recipe" ]] && exit
 echo "Building static libraries" >&2
+scripts=$(realpath "$(dirname "$0")")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# apt gets lists of its own, from the system's archives, so this needs no root and changes no setting.
-mkdir -p lists/partial sources out
-# shellcheck disable=SC2016  # The fields are apt's.
-apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Origin: Debian' 'Created-By: Packages' |
-  sort -u >sources.list
-apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/sources"
-  -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o APT::Sandbox::User="$(id -un)")
-"${apt[@]}" update
-"${apt[@]}" source zydis fmtlib elfutils curl >/dev/null
+mkdir out
+"$scripts/debian_source.sh" bookworm zydis fmtlib elfutils curl
 
 flags=(-O2 -fPIE -DNDEBUG -ffunction-sections -fdata-sections -fstack-protector-strong -D_FORTIFY_SOURCE=2)
 # archive NAME SOURCE_OR_FLAG...

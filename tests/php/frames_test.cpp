@@ -228,7 +228,8 @@ const Php kDebianPhp{"8.2"};
 TEST(PhpAsOrdinaryUser, HotLineAndItsHandlers) {
   const RacesAProcess racing;
   const PhpScratch scratch;
-  record_php(scratch, kDebianPhp, {"hot_line.php", "0.6"}, {.ordinary_user = true});
+  record_php(scratch, kDebianPhp, {"hot_line.php", "0.6"},
+             {.record_options = {"-F", "2999"}, .ordinary_user = true});
   expect_hot_line(scratch);
 }
 

@@ -110,7 +110,8 @@ TEST(PhpFpm, AnOrdinaryUserGetsEveryWorker) {
   SKIP_WITHOUT_SERVERS();
   const PhpScratch scratch;
   const auto server = WebServer::fastcgi(scratch, {"8.2"}, {}, true);
-  record_requests(scratch, server, {.ordinary_user = true}, [&](const Child&) { ask_both_pages(server); });
+  record_requests(scratch, server, {.record_options = {"-F", "999"}, .ordinary_user = true},
+                  [&](const Child&) { ask_both_pages(server); });
   expect_pages_apart(scratch);
 }
 
