@@ -25,7 +25,7 @@ endfunction()
 
 set(shared base/byte_reader base/error base/files base/text java/bytecode java/class_file runtimes/php/opcodes/opcodes)
 list(TRANSFORM shared REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
-add_library(agent_base STATIC ${shared})
+add_library(agent_base STATIC ${shared} common/hints.cpp common/results_file.cpp common/table.cpp)
 set_target_properties(agent_base PROPERTIES UNITY_BUILD OFF)
 hotline_for_agents(agent_base)
 

@@ -22,6 +22,8 @@ struct Agent {
   Classes classes;
   // Object was rewritten, by us. If not, there are no counters, and no other class may be.
   bool counting = false;
+  std::atomic<bool> is_live = false;
+  std::atomic<bool> left_intrinsics_on = false;
   std::optional<CounterArrays> arrays;
   std::optional<Threads> threads;
 };
@@ -76,6 +78,8 @@ std::optional<std::string> hidden_class_name(const std::string& name) {
   return dotted(name.substr(0, lambda != name.npos ? lambda + kLambda.size() : mark));
 }
 
+void prepare_loaded_classes(jvmtiEnv* jvmti, JNIEnv* jni);
+
 void on_class_prepare(jvmtiEnv* jvmti, JNIEnv* jni, jthread, jclass type) {
   if (!agent->threads) return;
   const std::string name = name_of(jvmti, type);
@@ -84,7 +88,21 @@ void on_class_prepare(jvmtiEnv* jvmti, JNIEnv* jni, jthread, jclass type) {
                                     *hidden);
   }
   if (name == "java/lang/VirtualThread") agent->threads->on_virtual_thread_class(jni, type);
+  if (!agent->classes.counts_in_jdk()) {
+    agent->left_intrinsics_on = true;
+    return;
+  }
   agent->hotspot.turn_off_intrinsics(type, name, agent->classes);
+  // Any of them may stand for a call of what is now counted.
+  if (agent->is_live && agent->left_intrinsics_on.exchange(false)) prepare_loaded_classes(jvmti, jni);
+}
+
+void prepare_loaded_classes(jvmtiEnv* jvmti, JNIEnv* jni) {
+  jint count = 0;
+  jclass* loaded = nullptr;
+  jvmti->GetLoadedClasses(&count, &loaded);
+  jni->EnsureLocalCapacity(count);
+  for (jclass type : take_array(jvmti, loaded, count)) on_class_prepare(jvmti, jni, nullptr, type);
 }
 
 void on_vm_init(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
@@ -97,11 +115,8 @@ void on_vm_init(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
     agent->classes.leave_out("this JVM's intrinsics cannot be turned off", "their calls from compiled code");
   }
   // Some were prepared before there were events.
-  jint count = 0;
-  jclass* loaded = nullptr;
-  jvmti->GetLoadedClasses(&count, &loaded);
-  jni->EnsureLocalCapacity(count);
-  for (jclass type : take_array(jvmti, loaded, count)) on_class_prepare(jvmti, jni, thread, type);
+  agent->is_live = true;
+  prepare_loaded_classes(jvmti, jni);
 }
 
 void on_thread_end(jvmtiEnv*, JNIEnv* jni, jthread) {
@@ -144,7 +159,7 @@ Results::Settings settings_of(jvmtiEnv* jvmti, const HotSpot& hotspot) {
   return settings;
 }
 
-// A JVM announces this variable, so one that `hotline count` starts itself gets it only now.
+// A JVM announces this variable, so the preloaded library has taken the option out of it.
 void count_children_too(const std::string& folder) {
   Dl_info self{};
   dladdr(&agent, &self);
@@ -162,7 +177,8 @@ void start(JavaVM* vm, const std::string& option) {
     fail("this JVM does not let an agent rewrite its classes");
   }
   const HotSpot hotspot(vm, jvmti);
-  agent = new Agent{Results(option, program_of(jvmti), settings_of(jvmti, hotspot)), hotspot};
+  agent = new Agent{Results(option, program_of(jvmti), settings_of(jvmti, hotspot)), hotspot,
+                    Classes(option.ends_with('/') ? count::Hints(option) : count::Hints())};
   on_exit([](int status, void*) { agent->results.write_exit_status(status); }, nullptr);
   agent->hotspot.make_room_for_counters();
   if (option.ends_with('/')) count_children_too(option);

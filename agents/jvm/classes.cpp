@@ -12,11 +12,29 @@ bool is_hidden_in_jdk_8(const char* given_name, std::string_view name) {
          (name.starts_with("java/lang/invoke/") || name.find("$$Lambda$") != name.npos);
 }
 
+bool is_in_jdk(std::string_view class_name) {
+  const auto is_under = [&](std::string_view package) { return class_name.starts_with(package); };
+  return is_under("java/") || is_under("jdk/") || is_under("sun/") || is_under("com/sun/");
+}
+
 // Which of the JDK's large tables a run happens to load says nothing about the program.
 count::Absence absence_of(std::string_view class_name, std::string_view method = {}) {
-  const auto is_under = [&](std::string_view package) { return class_name.starts_with(package); };
-  const bool is_jdk = is_under("java/") || is_under("jdk/") || is_under("sun/") || is_under("com/sun/");
-  return is_jdk || method == "finalize" ? count::Absence::usual : count::Absence::of_code;
+  return is_in_jdk(class_name) || method == "finalize" ? count::Absence::usual : count::Absence::of_code;
+}
+
+// An overloaded method's name has the types of its parameters too.
+std::vector<bool> wanted_methods(const java::ClassFile& file, const count::Hints& hints) {
+  const auto is_overloaded = [&](const java::Member& method) {
+    return std::ranges::count(file.methods(), method.name, &java::Member::name) > 1;
+  };
+  std::vector<bool> wanted;
+  for (const java::Member& method : file.methods()) {
+    wanted.push_back(
+        hints.allow_all() || hints.allow(dotted(file.name()).append(".").append(method.name)) ||
+        (hints.allow(dotted(method.descriptor) + " boolean byte char double float int long short") &&
+         is_overloaded(method)));
+  }
+  return wanted;
 }
 
 }  // namespace
@@ -26,10 +44,15 @@ std::optional<Classes::Rewritten> Classes::rewrite(JNIEnv* jni, jobject loader, 
   try {
     const java::ClassFile file(bytes);
     if (is_hidden_in_jdk_8(name, file.name()) || is_rewritten(file)) return std::nullopt;
+    const std::vector<bool> wanted = wanted_methods(file, hints_);
+    const bool wants_any = hints_.allow_all() || std::ranges::count(wanted, true) > 0;
+    // The helpers are added to classes of java.lang.
+    if (!wants_any && !file.name().starts_with("java/lang/")) return std::nullopt;
+    if (wants_any && is_in_jdk(file.name())) counts_in_jdk_ = true;
     CountedClass counted{.name = std::string(file.name()),
                          .original = std::string(as_text(bytes)),
                          .first_id = reserve_ids(file.methods().size())};
-    RewrittenClass rewritten = rewrite_class(file, counted.first_id);
+    RewrittenClass rewritten = rewrite_class(file, counted.first_id, wanted);
     for (const java::Member& method : file.methods()) {
       const RewrittenMethod& result = rewritten.methods[counted.counters.size()];
       counted.counters.push_back(result.counters);

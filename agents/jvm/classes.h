@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
 
 #include "base/bytes.h"
+#include "common/hints.h"
 #include "formats/counts/wire.h"
 #include "jvm/vm.h"
 
@@ -31,10 +33,14 @@ class Classes {
     std::string bytes;
   };
 
+  explicit Classes(count::Hints hints) : hints_(std::move(hints)) {}
+
   // Nothing if the class must load as it is. `jni` may be null for the boot loader.
   std::optional<Rewritten> rewrite(JNIEnv* jni, jobject loader, const char* name, Bytes bytes);
   void leave_out(const std::string& reason, std::string name, count::Absence absence = count::Absence::usual);
 
+  // Until it does, the JDK may keep its intrinsics.
+  bool counts_in_jdk() const { return counts_in_jdk_; }
   // 0 for a method that is not counted.
   uint32_t counters_of(uint32_t id) const;
   // In no order. They stay where they are.
@@ -44,6 +50,8 @@ class Classes {
  private:
   uint32_t reserve_ids(size_t count);
 
+  count::Hints hints_;
+  std::atomic<bool> counts_in_jdk_ = hints_.allow_all();
   mutable std::mutex mutex_;
   std::deque<CountedClass> classes_;
   std::vector<uint16_t> counters_;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <unordered_set>
 
+#include "common/hints.h"
 #include "php/counter.h"
 
 namespace hotline::php {
@@ -14,6 +15,7 @@ namespace {
 const php_engine* engine = nullptr;
 ResultsFile* results = nullptr;
 Counter* counter = nullptr;
+const count::Hints* hints = nullptr;
 
 std::mutex first_request;
 bool watches_compiler = false;
@@ -44,7 +46,9 @@ class NewFunctions {
     const std::span oplines(static_cast<Opline*>(function.oplines), function.opline_count);
     if (counter->is_counted(oplines.front()) || !seen_.insert(function.oplines).second) return false;
     const std::string_view file = view_of(function.file);
-    found_.push_back({.name = function_name(view_of(function.class_name), view_of(function.name), file),
+    std::string name = function_name(view_of(function.class_name), view_of(function.name), file);
+    if (!hints->allow(name)) return false;
+    found_.push_back({.name = std::move(name),
                       .file = file,
                       .start_line = function.start_line,
                       .oplines = oplines,
@@ -149,7 +153,8 @@ void start_counting(const php_engine& php, const std::string& folder) {
                                       .compiled = on_compiled,
                                       .in_script = [](bool in_script) { counter->set_in_script(in_script); }};
   if (std::exchange(engine, &php) == nullptr) {
-    results = new ResultsFile(folder);
+    hints = new count::Hints(folder);
+    results = new ResultsFile(folder, "php");
     try {
       counter = new Counter(*results, php.near_handlers, php.is_thread_safe);
       watch_process();

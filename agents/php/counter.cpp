@@ -87,7 +87,7 @@ Table& Counter::own_table() {
     Stubs::count_in(process_table_.memory());
     return process_table_;
   }
-  Thread& thread = threads_.emplace_back(Thread{*this, {results_, memory}});
+  Thread& thread = threads_.emplace_back(Thread{*this, {results_, memory, Stubs::kCountersSize}});
   pthread_setspecific(own_thread_, &thread);
   Stubs::count_in(memory);
   start(thread.table, {.tid = static_cast<uint32_t>(gettid())});

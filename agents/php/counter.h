@@ -4,11 +4,14 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "common/table.h"
 #include "php/function.h"
 #include "php/stubs.h"
-#include "php/table.h"
 
 namespace hotline::php {
+
+using count::ResultsFile;
+using count::Table;
 
 // Counts instructions by pointing each one's handler at a stub of its own.
 class Counter {
@@ -47,7 +50,8 @@ class Counter {
 
   ResultsFile& results_;
   Stubs stubs_;
-  Table process_table_{results_, stubs_.counters()};  // With threads, only its header is used.
+  Table process_table_{results_, stubs_.counters(),
+                       Stubs::kCountersSize};  // With threads, only its header is used.
   std::list<Thread> threads_;
   pthread_key_t own_thread_{};
   std::mutex among_threads_;  // So that no fork copies what another thread is changing.

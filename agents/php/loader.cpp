@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "common/results_file.h"
 #include "php/agent.h"
 #include "php/engine_library.h"
-#include "php/results_file.h"
 
 namespace hotline::php {
 namespace {
@@ -51,7 +51,7 @@ void load(const std::string& folder) {
   try {
     engine = &load_engine(build, folder);
   } catch (const Error& error) {
-    ResultsFile(folder).leave_out(error.what(), "PHP " + build.version);
+    count::ResultsFile(folder, "php").leave_out(error.what(), "PHP " + build.version);
   }
 }
 

@@ -73,6 +73,12 @@ bool is_binary(const Launch& launch) {
          std::ifstream(*found).read(magic.data(), magic.size()) && magic == "\177ELF";
 }
 
+void write_for_all(const std::string& path, const std::string& content) {
+  const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file || fchmod(file.get(), 0644) != 0) fail_errno("cannot create {}", path);
+  write_all(file.get(), content, path);
+}
+
 void append_to(std::string& list, char separator, const std::string& item) {
   list += list.empty() ? item : separator + item;
 }
@@ -92,16 +98,15 @@ Agents::TemporaryFolder::~TemporaryFolder() {
   fs::remove_all(path, ignored);
 }
 
-Agents::Agents(const std::optional<User>& user)
+Agents::Agents(const std::optional<User>& user, const std::string& hints)
     : libraries_(find_libraries(folder_.path)), results_(folder_.path + "/results/") {
   // Only root's command can become another user. The others use the libraries in place, where a JVM that
   // starts after we have ended still finds them.
   if (is_awkward(libraries_) || (geteuid() == 0 && !anyone_can_read(libraries_))) copy_libraries();
-  const std::string ini = folder_.path + "/hotline.ini";
-  const UniqueFd file(open(ini.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  write_all(file.get(), fmt::format("zend_extension=\"{}\"\n", php_extension()), ini);
-  if (fchmod(file.get(), 0644) != 0 || mkdir(results_.c_str(), 0700) != 0 ||
-      (user && chown(results_.c_str(), user->uid, user->gid) != 0) ||
+  write_for_all(folder_.path + "/hotline.ini", fmt::format("zend_extension=\"{}\"\n", php_extension()));
+  if (mkdir(results_.c_str(), 0700) != 0) fail_errno("cannot create {}", results_);
+  write_for_all(results_ + kHintsFile, hints);
+  if ((user && chown(results_.c_str(), user->uid, user->gid) != 0) ||
       chmod(folder_.path.c_str(), 0755) != 0) {
     fail_errno("cannot create {}", results_);
   }
@@ -118,31 +123,33 @@ void Agents::copy_libraries() {
   libraries_ = folder_.path;
 }
 
-void Agents::add_to(Launch& launch) const {
-  const std::string program = is_binary(launch) ? std::string(base_name(launch.arguments.front())) : "";
-  const auto pass = [&](std::string option) {
-    launch.arguments.insert(launch.arguments.begin() + 1, std::move(option));
-  };
+void Agents::preload(Launch& launch) const {
+  // LD_PRELOAD has no way to quote a space.
+  const bool needs_search = libraries_.string().find(' ') != std::string::npos;
+  if (needs_search) append_to(launch.environment["LD_LIBRARY_PATH"], ':', libraries_);
+  append_to(launch.environment["LD_PRELOAD"], ':',
+            (needs_search ? fs::path() : libraries_) / kPreloadedLibrary);
+  // AddressSanitizer would refuse to run after another library.
+  append_to(launch.environment["ASAN_OPTIONS"], ':', "verify_asan_link_order=0");
+}
 
-  if (can_count_java()) {
-    const std::string option = fmt::format("-agentpath:{}={}", jvm_agent(), results_);
-    // The agent sets the variable for the JVM's children, once the JVM has passed the point of announcing it.
-    if (program == "java") {
-      pass(option);
-    } else if (RE2::FullMatch(program, "jar|jarsigner|javac|javadoc|javap|jdeps|jlink|jmod|jshell|keytool")) {
-      pass("-J" + option);
-    } else {
-      append_to(launch.environment["JAVA_TOOL_OPTIONS"], ' ',
-                option.find(' ') == option.npos ? option : '"' + option + '"');
-    }
-  }
+void Agents::add_to(Launch& launch) const {
+  // For a program that embeds a JVM. Java's own launchers get the option from the preloaded library.
+  if (can_count_java())
+    append_to(launch.environment["JAVA_TOOL_OPTIONS"], ' ',
+              fmt::format("\"-agentpath:{}={}\"", jvm_agent(), results_));
 
   launch.environment[kFolderVariable] = results_;
+  preload(launch);
+  // The order of a set of strings decides much of what a program does.
+  launch.environment.try_emplace("PYTHONHASHSEED", "1");
   // An empty element stands for PHP's own folder, and an empty list for none.
   const auto [folders, was_unset] = launch.environment.try_emplace("PHP_INI_SCAN_DIR", ":" + folder_.path);
   if (!was_unset) append_to(folders->second, ':', folder_.path);
   // With -n it reads no folder.
-  if (RE2::FullMatch(program, R"(php(-cgi|-fpm)?[0-9.]*)")) pass("-dzend_extension=" + php_extension());
+  if (RE2::FullMatch(std::string(base_name(launch.arguments.front())), R"(php(-cgi|-fpm)?[0-9.]*)") &&
+      is_binary(launch))
+    launch.arguments.insert(launch.arguments.begin() + 1, "-dzend_extension=" + php_extension());
 }
 
 }  // namespace hotline::count

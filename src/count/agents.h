@@ -15,9 +15,9 @@ inline constexpr const char* kHowToCountJava =
 class Agents {
  public:
   // `user` is who the command runs as, if not us.
-  explicit Agents(const std::optional<User>& user);
+  Agents(const std::optional<User>& user, const std::string& hints);
 
-  // Makes the command load them, and any Java or PHP that it starts.
+  // Makes the command load them, and any Java, PHP or Python that it starts.
   void add_to(Launch& launch) const;
   const std::string& results_folder() const { return results_; }
   bool can_count_java() const { return std::filesystem::exists(jvm_agent()); }
@@ -34,6 +34,7 @@ class Agents {
   std::string jvm_agent() const { return libraries_ / "libhotline-jvm.so"; }
   std::string php_extension() const { return libraries_ / "libhotline-php.so"; }
   void copy_libraries();
+  void preload(Launch& launch) const;
 
   TemporaryFolder folder_;
   std::filesystem::path libraries_;

@@ -1,8 +1,10 @@
 #include "count/collect.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -35,6 +37,21 @@ std::map<std::string, std::vector<std::string>> list_results(const std::string& 
   return results;
 }
 
+bool is_pythons(const std::string& path) { return base_name(path).starts_with("python-"); }
+
+// The helpers of multiprocessing end when they find that their parent has, which takes them a moment.
+void wait_for_pythons(const std::string& folder) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 3s;
+  for (const auto& [path, tables] : list_results(folder)) {
+    const UniqueFd file(is_pythons(path) ? open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+                                         : -1);
+    while (file && flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(2ms);
+  }
+}
+
 // A fork may have become another program, which has nothing to count.
 bool still_counts(uint32_t pid) {
   return std::ranges::any_of(read_maps(pid), [](const MapsEntry& entry) { return is_agent(entry.path); });
@@ -54,7 +71,8 @@ class Collector {
       for (const std::string& table : table_paths)
         tables.push_back(files.emplace_back(open_result(table)).bytes());
       const AgentResults results = read_results(records.bytes(), tables, counts_);
-      for (const CountedProcess& process : results.processes) note_end(process, results.whole);
+      for (const CountedProcess& process : results.processes)
+        note_end(process, results.whole, is_pythons(path));
     } catch (const Error& error) {
       lose(fmt::format("{}; is the temporary folder full?", error.what()), std::string(base_name(path)));
     }
@@ -63,7 +81,7 @@ class Collector {
   void note_missed(const MissedRuntimes::Starts& starts, const Agents& agents) {
     if (starts.unwritten > 0) {
       lose("the agent could not write its counts, as after a change of user or in a full folder",
-           fmt::format("{} of the JVMs and PHPs", starts.unwritten));
+           fmt::format("{} of the runtimes", starts.unwritten));
     }
     for (const auto& [path, times] : starts.without_agent)
       lose(why_without_agent(path, agents), times == 1 ? path : fmt::format("{} {} times", path, times));
@@ -77,7 +95,10 @@ class Collector {
 
  private:
   static std::string why_without_agent(const std::string& path, const Agents& agents) {
-    if (!path.ends_with("libjvm.so"))
+    if (base_name(path).find("py") != std::string::npos)
+      return "started without the agent, as with a cleared environment, or loaded by a program that was "
+             "running";
+    if (!path.ends_with("libjvm.so") && base_name(path) != "java")
       return "started without the agent, as with php -n or a cleared environment";
     return agents.can_count_java() ? "started without the agent, as with a cleared environment, or refused it"
                                    : kHowToCountJava;
@@ -88,7 +109,8 @@ class Collector {
   }
 
   // A script may hide the status of what it starts, so the command's own is not enough.
-  void note_end(const CountedProcess& process, bool whole) {
+  void note_end(const CountedProcess& process, bool whole, bool is_python) {
+    const char* runtime = is_python ? "Python" : "PHP";
     pids_.insert(process.pid);
     const std::string name = fmt::format("process {}", process.pid);
     if (still_counts(process.pid)) {
@@ -98,11 +120,13 @@ class Collector {
     } else if (!whole) {
       lose("JVMs that were killed or crashed, or found the temporary folder full", name);
     } else if (process.in_script && process.is_fork) {
-      ++failures_["how many forks of PHP were killed"];  // Some libraries end each one so.
+      ++failures_[fmt::format("how many forks of {} were killed",
+                              runtime)];  // Some libraries end each one so.
     } else if (process.in_script) {
-      lose("the rest of scripts whose PHP was killed or crashed", name);
+      lose(fmt::format("the rest of scripts whose {} was killed or crashed", runtime), name);
     } else if (process.exit_status.value_or(0) != 0 && process.pid != command_) {
-      ++failures_[fmt::format("how many JVMs and PHPs ended with status {}", *process.exit_status)];
+      ++failures_[fmt::format("how many {} ended with status {}", is_python ? "Pythons" : "JVMs and PHPs",
+                              *process.exit_status)];
     }
   }
 
@@ -115,6 +139,7 @@ class Collector {
 }  // namespace
 
 bool collect_counts(const Agents& agents, MissedRuntimes& watch, uint32_t command, CountBuilder& counts) {
+  wait_for_pythons(agents.results_folder());
   watch.stop();
   Collector collector(command, counts);
   const auto results = list_results(agents.results_folder());

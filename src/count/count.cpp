@@ -5,6 +5,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "count/collect.h"
+#include "count/only.h"
 #include "process/launcher.h"
 #include "profile/outcome.h"
 #include "profile/recording.h"
@@ -25,22 +26,27 @@ void say_notes(const Profile& profile) {
 }  // namespace
 
 int count_command(const CountOptions& options) {
+  const count::Only only(options.only);
   OutputFile output(options.output);
   // Whatever happens from here on, an earlier run cannot be taken for this one.
   output.keep_earlier_as_old();
-  const count::Agents agents(options.as_root ? std::nullopt : sudo_user());
+  const count::Agents agents(options.as_root ? std::nullopt : sudo_user(), only.hints());
   Launch launch = make_launch(options.command);
   agents.add_to(launch);
   Launcher launcher(launch, options.as_root);
   StopSignals signals;
-  count::MissedRuntimes watch(launcher.pid());
+  count::MissedRuntimes watch(launcher.pid(), agents.results_folder());
   const Nanoseconds start = clock_now();
   const Nanoseconds date = clock_now(CLOCK_REALTIME);
   launcher.start();
   const int status = launcher.wait(signals);
   const Nanoseconds duration = clock_now() - start;
 
-  count::CountBuilder counts;
+  count::CountBuilder counts([&](const std::string& name) { return only.selects(name); });
+  for (const std::string& pattern : options.only) {
+    counts.setting("count's --only", pattern);
+    counts.note(fmt::format("Only functions that match '{}' were counted.", pattern));
+  }
   const bool saw_runtime = count::collect_counts(agents, watch, launcher.pid(), counts);
   const std::string total = count::total_line(counts.instructions(), counts.methods());
   Profile profile = counts.finish();
@@ -50,7 +56,7 @@ int count_command(const CountOptions& options) {
   say_notes(profile);
   if (profile.samples.empty()) {
     say(saw_runtime ? "nothing was counted, so no recording was written"
-                    : fmt::format("{} started neither Java nor PHP, so there is nothing to count; {}",
+                    : fmt::format("{} started no Java, PHP or Python, so there is nothing to count; {}",
                                   options.command.front(),
                                   agents.can_count_java() ? "'hotline record' samples any program"
                                                           : count::kHowToCountJava));

@@ -8,6 +8,7 @@ namespace hotline {
 struct CountOptions {
   std::vector<std::string> command;
   std::string output;
+  std::vector<std::string> only;
   bool as_root = false;
 };
 

@@ -8,11 +8,11 @@
 
 namespace hotline::count {
 
-MissedRuntimes::MissedRuntimes(uint32_t command) {
+MissedRuntimes::MissedRuntimes(uint32_t command, const std::string& results_folder) {
   try {
     events_.emplace(PerfOptions{.samples = PerfOptions::Samples::none}, Subject{.held_child = command});
   } catch (const Error&) {
-    poller_.emplace(command);
+    poller_.emplace(command, results_folder);
   }
   drainer_ = std::jthread([this](const std::stop_token& stop) {
     std::mutex mutex;
@@ -48,7 +48,7 @@ void MissedRuntimes::on_event(Nanoseconds /*time*/, const Event& event) {
 
 void MissedRuntimes::stop() {
   drainer_ = {};
-  drain();
+  poller_ ? poller_->finish() : drain();
 }
 
 MissedRuntimes::Starts MissedRuntimes::starts(const std::set<uint32_t>& counted, size_t files) const {

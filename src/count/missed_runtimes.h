@@ -9,12 +9,12 @@
 
 namespace hotline::count {
 
-// Finds each PHP and JVM that the command starts without our agent, as `php -n` and `env -i` do. Nothing of
+// Finds each runtime that the command starts without our agent, as `php -n` and `env -i` do. Nothing of
 // ours runs in those, but the kernel tells what each process maps.
 class MissedRuntimes final : private EventSink {
  public:
   // `command` has yet to exec. Where perf events are denied, /proc is polled instead.
-  explicit MissedRuntimes(uint32_t command);
+  MissedRuntimes(uint32_t command, const std::string& results_folder);
 
   struct Starts {
     std::map<std::string, uint64_t> without_agent;  // By the path of the program or library.

@@ -1,11 +1,15 @@
 #include "count/runtime_poller.h"
 
 #include <re2/re2.h>
+#include <sys/resource.h>
 
 #include <bit>
+#include <filesystem>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "formats/counts/wire.h"
 #include "process/procfs.h"
 
 namespace hotline::count {
@@ -23,14 +27,46 @@ uint32_t newest_pid() {
 }  // namespace
 
 bool is_runtime(std::string_view path) {
-  static const RE2 kRuntime(R"(php(-cgi|-fpm)?[0-9.]*|libphp[0-9.]*\.so|libjvm\.so)");
+  static const RE2 kRuntime(
+      R"(php(-cgi|-fpm)?[0-9.]*|libphp[0-9.]*\.so|libjvm\.so|)"
+      R"(python[0-9.]*[dmt]*|libpython[0-9]\.[0-9]+[dmt]*\.so[0-9.]*|pypy[0-9.]*|libpypy.*\.so)");
   return RE2::FullMatch(std::string(base_name(path)), kRuntime);
 }
 
 bool is_agent(std::string_view path) { return base_name(path).starts_with("libhotline-"); }
 
-RuntimePoller::RuntimePoller(uint32_t command)
-    : family_{{command, {}}}, newest_pid_(newest_pid()), settled_pid_(newest_pid_) {}
+// An orphan no longer tells whose it is. But all descendants inherit the limit on file locks, which no kernel
+// enforces, so the command gets one of its own.
+RuntimePoller::RuntimePoller(uint32_t command, std::string results_folder)
+    : results_folder_(std::move(results_folder)),
+      mark_(uint64_t{1} << 62 | clock_now()),
+      family_{{command, {}}},
+      newest_pid_(newest_pid()),
+      settled_pid_(newest_pid_) {
+  rlimit limit{};
+  getrlimit(RLIMIT_LOCKS, &limit);
+  limit.rlim_cur = mark_;
+  prlimit(static_cast<pid_t>(command), RLIMIT_LOCKS, &limit, nullptr);
+}
+
+bool RuntimePoller::is_marked(uint32_t pid) const {
+  rlimit limit{};
+  return prlimit(static_cast<pid_t>(pid), RLIMIT_LOCKS, nullptr, &limit) == 0 && limit.rlim_cur == mark_;
+}
+
+void RuntimePoller::finish() {
+  find_new_members();
+  for (auto& [pid, member] : family_) {
+    member.polls = 0;
+    look_at(pid, member);
+  }
+  for (const std::filesystem::path& link : std::filesystem::directory_iterator(results_folder_)) {
+    std::error_code not_a_link;
+    const std::string program = std::filesystem::read_symlink(link, not_a_link);
+    if (link.extension() == kStartedSuffix && (is_runtime(program) || base_name(program) == "java"))
+      seen_.try_emplace(std::strtoul(link.stem().c_str(), nullptr, 10), Seen{program});
+  }
+}
 
 // A process has its id a moment before /proc shows it, so each id is tried in two polls.
 void RuntimePoller::find_new_members() {
@@ -39,12 +75,16 @@ void RuntimePoller::find_new_members() {
     std::vector<uint32_t> known;
     known.reserve(family_.size());
     for (const auto& [pid, member] : family_) known.push_back(pid);
+    std::ranges::copy_if(list_all_processes(), std::back_inserter(known),
+                         [this](uint32_t pid) { return is_marked(pid); });
     for (const uint32_t pid : list_family(known)) family_.try_emplace(pid);
     return;
   }
   for (uint32_t pid = first + 1; pid <= newest_pid_; ++pid) {
     const auto status = family_.contains(pid) ? std::nullopt : ProcessStatus::read(pid);
-    if (status && status->number("Tgid") == pid && family_.contains(status->number("PPid"))) family_[pid];
+    if (status && status->number("Tgid") == pid &&
+        (family_.contains(status->number("PPid")) || is_marked(pid)))
+      family_[pid];
   }
 }
 

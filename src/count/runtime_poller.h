@@ -11,9 +11,12 @@ namespace hotline::count {
 bool is_runtime(std::string_view path);
 bool is_agent(std::string_view path);
 
-// Looks in /proc for the PHPs and JVMs among a command's descendants, for users who have no perf events.
-// Tracing would be exact, but would change the program. This misses one that lives between two polls, or
-// whose parent is gone by the first.
+// Finds the runtimes among a command's descendants, for users who have no perf events. Tracing would be
+// exact, but would change the program.
+//
+// The preloaded library leaves a link for each runtime that it finds itself in, and for each program that is
+// started without it. What that program starts in turn is looked for in /proc, and may live between two
+// polls.
 class RuntimePoller {
  public:
   struct Seen {
@@ -21,9 +24,12 @@ class RuntimePoller {
     bool has_agent = false;
   };
 
-  explicit RuntimePoller(uint32_t command);
+  // `command` has yet to exec.
+  RuntimePoller(uint32_t command, std::string results_folder);
 
   void poll();
+  // The last poll, which passes over no process.
+  void finish();
   // By the id that each process knows itself by.
   const std::map<uint32_t, Seen>& seen() const { return seen_; }
 
@@ -34,10 +40,13 @@ class RuntimePoller {
     bool has_agent = false;
   };
 
+  bool is_marked(uint32_t pid) const;
   void find_new_members();
   // False once it has ended.
   bool look_at(uint32_t pid, Member& member);
 
+  std::string results_folder_;
+  uint64_t mark_;
   std::map<uint32_t, Member> family_;
   uint32_t next_in_turn_ = 0;
   uint32_t newest_pid_;

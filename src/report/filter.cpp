@@ -12,26 +12,13 @@
 #include "profile/tree_edges.h"
 #include "report/known_names.h"
 #include "report/own/named_code.h"
+#include "report/pattern.h"
 
 namespace hotline {
 namespace {
 
 // Indexed by an id.
 using Chosen = std::vector<char>;
-
-class Pattern {
- public:
-  Pattern(const std::string& text, std::string_view option) : expression_(text, RE2::Quiet) {
-    if (expression_.ok()) return;
-    fail_usage(
-        "{} '{}' is no regular expression ({}); put \\ before each of ()[]+*?|\\ that is meant as text",
-        option, text, expression_.error());
-  }
-  bool found_in(const std::string& name) const { return RE2::PartialMatch(name, expression_); }
-
- private:
-  RE2 expression_;
-};
 
 using Unmatched = std::vector<std::string>;
 

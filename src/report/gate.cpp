@@ -94,7 +94,7 @@ Messages doubts_about_runs(const Profile& before, const Profile& after, double w
       doubts.empty() &&
       static_cast<double>(new_runtimes) < static_cast<double>(old_runtimes) * std::min(work_ratio, 1.0)) {
     doubts.push_back(
-        fmt::format("the old run counted {} JVMs and PHPs, and the new only {}", old_runtimes, new_runtimes));
+        fmt::format("the old run counted {} runtimes, and the new only {}", old_runtimes, new_runtimes));
   }
   // A run that broke off differs in much else, and none of that is the cause.
   if (doubts.empty() && before.outcome.end != End::unknown)

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "count/counted.h"
+#include "support/arguments.h"
 #include "support/paths.h"
 #include "support/stacks.h"
 
@@ -45,6 +46,7 @@ TEST_F(CountCommand, FollowsAScriptIntoBothRuntimes) {
       scratch_,
       {"sh", "-c", "php traps.php features; php traps.php features; java Traps constructors; exit 9"});
   EXPECT_EQ(counts.result.status, 9);
+  EXPECT_THAT(counts.result.err, Not(HasSubstr("Picked up")));
   EXPECT_EQ(counts.calls("App\\multiply"), 2000);
   EXPECT_EQ(counts.calls("Traps$Derived.<init>"), 40'000);
   EXPECT_EQ(counts.profile.header.unit, "bytecodes");
@@ -55,6 +57,31 @@ TEST_F(CountCommand, FollowsAScriptIntoBothRuntimes) {
   EXPECT_EQ(Stacks(recording_, {"--only", "^Traps\\$"}).total(), 10'000 * (41 + 21));
   EXPECT_THAT(run_hotline({"report", recording_, "--by", "opcode", "--only", "^Traps\\$"}).out,
               HasSubstr("idiv"));
+}
+
+TEST_F(CountCommand, OnlyGivesTheSameCountsForWhatItSelects) {
+  compile_traps();
+  scratch_.copy(source_path("tests/count/programs/traps.py"));
+  const Arguments command{
+      "sh", "-c", "php traps.php features; java Traps constructors threads; /usr/bin/python3 traps.py forks"};
+  const Counted all(scratch_, command);
+  const auto only = [&](Arguments options) {
+    return Counted(in_scratch(hotline_command(Arguments{"count"} + options + Arguments{"--"} + command)),
+                   recording_);
+  };
+  std::map<std::string, int64_t> expected;
+  for (const char* prefix : {"Traps$", "App\\multiply", "forks.<locals>.fork"}) {
+    ASSERT_THAT(all.instructions(prefix), Not(::testing::IsEmpty())) << prefix;
+    expected.merge(all.instructions(prefix));
+  }
+  EXPECT_EQ(
+      only({"--only", "^Traps\\$", "--only", R"(App\\mul[t]iply|^forks\.<locals>\.fork$)"}).instructions(""),
+      expected);
+  // No text is certain to be in a match.
+  EXPECT_EQ(only({"--only", "^[w-x][n-o][q-r].$"}).instructions(""), all.instructions("work"));
+  const Result wrong = in_scratch(hotline_command({"count", "--only", "(", "--", "echo", "ran"}));
+  EXPECT_EQ(wrong.status, 2);
+  EXPECT_EQ(wrong.out, "");
 }
 
 TEST_F(CountCommand, FollowsJavaIntoItsChildrenAndRepeatsItself) {
@@ -90,7 +117,7 @@ TEST_F(CountCommand, NeitherRuntimeIsAnErrorThatLosesNothing) {
   const Result result = in_scratch(hotline_command({"count", "--", "echo", "hello"}));
   EXPECT_EQ(result.status, 1);
   EXPECT_EQ(result.out, "hello\n");
-  EXPECT_THAT(result.err, HasSubstr("echo started neither Java nor PHP"));
+  EXPECT_THAT(result.err, HasSubstr("echo started no Java, PHP or Python"));
   EXPECT_THAT(in_scratch(hotline_command({"count", "--", "jaav"})).err, HasSubstr("cannot run jaav"));
   EXPECT_EQ(in_scratch(hotline_command({"count"})).status, 2);
   EXPECT_EQ(scratch_.read("profile.hotline.old"), "earlier");

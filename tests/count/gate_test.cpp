@@ -1,8 +1,10 @@
 // Real runs that go wrong, each of which would give a smaller total than the whole one.
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 #include <csignal>
 #include <filesystem>
@@ -70,9 +72,8 @@ TEST_P(CountGateAs, PassesOnlyAWholeRunOfPhp) {
   EXPECT_EQ(whole.status, 0) << whole.err;
   EXPECT_THAT(whole.err, HasSubstr("work inside built-in functions and native methods is not counted"));
 
-  EXPECT_THAT(refusal_of("php work.php; php -n work.php"),
-              ContainsRegex("without the agent|counted 2 JVMs and PHPs"));
-  EXPECT_THAT(refusal_of("php work.php; true"), HasSubstr("counted 2 JVMs and PHPs, and the new only 1"));
+  EXPECT_THAT(refusal_of("php work.php; php -n work.php"), HasSubstr("without the agent"));
+  EXPECT_THAT(refusal_of("php work.php; true"), HasSubstr("counted 2 runtimes, and the new only 1"));
   EXPECT_THAT(refusal_of("php work.php; FAULT=throw php work.php"), HasSubstr("and the new with status 255"));
   EXPECT_THAT(refusal_of("FAULT=throw php work.php; php work.php"),
               HasSubstr("ended with status 255: none → 1"));
@@ -84,7 +85,24 @@ TEST_P(CountGateAs, PassesOnlyAWholeRunOfPhp) {
 // Nothing else tells: the old run had no such process either.
 TEST_P(CountGateAs, FindsAFurtherRuntimeWithoutTheAgent) {
   count("old", "php work.php");
-  EXPECT_THAT(refusal_of("php work.php; env -i php -n -r 'usleep(300000);'"),
+  // Two copies of `true` stand for runtimes that end at once.
+  std::filesystem::copy(find_program("true"), scratch_.path("php9"));
+  std::filesystem::copy(find_program("true"), scratch_.path("python4"));
+  EXPECT_THAT(refusal_of("php work.php; env -i ./php9"), ContainsRegex("started without the agent.*/php9"));
+  EXPECT_THAT(refusal_of("php work.php; LD_PRELOAD= ./python4"),
+              ContainsRegex("started without the agent.*/python4"));
+  EXPECT_THAT(refusal_of("php work.php; php -n -r ''"), ContainsRegex("started without the agent.*/php"));
+}
+
+TEST_P(CountGateAs, FindsAnOrphanWithoutTheAgent) {
+  count("old", "php work.php");
+  // It lives on until its input ends, which is after the count.
+  const std::string orphan = "setsid -f php -n -r 'echo PHP_EOL; fgets(STDIN);'";
+  const std::string pipe = scratch_.path("in");
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0), 0);
+  std::filesystem::permissions(pipe, std::filesystem::perms::all);
+  const UniqueFd input(open(pipe.c_str(), O_RDWR | O_CLOEXEC));
+  EXPECT_THAT(refusal_of("php work.php; env -i " + orphan + " <in | head -1"),
               ContainsRegex("started without the agent.*/php"));
 }
 
@@ -93,8 +111,7 @@ TEST_P(CountGateAs, PassesOnlyAWholeRunOfJava) {
   count("old", "java Traps; java Traps");
   EXPECT_THAT(refusal_of("java Traps; mkfifo out; java Traps hang >out & read line <out; kill -9 $!; wait"),
               HasSubstr("JVMs that were killed or crashed"));
-  EXPECT_THAT(refusal_of("java Traps; JAVA_TOOL_OPTIONS= java Traps"),
-              ContainsRegex("without the agent|counted 2 JVMs and PHPs"));
+  EXPECT_THAT(refusal_of("java Traps; env -i $(command -v java) Traps"), HasSubstr("without the agent"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, CountGateAs, ::testing::Values("root", "user", "denied"),

@@ -100,7 +100,7 @@ TEST(PhpInAScript, OneThatNeverLoadsTheAgentIsNamed) {
       run_hotline({"count", "--", "sh", "-c", "php8.2 -n -r 'echo 2;'"}, {.directory = scratch.path()});
   EXPECT_EQ(alone.status, 1);
   EXPECT_THAT(alone.err, HasSubstr("started without the agent"));
-  EXPECT_THAT(alone.err, ::testing::Not(HasSubstr("neither Java nor PHP")));
+  EXPECT_THAT(alone.err, ::testing::Not(HasSubstr("no Java, PHP or Python")));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Php,

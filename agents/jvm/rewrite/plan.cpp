@@ -98,6 +98,17 @@ void connect_to_outside_only(Plan& plan) {
   }
 }
 
+// Among equals, count at the entry, and not where a counter needs a detour.
+count::EdgeGuess guess_at(const Plan& plan, const Edge& edge) {
+  if (edge.kind == EdgeKind::escape) return {.is_rare = true, .cost = count::kCannotCount};
+  return {.is_rare = edge.to != plan.outside() && plan.instructions_of(edge.to).back().opcode == kAthrow,
+          .cost = edge.kind == EdgeKind::branch  ? 1.1F
+                  : edge.kind == EdgeKind::entry ? 0.9F
+                                                 : 1};
+}
+
+static_assert(kNone == count::kNoCounter);
+
 }  // namespace
 
 Plan make_plan(const java::ClassFile& file, const java::Member& method, java::Code code) {
@@ -124,7 +135,8 @@ Plan make_plan(const java::ClassFile& file, const java::Member& method, java::Co
   }
 
   plan.moves_threads ? connect_to_outside_only(plan) : connect(plan, sites);
-  choose_counted_edges(plan);
+  plan.edge_counters = count::choose_counted_edges(plan.edges, plan.outside(),
+                                                   [&](const Edge& edge) { return guess_at(plan, edge); });
   find_loops(plan);
   return plan;
 }

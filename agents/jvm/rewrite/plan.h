@@ -1,13 +1,13 @@
 #pragma once
 
+#include "formats/counts/flow.h"
 #include "jvm/rewrite/instructions.h"
 #include "jvm/rewrite/stack_map.h"
 
 // Where one method's counters go.
 //
-// What flows into a block flows out of it, so only the edges off a spanning tree need counters, and
-// the tree takes the edges that seem hottest (Knuth; Ball and Larus). An exception breaks that rule,
-// and each instruction that can throw, a "site", mends it in one of two ways:
+// They go by flow.h, whose rule is that what flows into a block flows out of it. An exception breaks that
+// rule, and each instruction that can throw, a "site", mends it in one of two ways:
 //
 //   watched  It first notes its number in a local. Every handler, and one of ours around the whole
 //            method, adds one to that site's counter. The JIT makes this free until something throws.
@@ -30,7 +30,7 @@ struct Edge {
   uint32_t from = 0;
   uint32_t to = 0;
   EdgeKind kind{};
-  uint32_t counter = kNone;
+  uint32_t counter = count::kNoCounter;
 };
 
 struct Block {
@@ -93,7 +93,6 @@ Plan make_plan(const java::ClassFile& file, const java::Member& method, java::Co
 // The steps of make_plan(), in order.
 std::vector<bool> find_sites(const java::ClassFile& file, const java::Member& method, const Plan& plan);
 uint32_t first_watchable(const java::ClassFile& file, const java::Member& method, const Plan& plan);
-void choose_counted_edges(Plan& plan);
 void find_loops(Plan& plan);
 
 }  // namespace hotline::jvm

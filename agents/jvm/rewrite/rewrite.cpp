@@ -51,7 +51,8 @@ void write_members(Output& out, size_t own_count, Bytes own, const std::vector<O
 
 }  // namespace
 
-RewrittenClass rewrite_class(const java::ClassFile& file, uint32_t first_id) {
+RewrittenClass rewrite_class(const java::ClassFile& file, uint32_t first_id,
+                             const std::vector<bool>& wanted) {
   if (file.major_version() > kNewestClassVersion) {
     fail("its class file version, {}, is newer than this agent", file.major_version());
   }
@@ -62,7 +63,12 @@ RewrittenClass rewrite_class(const java::ClassFile& file, uint32_t first_id) {
   Output methods;
   for (const java::Member& method : file.methods()) {
     const uint32_t id = first_id + result.methods.size();
-    result.methods.push_back(rewrite_method(file, method, id, support, constants, methods));
+    if (wanted.empty() || wanted[result.methods.size()]) {
+      result.methods.push_back(rewrite_method(file, method, id, support, constants, methods));
+    } else {
+      result.methods.emplace_back();
+      methods.append(method.bytes);
+    }
   }
   const java::ClassFile::Sections& old = file.sections();
   Output out;

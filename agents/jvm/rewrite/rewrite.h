@@ -9,7 +9,7 @@ inline constexpr int kNewestClassVersion = 69;  // Java 25.
 
 struct RewrittenMethod {
   uint32_t counters = 0;  // 0 if it is unchanged.
-  std::string why_not;    // Empty if it is counted, or has no code.
+  std::string why_not;    // Empty if it is counted, is not wanted, or has no code.
 };
 
 struct RewrittenClass {
@@ -18,7 +18,9 @@ struct RewrittenClass {
 };
 
 // The method at index i gets the id `first_id + i`. Throws an Error if the class must stay as it is.
-RewrittenClass rewrite_class(const java::ClassFile& file, uint32_t first_id);
+// Unless `wanted` is empty, it says which methods get counters.
+RewrittenClass rewrite_class(const java::ClassFile& file, uint32_t first_id,
+                             const std::vector<bool>& wanted = {});
 
 // Whether rewrite_class() wrote it, before whatever another agent has done to it since.
 bool is_rewritten(const java::ClassFile& file);

@@ -1,1 +1,1 @@
-hotline_library(format_counts format_common java php_opcodes)
+hotline_library(format_counts format_common java php_opcodes python_runtime)

@@ -6,7 +6,9 @@
 
 namespace hotline::count {
 
-CountBuilder::CountBuilder() { builder_.profile().header = {.unit = "bytecodes", .capture = "count"}; }
+CountBuilder::CountBuilder(std::function<bool(const std::string&)> selects) : selects_(std::move(selects)) {
+  builder_.profile().header = {.unit = "bytecodes", .capture = "count"};
+}
 
 ProcessId CountBuilder::process(uint32_t pid, std::string_view name, std::string_view program) {
   return builder_.profile().processes.add({pid, builder_.string(name), builder_.string(program)});
@@ -30,6 +32,7 @@ void CountBuilder::add(Counted& function, ThreadId thread, uint64_t calls, std::
   const std::vector<SiteInstruction>& body = function.site.body;
   if (counts.size() != body.size())
     fail("{} has {} instructions, but {} counts", function.site.name, body.size(), counts.size());
+  if (selects_ && !selects_(function.site.name)) return;
   for (size_t index = 0; index < counts.size(); ++index) {
     if (counts[index] == 0) continue;
     const auto weight = static_cast<int64_t>(std::min<uint64_t>(counts[index], INT64_MAX));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -14,7 +15,7 @@ namespace hotline::count {
 struct CountedProcess {
   uint32_t pid = 0;
   bool is_fork = false;
-  bool in_script = false;  // A PHP that has not come to the end of its script.
+  bool in_script = false;  // A PHP or Python that has not come to the end of its script.
   std::optional<uint32_t> exit_status;
 };
 
@@ -28,7 +29,8 @@ class CountBuilder {
     std::vector<StackId> stacks;  // For the instructions that have run so far.
   };
 
-  CountBuilder();
+  // Functions that `selects` refuses are dropped.
+  explicit CountBuilder(std::function<bool(const std::string& name)> selects = {});
 
   ProcessId process(uint32_t pid, std::string_view name, std::string_view program);
   ThreadId thread(ProcessId process, uint32_t tid, std::string_view name);
@@ -45,6 +47,7 @@ class CountBuilder {
  private:
   StackId stack_at(const Counted& function, const SiteInstruction& instruction);
 
+  std::function<bool(const std::string&)> selects_;
   ProfileBuilder builder_;
   int64_t instructions_ = 0;
   std::map<FunctionId, uint64_t> calls_;

@@ -1,6 +1,6 @@
 #include "formats/counts/php_records.h"
 
-#include "base/byte_reader.h"
+#include "base/error.h"
 #include "runtimes/php/opcodes/opcodes.h"
 
 namespace hotline::count {
@@ -42,62 +42,19 @@ uint64_t php_calls(const Fields<FunctionField>& fields, const std::vector<uint64
 
 }  // namespace
 
-PhpRecords::PhpRecords(const Fields<ProcessField>& process, const std::vector<Bytes>& tables,
-                       CountBuilder& counts)
-    : process_fields_(process), counts_(counts) {
-  for (const Bytes table : tables) {
-    if (table.size() < sizeof(TableHeader)) continue;
-    const TableHeader& header =
-        tables_.emplace_back(Table{table, ByteReader(table).read<TableHeader>()}).header;
-    if (header.cut_short != 0)
-      counts.leave_out("there was no more room for counters",
-                       fmt::format("the rest of process {}, or a fork of it", header.pid), Absence::accident);
-    TableHeader& process = processes_[header.pid].header;
-    const uint32_t in_script = process.in_script | header.in_script;
-    if (header.tid == 0) process = header;
-    process.in_script = in_script;
-  }
-}
-
-std::vector<CountedProcess> PhpRecords::processes() const {
-  std::vector<CountedProcess> all;
-  for (const auto& [pid, process] : processes_) {
-    const bool is_fork = pid != process_fields_.number(ProcessField::pid);
-    // A fork without counts has only started another program.
-    if (is_fork && process.id == ProcessId::none) {
-      all.push_back({pid, is_fork});
-    } else {
-      all.push_back({pid, is_fork, process.header.in_script != 0, process.header.exit_status});
-    }
-  }
-  return all;
-}
-
 void PhpRecords::read_function(const Fields<FunctionField>& fields) {
   const size_t length =
       std::ranges::count(fields.all(), FunctionField::instruction, &Fields<FunctionField>::Value::tag);
   const auto first_slot = static_cast<uint32_t>(fields.number(FunctionField::first_slot));
   std::optional<CountBuilder::Counted> function;
-  for (Table& table : tables_) {
-    const Bytes slots =
-        slice(table.slots, uint64_t{first_slot} * sizeof(uint64_t), length * sizeof(uint64_t));
-    if (std::ranges::none_of(slots, std::identity())) continue;
-    std::vector<uint64_t> counts(length);
-    std::memcpy(counts.data(), slots.data(), slots.size());
+  for (Tables::Table& table : tables_.all()) {
+    const std::vector<int64_t> slots = table.slots(first_slot, length);
+    if (slots.empty()) continue;
+    const std::vector<uint64_t> counts(slots.begin(), slots.end());
     if (!function) function = {describe_php(fields)};
-    counts_.add(*function, thread_of(table), php_calls(fields, counts), counts);
+    if (table.thread == ThreadId::none) counts_.note(kFusedNote);
+    counts_.add(*function, tables_.thread_of(table), php_calls(fields, counts), counts);
   }
-}
-
-ThreadId PhpRecords::thread_of(Table& table) {
-  if (table.thread != ThreadId::none) return table.thread;
-  counts_.note(kFusedNote);
-  const std::string_view name = process_fields_.text(ProcessField::name);
-  const uint32_t pid = table.header.pid;
-  auto& [header, id] = processes_[pid];
-  if (id == ProcessId::none)
-    id = counts_.process(pid, name, {header.program, strnlen(header.program, sizeof header.program)});
-  return table.thread = counts_.thread(id, table.header.tid != 0 ? table.header.tid : pid, name);
 }
 
 }  // namespace hotline::count

@@ -1,40 +1,19 @@
 #pragma once
 
-#include "base/bytes.h"
-#include "formats/counts/count_builder.h"
-#include "formats/counts/fields.h"
-#include "formats/counts/wire.h"
+#include "formats/counts/tables.h"
 
 namespace hotline::count {
 
-// The functions of one PHP, whose counts are in a table for that process and for each of its forks, or
-// for each of their threads.
+// The functions of one PHP and its forks.
 class PhpRecords {
  public:
-  PhpRecords(const Fields<ProcessField>& process, const std::vector<Bytes>& tables, CountBuilder& counts);
+  PhpRecords(Tables& tables, CountBuilder& counts) : tables_(tables), counts_(counts) {}
 
-  // Call it after the functions have been read.
-  std::vector<CountedProcess> processes() const;
   void read_function(const Fields<FunctionField>& fields);
 
  private:
-  struct Table {
-    Bytes slots;
-    TableHeader header;
-    ThreadId thread{};  // Once it has counts: many a fork only starts another program.
-  };
-
-  struct Process {
-    TableHeader header;
-    ProcessId id{};  // Likewise.
-  };
-
-  ThreadId thread_of(Table& table);
-
-  const Fields<ProcessField>& process_fields_;
+  Tables& tables_;
   CountBuilder& counts_;
-  std::vector<Table> tables_;
-  std::map<uint32_t, Process> processes_;
 };
 
 }  // namespace hotline::count

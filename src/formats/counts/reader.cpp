@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "formats/counts/java_records.h"
 #include "formats/counts/php_records.h"
+#include "formats/counts/python/records.h"
 #include "profile/outcome.h"
 
 namespace hotline {
@@ -12,7 +13,7 @@ namespace {
 class ResultsReader {
  public:
   ResultsReader(const std::vector<Bytes>& tables, CountBuilder& counts)
-      : counts_(counts), java_(process_fields_, counts), php_(process_fields_, tables, counts) {}
+      : counts_(counts), java_(process_fields_, counts), tables_(process_fields_, tables, counts) {}
 
   AgentResults read(std::string_view records) {
     for (protozero::pbf_message<Record> in(records.data(), records.size()); in.next();) {
@@ -27,7 +28,7 @@ class ResultsReader {
         in.skip();
       }
     }
-    AgentResults results{php_.processes(), whole_};
+    AgentResults results{tables_.processes(), whole_};
     if (results.processes.empty()) {
       results.processes.push_back({.pid = static_cast<uint32_t>(process_fields_.number(ProcessField::pid)),
                                    .exit_status = exit_status_});
@@ -49,6 +50,8 @@ class ResultsReader {
         return java_.read_counts(Fields<CountsField>(record));
       case Record::function:
         return php_.read_function(Fields<FunctionField>(record));
+      case Record::python_code:
+        return python_.read_code(Fields<PythonField>(record));
       case Record::uncounted: {
         const Fields<UncountedField> fields(record);
         return counts_.leave_out(std::string(fields.text(UncountedField::reason)),
@@ -70,7 +73,9 @@ class ResultsReader {
   CountBuilder& counts_;
   Fields<ProcessField> process_fields_{""};
   JavaRecords java_;
-  PhpRecords php_;
+  Tables tables_;
+  PhpRecords php_{tables_, counts_};
+  PythonRecords python_{tables_, counts_};
   bool whole_ = true;
   std::optional<uint32_t> exit_status_;
 };

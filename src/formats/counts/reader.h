@@ -15,7 +15,8 @@ struct AgentResults {
   bool whole = true;                      // If not, a JVM has yet to exit, or never will.
 };
 
-// Adds an agent's records, and PHP's tables, to `counts`. At damage it throws, and what came before stays.
+// Adds an agent's records, and the tables of PHP or Python, to `counts`. At damage it throws, and what came
+// before stays.
 AgentResults read_results(Bytes records, const std::vector<Bytes>& tables, CountBuilder& counts);
 
 }  // namespace count

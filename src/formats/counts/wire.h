@@ -15,7 +15,13 @@ namespace hotline::count {
 
 inline constexpr std::string_view kMagic = "\x89Hotline counts 1\n";
 inline constexpr std::string_view kResultsSuffix = ".counts";
-// Tells PHP the folder for its results, with the final slash.
+// In the folder for results: a line for each of the Hints (agents/common), in lower case.
+inline constexpr const char* kHintsFile = "hints";
+// RESULTS/PID.started is a link to a program that the process started, which may be a runtime.
+inline constexpr const char* kStartedSuffix = ".started";
+// Every process loads it, but it is no agent: its name has no hyphen.
+inline constexpr const char* kPreloadedLibrary = "libhotline_preload.so";
+// Tells PHP and Python the folder for their results, with the final slash.
 inline constexpr const char* kFolderVariable = "HOTLINE_COUNT_FOLDER";
 
 enum class Record : protozero::pbf_tag_type {
@@ -30,6 +36,7 @@ enum class Record : protozero::pbf_tag_type {
   end,            // and this last,
   exit_status,    // but for this, if it comes to exit(3).
   setting,        // One that changes the counts of the same work.
+  python_code,
 };
 
 enum class ProcessField : protozero::pbf_tag_type { pid = 1, name, program };
@@ -58,6 +65,23 @@ enum class FunctionField : protozero::pbf_tag_type {
   call_terms
 };
 enum class InstructionField : protozero::pbf_tag_type { line = 1, opcode, operands };
+
+// Python has such tables too. A code object's first slot is 0, or the number of the slot at which its
+// departures begin. Its counters follow. python/plan.h says what both are.
+enum class PythonField : protozero::pbf_tag_type {
+  first_slot = 1,
+  minor_version,
+  counters,
+  constants,  // How many.
+  name,
+  file,
+  start_line,
+  bytecode,
+  exception_table,
+  line_table,
+  names,  // Each ends with a zero byte, as do these:
+  variables,
+};
 
 // The start of such a table. Slots are 64-bit words, counted from the start of the file.
 struct TableHeader {

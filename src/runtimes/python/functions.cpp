@@ -46,7 +46,6 @@ const Bytecode* Function::instruction_at(uint32_t unit) const {
 
 std::shared_ptr<const Function> Functions::find(const Code& code,
                                                 const std::function<Operands()>& read_operands) {
-  constexpr size_t kMostListed = 20'000;
   constexpr size_t kMostKnown = 200'000;
   std::vector<Bytecode> instructions = opcodes_.decode(code.bytecode);
   uint64_t content =
@@ -57,7 +56,7 @@ std::shared_ptr<const Function> Functions::find(const Code& code,
 
   const auto function = std::make_shared<Function>(code, minor_);
   function->instructions = std::move(instructions);
-  if (!function->instructions.empty() && function->instructions.size() <= kMostListed) {
+  if (!function->instructions.empty() && function->instructions.size() <= most_listed_) {
     const Operands operands = read_operands();
     if (is_launcher(code, operands.names)) function->named->origin = kLauncher;
     function->named->body.reserve(function->instructions.size());

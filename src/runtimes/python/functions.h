@@ -52,7 +52,9 @@ class Functions {
     std::vector<std::string> variables;
   };
 
-  Functions(const Opcodes& opcodes, int minor) : opcodes_(opcodes), minor_(minor) {}
+  // A function with more instructions than `most_listed` has no body.
+  Functions(const Opcodes& opcodes, int minor, size_t most_listed = 20'000)
+      : opcodes_(opcodes), minor_(minor), most_listed_(most_listed) {}
 
   // `read_operands` is asked only for a function that is new, and may throw.
   std::shared_ptr<const Function> find(const Code& code, const std::function<Operands()>& read_operands);
@@ -60,6 +62,7 @@ class Functions {
  private:
   const Opcodes& opcodes_;
   const int minor_;
+  const size_t most_listed_;
   absl::flat_hash_map<uint64_t, std::weak_ptr<const Function>> by_content_;
 };
 

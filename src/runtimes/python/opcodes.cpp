@@ -1,6 +1,5 @@
 #include "runtimes/python/opcodes.h"
 
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include "base/embedded.h"
@@ -14,13 +13,18 @@ Opcodes::Opcodes(int minor) {
   std::string_view rows = python_opcodes();
   rows = rows.substr(rows.find(fmt::format("= 3.{}\n", minor)));
   rows = rows.substr(0, rows.find("\n="));
-  for (const absl::string_view row : absl::StrSplit(absl::string_view(rows.data(), rows.size()), '\n')) {
-    const std::vector<absl::string_view> words = absl::StrSplit(row, ' ');
-    if (words.size() != 5) continue;
+  // The counting agent runs this too, and has no Abseil.
+  for (size_t end = rows.find('\n'); end != rows.npos && end + 1 < rows.size();) {
+    std::array<std::string_view, 5> words;
+    for (std::string_view& word : words) {
+      const size_t start = end + 1;
+      end = rows.find_first_of(" \n", start);
+      word = rows.substr(start, end - start);
+    }
     const auto number = [&](size_t word) {
       return static_cast<uint8_t>(std::stoi(std::string(words[word])));
     };
-    const std::string_view name(words[1].data(), words[1].size());
+    const std::string_view name = words[1];
     opcodes_[number(0)] = {.name = name,
                            .plain = number(2),
                            .caches = number(3),

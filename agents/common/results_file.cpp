@@ -1,11 +1,12 @@
-#include "php/results_file.h"
+#include "common/results_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 
 #include "base/error.h"
 
-namespace hotline::php {
+namespace hotline::count {
 namespace {
 
 // The program finds its descriptors numbered as ever.
@@ -24,10 +25,12 @@ bool within_file_limit(size_t size) {
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
-ResultsFile::ResultsFile(const std::string& folder)
-    : path_(fmt::format("{}php-XXXXXX{}", folder, count::kResultsSuffix)),
-      records_(out_of_the_way(mkostemps(path_.data(), count::kResultsSuffix.size(), O_APPEND | O_CLOEXEC))) {
-  if (!records_ || !append(count::first_records(""))) fail_errno("cannot count PHP in {}", folder);
+ResultsFile::ResultsFile(const std::string& folder, std::string_view runtime)
+    : path_(fmt::format("{}{}-XXXXXX{}", folder, runtime, kResultsSuffix)),
+      records_(out_of_the_way(mkostemps(path_.data(), kResultsSuffix.size(), O_APPEND | O_CLOEXEC))) {
+  if (!records_ || !append(first_records(""))) fail_errno("cannot count in {}", folder);
+  // It is held until this process and all its forks have ended.
+  flock(records_.get(), LOCK_SH);
 }
 
 bool ResultsFile::append(std::string_view records) const {
@@ -40,21 +43,21 @@ bool ResultsFile::append(std::string_view records) const {
 
 bool ResultsFile::note(const std::string& text) const {
   std::string record;
-  protozero::pbf_builder<count::Record>(record).add_string(count::Record::note, text);
+  protozero::pbf_builder<Record>(record).add_string(Record::note, text);
   return append(record);
 }
 
 bool ResultsFile::setting(std::string_view name, std::string_view value) const {
   std::string record;
-  protozero::pbf_builder<count::Record> out(record);
-  count::add_setting(out, name, value);
+  protozero::pbf_builder<Record> out(record);
+  add_setting(out, name, value);
   return append(record);
 }
 
-bool ResultsFile::leave_out(std::string_view reason, std::string_view name) const {
+bool ResultsFile::leave_out(std::string_view reason, std::string_view name, Absence absence) const {
   std::string record;
-  protozero::pbf_builder<count::Record> out(record);
-  count::add_uncounted(out, reason, name, count::Absence::accident);
+  protozero::pbf_builder<Record> out(record);
+  add_uncounted(out, reason, name, absence);
   return append(record);
 }
 
@@ -63,4 +66,4 @@ UniqueFd ResultsFile::make_table_file() const {
   return out_of_the_way(mkostemp(path.data(), O_CLOEXEC));
 }
 
-}  // namespace hotline::php
+}  // namespace hotline::count

@@ -1,18 +1,15 @@
-#include "php/table.h"
+#include "common/table.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "php/stubs.h"
+namespace hotline::count {
 
-namespace hotline::php {
-
-bool Table::start(const count::TableHeader& first) {
+bool Table::start(const TableHeader& first) {
   file_ = results_.make_table_file();
   const size_t needed = std::max(std::exchange(reserved_, 0), sizeof first);
   if (!file_ || !reserve(needed) ||
-      mmap(memory_, Stubs::kCountersSize, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_.get(), 0) !=
-          memory_) {
+      mmap(memory_, size_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_.get(), 0) != memory_) {
     return false;
   }
   header() = first;
@@ -28,8 +25,8 @@ bool Table::reserve(size_t size) {
 
 void Table::abandon() {
   file_ = {};
-  std::ignore = mmap(memory_, Stubs::kCountersSize, PROT_READ | PROT_WRITE,
+  std::ignore = mmap(memory_, size_, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
-}  // namespace hotline::php
+}  // namespace hotline::count

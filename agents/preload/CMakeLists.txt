@@ -1,0 +1,1 @@
+hotline_agent(libhotline_preload preload.cpp)
