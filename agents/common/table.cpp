@@ -5,11 +5,12 @@
 
 namespace hotline::count {
 
-bool Table::start(const TableHeader& first) {
-  file_ = results_.make_table_file();
+bool Table::start(const UniqueFd& file, size_t number, const TableHeader& first) {
+  file_ = file.get();
+  offset_ = static_cast<off_t>(number * kTableSize);
   const size_t needed = std::max(std::exchange(reserved_, 0), sizeof first);
-  if (!file_ || !reserve(needed) ||
-      mmap(memory_, size_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_.get(), 0) != memory_) {
+  if (!file || !reserve(needed) ||
+      mmap(memory_, kTableSize, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_, offset_) != memory_) {
     return false;
   }
   header() = first;
@@ -18,14 +19,14 @@ bool Table::start(const TableHeader& first) {
 
 bool Table::reserve(size_t size) {
   if (size <= reserved_) return true;
-  if (!within_file_limit(size) || posix_fallocate(file_.get(), 0, size) != 0) return false;
+  if (!within_file_limit(offset_ + size) || posix_fallocate(file_, offset_, size) != 0) return false;
   reserved_ = size;
   return true;
 }
 
 void Table::abandon() {
-  file_ = {};
-  std::ignore = mmap(memory_, size_, PROT_READ | PROT_WRITE,
+  file_ = -1;
+  std::ignore = mmap(memory_, kTableSize, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 

@@ -7,7 +7,7 @@
 namespace hotline::pycount {
 namespace {
 
-constexpr size_t kSlots = 1 << 24;
+constexpr size_t kSlots = count::kTableSize / sizeof(int64_t);
 
 void* map_memory(size_t size, int protection, int sharing) {
   void* memory = mmap(nullptr, size, protection, sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -19,11 +19,11 @@ void* map_memory(size_t size, int protection, int sharing) {
 
 Counters::Counters(count::ResultsFile& results)
     : results_(results),
-      slots_(static_cast<int64_t*>(map_memory(kSlots * sizeof(int64_t), PROT_NONE, MAP_PRIVATE))),
+      slots_(static_cast<int64_t*>(map_memory(count::kTableSize, PROT_NONE, MAP_PRIVATE))),
       slots_used_(*new (map_memory(sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED))
-                      std::atomic<uint64_t>(count::kFirstSlot)),
-      table_(results, slots_, kSlots * sizeof(int64_t)) {
-  if (!table_.start({.pid = static_cast<uint32_t>(getpid())})) fail_errno("its counters cannot be stored");
+                      std::atomic<uint64_t>(count::kFirstSlot)) {
+  if (!table_.start(file_, 0, {.pid = static_cast<uint32_t>(getpid())}))
+    fail_errno("its counters cannot be stored");
 }
 
 void Counters::give_up() {
@@ -72,7 +72,9 @@ void Counters::after_fork() {
   new (&unwritten_) std::string;
   count::TableHeader inherited = header();
   inherited.pid = getpid();
-  if (table_.is_read() && !table_.start(inherited)) give_up();
+  if (!table_.is_read()) return;
+  file_ = results_.make_table_file();
+  if (!table_.start(file_, 0, inherited)) give_up();
 }
 
 }  // namespace hotline::pycount

@@ -34,7 +34,8 @@ class Counters {
   int64_t* slots_;
   // Among all forks, whose records go to one file.
   std::atomic<uint64_t>& slots_used_;
-  count::Table table_;
+  UniqueFd file_ = results_.make_table_file();
+  count::Table table_{slots_};
   // Never held across a call into Python, which may stop the thread.
   std::mutex mutex_;
   // By the hash of a record. Some programs compile the same text again and again.

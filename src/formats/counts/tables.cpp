@@ -14,18 +14,23 @@ std::vector<int64_t> Tables::Table::slots(uint64_t first, uint64_t count) const 
 
 Tables::Tables(const Fields<ProcessField>& process, const std::vector<Bytes>& files, CountBuilder& counts)
     : process_fields_(process), counts_(counts) {
-  for (const Bytes table : files) {
-    if (table.size() < sizeof(TableHeader)) continue;
-    const TableHeader& header =
-        tables_.emplace_back(Table{table, ByteReader(table).read<TableHeader>()}).header;
-    if (header.cut_short != 0)
-      counts.leave_out("there was no more room for counters",
-                       fmt::format("the rest of process {}, or a fork of it", header.pid), Absence::accident);
-    TableHeader& process = processes_[header.pid].header;
-    const uint32_t in_script = process.in_script | header.in_script;
-    if (header.tid == 0) process = header;
-    process.in_script = in_script;
+  for (const Bytes file : files) {
+    for (size_t start = 0; start + sizeof(TableHeader) <= file.size(); start += kTableSize)
+      add_table(file.subspan(start, std::min(kTableSize, file.size() - start)));
   }
+}
+
+void Tables::add_table(Bytes table) {
+  const auto header = ByteReader(table).read<TableHeader>();
+  if (header.pid == 0) return;  // There was no room for it.
+  tables_.push_back({table, header});
+  if (header.cut_short != 0)
+    counts_.leave_out("there was no more room for counters",
+                      fmt::format("the rest of process {}, or a fork of it", header.pid), Absence::accident);
+  TableHeader& process = processes_[header.pid].header;
+  const uint32_t in_script = process.in_script | header.in_script;
+  if (header.tid == 0) process = header;
+  process.in_script = in_script;
 }
 
 std::vector<CountedProcess> Tables::processes() const {

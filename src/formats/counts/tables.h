@@ -33,6 +33,8 @@ class Tables {
     ProcessId id{};  // Once it has counts.
   };
 
+  void add_table(Bytes table);
+
   const Fields<ProcessField>& process_fields_;
   CountBuilder& counts_;
   std::vector<Table> tables_;

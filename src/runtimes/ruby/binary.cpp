@@ -45,7 +45,8 @@ bool Binary::is_ruby(const ElfFile& elf) {
 
 Binary::Binary(const ElfFile& elf)
     : name(fmt::format("Ruby {} at {}", release_of(elf), elf.path())),
-      layout(kit::choose_version(kLayouts, kit::Version::parse(release_of(elf)), name)) {
+      layout(kit::choose_version(kLayouts, kit::Version::parse(release_of(elf)), name)),
+      version_address(exported(elf, "ruby_version").start) {
   constexpr size_t kMostOpcodes = 1024;
   if (!elf.is_x86_64()) kit::refuse(name, "is not for x86-64");
   const std::vector<std::string_view> names = opcode_texts(elf, "name");
@@ -62,6 +63,11 @@ Binary::Binary(const ElfFile& elf)
   for (const char* function : {"rb_parser_compile_file_path", "rb_parser_compile_string_path",
                                "rb_iseq_new_with_opt", "rb_iseq_compile_node"}) {
     compilers.push_back(exported(elf, function));
+  }
+  // Most builds do not export these.
+  for (const char* function : {"rb_yjit_iseq_gen_entry_point", "rb_zjit_iseq_gen_entry_point"}) {
+    if (const auto symbol = elf.find_symbol(function))
+      jit_compilers.push_back({raw(symbol->address), symbol->size});
   }
 }
 

@@ -18,7 +18,7 @@ struct Instruction {
 // A body under one name. One body can have several, as when a method is copied to another class.
 struct Function {
   std::shared_ptr<SiteFunction> named;
-  absl::flat_hash_map<int32_t, Site> sites;  // By instruction, or by a negated FrameKind.
+  absl::flat_hash_map<int64_t, Site> sites;  // By instruction; or, negated, by line and kind.
 };
 
 // Compiled code, wherever it lies, and in whichever process.
@@ -29,6 +29,8 @@ struct Body {
   uint32_t first_line = 0;
   int32_t node = 0;  // Tells blocks on one line apart.
   bool is_evaluated = false;
+  std::optional<std::string> qualifier;  // Of the first method that was seen to run it.
+  bool is_shared = false;                // Another had another.
   std::vector<Instruction> instructions;
   std::vector<SiteInstruction> listing;
   absl::node_hash_map<std::string, Function> functions;  // By name.
@@ -43,7 +45,7 @@ class Functions {
 
   const Site& site(Function& function, const Instruction& instruction, std::string_view opcode);
   // For a frame whose instruction is not known.
-  const Site& site(Function& function, FrameKind kind);
+  const Site& site(Function& function, uint32_t line, FrameKind kind);
 
   // Keeps memory flat. Call it between samples, and let go of all bodies when the edition changes.
   void trim();

@@ -1,5 +1,7 @@
 #include "runtimes/ruby/ruby_process.h"
 
+#include <algorithm>
+
 #include "runtimes/kit/start_up.h"
 #include "runtimes/ruby/frame_recipe.h"
 #include "runtimes/ruby/stack_merger.h"
@@ -13,8 +15,11 @@ class RubyProcess final : public RuntimeProcess {
  public:
   RubyProcess(RuntimeHost& host, std::shared_ptr<Image> image, std::shared_ptr<Shared> shared, Vm vm)
       : host_(host), image_(std::move(image)), shared_(std::move(shared)), vm_(std::move(vm)) {
-    threads_.poll();
+    shared_->elders.try_emplace(vm_.bias, &host_.target());
     host_.set_recipe(make_recipe(vm_));
+  }
+  ~RubyProcess() override {
+    std::erase_if(shared_->elders, [&](const auto& each) { return each.second == &host_.target(); });
   }
 
   void poll() override { threads_.poll(); }
@@ -22,6 +27,7 @@ class RubyProcess final : public RuntimeProcess {
 
   void begin(Walk& walk) override {
     const Snapshot& snapshot = walk.snapshot();
+    activity_ = Activity::none;
     context_ = !snapshot.followed_recipe      ? std::nullopt
                : snapshot.thread_pointer != 0 ? vm_.context.read(walk.memory(), snapshot.thread_pointer)
                                               : walk.memory().word(threads_.context_slot(snapshot.tid));
@@ -39,31 +45,39 @@ class RubyProcess final : public RuntimeProcess {
       add_jit_frame(walk, frame);
       return step;
     }
-    if (!leave_yjit_code(walk, *image_, *context_)) return Step::not_mine;
+    const bool is_innermost = std::ranges::none_of(walk.frames(), &WalkedFrame::vm_frame);
+    const JitExit exit = leave_yjit_code(walk, *image_, *context_);
+    if (exit == JitExit::none) return Step::not_mine;
+    if (exit == JitExit::from_compiler && is_innermost) activity_ = Activity::jit_compiler;
     add_jit_frame(walk, frame);
     return Step::stepped;
   }
 
   void finish(Walk& walk) override {
-    const auto context = walk.memory().read<Context>(context_.value_or(0));
+    auto context = walk.memory().read<Context>(context_.value_or(0));
     const auto thread =
         kit::Record::in(walk.memory(), context ? context->thread : 0, vm_.layout().thread.name.end());
     const auto heap = vm_.heap.read(walk.memory());
+    const bool is_in_jit_code = !walk.frames().empty() && walk.frames()[0].vm_frame;
     const Execution execution = merger_.survey(walk, has_seen_jit_);
     if (!context || !thread || !heap || (*thread)[kVmOfThread] != vm_.heap.vm)
       return merger_.mark_missing_frames();
 
     const Snapshot& snapshot = walk.snapshot();
     const Layout::Thread& fields = vm_.layout().thread;
-    const Address next_in_queue = (*thread)[fields.next_in_queue];
-    if (next_in_queue != 0 && next_in_queue != thread->address + fields.next_in_queue)
-      walk.set_wait(WaitKind::gil);
-    const bool holds_gvl = !snapshot.waiting && (*thread)[fields.blocking_region] == 0;
-
+    if (is_in_jit_code && is_between_frames(walk, vm_.layout(), *context))
+      context->frame += vm_.layout().frame_size;
     finder_.begin(snapshot.time, *heap);
-    threads_.on_sample(snapshot, *context, *thread, finder_.objects());
+    threads_.on_sample(walk, *context, *thread, finder_.objects());
     stack_.read(walk, *context, execution);
-    merger_.merge(walk, stack_, heap->is_collecting && holds_gvl);
+
+    const Address next_in_queue = (*thread)[fields.next_in_queue];
+    const bool is_queued = next_in_queue != 0 && next_in_queue != thread->address + fields.next_in_queue;
+    if (is_queued) walk.set_wait(WaitKind::gil);
+    const bool holds_gvl = !snapshot.waiting && !is_queued && (*thread)[fields.blocking_region] == 0;
+    if (stack_.is_compiling()) activity_ = Activity::compiler;
+    if (heap->is_collecting && holds_gvl) activity_ = Activity::collector;
+    merger_.merge(walk, stack_, activity_);
     if (!stack_.main_file().empty() && !std::exchange(is_program_named_, true))
       host_.name_program(stack_.main_file());
   }
@@ -82,14 +96,16 @@ class RubyProcess final : public RuntimeProcess {
   const std::shared_ptr<Shared> shared_;
   const Vm vm_;
   Threads threads_{host_, vm_};
-  CodeFinder finder_{host_, vm_, shared_->functions};
+  CodeFinder finder_{host_, vm_, *shared_};
   CallStack stack_{vm_, shared_->functions, finder_};
   StackMerger merger_{vm_, *image_};
   const Site jit_code_{named_frame("[JIT code]", FrameKind::stub, kRuby)};
   bool has_seen_jit_ = false;
   bool is_program_named_ = false;
 
-  std::optional<Address> context_;  // Of the sample at hand.
+  // Of the sample at hand.
+  std::optional<Address> context_;
+  Activity activity_{};
 };
 
 }  // namespace
