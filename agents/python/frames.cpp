@@ -23,7 +23,7 @@ T peek(Address address) {
 }
 
 bool has_type(Address object, const Object* type) {
-  return object != 0 && peek<const Object*>(object + layout->type) == type;
+  return object != 0 && peek(object + layout->type) == reinterpret_cast<Address>(type);
 }
 
 // Without the GIL, a thread may run its own copy. Those follow their number.

@@ -1,5 +1,6 @@
 """Runs counted_python.py under line_profiler, which must be told of each function."""
 
+import contextlib
 import gc
 import importlib
 import sys
@@ -16,4 +17,9 @@ names = {"__name__": "__main__"}
 exec(compile(definitions, sys.argv[0], "exec"), names)
 functions = [each for each in gc.get_objects() if isinstance(each, types.FunctionType)]
 wanted = [each for each in functions if str(each.__module__).startswith(("__main__", "sympy", "mpmath"))]
-LineProfiler(*wanted).runctx(start, names, names)
+profiler = LineProfiler()
+for function in wanted:
+    # Version 4.0 pads a function whose bytecode is another's, and Python 3.11 refuses the result.
+    with contextlib.suppress(ValueError):
+        profiler.add_function(function)
+profiler.runctx(start, names, names)
