@@ -4,11 +4,14 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "common/table.h"
 #include "php/function.h"
 #include "php/stubs.h"
-#include "php/table.h"
 
 namespace hotline::php {
+
+using count::ResultsFile;
+using count::Table;
 
 // Counts instructions by pointing each one's handler at a stub of its own.
 class Counter {

@@ -1,19 +1,16 @@
-#include "php/table.h"
+#include "common/table.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "php/stubs.h"
+namespace hotline::count {
 
-namespace hotline::php {
-
-bool Table::start(const UniqueFd& file, size_t number, const count::TableHeader& first) {
+bool Table::start(const UniqueFd& file, size_t number, const TableHeader& first) {
   file_ = file.get();
-  offset_ = static_cast<off_t>(number * count::kTableSize);
+  offset_ = static_cast<off_t>(number * kTableSize);
   const size_t needed = std::max(std::exchange(reserved_, 0), sizeof first);
   if (!file || !reserve(needed) ||
-      mmap(memory_, Stubs::kCountersSize, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_, offset_) !=
-          memory_) {
+      mmap(memory_, kTableSize, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_, offset_) != memory_) {
     return false;
   }
   header() = first;
@@ -29,8 +26,8 @@ bool Table::reserve(size_t size) {
 
 void Table::abandon() {
   file_ = -1;
-  std::ignore = mmap(memory_, Stubs::kCountersSize, PROT_READ | PROT_WRITE,
+  std::ignore = mmap(memory_, kTableSize, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
-}  // namespace hotline::php
+}  // namespace hotline::count
