@@ -24,7 +24,7 @@ clang++ -O2 -g "$places" -o elf_fuzz/clang
 strip elf_fuzz/gcc -o elf_fuzz/stripped
 echo 'package main; func main() {}' >"$work/tiny.go"
 GOCACHE=$work/go-cache go build -ldflags='-s -w' -o elf_fuzz/go "$work/tiny.go"
-objcopy --dump-section .gopclntab=go_table_fuzz/tiny elf_fuzz/go /dev/null
+objcopy --dump-section .gopclntab=go_table_fuzz/tiny elf_fuzz/go "$work/copy"
 
 gcc -O2 -g -pthread "$root/tests/record/programs/split.c" -o "$work/split"
 "$hotline" record -o "$work/native" -- "$work/split" 0.05 2

@@ -20,7 +20,7 @@ void InputOptions::add_filters_to(Command& command) {
   command.option("--only", "REGEX", filter_.only, "Keep stacks whose innermost function matches");
   command.option("--thread", "TID|NAME", filter_.threads, "Keep this thread");
   command.option("--process", "PID|NAME", filter_.processes, "Keep this process");
-  command.option("--task", "NAME", filter_.tasks, "Keep this Erlang process or PHP request");
+  command.option("--task", "NAME", filter_.tasks, "Keep this task, as --by task names it");
   command.option("--from", "SECONDS", filter_.from, "Drop what came before this time");
   command.option("--to", "SECONDS", filter_.to, "Drop what came after this time");
   command.choice("--state", "STATE", state_, {"running", "waiting"}, "Keep one side of a --wall recording");
