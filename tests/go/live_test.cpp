@@ -88,7 +88,7 @@ std::string known_frames(const std::string& stack) {
   std::string kept;
   for (std::string frame, go, c; std::getline(frames, frame, ';');) {
     if (RE2::FullMatch(frame, own, &go, &c) && !go.starts_with("_C") && !kept.ends_with(" descend"))
-      kept += " " + go + c;
+      kept.append(" ").append(go).append(c);
   }
   return kept;
 }

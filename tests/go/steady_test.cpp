@@ -46,7 +46,7 @@ std::set<std::string> standing_stacks(const std::string& profile) {
     std::istringstream frames(stack);
     std::string kept;
     for (std::string frame, name, line; std::getline(frames, frame, ';');) {
-      if (RE2::FullMatch(frame, own, &name, &line)) kept += " " + name + "@" + line;
+      if (RE2::FullMatch(frame, own, &name, &line)) kept.append(" ").append(name).append("@").append(line);
       if (RE2::FullMatch(frame, crossing, &name)) kept += " " + name;
     }
     RE2::Replace(&kept, R"(dep\.go:\d)", "dep.go");  // Versions differ on which line of an empty loop runs.
