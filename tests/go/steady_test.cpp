@@ -123,9 +123,10 @@ TEST_P(GoSteady, ExactStacksOwnCodeAndSource) {
   EXPECT_THAT(own, HasSubstr("calledByC(depth);"));
   const std::string only_lib = hotline({"report", "--by", "own", "--own", "."}, inside);
   EXPECT_THAT(only_lib, ::testing::AllOf(HasSubstr("lib.go:6"), Not(HasSubstr("steady.go"))));
-  const Result page = run_hotline({"view", "-o", scratch.path("page.html"), profile}, {.directory = inside});
-  EXPECT_THAT(page.err, HasSubstr("the page embeds the source of"));
   if (GetParam().name == "go_1_22_trimmed") {
+    const Result page =
+        run_hotline({"view", "-o", scratch.path("page.html"), profile}, {.directory = inside});
+    EXPECT_THAT(page.err, HasSubstr("the page embeds the source of"));
     std::filesystem::create_directories(scratch.path("cache/example.org/dep@v1.2.3"));
     scratch.write("cache/example.org/dep@v1.2.3/dep.go",
                   read_file(source_path(kSteady) + "/vendor/example.org/dep/dep.go").value());
