@@ -110,7 +110,8 @@ TEST(PhpFpm, AnOrdinaryUserGetsEveryWorker) {
   SKIP_WITHOUT_SERVERS();
   const PhpScratch scratch;
   const auto server = WebServer::fastcgi(scratch, {"8.2"}, {}, true);
-  record_requests(scratch, server, {.ordinary_user = true}, [&](const Child&) { ask_both_pages(server); });
+  record_requests(scratch, server, {.record_options = {"-F", "999"}, .ordinary_user = true},
+                  [&](const Child&) { ask_both_pages(server); });
   expect_pages_apart(scratch);
 }
 
@@ -182,9 +183,10 @@ class PhpThreads : public EachPhp {
   static constexpr int kRequests = 80;  // For each page.
 
   // Two threads for each page.
-  Arguments linked_server(bool with_opcache) const {
+  Arguments linked_server(bool with_opcache, Arguments flags = {}) const {
     const std::string folder = runtime_path("php-" + GetParam().version) + "/lib";
-    Arguments flags{"-O0", "-D_GNU_SOURCE", "-L" + folder, "-Wl,--no-as-needed,-rpath," + folder, "-lphp"};
+    flags = flags +
+            Arguments{"-O0", "-D_GNU_SOURCE", "-L" + folder, "-Wl,--no-as-needed,-rpath," + folder, "-lphp"};
     for (const char* part : {"", "/main", "/Zend", "/TSRM"})
       flags.push_back("-I" + runtime_path("php-" + kThreadSafePhp.version) + "/include/php" + part);
     const std::string settings = fmt::format(
@@ -232,6 +234,17 @@ TEST_P(PhpThreads, EachHasItsOwnFramesAndRequests) {
   }
 }
 
+// A command line's functions last, but not those of its other threads, whose addresses are used again.
+TEST_P(PhpThreads, OnTheCommandLineNoneTakesAnothersNames) {
+  const Result result =
+      record_gated(scratch_, {"record", "-F", "2999", "-o", scratch_.profile()},
+                   linked_server(false, {"-DSAPI_NAME=\"cli\""}), {.directory = scratch_.path()});
+  ASSERT_EQ(result.status, 0) << result.err;
+  const Stacks stacks = Stacks(scratch_.profile()).matching("sum_");
+  EXPECT_GT(stacks.count("page_a.php;Page_a::show_a;.*;sum_a"), 40) << stacks;
+  EXPECT_EQ(stacks.count(R"(_a\b.*_b\b|_b\b.*_a\b)"), 0) << stacks;
+}
+
 TEST_P(PhpThreads, EachIsCountedExactly) {
   for (const bool with_opcache : {false, true}) {
     const Result result =
@@ -252,8 +265,9 @@ TEST_P(PhpThreads, ApachesWorkerIsProfiled) {
   expect_pages_apart(scratch_, "/index.php/");
 }
 
+// If it starts as root, it has become another user before its threads start.
 TEST_P(PhpThreads, ApachesWorkerIsCountedExactly) {
-  const auto server = WebServer::apache(scratch_, GetParam(), true, count_);
+  const auto server = WebServer::apache(scratch_, GetParam(), count_);
   ask_at_once(server);
   server.master().signal(SIGTERM);
   expect_counts_of_requests(scratch_, server.master().finish(), kRequests);
