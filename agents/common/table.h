@@ -1,24 +1,24 @@
 #pragma once
 
-#include "php/results_file.h"
+#include "common/results_file.h"
 
-namespace hotline::php {
+namespace hotline::count {
 
 // The counters of one process or thread: part of a file that is mapped, so that they survive any death.
 class Table {
  public:
-  // `memory` is as large as Stubs::kCountersSize, and stays the caller's.
+  // `memory` is as large as kTableSize, and stays the caller's.
   explicit Table(void* memory) : memory_(memory) {}
 
   void* memory() const { return memory_; }
-  count::TableHeader& header() const { return *static_cast<count::TableHeader*>(memory_); }
+  TableHeader& header() const { return *static_cast<TableHeader*>(memory_); }
 
   // Each of these is false if there is no room, or no leave, to write.
   // Maps the file's table of that number, which is new, over the memory. The file must stay open.
-  bool start(const UniqueFd& file, size_t number, const count::TableHeader& header);
+  bool start(const UniqueFd& file, size_t number, const TableHeader& header);
   // Makes sure that the disk has room for the first `size` bytes: a fault there would be fatal.
   bool reserve(size_t size);
-  // The stubs go on counting, in memory that nobody reads.
+  // Counting goes on, in memory that nobody reads.
   void abandon();
   bool is_read() const { return file_ >= 0; }
 
@@ -29,4 +29,4 @@ class Table {
   size_t reserved_ = 0;
 };
 
-}  // namespace hotline::php
+}  // namespace hotline::count
