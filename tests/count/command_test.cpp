@@ -65,7 +65,7 @@ TEST_F(CountCommand, OnlyGivesTheSameCountsForWhatItSelects) {
   const Arguments command{
       "sh", "-c", "php traps.php features; java Traps constructors threads; /usr/bin/python3 traps.py forks"};
   const Counted all(scratch_, command);
-  const auto only = [&](Arguments options) {
+  const auto only = [&](const Arguments& options) {
     return Counted(in_scratch(hotline_command(Arguments{"count"} + options + Arguments{"--"} + command)),
                    recording_);
   };

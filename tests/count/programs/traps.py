@@ -32,6 +32,7 @@ def forks():
 
 def ends():
     """Each of 5 processes stands in two frames of nested() when it ends."""
+    import functools
     import signal
     import subprocess
     import threading
@@ -48,10 +49,11 @@ def ends():
     in_fork(lambda: os.kill(os.getpid(), signal.SIGTERM))
     subprocess.run(["true"], preexec_fn=lambda: work(5))
 
-    arrived = threading.Event()
-    last_step = lambda: (arrived.set(), threading.Event().wait())  # noqa: E731
+    # Once a byte has come, the thread is in a call that it cannot finish.
+    source, sink = os.pipe()
+    last_step = functools.partial(os.write, sink, bytes(1 << 22))
     threading.Thread(target=nested, args=[1, last_step], daemon=True).start()
-    arrived.wait()
+    os.read(source, 1)
 
 
 def children():
