@@ -89,8 +89,9 @@ void RecipeBook::set_thread_values(uint32_t tid, const Recipe::ThreadValues& val
   }
 }
 
-Bytes RecipeBook::copy(LiveCopier& copier, const Snapshot& snapshot, StackBounds& bounds) const {
-  const auto recipe = by_process.find(snapshot.pid);
+Bytes RecipeBook::copy(LiveCopier& copier, const Snapshot& snapshot, StackBounds& bounds,
+                       uint32_t forked_from) const {
+  const auto recipe = by_process.find(by_process.contains(snapshot.pid) ? snapshot.pid : forked_from);
   const auto values = values_by_thread.find(snapshot.tid);
   return copier.copy(snapshot, bounds, recipe != by_process.end() ? &recipe->second : nullptr,
                      values != values_by_thread.end() ? values->second : Recipe::ThreadValues{});

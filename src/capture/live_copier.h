@@ -36,7 +36,10 @@ class LiveCopier {
 // The recipes in force, for those who follow them in user space.
 struct RecipeBook {
   void set_thread_values(uint32_t tid, const Recipe::ThreadValues& values);
-  Bytes copy(LiveCopier& copier, const Snapshot& snapshot, StackBounds& bounds) const;
+  // Until the recorder has heard of a fork, the recipe of the process that it was `forked_from` is right for
+  // it.
+  Bytes copy(LiveCopier& copier, const Snapshot& snapshot, StackBounds& bounds,
+             uint32_t forked_from = 0) const;
 
   std::map<uint32_t, Recipe> by_process;
   std::map<uint32_t, Recipe::ThreadValues> values_by_thread;

@@ -135,6 +135,7 @@ void Family::consider(uint32_t id) {
   if (!options_.whole_subject && !is_tracer) return;
   FamilyProcess& process = add_process(id, *stat, true);
   process.is_tracer = is_tracer;
+  process.forked_from = is_fork ? stat->parent : 0;
   if (is_tracer) ++parent->second.tracing_children;
   if (is_fork) post_side_band(ForkEvent{id, id, stat->parent});
   post_side_band(NameEvent{id, id, stat->name, !is_fork});
@@ -181,6 +182,7 @@ void Family::on_exec(FamilyThread& thread) {
   FamilyProcess& process = *thread.process;
   process.program = ProgramIdentity::of(thread.stat);
   process.is_held = process.was_sampled = false;
+  process.forked_from = 0;
   process.young_until = clock_now() + kYouth;
   thread.stack = {};
   mailbox_.post(TracerMailbox::Claim{process.pid, false});

@@ -11,6 +11,7 @@ struct FamilyProcess {
 
   uint32_t pid = 0;
   uint32_t parent = 0;
+  uint32_t forked_from = 0;  // Until it runs another program.
   uint64_t start_ticks = 0;
   bool has_ended = false;
   clockid_t clock{};

@@ -218,7 +218,7 @@ void Tracer::take_sample(FamilyThread& thread, const StoppedThread& stopped, con
     return;
   }
   stopped.fill(snapshot);
-  const Bytes wire = mailbox_.recipes.copy(copier_, snapshot, thread.stack);
+  const Bytes wire = mailbox_.recipes.copy(copier_, snapshot, thread.stack, process.forked_from);
   mailbox_.sample_bytes += wire.size();
   sample.wire.assign(wire.begin(), wire.end());
   mailbox_.items.push_back({snapshot.time, std::move(sample)});
