@@ -9,7 +9,10 @@
 
 namespace hotline::pycount {
 
-struct Object {};  // Its header's size varies.
+// The rest of its header varies.
+struct Object {
+  ssize_t references;  // In a build with the GIL.
+};
 
 // Include/methodobject.h, descrobject.h and object.h.
 struct MethodDef {

@@ -31,7 +31,7 @@ constexpr size_t kFreeThreadedHeader = 32;
 
 Object* count_in_311(Object* counter) {
   ++*field_at<int64_t*>(counter, kHeaderWithGil);
-  ++field_at<ssize_t>(&_Py_NoneStruct, 0);  // Later it is immortal.
+  ++_Py_NoneStruct.references;  // Later it is immortal.
   return &_Py_NoneStruct;
 }
 

@@ -21,7 +21,8 @@ hotline \- tell which source line a program's time goes to
 .I command
 .RI [ options ]
 .SH DESCRIPTION
-Hotline profiles native code, the JVM, PHP and Erlang from outside the process, on stock binaries.
+Hotline profiles native code, the JVM, Python, Node.js, Go, Ruby, PHP and Erlang from outside the process,
+on stock binaries.
 Commands that read a profile take any supported format, and default to
 .IR profile.hotline .
 The full manual is in the
