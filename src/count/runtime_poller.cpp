@@ -7,9 +7,9 @@
 #include <filesystem>
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "formats/counts/wire.h"
+#include "process/load_average.h"
 #include "process/procfs.h"
 
 namespace hotline::count {
@@ -19,10 +19,7 @@ constexpr size_t kMostLooksInPoll = 16;
 constexpr uint32_t kMostNewPids = 512;  // Beyond that, listing all processes is cheaper.
 constexpr uint32_t kPollsBetweenMaps = 32;
 
-uint32_t newest_pid() {
-  const std::string load = read_file("/proc/loadavg").value_or("");
-  return std::strtoul(load.c_str() + load.rfind(' ') + 1, nullptr, 10);
-}
+uint32_t newest_pid() { return LoadAverage().read().value_or(LoadAverage::Reading{}).newest_id; }
 
 }  // namespace
 

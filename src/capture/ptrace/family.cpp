@@ -1,10 +1,7 @@
 #include "capture/ptrace/family.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <csignal>
-#include <cstdio>
 #include <cstring>
 
 namespace hotline {
@@ -36,10 +33,7 @@ bool has_lasting_tracer(uint32_t tid) {
 }  // namespace
 
 Family::Family(const TracerOptions& options, TracerMailbox& mailbox, const TimeAccounts& accounts)
-    : options_(options),
-      mailbox_(mailbox),
-      accounts_(accounts),
-      load_average_(open("/proc/loadavg", O_RDONLY | O_CLOEXEC)) {
+    : options_(options), mailbox_(mailbox), accounts_(accounts) {
   find_newcomers();
   if (!options.whole_subject) return;
   if (const uint32_t command = options.subject.held_child; command != 0) {
@@ -96,14 +90,11 @@ void Family::watch(FamilyThread& thread) {
   if (!std::exchange(thread.is_watched, true)) watched_.push_back(&thread);
 }
 
-// The kernel hands out ids in order, and tells the latest.
 void Family::find_newcomers() {
-  char text[128] = {};
-  uint32_t last_id = 0;
-  if (pread(load_average_.get(), text, sizeof text - 1, 0) <= 0 ||
-      sscanf(text, "%*s %*s %*s %u/%*u %u", &runnable_threads_, &last_id) != 2) {
-    return;
-  }
+  const auto load = load_average_.read();
+  if (!load) return;
+  runnable_threads_ = load->runnable_threads;
+  const uint32_t last_id = load->newest_id;
   const uint32_t known_id = std::exchange(last_id_, last_id);
   if (last_id == known_id || processes_.empty()) return;
   // An id is handed out a moment before its thread can be seen. The census finds whoever is missed here.

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "capture/ptrace/time_accounts.h"
+#include "process/load_average.h"
 
 namespace hotline {
 
@@ -59,7 +60,7 @@ class Family {
   std::vector<FamilyThread*> watched_;
   std::vector<uint32_t> gone_;
   std::map<int, Nanoseconds> birthplaces_;
-  UniqueFd load_average_;
+  LoadAverage load_average_;
   Nanoseconds run_time_ = 0;
   Nanoseconds last_census_ = 0;
   uint32_t last_id_ = 0;
