@@ -122,10 +122,8 @@ def pause(scratch: Path, record: Command) -> None:
 
 
 def run(scratch: Path) -> None:
-    record = [
-        shutil.copy(HOTLINE, scratch),
-        "record",
-    ]  # An ordinary user may be unable to reach the checkout.
+    # An ordinary user may be unable to reach the checkout.
+    record = [shutil.copy(HOTLINE, scratch), "record"]
     compiler(scratch, record)
     server(scratch, record)
     pause(scratch, record)

@@ -66,6 +66,7 @@ class SourceEmbedder {
     std::vector<int64_t> totals(profile_.functions.size());
     for (const Row& row : aggregate(profile_, Key::function)) totals[index_of(row.function)] = row.cost.total;
     std::vector<std::pair<uint32_t, uint32_t>> wanted;
+    wanted.reserve(tables_.sampled.size());
     for (const auto& each : tables_.sampled) wanted.push_back(each.first);
     std::ranges::stable_sort(wanted, std::greater(), [&](const auto& each) {
       return totals[index_of(tables_.functions[each.first].id)];

@@ -153,6 +153,7 @@ TEST(JitDump, RepairsTheLinesOfNode20) {
   EXPECT_EQ(dump.line_bias(), 0x40);
   const Code& code = *dump.table().all().at(0).code;
   std::vector<std::string> places;
+  places.reserve(code.lines.size());
   for (const Code::Line& line : code.lines)
     places.push_back(code.files[line.file] + ":" + std::to_string(line.line));
   EXPECT_THAT(places, ::testing::ElementsAre("/srv/some app/main.js:1", ":0", "/srv/some app/main.js:3",

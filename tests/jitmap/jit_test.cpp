@@ -175,12 +175,12 @@ class Node : public Jit {
 };
 
 TEST_F(Node, PerfProfGivesLines) {
-  record(node("--perf-prof"));
+  record_with(hotline_command({"record", "-F", "2999"}), node("--perf-prof"));
   expect_script_split(true);
 }
 
 TEST_F(Node, PerfBasicProfGivesFunctions) {
-  record(node("--perf-basic-prof"));
+  record_with(hotline_command({"record", "-F", "2999"}), node("--perf-basic-prof"));
   expect_script_split(false);
 }
 

@@ -53,6 +53,7 @@ ReadResult read_bytes(const std::string& bytes) {
 
 std::vector<std::string> sampled_modules(const Profile& profile) {
   std::vector<std::string> paths;
+  paths.reserve(profile.samples.size());
   for (const Sample& sample : profile.samples) {
     paths.push_back(profile[profile[profile[profile[sample.stack].location].module].path]);
   }

@@ -43,6 +43,7 @@ TEST(Merge, KeepsEachMeasureApartWithItsUnitAndLabels) {
   ASSERT_TRUE(choose_measure(whole, "alloc"));
 
   std::vector<std::string> seen;
+  seen.reserve(whole.samples.size());
   for (const Sample& each : whole.samples) {
     seen.push_back(fmt::format("{} {} {} {}", each.time, each.weight, whole.header.unit, whole[each.label]));
   }
