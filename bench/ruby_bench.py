@@ -95,6 +95,6 @@ def run(scratch: Path) -> None:
                 rdoc_completeness(f"{version}, {name}", user, ruby(version))
         name, user = next(iter(USERS.items()))
         rdoc_completeness(f"{PEERS_VERSION} with YJIT, {name}", user, [*ruby(PEERS_VERSION), "--yjit"])
-        show_slowdown([*ruby(VERSIONS[0]), "--disable-gems", "pause.rb"], RECORDER_CPU)
+        show_slowdown([*ruby(VERSIONS[0]), "--disable-gems", "pause.rb"], RECORDER_CPU, roots_target=1.5)
         if "root" in USERS:
             beside_rbspy()
