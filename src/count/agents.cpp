@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/unique_fd.h"
 #include "count/packed_agents.h"
+#include "count/readable_file.h"
 #include "formats/counts/wire.h"
 
 namespace hotline::count {
@@ -71,12 +72,6 @@ bool is_binary(const Launch& launch) {
   std::string magic(4, 0);
   return found != candidates.end() && fs::is_regular_file(*found) &&
          std::ifstream(*found).read(magic.data(), magic.size()) && magic == "\177ELF";
-}
-
-void write_for_all(const std::string& path, const std::string& content) {
-  const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file || fchmod(file.get(), 0644) != 0) fail_errno("cannot create {}", path);
-  write_all(file.get(), content, path);
 }
 
 void append_to(std::string& list, char separator, const std::string& item) {

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
+#include "count/readable_file.h"
 #include "report/source/zip_file.h"
 
 namespace hotline::count {
@@ -34,10 +34,7 @@ std::optional<std::filesystem::path> unpack_agents(const std::filesystem::path& 
     const std::optional<std::string> bytes = archive.read(name, kLargestAgent);
     if (!bytes) fail("this copy of Hotline is damaged; copy it again");
     build = build * 31 + std::hash<std::string>()(*bytes);
-    const std::string path = temporary / base_name(name);
-    const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    if (!file || fchmod(file.get(), 0644) != 0) fail_errno("cannot create {}", path);
-    write_all(file.get(), *bytes, path);
+    write_for_all(temporary / base_name(name), *bytes);
   }
 
   // They outlast us, because a JVM that the command starts later would fail without its agent.

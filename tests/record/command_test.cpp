@@ -224,9 +224,14 @@ TEST_F(Record, AFullDiskEndsTheRecordingButNotTheCommand) {
 }
 
 TEST_F(Record, WorksWithNoLockedMemoryToSpare) {
-  const Result result = run_hotline(
-      {"record", "--", program("split"), "0.2"},
-      {.directory = scratch.path(), .ordinary_user = true, .before_exec = limit(RLIMIT_MEMLOCK, 0)});
+  // What the kernel grants beyond the limit is one allowance for each user, which other tests would use up.
+  const auto as_a_user_of_its_own = [] {
+    constexpr uid_t kUnusedUser = 65532;
+    limit(RLIMIT_MEMLOCK, 0)();
+    if (is_root() && setuid(kUnusedUser) != 0) _exit(126);
+  };
+  const Result result = run_hotline({"record", "--", program("split"), "0.2"},
+                                    {.directory = scratch.path(), .before_exec = as_a_user_of_its_own});
   ASSERT_EQ(result.status, 0) << result.err;
   EXPECT_GT(Stacks(file()).share("main;run"), 90);
 }
