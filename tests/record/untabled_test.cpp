@@ -41,7 +41,13 @@ TEST_F(Untabled, StaticMusl) {
   expect_true_callers(record({musl_program({"-static"}), "0.15"}));
 }
 
-TEST_F(Untabled, StrippedMuslIsAsWhole) {
+// Here printf often leaves a page untouched, at which perf's copies end until the recorder next wakes.
+class UntabledWithHoles : public Untabled {
+ protected:
+  Way way() const override { return is_root() ? kBpf : kPtrace; }
+};
+
+TEST_F(UntabledWithHoles, StrippedMuslIsAsWhole) {
   if (!has_musl()) GTEST_SKIP() << "musl-tools is not installed";
   for (const Arguments& flags : {Arguments{"-s", "-static"}, {"-s", "-Os"}}) {
     const Stacks stacks = record({musl_program(flags), "0.1"});

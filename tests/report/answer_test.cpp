@@ -204,7 +204,7 @@ void expect_planted_line_first(const std::string& source, const std::string& com
 }
 
 TEST(Planted, ACopyInTheStandardLibraryIsChargedToItsLine) {
-  expect_planted_line_first("bench/planted/routes.cpp", "g++", {});
+  expect_planted_line_first("bench/planted/routes.cpp", "g++", {"-F", "9999"});
 }
 
 TEST(Planted, ALockIsChargedToItsLineBesideAnIdlePool) {
