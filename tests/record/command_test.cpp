@@ -200,6 +200,14 @@ TEST_F(Record, ShowsProgressOnATerminal) {
               ContainsRegex("hotline: [0-9]+ s, [0-9]+ samples"));
 }
 
+TEST_F(Record, PerfKeepsAnotherEventsPeriod) {
+  const Result result = run_hotline({"record", "-o", file(), "--capture", "perf", "-e", "page-faults",
+                                     "--period", "10", "--", program("awkward_stacks"), "700kb", "0.05"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  // Some 175 pages of stack, and about a hundred faults to start.
+  EXPECT_NEAR(Stacks(file()).total() + lost_samples(read_profile()), 35, 22) << Stacks(file());
+}
+
 TEST_F(Record, SamplesAnotherEvent) {
   const Result result = try_record({"-e", "page-faults", "--", program("awkward_stacks"), "700kb", "0.05"});
   ASSERT_EQ(result.status, 0) << result.err;

@@ -124,8 +124,11 @@ perf_event_attr EventSet::common() const {
 perf_event_attr EventSet::sampling(perf_event_attr attributes, uint64_t period) const {
   attributes.sample_period = period;
   if (options_.samples != Samples::with_stacks) return attributes;
-  attributes.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-                            (options_.kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+  attributes.sample_type |=
+      PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | (options_.kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+  // It tells a timer's samples. Any other software event would then be sampled each time, whatever its
+  // period.
+  if (dither_) attributes.sample_type |= PERF_SAMPLE_PERIOD;
   attributes.exclude_callchain_user = 1;
   attributes.sample_regs_user = kPerfRegisterMask;
   attributes.sample_stack_user = kLargestStackCopy;
