@@ -19,7 +19,8 @@ enum class BackEnd { automatic, bpf, perf, ptrace };
 struct CaptureOptions {
   BackEnd back_end = BackEnd::automatic;
   EventSpec event;
-  bool switches = false;        // Tell when threads leave and enter a CPU.
+  bool switches = false;  // Tell when threads leave and enter a CPU.
+  bool allocations = false;
   bool rate_is_chosen = false;  // Otherwise the tracer may lower it.
 };
 

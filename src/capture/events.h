@@ -78,8 +78,21 @@ struct NoteEvent {
   uint32_t pid = 0;  // If it holds for as long as that process lives, and so for later rotated files too.
 };
 
+// Hits of a process's breakpoints that have no snapshots. They weigh as those would have.
+struct MissedHitsEvent {
+  uint32_t pid = 0;
+  int64_t weight = 0;
+  std::string reason;
+};
+
+// The block of an earlier snapshot was freed.
+struct FreeEvent {
+  uint32_t pid = 0;
+  Address block = 0;
+};
+
 using Event = std::variant<MapEvent, ForkEvent, NameEvent, ExitEvent, SwitchEvent, UnsampledEvent, LossEvent,
-                           NoteEvent>;
+                           NoteEvent, MissedHitsEvent, FreeEvent>;
 
 // Takes what a back end, a perf.data file or a replay delivers, in order of time.
 class EventSink {

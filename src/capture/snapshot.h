@@ -10,6 +10,14 @@ namespace hotline {
 
 enum class WaitKind : uint8_t;
 
+// Why a snapshot was taken, and so what its weight is in.
+enum class Trigger : uint8_t {
+  event,       // The timer, or the event of -e. Periods.
+  breakpoint,  // One that a runtime has set. Hits, times kWholeHit.
+  malloc,      // The preloaded sampler. Bytes.
+};
+inline constexpr int64_t kWholeHit = 256;
+
 struct MemoryPiece {
   Address start = 0;
   Bytes bytes;
@@ -22,6 +30,8 @@ struct Snapshot {
   uint32_t pid = 0;
   uint32_t tid = 0;
   int64_t weight = 1;
+  Trigger trigger{};
+  Address block = 0;     // What malloc has returned.
   bool waiting = false;  // Off the CPU.
   WaitKind wait{};
   // The user-mode registers: none for a kernel thread, and perhaps only pc and sp for a waiting one.

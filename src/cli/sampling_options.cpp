@@ -11,6 +11,7 @@ void SamplingOptions::add_to(Command& command) {
   command.option("-e,--event", "EVENT", event_, "Sample another perf event, such as page-faults or cycles");
   command.option("--period", "N", period_, "With -e, take a sample every N events");
   command.flag("--wall", wall_, "Sample waiting threads too");
+  command.flag("--alloc", alloc_, "Also measure which lines allocate memory");
   command.choice("--capture", "BACK_END", back_end_, {"auto", "bpf", "perf", "ptrace"},
                  "How to take samples (default: auto, the cheapest that gives right stacks)");
 }
@@ -22,9 +23,11 @@ CaptureOptions SamplingOptions::parse() const {
                                                              : BackEnd::automatic,
                          .event = EventSpec::parse(event_, rate_.value_or(999), period_),
                          .switches = wall_,
+                         .allocations = alloc_,
                          .rate_is_chosen = rate_.has_value()};
   if (wall_ && !options.event.is_clock())
     fail_usage("--wall measures time, so it cannot go with -e {}", event_);
+  if (alloc_ && !options.event.is_clock()) fail_usage("--alloc goes with time, and not with -e {}", event_);
   return options;
 }
 

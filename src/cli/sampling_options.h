@@ -18,6 +18,7 @@ class SamplingOptions {
   std::optional<uint32_t> period_;
   std::string back_end_ = "auto";
   bool wall_ = false;
+  bool alloc_ = false;
 };
 
 // Seconds, or a number with a unit: "1.5", "500ms", "5m".

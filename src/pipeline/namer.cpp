@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "profile/measure.h"
 
 namespace hotline {
 namespace {
@@ -52,6 +53,10 @@ std::vector<NamingJob> Namer::add(const Batch& batch) {
   for (const auto& row : batch.threads)
     put_row(profile.threads, row.id, {row.process, row.tid, builder_.string(row.name)});
   for (const Sample& sample : batch.samples) profile.samples.push_back(with_texts(sample));
+  for (const Measure& measure : batch.measures) {
+    std::vector<Sample>& samples = measure_named(profile, measure.name, measure.unit).samples;
+    for (const Sample& sample : measure.samples) samples.push_back(with_texts(sample));
+  }
   for (const Sample& sample : batch.drafts) revisions_.drafts.push_back(with_texts(sample));
   revisions_.withdrawals.insert(revisions_.withdrawals.end(), batch.withdrawals.begin(),
                                 batch.withdrawals.end());

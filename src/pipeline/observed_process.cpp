@@ -1,6 +1,7 @@
 #include "pipeline/observed_process.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 
@@ -18,6 +19,8 @@ ObservedProcess::ObservedProcess(SharedState& shared, Target target, std::string
       runtime_settled_(shared.runtimes.size()) {}
 
 ObservedProcess::~ObservedProcess() {
+  end_profile();
+  drop_breakpoints();
   active_.clear();
   if (has_recipe_) shared_.follower->drop_recipe(target_.pid);
 }
@@ -96,6 +99,63 @@ void ObservedProcess::begin_profile() {
   for (const Mapping& mapping : target_.mappings.all()) mapping.recorded = false;
 }
 
+void ObservedProcess::end_profile() {
+  if (!measures_memory()) return;
+  for_each_runtime([](RuntimeProcess& runtime) { return runtime.end_profile(), false; });
+  for (const Sample& sample : held_memory_.take_samples())
+    shared_.collector.add_to_measure("live", "bytes", sample);
+}
+
+void ObservedProcess::add_figure(const Figure& figure) {
+  Collector& collector = shared_.collector;
+  collector.add_to_measure(
+      figure.measure, figure.unit,
+      {.weight = figure.value,
+       .stack = collector.stack(StackId::none, {.location = collector.location(*figure.site)}),
+       .thread = thread(target_.pid).id,
+       .task = figure.task.empty() ? StringId::none : collector.task(figure.task)});
+}
+
+bool ObservedProcess::set_breakpoints(const std::vector<Breakpoint>& breakpoints, bool needs_recipe) {
+  if (!measures_memory() || has_exited()) return false;
+  try {
+    if (breaking_.value_or(calling_) != calling_)
+      fail("--alloc follows only the first VM of a process that has several");
+    if (shared_.breakpoints != nullptr)
+      shared_.breakpoints->set_breakpoints(target_.pid, breakpoints, needs_recipe);
+    breaking_ = calling_;
+    return true;
+  } catch (const Error& refusal) {
+    note(refusal.what());
+    return false;
+  }
+}
+
+void ObservedProcess::drop_breakpoints() {
+  if (std::exchange(breaking_, {}) && shared_.breakpoints != nullptr)
+    shared_.breakpoints->set_breakpoints(target_.pid, {}, false);
+}
+
+Allocation ObservedProcess::on_breakpoint(const Snapshot& snapshot) {
+  Allocation allocation;
+  for_each_runtime([&](RuntimeProcess& runtime) {
+    if (calling_ == breaking_) allocation = runtime.on_breakpoint(snapshot);
+    return false;
+  });
+  hit_weight_ += static_cast<double>(snapshot.weight);
+  hit_bytes_ += static_cast<double>(snapshot.weight) * static_cast<double>(allocation.bytes) / kWholeHit;
+  return allocation;
+}
+
+int64_t ObservedProcess::on_missed_hits(int64_t weight) {
+  for_each_runtime([&](RuntimeProcess& runtime) {
+    if (calling_ == breaking_) runtime.on_missed_hits();
+    return false;
+  });
+  if (hit_weight_ <= 0 || weight <= 0) return 0;
+  return std::llround(std::clamp(hit_bytes_ / hit_weight_ * static_cast<double>(weight), 0.0, 0x1p47));
+}
+
 void ObservedProcess::publish_process() {
   if (id_ != ProcessId::none)
     shared_.collector.batch().processes.push_back({id_, target_.pid, name_, program_, executable_});
@@ -170,6 +230,7 @@ void ObservedProcess::offer(const Mapping& mapping) {
 
 void ObservedProcess::drop_runtime(size_t index, const std::string& why) {
   note(why);
+  if (breaking_ == active_[index].first) drop_breakpoints();
   if (const auto rest = recipes_.remove(active_[index].first); rest && !has_exited())
     shared_.follower->set_recipe(target_.pid, *rest);
   active_.erase(active_.begin() + static_cast<ptrdiff_t>(index));

@@ -6,6 +6,7 @@
 
 #include "capture/recipe_set.h"
 #include "pipeline/shared_state.h"
+#include "unwind/held_memory.h"
 
 namespace hotline {
 
@@ -36,6 +37,8 @@ class ObservedProcess final : public RuntimeHost {
   ThreadEntry& thread(uint32_t tid);
   // Forgets the rows of the previous profile, and gives the new one this process's notes.
   void begin_profile();
+  // Adds what is known of its memory only at the end.
+  void end_profile();
 
   // Offers a mapping to the runtimes that are not here yet.
   void offer(const Mapping& mapping);
@@ -43,6 +46,9 @@ class ObservedProcess final : public RuntimeHost {
   void poll(uint64_t round);
   // Drives the runtimes and the native unwinder over one snapshot.
   void unwind(Walk& walk);
+  Allocation on_breakpoint(const Snapshot& snapshot);
+  // Gives the bytes that hits of that weight have had so far.
+  int64_t on_missed_hits(int64_t weight);
   SiteFrames symbolize(Address address);
   std::shared_ptr<LateNames> late_names();
   std::vector<CodeRange> code_map();
@@ -58,6 +64,10 @@ class ObservedProcess final : public RuntimeHost {
   void name_thread(uint32_t tid, std::string name) override;
   void name_program(std::string name) override;
   bool change_own_child(const ByteChange& change) override;
+  bool measures_memory() const override { return shared_.measures_memory; }
+  bool set_breakpoints(const std::vector<Breakpoint>& breakpoints, bool needs_recipe) override;
+  HeldMemory* held_memory() override { return &held_memory_; }
+  void add_figure(const Figure& figure) override;
 
   // Binaries' code that other memory has taken the place of, and may be a copy of.
   Mappings displaced;
@@ -71,6 +81,7 @@ class ObservedProcess final : public RuntimeHost {
   template <typename Action>
   void for_each_runtime(Action&& action);
   void drop_runtime(size_t index, const std::string& why);
+  void drop_breakpoints();
   void publish_process();
   void publish_thread(uint32_t tid, const ThreadEntry& entry);
 
@@ -88,6 +99,10 @@ class ObservedProcess final : public RuntimeHost {
   size_t calling_ = 0;  // The place in the list of the runtime that was last called.
   RecipeSet recipes_;
   bool has_recipe_ = false;
+  std::optional<size_t> breaking_;  // The runtime whose breakpoints it has.
+  double hit_weight_ = 0;
+  double hit_bytes_ = 0;
+  HeldMemory held_memory_;
 };
 
 }  // namespace hotline

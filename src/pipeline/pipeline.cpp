@@ -1,6 +1,7 @@
 #include "pipeline/pipeline.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace hotline {
 namespace {
@@ -23,6 +24,8 @@ Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
               .machine = *options.machine,
               .journal = options.journal,
               .follower = options.follower,
+              .measures_memory = options.measures_memory,
+              .breakpoints = options.breakpoints,
               .origin = options.origin,
               .own_children = options.own_children},
       start_time_(options.start_time),
@@ -43,6 +46,10 @@ void Pipeline::on_event(Nanoseconds time, const Event& event) {
           each.pid != 0 ? processes_.get(each.pid).note(each.text) : shared_.note(each.text);
         } else if constexpr (std::is_same_v<Kind, UnsampledEvent>) {
           add_unsampled(time, each);
+        } else if constexpr (std::is_same_v<Kind, MissedHitsEvent>) {
+          add_missed_hits(time, each);
+        } else if constexpr (std::is_same_v<Kind, FreeEvent>) {
+          processes_.get(each.pid).held_memory()->release(each.block);
         } else if constexpr (!std::is_same_v<Kind, SwitchEvent>) {
           processes_.on(time, each);
         }
@@ -50,15 +57,51 @@ void Pipeline::on_event(Nanoseconds time, const Event& event) {
       event);
 }
 
+void Pipeline::on_snapshot(const Snapshot& snapshot) {
+  snapshot.trigger == Trigger::event ? add_sample(snapshot, walk(snapshot)) : add_allocation(snapshot);
+}
+
+void Pipeline::add_allocation(const Snapshot& snapshot) {
+  const Journal::Entry entry(shared_.journal, &snapshot);
+  ObservedProcess& process = processes_.get(snapshot.pid);
+  process.poll(round_);
+  Allocation allocation{.bytes = 1, .block = snapshot.block};
+  int64_t bytes = snapshot.weight;
+  if (snapshot.trigger == Trigger::breakpoint) {
+    allocation = process.on_breakpoint(snapshot);
+    const double weighed =
+        static_cast<double>(allocation.bytes) * static_cast<double>(snapshot.weight) / kWholeHit;
+    bytes = allocation.block != 0 ? std::llround(std::min(weighed, 0x1p47))
+                                  : thinner_.weigh(snapshot.time, weighed);
+  }
+  if (bytes <= 0) return;
+  Sample sample = sample_of(snapshot, walk_frames(process, snapshot));
+  sample.weight = bytes;
+  shared_.collector.add_to_measure("alloc", "bytes", sample);
+  if (allocation.block != 0) process.held_memory()->take(allocation.block, allocation.bytes, sample);
+}
+
+void Pipeline::add_missed_hits(Nanoseconds time, const MissedHitsEvent& event) {
+  const int64_t bytes = processes_.get(event.pid).on_missed_hits(event.weight);
+  if (bytes <= 0) return;
+  const Snapshot missed{.time = time, .pid = event.pid, .tid = event.pid, .weight = bytes};
+  shared_.collector.add_to_measure("alloc", "bytes",
+                                   sample_of(missed, with_leaf({}, unsampled_row(event.reason).site)));
+}
+
+Pipeline::UnsampledRow& Pipeline::unsampled_row(const std::string& reason) {
+  auto found = unsampled_.find(reason);
+  if (found == unsampled_.end()) {
+    const Site site(named_frame("[not sampled: " + reason + "]", FrameKind::activity));
+    found = unsampled_.emplace(reason, UnsampledRow{site}).first;
+  }
+  return found->second;
+}
+
 // A remainder goes to whichever thread comes next, which is fair to each in proportion to its time.
 void Pipeline::add_unsampled(Nanoseconds end, const UnsampledEvent& event) {
   if (period_ == 0) return;
-  auto found = unsampled_.find(event.reason);
-  if (found == unsampled_.end()) {
-    const Site site(named_frame("[not sampled: " + event.reason + "]", FrameKind::activity));
-    found = unsampled_.emplace(event.reason, UnsampledRow{site}).first;
-  }
-  UnsampledRow& row = found->second;
+  UnsampledRow& row = unsampled_row(event.reason);
   const auto weight = static_cast<int64_t>((row.remainder + event.time) / period_);
   row.remainder = (row.remainder + event.time) % period_;
   if (weight == 0) return;
@@ -121,10 +164,14 @@ void Pipeline::push_user_frames(ObservedProcess& process, Walk& walk) {
 
 Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
   const Journal::Entry entry(shared_.journal, &snapshot);
-  Collector& collector = shared_.collector;
   ObservedProcess& process = processes_.get(snapshot.pid);
   process.poll(round_);
+  return walk_frames(process, snapshot);
+}
 
+Pipeline::WalkedStack Pipeline::walk_frames(ObservedProcess& process, const Snapshot& snapshot) {
+  Collector& collector = shared_.collector;
+  const bool is_time = snapshot.trigger == Trigger::event;
   frames_.clear();
   Walk walk(snapshot, process.target(), native_, collector, frames_);
   push_user_frames(process, walk);
@@ -135,12 +182,14 @@ Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
   if (frames_.empty() && snapshot.kernel_frames.empty() && walk.truncation().empty())
     walk.truncate("no frames were captured");
   if (!walk.truncation().empty()) walk.push(truncation_site(walk.truncation()));
-  if (on_short_copy_ && !snapshot.waiting && is_for_want_of_stack(walk.truncation()))
+  if (on_short_copy_ && is_time && !snapshot.waiting && is_for_want_of_stack(walk.truncation()))
     on_short_copy_(snapshot.pid);
 
   WalkedStack walked{.task = walk.task(), .label = walk.label(), .wait = walk.wait()};
   if (walked.wait == WaitKind::unknown) walked.wait = snapshot.wait;
-  if (std::ranges::any_of(frames_, is_unclaimed_generated_code)) walked.late_names = process.late_names();
+  if (walk.owner() != 0) walked.owner = process.thread(walk.owner()).id;
+  if (is_time && std::ranges::any_of(frames_, is_unclaimed_generated_code))
+    walked.late_names = process.late_names();
   walked.stack =
       walked.late_names ? held_stack() : collector.stack(frames_, process.thread(snapshot.tid).hint);
   for (size_t i = snapshot.kernel_frames.size(); i-- > 0;) {
@@ -169,16 +218,21 @@ Pipeline::WalkedStack Pipeline::with_leaf(WalkedStack stack, const Site& leaf) {
   return stack;
 }
 
-void Pipeline::add_sample(const Snapshot& snapshot, const WalkedStack& stack) {
+Sample Pipeline::sample_of(const Snapshot& snapshot, const WalkedStack& stack) {
   const ThreadId thread = processes_.get(snapshot.pid).thread(snapshot.tid).id;
-  const Sample sample{.time = since_start(snapshot.time),
-                      .weight = snapshot.weight,
-                      .stack = stack.stack,
-                      .thread = thread,
-                      .task = stack.task,
-                      .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running,
-                      .wait = snapshot.waiting ? stack.wait : WaitKind{},
-                      .label = stack.label};
+  return {.time = since_start(snapshot.time),
+          .weight = snapshot.weight,
+          .stack = stack.stack,
+          .thread = thread,
+          .task = stack.task,
+          .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running,
+          .wait = snapshot.waiting ? stack.wait : WaitKind{},
+          .label = stack.label,
+          .owner = stack.owner};
+}
+
+void Pipeline::add_sample(const Snapshot& snapshot, const WalkedStack& stack) {
+  const Sample sample = sample_of(snapshot, stack);
   if (stack.late_names) {
     held_.hold(sample, snapshot.time, stack.late_names);
   } else {
@@ -203,6 +257,7 @@ bool Pipeline::can_wait() const {
 void Pipeline::settle() {
   const Journal::Entry entry(shared_.journal, Call{Call::To::settle});
   held_.release(shared_, true);
+  for (const auto& [pid, process] : processes_.all()) process->end_profile();
 }
 
 Batch Pipeline::take_batch() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pipeline/byte_thinner.h"
 #include "pipeline/held_samples.h"
 #include "pipeline/process_table.h"
 #include "unwind/native_unwinder.h"
@@ -14,6 +15,8 @@ class Pipeline final : public EventSink {
   struct Options {
     bool live = false;  // The processes are running now, on this machine.
     RecipeFollower* follower = nullptr;
+    bool measures_memory = false;
+    BreakpointSetter* breakpoints = nullptr;
     Nanoseconds start_time = 0;  // On the events' clock.
     std::shared_ptr<const FileOrigin> origin;
     Machine* machine = &Machine::live();
@@ -28,6 +31,7 @@ class Pipeline final : public EventSink {
     StackId stack{};
     StringId task{};
     StringId label{};
+    ThreadId owner{};
     WaitKind wait{};
     std::shared_ptr<LateNames> late_names;  // If set, the stack is one of HeldSamples.
   };
@@ -35,10 +39,10 @@ class Pipeline final : public EventSink {
   Pipeline(const Runtimes& runtimes, const Options& options);
 
   void on_event(Nanoseconds time, const Event& event) override;
-  void on_snapshot(const Snapshot& snapshot) override { add_sample(snapshot, walk(snapshot)); }
+  void on_snapshot(const Snapshot& snapshot) override;
 
-  // The two halves of on_snapshot(), for a sample whose weight is known only later. add_sample() takes
-  // just the time, thread, weight and state from its snapshot.
+  // The two halves of on_snapshot(), for a sample of time whose weight is known only later. add_sample()
+  // takes just the time, thread, weight and state from its snapshot.
   WalkedStack walk(const Snapshot& snapshot);
   void add_sample(const Snapshot& snapshot, const WalkedStack& stack);
   WalkedStack with_leaf(WalkedStack stack, const Site& leaf);
@@ -55,7 +59,8 @@ class Pipeline final : public EventSink {
   size_t pending_samples() const {
     return shared_.collector.batch().samples.size() + held_.held_since_release();
   }
-  // Ends the wait of samples for late names. Call it before taking a profile's last batch.
+  // Ends the wait of samples for late names, and adds the memory that is held. Call it before taking a
+  // profile's last batch.
   void settle();
   Batch take_batch();
   // Begins a new profile. Take the last batch of the old one first.
@@ -67,6 +72,11 @@ class Pipeline final : public EventSink {
     Nanoseconds remainder = 0;
   };
 
+  WalkedStack walk_frames(ObservedProcess& process, const Snapshot& snapshot);
+  Sample sample_of(const Snapshot& snapshot, const WalkedStack& stack);
+  void add_allocation(const Snapshot& snapshot);
+  void add_missed_hits(Nanoseconds time, const MissedHitsEvent& event);
+  UnsampledRow& unsampled_row(const std::string& reason);
   void add_unsampled(Nanoseconds end, const UnsampledEvent& event);
   Nanoseconds since_start(Nanoseconds time) const { return time - std::min(time, start_time_); }
   void record_code(ObservedProcess& process, const Mapping& mapping, Nanoseconds time, bool unloaded);
@@ -82,6 +92,7 @@ class Pipeline final : public EventSink {
   NativeUnwinder native_{shared_.collector};
   ProcessTable processes_;
   HeldSamples held_;
+  ByteThinner thinner_;
   uint64_t round_ = 1;
   std::vector<WalkedFrame> frames_;
   absl::flat_hash_map<std::string, Site> truncations_;

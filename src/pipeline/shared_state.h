@@ -18,6 +18,8 @@ struct SharedState {
   Machine& machine;
   Journal* journal = nullptr;
   RecipeFollower* follower = nullptr;
+  bool measures_memory = false;
+  BreakpointSetter* breakpoints = nullptr;  // A replay has none.
   std::shared_ptr<const FileOrigin> origin;
   bool own_children = false;  // All descend from a command that we started.
   Collector collector;

@@ -117,6 +117,7 @@ struct Sample {
   ThreadState state{};
   WaitKind wait{};
   StringId label{};  // The class that was allocated, or the lock that was waited for.
+  ThreadId owner{};  // Of that lock, meanwhile.
   bool operator==(const Sample&) const = default;
 };
 

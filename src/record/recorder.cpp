@@ -112,7 +112,7 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
   status.show_progress({});
   wait_for_naming(naming, status);
   if (frozen_file) {
-    frozen_file->write(freezer.save(sampler.header()));
+    frozen_file->write(freezer.save(sampler.header(), options_.capture.allocations));
     frozen_file->publish(OutputFile::Earlier::replace);
     if (freezer.is_full())
       say(fmt::format("{} holds only the start of the run; freeze a shorter one, with -d",

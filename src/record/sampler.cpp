@@ -27,6 +27,7 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
               .event_period = options.event.is_clock() ? 0 : static_cast<double>(options.event.period)},
       pipeline_(all_runtimes(), {.live = true,
                                  .follower = &capture_,
+                                 .measures_memory = options.allocations,
                                  .machine = freezer != nullptr ? freezer : &Machine::live(),
                                  .own_children = subject.own_child != 0,
                                  .period = header_.period,

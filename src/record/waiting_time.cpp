@@ -32,6 +32,7 @@ void WaitingTime::on_event(Nanoseconds time, const Event& event) {
 }
 
 void WaitingTime::on_snapshot(const Snapshot& snapshot) {
+  if (snapshot.trigger != Trigger::event) return pipeline_.on_snapshot(snapshot);
   const Stack stack = pipeline_.walk(snapshot);
   pipeline_.add_sample(snapshot, stack);
   const auto found = waiters_.find(snapshot.tid);

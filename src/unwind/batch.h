@@ -49,6 +49,7 @@ struct Batch {
   std::vector<Stack> stacks;
   std::vector<std::string> texts;  // Until naming, a sample's task and label count these, from 1.
   std::vector<Sample> samples;
+  std::vector<Measure> measures;
   std::vector<Sample> drafts;  // See Revisions.
   std::vector<Withdrawal> withdrawals;
   std::vector<ProcessRow> processes;  // New or renamed.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
 
 namespace hotline {
@@ -18,6 +19,13 @@ void Collector::restart() {
   serial_ = ++last_serial;
   ids_ = {};
   batch_ = {};
+}
+
+void Collector::add_to_measure(std::string_view name, std::string_view unit, const Sample& sample) {
+  auto found = std::ranges::find(batch_.measures, name, &Measure::name);
+  if (found == batch_.measures.end())
+    found = batch_.measures.insert(found, {std::string(name), std::string(unit)});
+  found->samples.push_back(sample);
 }
 
 LocationId Collector::add_location(PendingLocation location) {

@@ -48,6 +48,8 @@ class Collector {
   StringId task(std::string_view name) { return text(name, ids_.tasks, "tasks"); }
   StringId label(std::string_view name) { return text(name, ids_.labels, "labels"); }
 
+  void add_to_measure(std::string_view name, std::string_view unit, const Sample& sample);
+
   ProcessId new_process() { return ProcessId{++ids_.processes}; }
   ThreadId new_thread() { return ThreadId{++ids_.threads}; }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "capture/breakpoint.h"
 #include "capture/recipe.h"
 #include "process/byte_change.h"
 #include "process/procfs.h"
@@ -16,6 +17,24 @@
 // frozen process is replayed.
 
 namespace hotline {
+
+class HeldMemory;
+
+// What a thread at a breakpoint allocates.
+struct Allocation {
+  uint64_t bytes = 0;  // With 0, the snapshot is not walked.
+  Address block = 0;   // If set, it is always walked, and goes into the held memory too.
+};
+
+// One value of a further measure that no snapshot stands behind, such as the size of an Erlang process's
+// heap.
+struct Figure {
+  std::string_view measure;
+  std::string_view unit;
+  int64_t value = 0;
+  const Site* site = nullptr;  // Its whole stack.
+  std::string_view task;
+};
 
 // What the recorder does for a RuntimeProcess, which it outlives.
 class RuntimeHost {
@@ -48,6 +67,16 @@ class RuntimeHost {
   virtual void name_program(std::string name) = 0;
   // Whether it was made, which it never is unless the recorded command started this process.
   virtual bool change_own_child(const ByteChange& /*change*/) { return false; }
+
+  // Whether --alloc was given.
+  virtual bool measures_memory() const { return false; }
+  // Their hits go to this runtime's on_breakpoint(). A process has one runtime's at most. False, with a note,
+  // if they cannot be set.
+  virtual bool set_breakpoints(const std::vector<Breakpoint>& /*breakpoints*/, bool /*needs_recipe*/) {
+    return false;
+  }
+  virtual HeldMemory* held_memory() { return nullptr; }
+  virtual void add_figure(const Figure& /*figure*/) {}
 };
 
 class RuntimeProcess {
@@ -69,6 +98,12 @@ class RuntimeProcess {
   virtual void begin(Walk& /*walk*/) {}
   virtual Step step(Walk& /*walk*/) { return Step::not_mine; }
   virtual void finish(Walk& /*walk*/) {}
+
+  // Before that snapshot is walked, if it is: many small allocations are thinned.
+  virtual Allocation on_breakpoint(const Snapshot& /*snapshot*/) { return {}; }
+  virtual void on_missed_hits() {}
+  // The profile ends, or the process has: the last chance to add figures. It may go on into another profile.
+  virtual void end_profile() {}
 
   // For `symbolize -p`, and for stacks that someone else has unwound. Empty unless the code is ours.
   virtual SiteFrames symbolize(Address /*address*/) { return {}; }

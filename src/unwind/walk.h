@@ -106,6 +106,9 @@ class Walk {
   // The class that was allocated, or the lock that is waited for.
   void set_label(std::string_view label);
   StringId label() const { return label_; }
+  // The thread that holds that lock.
+  void set_owner(uint32_t tid) { owner_ = tid; }
+  uint32_t owner() const { return owner_; }
   // Why the thread waits, where a runtime knows better than the kernel does. Ignored if it is running.
   void set_wait(WaitKind wait) { wait_ = wait; }
   WaitKind wait() const { return wait_; }
@@ -123,6 +126,7 @@ class Walk {
   std::pair<Address, uint64_t> uncopied_stack_;
   StringId task_{};
   StringId label_{};
+  uint32_t owner_ = 0;
   WaitKind wait_{};
 };
 

@@ -19,7 +19,7 @@ inline constexpr uint64_t kMostBytes = uint64_t{1} << 30;
 enum class Tag : uint8_t {
   // Each of these three begins a step.
   event,     // Time, which kind, and its fields.
-  snapshot,  // Weight, and the snapshot as wire.h has it.
+  snapshot,  // Weight, trigger, block, and the snapshot as wire.h has it.
   call,      // Journal::Call.
   // The question, how often this step had asked it before, and the answer. It holds until the next.
   answer,
@@ -65,6 +65,8 @@ inline auto fields_of(SwitchEvent& e) { return std::tie(e.pid, e.tid, e.to); }
 inline auto fields_of(UnsampledEvent& e) { return std::tie(e.pid, e.tid, e.time, e.reason); }
 inline auto fields_of(LossEvent& e) { return std::tie(e.count, e.reason); }
 inline auto fields_of(NoteEvent& e) { return std::tie(e.text, e.pid); }
+inline auto fields_of(MissedHitsEvent& e) { return std::tie(e.pid, e.weight, e.reason); }
+inline auto fields_of(FreeEvent& e) { return std::tie(e.pid, e.block); }
 inline auto fields_of(Header& h) { return std::tie(h.event, h.capture, h.period, h.start); }
 
 template <typename Row>
@@ -84,6 +86,7 @@ inline std::string question_of(std::string_view what, uint64_t which, uint64_t w
   put(question, which, whose);
   return question;
 }
+inline constexpr std::string_view kMemoryQuestion = "--alloc";
 inline std::string clock_question(clockid_t clock) { return question_of("clock", clock); }
 inline std::string page_question(uint32_t tid, Address page) { return question_of("page", page, tid); }
 inline std::string kernel_question(Address address) { return question_of("kernel", address); }

@@ -34,7 +34,7 @@ void Freezer::begin(const Input& input) {
     put(entries(), Tag::call, call->to, call->argument);
   } else {
     const Snapshot& snapshot = *std::get<const Snapshot*>(input);
-    put(entries(), Tag::snapshot, snapshot.weight, to_wire(snapshot));
+    put(entries(), Tag::snapshot, snapshot.weight, snapshot.trigger, snapshot.block, to_wire(snapshot));
     for (size_t i = 0; i < snapshot.kernel_frames.size(); ++i)
       kernel_addresses_.insert(snapshot.kernel_frames[i] - (i == 0 ? 0 : 1));
   }
@@ -102,7 +102,8 @@ FoundImage Freezer::ask_for_image(const std::string& question, const std::functi
   return found;
 }
 
-std::string Freezer::save(const Header& header) {
+std::string Freezer::save(const Header& header, bool measures_memory) {
+  if (measures_memory) put(entries(), Tag::answer, frozen::kMemoryQuestion, 0, std::string_view("yes"));
   KernelNames kernel;
   for (const Address address : kernel_addresses_)
     put(entries(), Tag::answer, frozen::kernel_question(address), 0, kernel.name(address));

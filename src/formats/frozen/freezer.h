@@ -16,7 +16,7 @@ namespace hotline {
 class Freezer final : public Machine, public Journal {
  public:
   // The file's bytes.
-  std::string save(const Header& header);
+  std::string save(const Header& header, bool measures_memory);
   // It ran out of room, and keeps only the start of the run.
   bool is_full() const { return is_full_; }
 

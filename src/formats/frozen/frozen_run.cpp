@@ -36,7 +36,7 @@ void FrozenRun::read_entry(ByteReader& entries) {
     steps_.emplace_back(FrozenEvent{time, get_event(entries, entries.u64())});
   } else if (tag == index_of(Tag::snapshot)) {
     FrozenSnapshot snapshot;
-    frozen::get(entries, snapshot.weight, snapshot.wire);
+    frozen::get(entries, snapshot.weight, snapshot.trigger, snapshot.block, snapshot.wire);
     steps_.emplace_back(snapshot);
   } else if (tag == index_of(Tag::call)) {
     Journal::Call call;

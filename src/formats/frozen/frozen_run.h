@@ -18,7 +18,9 @@ class FrozenRun : public Machine {
     Event event;
   };
   struct FrozenSnapshot {
-    uint32_t weight = 0;
+    int64_t weight = 0;
+    Trigger trigger{};
+    Address block = 0;
     std::string_view wire;
   };
   using Step = std::variant<FrozenEvent, FrozenSnapshot, Journal::Call>;

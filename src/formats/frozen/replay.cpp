@@ -28,7 +28,11 @@ class Replay {
 
   void operator()(const FrozenRun::FrozenSnapshot& step) {
     Snapshot snapshot = decoder_.decode(as_bytes(step.wire));
-    snapshot.weight = step.weight;
+    if (step.weight < 0) fail("a snapshot has a negative weight");
+    snapshot.weight =
+        std::min(step.weight, step.trigger == Trigger::event ? int64_t{UINT32_MAX} : int64_t{1} << 47);
+    snapshot.trigger = step.trigger;
+    snapshot.block = step.block;
     has_sleepers_ |= snapshot.waiting;
     pipeline_.on_snapshot(snapshot);
   }
@@ -63,7 +67,11 @@ class Replay {
 
   FrozenRun& run_;
   bool reads_symbols_;
-  Pipeline pipeline_{all_runtimes(), {.live = true, .machine = &run_, .period = run_.header().period}};
+  Pipeline pipeline_{all_runtimes(),
+                     {.live = true,
+                      .measures_memory = !run_.answer_to(std::string(frozen::kMemoryQuestion)).empty(),
+                      .machine = &run_,
+                      .period = run_.header().period}};
   Namer namer_{
       [this](Address address) { return std::string(run_.answer_to(frozen::kernel_question(address))); }};
   WireDecoder decoder_;
@@ -81,7 +89,11 @@ ReadResult read_frozen(const Input& input, const OpenOptions& options) {
   if (!damage.empty()) result.damage = damage;
   int64_t total = 0;
   for (const Sample& sample : result.profile.samples) add_weight(total, sample.weight);
-  require_only_event(result.profile.header, options);
+  for (const Measure& measure : result.profile.measures) {
+    total = 0;
+    for (const Sample& sample : measure.samples) add_weight(total, sample.weight);
+  }
+  choose_event(result.profile, options);
   return result;
 }
 

@@ -70,8 +70,8 @@ std::string fields_of(const SwitchEvent& event) {
   return thread_fields(event.pid, event.tid) + (event.to == SwitchEvent::To::running ? " in" : " out");
 }
 std::string fields_of(const LossEvent& event) { return fmt::format(" count={}", event.count); }
-std::string fields_of(const NoteEvent& /*event*/) { return ""; }
-std::string fields_of(const UnsampledEvent& /*event*/) { return ""; }
+// The other events never come from a file.
+std::string fields_of(const Event& /*event*/) { return ""; }
 
 std::string fields_of(const PerfRecordParser::Sample& sample) {
   const Snapshot& snapshot = sample.snapshot;
