@@ -43,6 +43,7 @@ int run_diff(DiffArguments& arguments) {
   if (options.json && options.markdown)
     fail_usage("--json and --markdown are two different forms; choose one");
   if (options.key == Key::line || options.key == Key::own) arguments.input.ask_for_lines();
+  if (options.key == Key::klass) arguments.input.ask_for_classes();
   const int status = arguments.input.with_selections(
       {arguments.old_file}, {arguments.new_file}, [&](const Selection& before, const Selection& after) {
         const Diff diff = diff_profiles(before, after, arguments.options, Terminal::of(stdout));
@@ -61,7 +62,9 @@ void add_diff_command(CommandLine& commands) {
   command.option("new", "NEW", arguments.new_file, "The profile from after");
   command.require("old");
   command.require("new");
-  command.choice("--by", "KEY", arguments.key, key_names(Key::wait), "What a row stands for");
+  std::vector<std::string> keys = key_names(Key::wait);
+  keys.push_back(name_of(Key::klass));
+  command.choice("--by", "KEY", arguments.key, keys, "What a row stands for");
   add_row_options(command, arguments.sort, arguments.options.rows);
   command.option("--per", "OLD,NEW", arguments.per, "Divide by the work that each run did, such as requests");
   command.flag("--markdown", arguments.options.markdown, "Print it for a pull request");

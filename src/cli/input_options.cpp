@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/memory.h"
+#include "report/memory/selections.h"
 
 namespace hotline {
 
@@ -14,7 +16,8 @@ void InputOptions::add_to(Command& command) {
 }
 
 void InputOptions::add_filters_to(Command& command) {
-  command.option("--event", "NAME", open_.event, "Which of a file's several events or sample types to read");
+  command.option("--event", "NAME", open_.event,
+                 "Which measure to read, such as alloc or live, or which sample type");
   command.option("--focus", "REGEX", filter_.focus, "Keep stacks that hold a matching function");
   command.option("--ignore", "REGEX", filter_.ignore, "Drop stacks that hold a matching function");
   command.option("--only", "REGEX", filter_.only, "Keep stacks whose innermost function matches");
@@ -25,7 +28,11 @@ void InputOptions::add_filters_to(Command& command) {
   command.option("--to", "SECONDS", filter_.to, "Drop what came after this time");
   command.choice("--state", "STATE", state_, {"running", "waiting"}, "Keep one side of a --wall recording");
   add_own_option(command, filter_.own);
-  command.flag("--vm-frames", filter_.vm_frames, "Show an interpreter's own C frames");
+  command.flag("--vm-frames", filter_.vm_frames, "Show an interpreter's own C frames, and an allocator's");
+}
+
+void InputOptions::ask_for_classes() {
+  if (open_.event.empty()) open_.event = kAllocMeasure;
 }
 
 std::vector<std::string> InputOptions::files() const {
@@ -51,7 +58,9 @@ int InputOptions::with_selection(const std::vector<std::string>& paths, const Sh
 
 int InputOptions::read_selection(const std::vector<std::string>& paths, const Show& show) const {
   ReadResult read = open_profiles(paths, open_);
-  Selection selection = select_samples(std::move(read.profile), filter());
+  Selection selection = wants_memory_ && open_.event.empty()
+                            ? select_with_memory(std::move(read.profile), filter(), paths)
+                            : select_samples(std::move(read.profile), filter());
   selection.files = paths;
   show(selection);
   if (read.damage.empty()) return kSuccess;

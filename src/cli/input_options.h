@@ -16,6 +16,10 @@ class InputOptions {
   // The same without FILE..., for a command that names its files in its own way.
   void add_filters_to(Command& command);
   void ask_for_all_measures() { open_.all_measures = true; }
+  // Time has none, so without --event that is `alloc`.
+  void ask_for_classes();
+  // Selection::memory, unless --event is given.
+  void ask_for_memory() { wants_memory_ = true; }
   void ask_for_lines() { open_.lines_from_names = true; }
 
   // Reads the files, filters them and calls `show`. If one was damaged, says so and gives kFailure.
@@ -36,6 +40,7 @@ class InputOptions {
   OpenOptions open_{.all_measures = false};
   Filter filter_;
   std::string state_;
+  bool wants_memory_ = false;
 };
 
 // Throws a UsageError if writing `output` would destroy one of `inputs`.

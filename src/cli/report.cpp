@@ -6,12 +6,12 @@
 namespace hotline {
 
 void add_report_command(CommandLine& commands) {
-  Command& command = commands.add("report", "Show where the time went, as a table or a tree");
+  Command& command = commands.add("report", "Show where the time or the memory went, as a table or a tree");
   auto& options = command.keep<ReportOptions>();
   auto& key = command.keep<std::string>();
   auto& sort = command.keep<std::string>();
   auto& input = command.keep<InputOptions>();
-  command.choice("--by", "KEY", key, key_names(), "What a row stands for");
+  command.choice("--by", "KEY", key, key_names(Key::klass), "What a row stands for");
   add_row_options(command, sort, options.rows);
   command.flag("--tree", options.tree, "Show the call tree");
   command.option("--callers", "NAME", options.callers, "Show who calls this function");
@@ -21,13 +21,14 @@ void add_report_command(CommandLine& commands) {
   input.add_to(command);
   command.example("hotline report --by own --own src", "the costliest lines in src, with all that they call");
   command.example("hotline report --by line --focus parse", "the hottest lines in and beneath parse");
+  command.example("hotline report --event live --by own", "after record --alloc, the lines that hold memory");
   command.on_run([&] {
     if (!key.empty()) options.key = key_named(key);
     options.by_total = sort == "total";
     options.check();
-    const bool is_answer =
-        !options.key && !options.json && !options.tree && !options.callers && !options.by_total;
-    if (is_answer || options.key == Key::line || options.key == Key::own) input.ask_for_lines();
+    if (options.is_answer()) input.ask_for_memory();
+    if (options.is_answer() || options.key == Key::line || options.key == Key::own) input.ask_for_lines();
+    if (options.key == Key::klass) input.ask_for_classes();
     return input.with_selection([&](const Selection& selection) {
       std::fputs(render_report(selection, options, Terminal::of(stdout)).c_str(), stdout);
     });

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "profile/builder.h"
+#include "profile/latest_levels.h"
 #include "profile/measure.h"
 #include "profile/outcome.h"
 #include "profile/weight.h"
@@ -71,6 +72,7 @@ struct ProfileMerger::State {
   std::map<std::tuple<uint32_t, StringId, StringId>, ProcessId> processes;
   std::map<std::tuple<ProcessId, uint32_t, StringId>, ThreadId> threads;
   std::set<FunctionId> functions_with_body;
+  LatestLevels levels;
 
   // Returns how much later than the whole the part starts.
   Nanoseconds align(const Header& header) {
@@ -148,10 +150,14 @@ struct ProfileMerger::State {
     const auto append_samples = [&](const std::vector<Sample>& from, std::vector<Sample>& to) {
       append(from, to, &Sample::stack, &Sample::thread, &Sample::task, &Sample::label);
     };
+    std::vector<ProcessId> its_processes;
+    for (uint32_t id = 1; id < part.processes.size(); ++id) its_processes.push_back(ids(ProcessId{id}));
+    levels.begin_part(whole, part, its_processes);
     append_samples(part.samples, whole.samples);
     for (const Measure& each : part.measures) {
       append_samples(each.samples, measure_named(whole, each.name, each.unit).samples);
     }
+    levels.end_part(whole);
     append(part.code_events, whole.code_events, &CodeEvent::process, &CodeEvent::module);
     append(part.marks, whole.marks, &Mark::thread, &Mark::text);
     append(part.losses, whole.losses, &Loss::reason);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <protozero/pbf_writer.hpp>
+#include <set>
 #include <span>
 
 #include "base/error.h"
@@ -79,6 +80,7 @@ struct RecordingWriter::State {
   std::optional<Header> header_written;
   Outcome outcome_written;
   size_t strings = 1, modules = 1, functions = 1, locations = 1, stacks = 1, notes = 0;
+  std::set<std::string> measures;
   Table<ProcessId, Process> processes;
   Table<ThreadId, Thread> threads;
 
@@ -93,7 +95,9 @@ struct RecordingWriter::State {
 
   template <typename Row>
   void add_batches(RecordKind kind, std::span<const Row> rows, const Measure* measure = nullptr) {
-    while (!rows.empty()) {
+    // A measure is there even if it has no samples.
+    for (bool is_new = measure != nullptr && measures.insert(measure->name).second;
+         std::exchange(is_new, false) || !rows.empty();) {
       size_t count = 0;
       for (size_t bulk = 0; count < rows.size() && bulk < kRowsInBatch; ++count) bulk += bulk_of(rows[count]);
       add_record(kind, [&](pbf_writer& batch) {
@@ -156,6 +160,9 @@ struct RecordingWriter::State {
       check_thread(ThreadId{threads.size() - age});
     }
     for (const Sample& sample : profile.samples) check_thread(sample.thread);
+    for (const Measure& measure : profile.measures) {
+      for (const Sample& sample : measure.samples) check_thread(sample.thread);
+    }
   }
 
   void add_header(const Header& header) {

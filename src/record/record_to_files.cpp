@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/memory.h"
 #include "report/summary.h"
 
 namespace hotline {
@@ -15,12 +16,13 @@ int record_to_files(const RecorderOptions& options, RecordingFiles::Options file
                     const std::function<void(const Profile&)>& on_interval) {
   Recorder recorder(options);
   files.outcome = [&] { return recorder.outcome(); };
+  files.measures_memory = options.capture.allocations;
   try {
     Profile latest;
     std::string latest_path;
     RecordingFiles output(files, [&](Profile profile, const std::string& path) {
       on_interval(profile);
-      if (path.empty() && profile.samples.empty()) return;
+      if (path.empty() && !has_any_sample(profile)) return;
       latest = std::move(profile);
       latest_path = path;
     });
@@ -31,7 +33,7 @@ int record_to_files(const RecorderOptions& options, RecordingFiles::Options file
       say(fmt::format("wrote {} ({}, captured with {})", latest_path,
                       files.rotating ? "the last interval" : fmt::format("{:.1f} s", 1e-9 * latest.duration),
                       latest.header.capture));
-    if (latest.samples.empty() && latest.header.period != 0 && latest.duration > kSilentRun) {
+    if (!has_any_sample(latest) && latest.header.period != 0 && latest.duration > kSilentRun) {
       say("no samples: the target was hardly on a CPU; --wall shows where it waits");
     }
     print_summary(std::move(latest), latest_path, stderr);

@@ -9,6 +9,8 @@
 #include "base/files.h"
 #include "base/origin.h"
 #include "base/text.h"
+#include "profile/measure.h"
+#include "profile/memory.h"
 #include "profile/outcome.h"
 
 namespace hotline {
@@ -43,7 +45,8 @@ void RecordingFiles::start() {
 
 void RecordingFiles::note_state(const File& file, bool is_finished) {
   const auto written = std::ranges::find(written_, file.output.path(), &Written::path);
-  if (written != written_.end()) *written = {file.output.path(), !file.weights.empty(), is_finished};
+  if (written != written_.end())
+    *written = {file.output.path(), !file.weights.empty() || file.measures.any(), is_finished};
   remove_surplus();
 }
 
@@ -110,10 +113,15 @@ void RecordingFiles::File::add_up(Profile& profile) {
   // The nanoseconds are only the timer's jitter, and would be a tenth of the file.
   for (Sample& sample : profile.samples) sample.time -= sample.time % kMicrosecond;
   for (const Loss& loss : profile.losses) losses[loss.reason] += loss.count;
+  measures.add(profile.measures);
+  for (Measure& measure : profile.measures) {
+    for (Sample& sample : measure.samples) sample.time -= sample.time % kMicrosecond;
+  }
 }
 
 void RecordingFiles::update(Profile& profile) {
   File& file = current_file(profile);
+  if (options_.measures_memory) measure_named(profile, kAllocMeasure, kBytes);
   file.add_up(profile);
   file.writer.flush(profile, revisions_);
   note_state(file, false);
@@ -123,6 +131,7 @@ void RecordingFiles::finish(Profile profile) {
   if (aside_.empty()) current_file(profile), set_aside();
   const std::unique_ptr<File> file = std::move(aside_.front());
   aside_.pop_front();
+  if (options_.measures_memory) measure_named(profile, kAllocMeasure, kBytes);
   file->add_up(profile);
   if (options_.outcome) merge_outcome(profile.outcome, options_.outcome());
   file->writer.finish(profile, revisions_);
@@ -141,6 +150,7 @@ void RecordingFiles::finish(Profile profile) {
   }
   for (const auto& [reason, count] : file->losses)
     profile.losses.push_back({.count = count, .reason = reason});
+  file->measures.move_into(profile.measures);
   on_finished_(std::move(profile), is_kept ? file->find_or_restore() : "");
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/output_file.h"
 #include "profile/recording.h"
+#include "record/measure_sums.h"
 #include "record/naming_thread.h"
 
 namespace hotline {
@@ -15,6 +16,7 @@ class RecordingFiles final : public ProfileConsumer {
     std::string path;
     bool rotating = false;  // Then "NAME.hotline" gives "NAME.20270101T120000Z.hotline".
     std::optional<uint32_t> keep;
+    bool measures_memory = false;
     std::function<Outcome()> outcome;  // Asked as each file ends.
   };
   // Gets each finished profile, with the samples that differ only in time added up. `path` is
@@ -49,6 +51,7 @@ class RecordingFiles final : public ProfileConsumer {
     RecordingWriter writer{[this](std::string_view bytes) { write(bytes); }};
     absl::flat_hash_map<SampleKey, int64_t> weights;
     absl::flat_hash_map<StringId, uint64_t> losses;
+    MeasureSums measures;
   };
 
   void open_next(Nanoseconds start);

@@ -1,6 +1,7 @@
 #include "report/analysis.h"
 
 #include "base/error.h"
+#include "profile/memory.h"
 #include "report/own/charged_rows.h"
 
 namespace hotline {
@@ -11,6 +12,10 @@ const Attribution& Analysis::attribution() const {
 }
 
 std::vector<Row> Analysis::rows(Key key) const {
+  if (key == Key::klass && !profile.samples.empty() && !has_classes(profile)) {
+    fail(
+        "this profile names no classes: only the JVM tells what it allocates; use --by own or --by function");
+  }
   if (!sets_idle_aside(key)) return aggregate(profile, key);
   if (key == Key::wait && !profile.header.wall)
     fail("this profile holds no waiting time; record with --wall");

@@ -11,6 +11,7 @@
 #include "profile/labels.h"
 #include "profile/tree_edges.h"
 #include "report/known_names.h"
+#include "report/memory/allocator_frames.h"
 #include "report/own/named_code.h"
 #include "report/pattern.h"
 
@@ -230,6 +231,7 @@ int64_t weight_before(const Header& header, const Sample& sample, double time) {
 Selection select_samples(Profile profile, const Filter& filter) {
   check_weights(profile);
   check_answerable(profile, filter);
+  if (!filter.vm_frames) hide_allocator_frames(profile);
   if (!filter.vm_frames) hide_vm_frames(profile);
   Selection selection{.own_patterns = filter.own};
   if (!filter.own.empty()) {

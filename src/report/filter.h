@@ -23,7 +23,7 @@ struct Filter {
   std::optional<ThreadState> state;
   // What is own code, in place of the guess: directories, or regular expressions as above.
   std::vector<std::string> own;
-  bool vm_frames = false;  // Keep an interpreter's own C frames in the stacks.
+  bool vm_frames = false;  // Keep an interpreter's own C frames, and an allocator's, in the stacks.
 };
 
 // What is left of a profile. Its tables may hold rows that no sample uses any more.
@@ -41,6 +41,8 @@ struct Selection {
   // A sentence for each pattern that matches nothing.
   std::vector<std::string> unmatched;
   std::vector<std::string> unmatched_own;
+  // After select_with_memory(): the same of `alloc` and of `live`, if the profile had any.
+  std::vector<Selection> memory;
 };
 
 // The part of a sample's weight that lies before `time`. A long wait is one heavy sample in the middle of it.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "profile/memory.h"
 #include "report/text/text_table.h"
 
 namespace hotline {
@@ -12,20 +13,23 @@ namespace {
 
 using Reasons = std::map<std::string, uint64_t>;
 
-std::string list_reasons(const Reasons& reasons) {
+std::string list_reasons(const Reasons& reasons, bool in_bytes = false) {
   constexpr size_t kMostReasons = 5;
   if (reasons.size() == 1) return reasons.begin()->first;
   std::vector<std::pair<std::string, uint64_t>> sorted(reasons.begin(), reasons.end());
   std::ranges::stable_sort(sorted, std::greater(), [](const auto& reason) { return reason.second; });
   std::vector<std::string> parts;
   for (size_t i = 0; i < std::min(sorted.size(), kMostReasons); ++i) {
-    parts.push_back(fmt::format("{} ({})", sorted[i].first, sorted[i].second));
+    parts.push_back(fmt::format(
+        "{} ({})", sorted[i].first,
+        in_bytes ? bytes_text(static_cast<double>(sorted[i].second)) : std::to_string(sorted[i].second)));
   }
   if (sorted.size() > kMostReasons) parts.push_back(fmt::format("{} more", sorted.size() - kMostReasons));
   return fmt::to_string(fmt::join(parts, "; "));
 }
 
 std::string amount(auto count, std::string_view unit) {
+  if (unit == kBytes) return bytes_text(static_cast<double>(count));
   return fmt::format("{} {}", count, count == 1 && unit == "samples" ? "sample" : unit);
 }
 
@@ -61,16 +65,36 @@ Reasons incomplete_stacks(const Profile& profile) {
   return reasons;
 }
 
+// PHP's is that of the moment at which its heap was fullest. Other tools choose moments of their own.
+std::string_view moment_of_live(const Profile& profile) {
+  if (profile.header.capture == "JFR" || profile.header.capture == "pprof") return "";
+  const bool is_php =
+      std::ranges::find(profile.functions, RuntimeKind::php, &Function::runtime) != profile.functions.end();
+  return is_php ? " at the peak" : " at the end";
+}
+
 std::string headline(const Selection& selection, int64_t total) {
   const Profile& profile = selection.profile;
   const Header& header = profile.header;
   std::string text = amount(total, header.unit);
-  if (!header.event.empty() && header.event != header.unit) text += " of " + header.event;
-  if (profile.duration > 0) text += " in " + seconds_text(static_cast<double>(profile.duration));
-  if (selection.filtered) {
-    text +=
-        fmt::format(", filtered from {} ({})", selection.whole_total, percent(total, selection.whole_total));
+  const bool is_allocated = is_in_bytes(profile) && header.event == kAllocMeasure;
+  const bool is_live = is_in_bytes(profile) && header.event == kLiveMeasure;
+  if (is_allocated || is_live) {
+    text += is_live ? fmt::format(" live{}", moment_of_live(profile)) : " allocated";
+  } else if (!header.event.empty() && header.event != header.unit) {
+    text += " of " + header.event;
   }
+  if (profile.duration > 0 && !is_level(header.event))
+    text += " in " + seconds_text(static_cast<double>(profile.duration));
+  if (selection.filtered) {
+    text += fmt::format(
+        ", filtered from {} ({})",
+        is_in_bytes(profile) ? amount(selection.whole_total, kBytes) : std::to_string(selection.whole_total),
+        percent(total, selection.whole_total));
+  }
+  // Those without times are sums of samples, of a number that is not known.
+  if ((is_allocated || is_live) && total != 0 && std::ranges::all_of(profile.samples, &Sample::time))
+    text += ", estimated from " + amount(profile.samples.size(), "samples");
   return text;
 }
 
@@ -131,9 +155,9 @@ Overview overview_of(const Selection& selection) {
   for (const auto& reason : incomplete) cut += reason.second;
   overview.complete = total - static_cast<int64_t>(cut);
   if (cut != 0) {
-    overview.warnings.push_back(
-        fmt::format("incomplete stacks in {} ({}): {}", amount(cut, profile.header.unit),
-                    percent(total - overview.complete, total), list_reasons(incomplete)));
+    overview.warnings.push_back(fmt::format(
+        "incomplete stacks in {} ({}): {}", amount(cut, profile.header.unit),
+        percent(total - overview.complete, total), list_reasons(incomplete, is_in_bytes(profile))));
   }
 
   Reasons losses;
@@ -142,8 +166,17 @@ Overview overview_of(const Selection& selection) {
     losses[loss.reason == StringId::none ? "no reason was recorded" : profile[loss.reason]] += loss.count;
   }
   if (overview.lost != 0) {
-    overview.warnings.push_back(
-        fmt::format("{} lost: {}", amount(overview.lost, "samples"), list_reasons(losses)));
+    overview.warnings.push_back(fmt::format("{} lost{}: {}", amount(overview.lost, "samples"),
+                                            is_in_bytes(profile) ? ", of time or of memory" : "",
+                                            list_reasons(losses)));
+  }
+  if (profile.samples.empty() && !selection.filtered) {
+    const bool saw_allocations = profile.header.event == kLiveMeasure && profile.outcome.uncounted.empty();
+    if (saw_allocations) {
+      overview.notes.emplace_back("nothing is live: all that was sampled has been freed");
+    } else if (profile.header.event == kAllocMeasure || profile.header.event == kLiveMeasure) {
+      overview.warnings.emplace_back(kNoAllocations);
+    }
   }
 
   compare_with_cpu_time(selection, overview);

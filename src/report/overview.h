@@ -20,6 +20,10 @@ struct Overview {
   std::vector<std::string> notes;     // The profile's own.
 };
 
+inline constexpr std::string_view kNoAllocations =
+    "no allocation was sampled: there were few, or --alloc cannot see them; it follows the JVM, PHP, Erlang, "
+    "and malloc in a command that it starts";
+
 Overview overview_of(const Selection& selection);
 std::string render(const Overview& overview, const Terminal& terminal, Style facts = Style::bold);
 

@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 #include "profile/labels.h"
+#include "profile/memory.h"
 #include "report/aggregate/pools.h"
-#include "report/answer/answer.h"
+#include "report/answer/memory_answer.h"
+#include "report/memory/selections.h"
 #include "report/own/restack.h"
 #include "report/text/flat_table.h"
 #include "report/text/json.h"
@@ -121,11 +123,17 @@ void add_details(JsonReport& json, const Row& row, Key key, const Profile& profi
     json.add("via", Json(via_name(profile, row.via)));
     json.add("via_self", row.via_self);
   }
+  if (row.klass != StringId::none) {
+    json.add("class", Json(profile[row.klass]));
+    json.add("class_self", row.klass_self);
+  }
   if (row.wait != WaitKind::unknown) json.add("wait", Json(wait_label(row.wait)));
   if (row.requests != 0) {
     json.add("count", row.requests);
-    json.add("mean_seconds", Json(static_cast<double>(row.cost.self) *
-                                  static_cast<double>(profile.header.period) / kSecond / row.requests));
+    if (!is_in_bytes(profile)) {
+      json.add("mean_seconds", Json(static_cast<double>(row.cost.self) *
+                                    static_cast<double>(profile.header.period) / kSecond / row.requests));
+    }
   }
   if (key == Key::thread) json.add("pool", Json(pool_of(row.name, key)));
 }
@@ -162,6 +170,15 @@ std::string json_report(const Analysis& analysis, const ReportOptions& options) 
   return (options.tree || options.callers ? tree_json : flat_json)(std::move(head), analysis, options);
 }
 
+std::string why_empty(const Selection& selection) {
+  if (selection.filtered) return "No sample passes the filters.\n";
+  if (is_in_bytes(selection.profile)) return "";
+  const Measure* allocations = find_measure(selection.profile, kAllocMeasure);
+  return allocations == nullptr || allocations->samples.empty()
+             ? "The profile holds no samples.\n"
+             : "The profile holds no samples of time; --event alloc shows its allocations.\n";
+}
+
 }  // namespace
 
 void ReportOptions::check() const {
@@ -177,10 +194,8 @@ std::string render_report(const Selection& selection, const ReportOptions& optio
   if (options.json) return json_report(analysis, options);
 
   const std::string head = render(analysis.overview, terminal) + "\n";
-  if (selection.profile.samples.empty()) {
-    return head +
-           (selection.filtered ? "No sample passes the filters.\n" : "The profile holds no samples.\n");
-  }
+  const bool is_of_memory = options.is_answer() && leads_with_memory(selection);
+  if (selection.profile.samples.empty() && !is_of_memory) return head + why_empty(selection);
   if (options.all) terminal.columns = terminal.rows = Terminal::kUnlimited;
   if (options.tree || options.callers) return head + TreeReport(analysis, options).text(terminal);
 
@@ -192,7 +207,9 @@ std::string render_report(const Selection& selection, const ReportOptions& optio
                               terminal, room);
   }
   const size_t height = options.all ? terminal.rows : std::min(height_beneath("", terminal), kTallestAnswer);
-  return render_answer(analysis, sources, {.height = height, .rows = options.rows}, terminal);
+  const AnswerOptions answer{.height = height, .rows = options.rows};
+  return is_of_memory ? render_memory_answer(selection, sources, answer, terminal)
+                      : render_answer(analysis, sources, answer, terminal);
 }
 
 }  // namespace hotline

@@ -18,6 +18,7 @@ struct ReportOptions {
   bool all = false;  // Every row, and nothing shortened.
   std::vector<std::string> source_trees;
 
+  bool is_answer() const { return !key && !json && !tree && !callers && !by_total; }
   // Throws a UsageError if they do not go together.
   void check() const;
 };

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "profile/call_costs.h"
 #include "profile/labels.h"
+#include "profile/memory.h"
 #include "report/known_names.h"
 #include "runtimes/all_traits.h"
 
@@ -17,7 +18,7 @@ namespace hotline {
 namespace {
 
 constexpr std::array kKeyNames{"function", "line", "opcode",  "handler", "module", "own",
-                               "activity", "wait", "process", "thread",  "task"};
+                               "activity", "wait", "process", "thread",  "task",   "class"};
 
 class Grouper {
  public:
@@ -108,10 +109,12 @@ std::vector<Row> frame_rows(const Profile& profile, Key key) {
 
 std::vector<Row> sample_rows(const Profile& profile, Key key) {
   const auto owner_of = [&](const Sample& sample) {
+    if (key == Key::klass) return index_of(class_of(sample));
     if (key == Key::task) return index_of(sample.task);
     return key == Key::thread ? index_of(sample.thread) : index_of(profile[sample.thread].process);
   };
-  const auto label_of = [&](uint32_t owner) {
+  const auto label_of = [&](uint32_t owner) -> std::string {
+    if (key == Key::klass) return owner == 0 ? "[no class]" : profile[StringId{owner}];
     if (key == Key::task) return task_label(profile, StringId{owner});
     return key == Key::thread ? thread_label(profile, ThreadId{owner})
                               : process_label(profile, ProcessId{owner});

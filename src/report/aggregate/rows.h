@@ -9,7 +9,7 @@
 namespace hotline {
 
 // What --by takes. The keys up to `module` group frames; the others group whole samples.
-enum class Key { function, line, opcode, handler, module, own, activity, wait, process, thread, task };
+enum class Key { function, line, opcode, handler, module, own, activity, wait, process, thread, task, klass };
 
 // These need an Attribution, and their shares are of the time that was not idle.
 inline bool sets_idle_aside(Key key) { return key >= Key::own && key <= Key::wait; }
@@ -31,6 +31,9 @@ struct Row {
   FunctionId via{};
   WaitKind wait{};
   bool is_idle = false;
+  // For Key::own, in bytes: the class that it allocates most of, and how much.
+  StringId klass{};
+  int64_t klass_self = 0;
   uint32_t requests = 0;  // For Key::task: how many requests or Erlang processes were sampled, if the profile
                           // tells them apart.
 };

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "profile/memory.h"
 #include "report/analysis.h"
 #include "report/annotate/instructions.h"
+#include "report/memory/line_classes.h"
 #include "report/source/excerpt.h"
 #include "report/text/json.h"
 #include "report/text/row_table.h"
@@ -45,10 +47,12 @@ class Listing {
         json_(json),
         bodies_(bodies_of(profile_)),
         tree_(line_tree(profile_, row.function)),
+        classes_(main_classes_of_lines(profile_, row.function)),
         table_({{"self", number},
                 {"total", number},
                 {"waiting", number},
                 {amount_title(profile_), number},
+                {"class", name},
                 {"line", number},
                 {"source", code}}) {
     if (options_.instructions) {
@@ -95,19 +99,26 @@ class Listing {
     return text.empty() ? Json::object() : Json{{"source", text}};
   }
 
+  std::string figure(int64_t weight) const {
+    return is_in_bytes(profile_) ? amount_text(profile_, weight) : std::to_string(weight);
+  }
+
   std::string costs() const {
     std::string text = place_of(row_, profile_, {.columns = Terminal::kUnlimited});
     text += fmt::format("{}self {} ({}), total {} ({})", text.empty() ? "" : ": ",
-                        percent(row_.cost.self, total_), row_.cost.self, percent(row_.cost.total, total_),
-                        row_.cost.total);
+                        percent(row_.cost.self, total_), figure(row_.cost.self),
+                        percent(row_.cost.total, total_), figure(row_.cost.total));
     return row_.calls == 0 ? text : fmt::format("{}, {} calls", text, row_.calls);
   }
 
-  void add(const Cost& cost, std::string line, Cell text) {
+  void add(const Cost& cost, std::string line, Cell text, Cell klass = {}) {
+    // A line allocates little by itself, and much through the library.
+    const int64_t amount = is_in_bytes(profile_) ? cost.total : cost.self;
     table_.add({share_cell(cost.self, total_),
                 share_cell(cost.total, total_),
                 waiting_cell(cost),
-                {cost.self == 0 ? "" : amount_text(profile_, cost.self)},
+                {amount == 0 ? "" : amount_text(profile_, amount)},
+                std::move(klass),
                 {std::move(line), Style::faint},
                 std::move(text)});
   }
@@ -159,9 +170,13 @@ class Listing {
       const auto found = tree_.lines.find({row_.function, path, line});
       const Cost cost = found == tree_.lines.end() ? Cost{} : found->second.cost;
       const std::string text = file == nullptr ? "" : file->line(line);
+      const auto [klass_total, klass] = classes_[{path, line}];
       add(cost, line == 0 ? "" : std::to_string(line),
-          line == 0 ? Cell{"[no line]", Style::faint} : Cell{text, cost.any() ? Style::bold : Style::plain});
-      add_json({row_.function, path, line}, cost, 0, source_field(text));
+          line == 0 ? Cell{"[no line]", Style::faint} : Cell{text, cost.any() ? Style::bold : Style::plain},
+          class_cell(profile_[klass], klass_total, cost.total));
+      Json more = source_field(text);
+      if (klass != StringId::none) more.update({{"class", profile_[klass]}, {"class_total", klass_total}});
+      add_json({row_.function, path, line}, cost, 0, more);
       const size_t indent = text.empty() ? 0 : std::min<size_t>(text.find_first_not_of(' '), 12);
       if (found != tree_.lines.end())
         add_beneath(found->first, found->second, std::string(indent + 2, ' '), 1);
@@ -205,6 +220,7 @@ class Listing {
   bool folded_ = false;
   Bodies bodies_;
   LineTree tree_;
+  LineClasses classes_;
   TextTable table_;
   std::set<std::string> warnings_;
 };

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "report/analysis.h"
-#include "report/source/source_finder.h"
+#include "report/answer/own_lines.h"
 
 namespace hotline {
 
@@ -15,6 +14,10 @@ struct AnswerOptions {
 // "application 41%, JIT compiler 56%, garbage collection 3%". Empty for a profile that is not of time, and
 // holds nothing but the application.
 std::string activity_line(const Analysis& analysis);
+
+// What was taken as own code, the notes, and hints.
+std::string closing_lines(const Analysis& analysis, const OwnLines& own, const AnswerOptions& options,
+                          const Terminal& terminal);
 
 // The first answer: what the process was doing, which own lines cost most, the hottest lines of all, and
 // hints.

@@ -7,12 +7,15 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "profile/memory.h"
 #include "report/text/text_table.h"
+#include "runtimes/all_traits.h"
 
 namespace hotline {
 namespace {
 
 constexpr size_t kMostHints = 2;
+constexpr int64_t kFewestSamples = 10;
 
 // The rules of the language that a function is in. Go and Rust are native code with a telling file or name.
 const RuntimeRules& language_of(const Profile& profile, const Function& function) {
@@ -29,7 +32,8 @@ const RuntimeRules& language_of(const Profile& profile, const Function& function
 std::string slowing_extension(const Profile& profile) {
   const auto is_xdebug = [&](const Module& module) { return base_name(profile[module.path]) == "xdebug.so"; };
   const auto tells_of_it = [](const std::string& note) { return note.find("Xdebug") != std::string::npos; };
-  if (std::ranges::none_of(profile.modules, is_xdebug) || std::ranges::any_of(profile.notes, tells_of_it))
+  if (is_in_bytes(profile) || std::ranges::none_of(profile.modules, is_xdebug) ||
+      std::ranges::any_of(profile.notes, tells_of_it))
     return {};
   return "Xdebug is loaded, and makes calls look dear; record again with XDEBUG_MODE=off";
 }
@@ -78,9 +82,29 @@ std::string missing_lines(const Analysis& analysis, const std::vector<Row>& own)
   return {};
 }
 
+// Go, V8 and Ruby have heaps that --alloc does not see, and PHP's collector does not run by allocation.
+std::string busy_collector(const Analysis& analysis) {
+  const Profile& profile = analysis.profile;
+  const auto is_followed = [](const Function& function) {
+    const std::string_view key = traits_of(function.runtime).key;
+    return key == "java" || key == "erlang" || key == "python";
+  };
+  if (profile.header.period == 0 || find_measure(profile, kAllocMeasure) != nullptr ||
+      std::ranges::none_of(profile.functions, is_followed)) {
+    return {};
+  }
+  const std::vector<Row> activities = analysis.rows(Key::activity);
+  const auto collector = std::ranges::find(activities, "[garbage collection]", &Row::name);
+  if (collector == activities.end() || collector->cost.self < std::max(analysis.busy() / 5, kFewestSamples))
+    return {};
+  return fmt::format("the collector took {}; 'hotline record --alloc' shows what allocates",
+                     percent(collector->cost.self, analysis.busy()));
+}
+
 std::string warming_up(const Analysis& analysis, const std::vector<Row>& own) {
   const auto compiler = std::ranges::find(own, "[JIT compiler]", &Row::name);
-  if (compiler == own.end() || compiler->cost.self < analysis.busy() / 5) return {};
+  if (is_in_bytes(analysis.profile) || compiler == own.end() || compiler->cost.self < analysis.busy() / 5)
+    return {};
   return "the JIT is still warming up; to see steady work, run for longer, or skip the start with --from";
 }
 
@@ -97,9 +121,9 @@ std::string shell_word(const std::string& word) {
 
 std::string next_command(const Analysis& analysis, const std::vector<Row>& own) {
   constexpr size_t kLongestName = 60;
-  std::string files;
-  for (const std::string& file : analysis.selection.files) files += " " + shell_word(file);
-  if (files == " profile.hotline") files.clear();
+  std::string files = file_arguments(analysis.selection);
+  if (is_in_bytes(analysis.profile) && !analysis.profile.header.event.empty())
+    files += " --event " + shell_word(analysis.profile.header.event);
   if (own.empty() || own[0].function == FunctionId::none || own[0].line == 0) {
     return fmt::format("next, try: hotline report --tree{}", files);
   }
@@ -113,10 +137,17 @@ std::string next_command(const Analysis& analysis, const std::vector<Row>& own) 
 
 }  // namespace
 
+std::string file_arguments(const Selection& selection) {
+  std::string files;
+  for (const std::string& file : selection.files) files += " " + shell_word(file);
+  return files == " profile.hotline" ? "" : files;
+}
+
 std::vector<std::string> hints_for(const Analysis& analysis, const std::vector<Row>& own) {
   std::vector<std::string> hints{slowing_extension(analysis.profile), mostly_waiting(analysis),
-                                 missing_lines(analysis, own),        warming_up(analysis, own),
-                                 parked_work(analysis, own),          next_command(analysis, own)};
+                                 missing_lines(analysis, own),        busy_collector(analysis),
+                                 warming_up(analysis, own),           parked_work(analysis, own),
+                                 next_command(analysis, own)};
   std::erase(hints, "");
   hints.resize(std::min(hints.size(), kMostHints));
   return hints;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "profile/labels.h"
+#include "profile/memory.h"
 
 namespace hotline {
 namespace {
@@ -41,6 +42,8 @@ std::vector<Row> own_rows(const Profile& profile, const Attribution& attribution
   std::vector<Cost> of_stack(totalling == Totalling::none ? 0 : profile.stacks.size());
   absl::flat_hash_map<std::pair<RowId, FunctionId>, int64_t> callees;
   absl::flat_hash_map<std::pair<RowId, WaitKind>, int64_t> waits;
+  absl::flat_hash_map<std::pair<RowId, StringId>, int64_t> classes;
+  const bool in_bytes = is_in_bytes(profile);
   for (const Sample& sample : profile.samples) {
     const Attribution::Charge charge = attribution.of(sample);
     if (charge.line == 0) {
@@ -51,6 +54,7 @@ std::vector<Row> own_rows(const Profile& profile, const Attribution& attribution
     if (!of_stack.empty()) of_stack[index_of(sample.stack)] += cost_of(sample);
     if (charge.via != FunctionId::none) callees[{charge.line, charge.via}] += sample.weight;
     if (profile.header.wall) waits[{charge.line, charge.wait}] += sample.weight;
+    if (in_bytes && class_of(sample) != StringId::none) classes[{charge.line, sample.label}] += sample.weight;
   }
   if (!of_stack.empty())
     costs = tally(profile, std::move(of_stack), attribution.lines_of_locations(), costs.size());
@@ -67,6 +71,10 @@ std::vector<Row> own_rows(const Profile& profile, const Attribution& attribution
   by_rising_weight(callees, [&](RowId line, FunctionId via, int64_t weight) {
     if (row_of[line] != 0)
       std::tie(rows[row_of[line]].via, rows[row_of[line]].via_self) = std::tie(via, weight);
+  });
+  by_rising_weight(classes, [&](RowId line, StringId klass, int64_t weight) {
+    if (row_of[line] != 0)
+      std::tie(rows[row_of[line]].klass, rows[row_of[line]].klass_self) = std::tie(klass, weight);
   });
   by_rising_weight(waits, [&](RowId line, WaitKind wait, int64_t) {
     if (row_of[line] != 0) rows[row_of[line]].wait = wait;

@@ -78,6 +78,7 @@ std::string render_flat(const Analysis& analysis, FlatOptions options, SourceFin
         mean,
         std::move(label),
         {place_of(row, profile, terminal), has_places ? Style::plain : Style::faint},
+        class_cell(profile[row.klass], row.klass_self, row.cost.self),
         waits_for_cell(row)};
   };
   std::vector<TextTable::Cell> idle;
@@ -104,6 +105,7 @@ std::string render_flat(const Analysis& analysis, FlatOptions options, SourceFin
                       {"mean", number},
                       {name_of(has_places ? Key::function : key), name},
                       {has_places ? "line" : "where", path},
+                      {"class", name},
                       {"waits for", code}},
                      rows.size(), row_at, rest, terminal, room, std::move(idle)) +
          sentence;

@@ -139,7 +139,7 @@ std::string render_hot_lines(const Analysis& analysis, bool with_activities, Sou
   const std::vector<HotLine> lines = find_hot_lines(analysis, with_activities, grouping);
   const auto cells_of = [&](int64_t weight, std::string place, TextTable::Cell label) {
     return std::vector<TextTable::Cell>{share_cell(weight, analysis.busy()),
-                                        {profile.header.wall ? amount_text(profile, weight) : ""},
+                                        amount_beside_share(profile, weight),
                                         {std::move(place)},
                                         std::move(label)};
   };

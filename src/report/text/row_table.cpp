@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "profile/memory.h"
 
 namespace hotline {
 namespace {
@@ -56,6 +57,15 @@ TextTable::Cell waiting_cell(const Cost& cost) {
   return {cost.waiting == 0 ? "" : percent(cost.waiting, cost.total)};
 }
 
+TextTable::Cell class_cell(const std::string& name, int64_t part, int64_t whole) {
+  const double share = 100 * static_cast<double>(part) / static_cast<double>(whole);
+  return {.text = name, .suffix = name.empty() || !(share < 90) ? "" : fmt::format(" {:.0f}%", share)};
+}
+
+TextTable::Cell amount_beside_share(const Profile& profile, int64_t weight) {
+  return {profile.header.wall || is_in_bytes(profile) ? amount_text(profile, weight) : ""};
+}
+
 std::string unit_title(const Profile& profile) {
   return shorten(printable(profile.header.unit), 14, Cut::end);
 }
@@ -69,6 +79,7 @@ std::string time_text(double nanoseconds) {
 }
 
 std::string amount_text(const Profile& profile, int64_t weight) {
+  if (is_in_bytes(profile)) return bytes_text(static_cast<double>(weight));
   if (!counts_seconds(profile)) return std::to_string(weight);
   return fmt::format("{:.3f} s",
                      static_cast<double>(weight) * static_cast<double>(profile.header.period) / kSecond);
@@ -78,9 +89,11 @@ std::string amount_title(const Profile& profile) {
   return counts_seconds(profile) ? "time" : unit_title(profile);
 }
 
+size_t height_of(std::string_view text) { return std::ranges::count(text, '\n'); }
+
 size_t height_beneath(std::string_view head, const Terminal& terminal) {
   constexpr size_t kLeastHeight = 12;
-  const size_t taken = std::ranges::count(head, '\n') + 2;
+  const size_t taken = height_of(head) + 2;
   return std::max(terminal.rows, taken + kLeastHeight) - taken;
 }
 

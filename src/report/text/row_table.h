@@ -32,12 +32,17 @@ std::string render_rows(std::vector<TextTable::Column> columns, size_t count, co
 std::string source_text(const Row& row, SourceFinder& sources);
 TextTable::Cell more_cell(size_t count);
 TextTable::Cell waiting_cell(const Cost& cost);
+// The class that has `part` of a row's `whole`, with that share unless it is nearly all.
+TextTable::Cell class_cell(const std::string& name, int64_t part, int64_t whole);
+// Seconds or bytes. Empty for a number of samples, which says no more than its share.
+TextTable::Cell amount_beside_share(const Profile& profile, int64_t weight);
 std::string unit_title(const Profile& profile);
 // "1.25 s" or "340 µs".
 std::string time_text(double nanoseconds);
-// A weight and its column's title: time for a profile with waiting, and otherwise the profile's unit.
+// A weight and its column's title: time for a profile with waiting, "1.25 MB", or a plain number.
 std::string amount_text(const Profile& profile, int64_t weight);
 std::string amount_title(const Profile& profile);
+size_t height_of(std::string_view text);
 // The lines that are left for a table if `head`, the command and the next prompt are to stay on the screen.
 size_t height_beneath(std::string_view head, const Terminal& terminal);
 // "src/hash.c:12": from the current directory if it lies beneath, or else only the last two parts.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profile/memory.h"
 #include "report/text/row_table.h"
 
 namespace hotline {
@@ -25,7 +26,12 @@ std::string indentation(uint32_t depth, uint32_t deepest, const Terminal& termin
 std::string render_outline(const Outline& outline, const Profile& profile, const std::string& title,
                            bool with_lines, int64_t whole, const Terminal& terminal) {
   using enum TextTable::Kind;
-  TextTable table({{"total", number}, {"self", number}, {"waiting", number}, {title, name}, {"line", path}});
+  TextTable table({{"total", number},
+                   {"bytes", number},
+                   {"self", number},
+                   {"waiting", number},
+                   {title, name},
+                   {"line", path}});
   uint32_t deepest = 0;
   for (const Outline::Entry& entry : outline.entries) deepest = std::max(deepest, entry.depth);
   for (const Outline::Entry& entry : outline.entries) {
@@ -36,6 +42,7 @@ std::string render_outline(const Outline& outline, const Profile& profile, const
     if (entry.inlined) label.suffix += " (inlined)";
     if (entry.recursive) label.suffix += " (recursive)";
     table.add({share_cell(entry.cost.total, whole),
+               {is_in_bytes(profile) ? amount_text(profile, entry.cost.total) : ""},
                share_cell(entry.cost.self, whole),
                waiting_cell(entry.cost),
                std::move(label),

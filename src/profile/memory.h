@@ -1,0 +1,35 @@
+#pragma once
+
+#include "profile/profile.h"
+
+// The measures of memory, and how their amounts are read.
+
+namespace hotline {
+
+inline constexpr std::string_view kBytes = "bytes";
+inline constexpr std::string_view kAllocMeasure =
+    "alloc";  // `record --alloc` always gives it, if only empty.
+inline constexpr std::string_view kLiveMeasure = "live";
+
+inline bool is_in_bytes(const Profile& profile) { return profile.header.unit == kBytes; }
+
+// Whether it tells how much there was at one moment, so that two moments of a process do not add up.
+bool is_level(std::string_view measure);
+
+// One of Profile::measures, or null.
+const Measure* find_measure(const Profile& profile, std::string_view name);
+
+// Of any measure.
+bool has_any_sample(const Profile& profile);
+
+// What was allocated, if that is known. In a task, a label is the request's or the Erlang process's.
+inline StringId class_of(const Sample& sample) {
+  return sample.task == StringId::none ? sample.label : StringId::none;
+}
+
+bool has_classes(const Profile& profile);
+
+// "512 B", "1.25 KB" or "340 MB", in powers of 1,000.
+std::string bytes_text(double bytes);
+
+}  // namespace hotline

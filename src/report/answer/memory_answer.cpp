@@ -1,0 +1,115 @@
+#include "report/answer/memory_answer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "base/text.h"
+#include "profile/memory.h"
+#include "report/answer/hints.h"
+#include "report/answer/own_lines.h"
+#include "report/text/flat_table.h"
+
+namespace hotline {
+namespace {
+
+constexpr size_t kLinesOfTime = 3;
+
+// Says each warning once, though it may hold for every measure.
+class Headings {
+ public:
+  explicit Headings(const Terminal& terminal) : terminal_(terminal) {}
+
+  std::string of(std::vector<std::string> facts, const Overview& overview) {
+    std::erase(facts, "");
+    Overview shown{.facts = std::move(facts)};
+    for (const std::string& warning : overview.warnings) {
+      if (std::ranges::count(said_, warning) == 0) shown.warnings.push_back(said_.emplace_back(warning));
+    }
+    return render(shown, terminal_);
+  }
+
+ private:
+  const Terminal& terminal_;
+  std::vector<std::string> said_;
+};
+
+class Section {
+ public:
+  Section(const Selection& selection, Headings& headings)
+      : analysis(selection),
+        lines(analysis),
+        heading(headings.of({analysis.overview.facts[0], activity_line(analysis)}, analysis.overview)) {}
+
+  // Without own lines, the best that it has. Erlang's allocations are known only by process.
+  std::string table(SourceFinder& sources, const Terminal& terminal, Room room) const {
+    if (lines.count != 0) return own_table(analysis, lines, sources, terminal, room);
+    const bool has_tasks = std::ranges::any_of(analysis.profile.samples, [&](const Sample& sample) {
+      return analysis.profile[sample.label].starts_with('<');
+    });
+    return render_flat(analysis, {has_tasks ? Key::task : Key::function}, sources, terminal, room);
+  }
+
+  const Analysis analysis;
+  const OwnLines lines;
+  const std::string heading;
+};
+
+std::string time_in_brief(const Analysis& analysis, Headings& headings, const Terminal& terminal) {
+  const Profile& profile = analysis.profile;
+  const char* title = profile.header.wall ? "wall time" : "CPU time";
+  if (profile.samples.empty()) return paragraph(fmt::format("{}: no samples", title), Style::bold, terminal);
+  const double time = static_cast<double>(analysis.busy()) * static_cast<double>(profile.header.period);
+  const std::string heading = headings.of(
+      {fmt::format("{}: {}", title, time_text(time)), activity_line(analysis)}, analysis.overview);
+  const OwnLines lines(analysis);
+  std::string most;
+  for (size_t index = 0; index < std::min(lines.count, kLinesOfTime); ++index) {
+    const Row& row = lines.rows[index];
+    const std::string part =
+        printable(fmt::format("{}{} {}", index == 0 ? "" : ", ", percent(row.cost.self, analysis.busy()),
+                              row.line == 0 ? row.name : place_of(row, profile, terminal)));
+    if (index != 0 && display_width(most + part) > terminal.columns) break;
+    most += part;
+  }
+  return most.empty() ? heading : heading + shorten(most, terminal.columns, Cut::end) + "\n";
+}
+
+std::string more_reports(const Selection& selection) {
+  std::vector<std::string> options;
+  if (has_classes(selection.memory[0].profile)) options.emplace_back("--by class");
+  for (const Selection& each : selection.memory) options.push_back("--event " + each.profile.header.event);
+  if (!selection.profile.samples.empty() && !selection.profile.header.event.empty())
+    options.push_back("--event " + selection.profile.header.event);
+  return fmt::format("for more: hotline report{} {}", file_arguments(selection), fmt::join(options, " | "));
+}
+
+}  // namespace
+
+std::string render_memory_answer(const Selection& selection, SourceFinder& sources,
+                                 const AnswerOptions& options, const Terminal& terminal) {
+  Headings headings(terminal);
+  std::deque<Section> sections;
+  for (const Selection& each : selection.memory) sections.emplace_back(each, headings);
+  const Section& first = sections.front();
+  const std::string foot = time_in_brief(Analysis(selection), headings, terminal) + "\n" +
+                           closing_lines(first.analysis, first.lines, options, terminal) +
+                           paragraph("hint: " + more_reports(selection), Style::cool, terminal);
+
+  size_t taken = height_of(foot);
+  for (const Section& section : sections) taken += height_of(section.heading) + 1;
+  const size_t height = options.rows ? Terminal::kUnlimited : std::max(options.height, taken) - taken;
+  const auto table_of = [&](const Section& section, size_t room, const std::string& other) {
+    return section.table(sources, terminal,
+                         {room - std::min(room, height_of(other)), options.rows.value_or(SIZE_MAX)});
+  };
+  if (sections.size() == 1) return first.heading + table_of(first, height, "") + "\n" + foot;
+  // Either gets the room that the other does not need.
+  const Section& live = sections.back();
+  const std::string allocations = table_of(first, height, table_of(live, height * 9 / 20, ""));
+  return first.heading + allocations + "\n" + live.heading + table_of(live, height, allocations) + "\n" +
+         foot;
+}
+
+}  // namespace hotline

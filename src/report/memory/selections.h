@@ -1,0 +1,13 @@
+#pragma once
+
+#include "report/filter.h"
+
+namespace hotline {
+
+// As select_samples(), and fills Selection::memory too.
+Selection select_with_memory(Profile profile, const Filter& filter, const std::vector<std::string>& files);
+
+// Whether memory is what it was recorded for. Other tools take allocations along unasked.
+bool leads_with_memory(const Selection& selection);
+
+}  // namespace hotline
