@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/prefetch.h"
 #include "capture/bpf/bpf_sampler.h"
+#include "capture/breakpoints/breakpoints.h"
 #include "capture/kernel_facts.h"
 #include "capture/perf/perf_events.h"
 #include "capture/ptrace/ptrace_sampler.h"
@@ -42,6 +43,9 @@ class Capture::Intake final : public EventSink {
       return sink_.on_event(time + shift_,
                             LossEvent{capture_.perf_->weigh_many(time, loss->count), loss->reason});
     if (const auto* exit = std::get_if<ExitEvent>(&event)) capture_.cut_scores_.erase(exit->tid);
+    if (auto note =
+            capture_.breakpoints_ ? capture_.breakpoints_->on_event(time + shift_, event) : std::nullopt)
+      capture_.notes_.push_back(std::move(*note));
     const auto* unsampled = std::get_if<UnsampledEvent>(&event);
     if (unsampled != nullptr && !is_wanted(time + shift_, unsampled->pid)) return;
     if (unsampled != nullptr && is_from_timers() && capture_.perf_->is_resting()) {
@@ -53,8 +57,13 @@ class Capture::Intake final : public EventSink {
 
   void on_snapshot(const Snapshot& taken) override {
     Snapshot snapshot = taken;
-    if (is_from_timers()) snapshot.weight = capture_.perf_->weigh(taken.time);
     snapshot.time += shift_;
+    if (taken.trigger == Trigger::breakpoint) {
+      snapshot.weight = capture_.breakpoints_ ? capture_.breakpoints_->weigh(snapshot) : 0;
+      if (snapshot.weight != 0 && snapshot.time >= capture_.first_sample_time_) sink_.on_snapshot(snapshot);
+      return;
+    }
+    if (is_from_timers()) snapshot.weight = capture_.perf_->weigh(taken.time);
     auto& scores = capture_.cut_scores_;
     if (const auto score = scores.find(taken.pid); score != scores.end() && --score->second == 0)
       scores.erase(score);
@@ -147,11 +156,15 @@ std::string Capture::name() const {
 }
 
 Nanoseconds Capture::drain_interval() const {
-  const Nanoseconds usual = perf_ ? perf_->patience() : 10 * kMillisecond;
+  const Nanoseconds usual = std::min(perf_ ? perf_->patience() : 10 * kMillisecond, breakpoints_patience());
   // A program whose stacks are too deep for perf mostly shows it at once.
   const bool watches_for_cuts =
       may_call_in_tracer() && !ptrace_ && clock_now() - first_sample_time_ < 20 * kMillisecond;
   return watches_for_cuts ? std::min(usual, 2 * kMillisecond) : usual;
+}
+
+Nanoseconds Capture::breakpoints_patience() const {
+  return breakpoints_ ? breakpoints_->patience() : UINT64_MAX;
 }
 
 Nanoseconds Capture::clock_shift(const Source* source) const {
@@ -172,6 +185,7 @@ std::vector<int> Capture::wake_descriptors() const {
 }
 
 void Capture::drain(EventSink& sink) {
+  if (breakpoints_) breakpoints_->before_drain();
   // A record is in its ring before anything that it causes gets its time. So all that can matter to a
   // record older than this moment is visible after it, whichever CPU wrote it.
   const Nanoseconds until = clock_now();
@@ -196,12 +210,14 @@ void Capture::drain(EventSink& sink) {
     Intake intake(*this, source, sink);
     source->release(intake);
   }
+  if (breakpoints_) breakpoints_->after_drain(until, sink);
   if (perf_ && ptrace_) perf_->rest_unless(std::exchange(needs_timers_, false));
   for (NoteEvent& note : std::exchange(notes_, {})) sink.on_event(until, std::move(note));
 }
 
 void Capture::stop() {
   stopped_ = true;
+  if (breakpoints_) breakpoints_->stop();
   if (perf_) perf_->stop();
   if (ptrace_) ptrace_->stop();
 }
@@ -247,6 +263,26 @@ void Capture::set_recipe(uint32_t pid, const Recipe& recipe) {
              : "with -e, only bpf can copy the frames that a VM keeps on its heap; run it with sudo",
          pid});
   }
+}
+
+void Capture::set_breakpoints(uint32_t pid, const std::vector<Breakpoint>& breakpoints, bool needs_recipe) {
+  if (breakpoints.empty()) {
+    if (breakpoints_) breakpoints_->drop(pid);
+    if (ptrace_) ptrace_->stop_at_breakpoints(pid, false);
+    return;
+  }
+  if (stopped_) return;
+  const bool has_stacks = back_end_ == BackEnd::perf && !needs_recipe;
+  const HitRoute route{.bpf = bpf_.get(), .rings = has_stacks ? &perf_->events() : nullptr};
+  try {
+    if (!breakpoints_) breakpoints_ = std::make_unique<Breakpoints>();
+    if (route.stops() && !ptrace_ && !call_in_tracer())
+      fail("--capture perf cannot copy the frames that a VM keeps on its heap; leave --capture out");
+    breakpoints_->set(pid, breakpoints, route);
+  } catch (const Error& refusal) {
+    fail("a VM's memory is not measured, since {}. CPU time is still recorded", refusal.what());
+  }
+  if (route.stops()) ptrace_->stop_at_breakpoints(pid, true);
 }
 
 void Capture::drop_recipe(uint32_t pid) {

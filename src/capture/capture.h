@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "capture/breakpoint.h"
 #include "capture/live_copier.h"
 #include "capture/perf/event_spec.h"
 #include "capture/recipe_follower.h"
@@ -11,6 +12,7 @@
 namespace hotline {
 
 class BpfSampler;
+class Breakpoints;
 class PerfEvents;
 class PtraceSampler;
 
@@ -31,7 +33,7 @@ struct CaptureOptions {
 //   bpf       the BPF ring               perf events
 //   perf      perf events; under auto, ptrace takes over each process that needs more copied
 //   ptrace    the tracer                 perf events, or else the tracer and /proc
-class Capture final : public RecipeFollower {
+class Capture final : public RecipeFollower, public BreakpointSetter {
  public:
   // Under `automatic`, takes the cheapest back end that is not refused.
   Capture(const CaptureOptions& options, const Subject& subject);
@@ -45,6 +47,8 @@ class Capture final : public RecipeFollower {
   std::optional<double> take_lowered_rate();
   // How long draining may wait as far as the rings go, unless a descriptor turns readable.
   Nanoseconds drain_interval() const;
+  // The part of that which holds whatever else sets the pace.
+  Nanoseconds breakpoints_patience() const;
   std::vector<int> wake_descriptors() const;
 
   void skip_samples_before(Nanoseconds time) { first_sample_time_ = time; }
@@ -58,6 +62,7 @@ class Capture final : public RecipeFollower {
   void set_recipe(uint32_t pid, const Recipe& recipe) override;
   void drop_recipe(uint32_t pid) override;
   void set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) override;
+  void set_breakpoints(uint32_t pid, const std::vector<Breakpoint>& breakpoints, bool needs_recipe) override;
   // A stack of that process was cut. If perf cuts many, then under `automatic` ptrace takes over.
   void on_short_copy(uint32_t pid);
   const RecipeBook& recipes() const { return recipes_; }
@@ -80,6 +85,7 @@ class Capture final : public RecipeFollower {
   std::unique_ptr<BpfSampler> bpf_;
   std::unique_ptr<PerfEvents> perf_;
   std::unique_ptr<PtraceSampler> ptrace_;
+  std::unique_ptr<Breakpoints> breakpoints_;  // From the first that is set.
   RecipeBook recipes_;
   std::vector<NoteEvent> notes_;
   std::map<uint32_t, int> cut_scores_;  // By process.

@@ -15,11 +15,13 @@ enum wire_flag {
   WIRE_RECIPE_CUT = 4,
   WIRE_32_BIT = 8,
   WIRE_WAITING = 16,
+  WIRE_AT_BREAKPOINT = 32,
 };
 
 enum {
   WIRE_ALL_REGISTERS = (1 << WIRE_REGISTERS) - 1,
   WIRE_MAX_KERNEL_FRAMES = 127,
+  WIRE_BREAKPOINT_PERIOD = 1,  // Of its perf event, which tells its samples from a timer's.
 };
 
 struct wire_header {

@@ -20,7 +20,8 @@ wire_header to_wire_header(const Snapshot& snapshot) {
   header.flags = (snapshot.stack_cut ? WIRE_STACK_CUT : 0) |
                  (snapshot.followed_recipe ? WIRE_FOLLOWED_RECIPE : 0) |
                  (snapshot.recipe_cut ? WIRE_RECIPE_CUT : 0) | (snapshot.is_32_bit ? WIRE_32_BIT : 0) |
-                 (snapshot.waiting ? WIRE_WAITING : 0);
+                 (snapshot.waiting ? WIRE_WAITING : 0) |
+                 (snapshot.trigger == Trigger::breakpoint ? WIRE_AT_BREAKPOINT : 0);
   header.kernel_frames = snapshot.kernel_frames.size();
   return header;
 }
@@ -42,15 +43,17 @@ std::string to_wire(const Snapshot& snapshot) {
 Snapshot WireDecoder::decode(Bytes record) {
   ByteReader reader(record);
   const auto header = reader.read<wire_header>();
-  Snapshot snapshot{.time = header.time,
-                    .pid = header.pid,
-                    .tid = header.tid,
-                    .waiting = (header.flags & WIRE_WAITING) != 0,
-                    .thread_pointer = header.thread_pointer,
-                    .is_32_bit = (header.flags & WIRE_32_BIT) != 0,
-                    .stack_cut = (header.flags & WIRE_STACK_CUT) != 0,
-                    .followed_recipe = (header.flags & WIRE_FOLLOWED_RECIPE) != 0,
-                    .recipe_cut = (header.flags & WIRE_RECIPE_CUT) != 0};
+  Snapshot snapshot{
+      .time = header.time,
+      .pid = header.pid,
+      .tid = header.tid,
+      .trigger = (header.flags & WIRE_AT_BREAKPOINT) != 0 ? Trigger::breakpoint : Trigger::event,
+      .waiting = (header.flags & WIRE_WAITING) != 0,
+      .thread_pointer = header.thread_pointer,
+      .is_32_bit = (header.flags & WIRE_32_BIT) != 0,
+      .stack_cut = (header.flags & WIRE_STACK_CUT) != 0,
+      .followed_recipe = (header.flags & WIRE_FOLLOWED_RECIPE) != 0,
+      .recipe_cut = (header.flags & WIRE_RECIPE_CUT) != 0};
   for (int i = 0; i < kRegisterCount; ++i) {
     if ((header.known_registers >> i & 1) != 0)
       snapshot.registers.set(static_cast<Register>(i), header.registers[i]);

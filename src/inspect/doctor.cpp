@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "binary/debug_files.h"
+#include "capture/breakpoints/debug_registers.h"
 #include "capture/capture.h"
 #include "inspect/inspection.h"
 #include "process/kernel_symbols.h"
@@ -59,6 +60,7 @@ bool examine_machine() {
     return "";
   });
   try_out("--wall", [] { return check_perf_permission(event_named("cpu-clock")), ""; });
+  try_out("--alloc for VMs", [] { return try_breakpoint(), "by debug registers"; });
   try_out("hardware events",
           [] { return check_perf_permission(event_named("cycles")), "such as -e cycles"; });
   const std::string with_recipes = list_runtimes(all_traits(), "and", [](const RuntimeTraits& traits) {

@@ -28,6 +28,7 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
       pipeline_(all_runtimes(), {.live = true,
                                  .follower = &capture_,
                                  .measures_memory = options.allocations,
+                                 .breakpoints = &capture_,
                                  .machine = freezer != nullptr ? freezer : &Machine::live(),
                                  .own_children = subject.own_child != 0,
                                  .period = header_.period,
@@ -75,8 +76,8 @@ std::vector<uint32_t> Sampler::living_processes() {
 }
 
 Nanoseconds Sampler::drain_interval() {
-  if (pipeline_.in_a_hurry()) return kHurriedDrain;
-  if (waiting_) return waiting_->tick();
+  if (pipeline_.in_a_hurry()) return std::min(kHurriedDrain, capture_.breakpoints_patience());
+  if (waiting_) return std::min(waiting_->tick(), capture_.breakpoints_patience());
   return std::min(capture_.drain_interval(), pipeline_.can_wait() ? kSecond : kDrainWithRuntimes);
 }
 

@@ -175,7 +175,8 @@ struct overflow {
 SEC("perf_event")
 int take_snapshot(struct overflow* overflow) {
   const __u64 period_in_turn = *(volatile __u64*)&shared.period_in_turn;
-  if (period_in_turn != 0 && overflow->period != period_in_turn) return 0;
+  const int is_hit = period_in_turn != 0 && overflow->period == WIRE_BREAKPOINT_PERIOD;
+  if (period_in_turn != 0 && overflow->period != period_in_turn && !is_hit) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
   const __u64 ids = bpf_get_current_pid_tgid();
   const __u32 pid = settings.pid_namespace ? process_id(task) : ids >> 32;
@@ -189,7 +190,8 @@ int take_snapshot(struct overflow* overflow) {
   header->time = bpf_ktime_get_ns();
   header->pid = pid;
   header->tid = settings.pid_namespace ? id_in_our_namespace(task) : ids;
-  header->thread_pointer = header->known_registers = header->flags = header->kernel_frames = 0;
+  header->thread_pointer = header->known_registers = header->kernel_frames = 0;
+  header->flags = is_hit * WIRE_AT_BREAKPOINT;
 
   if ((overflow->interrupted.cs & USER_MODE_MASK) == 0) {
     const long size = bpf_get_stack(overflow, state->body, WIRE_MAX_KERNEL_FRAMES * sizeof(__u64), 0);
@@ -208,7 +210,7 @@ int take_snapshot(struct overflow* overflow) {
   const __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
   const int wake = waiting < settings.wake_at && waiting + size + BPF_RINGBUF_HDR_SZ + 8 >= settings.wake_at;
   if (bpf_ringbuf_output(&ring, header, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) != 0) {
-    __sync_fetch_and_add(&shared.lost_samples, 1);
+    __sync_fetch_and_add(&shared.lost_samples, !(header->flags & WIRE_AT_BREAKPOINT));
   }
   return 0;  // The perf ring gets no sample of its own.
 }

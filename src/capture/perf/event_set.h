@@ -47,6 +47,7 @@ class EventSet {
   const std::vector<PerfRing>& rings() const { return rings_; }
   // How the records in the rings are laid out.
   perf_event_attr record_layout() const { return timers_.empty() ? follower() : timer(0); }
+  perf_event_attr sample_layout() const { return sampling(common(), 1); }
   // Null unless a clock is sampled.
   PeriodDither* dither() { return dither_ ? &*dither_ : nullptr; }
   // Whether each thread has timers of its own, which run only while it does.

@@ -57,7 +57,11 @@ void PerfEvents::deliver(const PendingRecord& record, EventSink& sink) {
   const auto header = ByteReader(record.bytes).read<perf_event_header>();
   has_begun_ = true;
   if (header.type == PERF_RECORD_SAMPLE) {
-    const auto sample = parser_.parse_sample(record.bytes);
+    auto sample = parser_.parse_sample(record.bytes);
+    if (dither_ != nullptr && sample.period == WIRE_BREAKPOINT_PERIOD) {
+      sample.snapshot.trigger = Trigger::breakpoint;
+      return sink.on_snapshot(sample.snapshot);
+    }
     if (dither_ != nullptr && !dither_->is_in_turn(sample.period, sample.snapshot.time)) return;
     if (ledger_) enter_in_ledger(record, header, sink);
     return sink.on_snapshot(sample.snapshot);

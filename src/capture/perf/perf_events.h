@@ -33,6 +33,7 @@ class PerfEvents final : public Source {
   // An inherited timer cannot be turned off for one process. But once ptrace has taken over all that run, the
   // timers only cost, and so they rest until one is needed. Call it after each drain.
   void rest_unless(bool needed);
+  const EventSet& events() const { return events_; }
   bool is_resting() const { return is_resting_; }
 
   // Ends sampling. What is in the rings can still be collected.

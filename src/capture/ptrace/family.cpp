@@ -138,6 +138,11 @@ FamilyThread* Family::find(uint32_t tid) {
   return found != threads_.end() && !found->second.is_gone ? &found->second : nullptr;
 }
 
+const FamilyProcess* Family::find_process(uint32_t pid) const {
+  const auto found = processes_.find(pid);
+  return found != processes_.end() && !found->second.has_ended ? &found->second : nullptr;
+}
+
 Nanoseconds Family::read_counts(FamilyThread& thread) {
   const auto counts = thread.is_gone ? std::nullopt : thread.probe.counts();
   if (!counts) {

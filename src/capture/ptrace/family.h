@@ -26,6 +26,7 @@ class Family {
   void sweep();
 
   FamilyThread* find(uint32_t tid);
+  const FamilyProcess* find_process(uint32_t pid) const;
   size_t size() const { return threads_.size(); }
   // Those that have run lately; idle ones cost nothing at each tick.
   const std::vector<FamilyThread*>& watched() const { return watched_; }

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <csignal>
 #include <mutex>
+#include <set>
 
 #include "capture/events.h"
 #include "capture/live_copier.h"
 #include "capture/subject.h"
 
 namespace hotline {
+
+// What a breakpoint sends to a thread that the tracer is to stop. Untraced, the thread ignores it.
+inline constexpr int kBreakpointSignal = SIGURG;
 
 struct TracerOptions {
   Nanoseconds period = 0;
@@ -54,6 +59,7 @@ struct TracerMailbox {
 
   RecipeBook recipes;
   std::vector<uint32_t> wanted;  // Processes to sample.
+  std::set<uint32_t> breaking;   // Those whose breakpoints send that signal.
   bool stop = false;
 
   std::vector<Item> items;

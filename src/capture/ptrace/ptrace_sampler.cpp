@@ -71,8 +71,10 @@ void PtraceSampler::deliver(const PendingRecord& record, EventSink& sink) {
 void PtraceSampler::deliver_sample(const TracerMailbox::Sample& sample, EventSink& sink) {
   Snapshot snapshot = decoder_.decode(sample.wire);
   snapshot.weight = sample.weight;
-  ++samples_;
-  periods_ += sample.weight;
+  if (snapshot.trigger == Trigger::event) {
+    ++samples_;
+    periods_ += sample.weight;
+  }
   if (!sample.maps.empty()) {
     maps_.update(snapshot.pid, sample.maps, snapshot.time, sink);
   } else if (!options_.has_perf_events && maps_read_.insert(snapshot.pid).second) {
@@ -101,6 +103,13 @@ void PtraceSampler::set_recipe(uint32_t pid, const Recipe& recipe) {
   const std::lock_guard lock(mailbox_.mutex);
   if (mailbox_.recipes.by_process.insert_or_assign(pid, recipe).second && !options_.whole_subject)
     to_trace_.insert(pid);
+}
+
+void PtraceSampler::stop_at_breakpoints(uint32_t pid, bool stops) {
+  const std::lock_guard lock(mailbox_.mutex);
+  if (stops ? !mailbox_.breaking.insert(pid).second : mailbox_.breaking.erase(pid) == 0) return;
+  if (stops && !options_.whole_subject) mailbox_.wanted.push_back(pid);
+  if (thread_.joinable()) wake_tracer();
 }
 
 void PtraceSampler::drop_recipe(uint32_t pid) {

@@ -29,6 +29,8 @@ class PtraceSampler final : public Source, public RecipeFollower {
   // Or from now on, without one.
   void take_over(uint32_t pid) { to_trace_.insert(pid); }
 
+  void stop_at_breakpoints(uint32_t pid, bool stops);
+
   // As of the record being delivered.
   bool samples(uint32_t pid) const { return claimed_.contains(pid); }
   Nanoseconds cpu_time();

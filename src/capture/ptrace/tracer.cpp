@@ -33,6 +33,18 @@ bool needs_guard(const ThreadStat& stat) {
   return stat.thread_count > 1 && ((stat.caught_signals | stat.ignored_signals) >> (SIGCHLD - 1) & 1) == 0;
 }
 
+bool is_breakpoint_signal(uint32_t tid, int signal) {
+  siginfo_t info{};
+  return signal == kBreakpointSignal && ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info) == 0 &&
+         info.si_code == POLL_IN;
+}
+
+// Then it has cut a call short, as it would have without us.
+bool is_caught(uint32_t tid, int signal) {
+  const auto stat = signal != 0 ? ThreadStat::read(tid) : std::nullopt;
+  return stat && (stat->caught_signals >> (signal - 1) & 1) != 0;
+}
+
 }  // namespace
 
 Tracer::Tracer(const TracerOptions& options, TracerMailbox& mailbox)
@@ -49,6 +61,7 @@ void Tracer::run() {
 }
 
 void Tracer::serve() {
+  kept_.clear();
   timer_.change_thread();
   if (clock_now() >= next_census_) take_census();
   timer_.prepare_tick();
@@ -79,6 +92,7 @@ void Tracer::serve_mailbox() {
   std::unique_lock lock(mailbox_.mutex);
   if (mailbox_.stop) give_up_at_ = std::min(give_up_at_, clock_now() + kSecond);
   const std::vector<uint32_t> wanted = std::exchange(mailbox_.wanted, {});
+  const std::set<uint32_t> breaking = mailbox_.breaking;
   lock.unlock();
   for (const uint32_t pid : wanted) {
     try {
@@ -87,7 +101,22 @@ void Tracer::serve_mailbox() {
       mailbox_.post(NoteEvent{std::string("a VM's own frames are missing: ") + error.what(), pid});
     }
   }
+  keep_threads(breaking);
   if (!wanted.empty()) timer_.prepare_tick();
+}
+
+void Tracer::keep_threads(const std::set<uint32_t>& pids) {
+  for (const auto& [tid, pid] : kept_) {
+    if (!pids.contains(pid)) guarded_.emplace(tid, 0);
+  }
+  for (const uint32_t pid : pids) {
+    const FamilyProcess* process = family_.find_process(pid);
+    if (process == nullptr) continue;
+    for (const FamilyThread* thread : process->threads) {
+      const uint32_t tid = thread->tid;
+      if (!thread->is_gone && !kept_.contains(tid) && seize(tid)) kept_[tid] = pid;
+    }
+  }
 }
 
 void Tracer::tick() {
@@ -105,13 +134,14 @@ void Tracer::interrupt(FamilyThread& thread) {
   // LeakSanitizer fails the program if it finds a thread taken.
   if (process.is_held || process.is_tracer || process.tracing_children != 0 || holds_.contains(thread.tid))
     return;
-  const bool is_guarded = needs_guard(thread.stat);
+  const bool is_kept = kept_.contains(thread.tid);
+  const bool is_guarded = !is_kept && needs_guard(thread.stat);
   if (is_guarded && !guard_children(thread)) return;
   const int64_t weight = timer_.weigh(thread);
   if (weight == 0) return;
   if (thread.stat.code_end == 0)
     return accounts_.write_off(thread, weight * pace_.period(), kLoadingOrEnding);
-  if (!seize(thread.tid, is_guarded ? PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0)) return;
+  if (!is_kept && !seize(thread.tid, is_guarded ? PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0)) return;
   ptrace(PTRACE_INTERRUPT, thread.tid, nullptr, nullptr);
   const Hold hold{process.pid, clock_now(), weight};
   // A lone target runs into its stop at once. Sleeping for that would set and cancel a timer, which in a
@@ -126,6 +156,7 @@ void Tracer::interrupt(FamilyThread& thread) {
 
 bool Tracer::guard_children(const FamilyThread& thread) {
   return std::ranges::all_of(thread.probe.children(), [&](uint32_t child) {
+    if (kept_.contains(child)) return true;
     if (guarded_.contains(child) || seize(child)) return guarded_[child] = thread.tid, true;
     // One that we hold for another reason, or held a moment ago, could be let go at the wrong time.
     const auto status = ProcessStatus::read(child);
@@ -148,6 +179,10 @@ void Tracer::take_census() {
 
 void Tracer::handle_stops() {
   std::erase_if(holds_, [&](const auto& entry) { return handle_stop(entry.first, entry.second); });
+  for (auto next = kept_.begin(); next != kept_.end();) {
+    const uint32_t tid = (next++)->first;
+    if (!holds_.contains(tid) && !guarded_.contains(tid)) handle_stop(tid, {});
+  }
   if (holds_.empty()) return;
   // They cannot wait for the end of our thread, since the thread that we wait for may be waiting for them.
   std::erase_if(guarded_, [&](const auto& entry) {
@@ -164,12 +199,15 @@ bool Tracer::handle_stop(uint32_t tid, const Hold& hold) {
   constexpr int kFlags = WEXITED | WSTOPPED | WNOHANG | __WALL | __WNOTHREAD;
   siginfo_t info{};
   // A thread that calls exec takes its process's id.
-  if (waitid(P_PID, tid, &info, kFlags | WNOWAIT) != 0)
+  if (waitid(P_PID, tid, &info, kFlags | WNOWAIT) != 0) {
+    kept_.erase(tid);
     return hold.pid == 0 || tid == hold.pid || handle_stop(hold.pid, hold);
+  }
   if (info.si_pid == 0) return false;
   FamilyThread* thread = hold.weight != 0 ? family_.find(tid) : nullptr;
   if (info.si_code != CLD_TRAPPED && info.si_code != CLD_STOPPED) {
     if (thread != nullptr) accounts_.write_off(*thread, hold.weight * pace_.period(), kLoadingOrEnding);
+    kept_.erase(tid);
     // Waiting hands it on to its parent, but the command's status is for the launcher to collect.
     if (tid == options_.subject.own_child) {
       guarded_.emplace(tid, 0);
@@ -182,13 +220,19 @@ bool Tracer::handle_stop(uint32_t tid, const Hold& hold) {
   if (unsigned long child = 0; event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK) {
     if (ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &child) == 0) guarded_[child] = tid;
   }
+  const bool is_kept = kept_.contains(tid);
+  const bool is_hit = is_kept && is_breakpoint_signal(tid, info.si_status);
+  const int signal = event == 0 && !is_hit ? info.si_status : 0;
   if (const auto stopped = StoppedThread::read(tid)) {
-    if (!stopped->resume_call())
+    if (!is_caught(tid, signal) && !stopped->resume_call())
       mailbox_.post(NoteEvent{
           "a sample cut a system call short, and the program has no vDSO with room to carry it on"});
     if (thread != nullptr) take_sample(*thread, *stopped, hold);
+    if (FamilyThread* hitter = is_hit ? family_.find(tid) : nullptr)
+      post_snapshot(*hitter, *stopped, Trigger::breakpoint, kWholeHit);
   }
-  ptrace(PTRACE_DETACH, tid, nullptr, event == 0 ? info.si_status : 0);
+  const bool is_group_stop = event == PTRACE_EVENT_STOP && (info.si_status & 0xff) != SIGTRAP;
+  ptrace(!is_kept ? PTRACE_DETACH : is_group_stop ? PTRACE_LISTEN : PTRACE_CONT, tid, nullptr, signal);
   return true;
 }
 
@@ -201,7 +245,11 @@ void Tracer::take_sample(FamilyThread& thread, const StoppedThread& stopped, con
     weight = std::max(weight,
                       std::min(weight + gained, thread.owed_time() / static_cast<int64_t>(pace_.period())));
   }
-  weight = accounts_.add_sample(thread, weight);
+  post_snapshot(thread, stopped, Trigger::event, accounts_.add_sample(thread, weight));
+}
+
+void Tracer::post_snapshot(FamilyThread& thread, const StoppedThread& stopped, Trigger trigger,
+                           int64_t weight) {
   FamilyProcess& process = *thread.process;
   TracerMailbox::Sample sample{.weight = weight, .program = process.program};
   const bool is_young = !std::exchange(process.was_sampled, true) || clock_now() < process.young_until;
@@ -210,9 +258,13 @@ void Tracer::take_sample(FamilyThread& thread, const StoppedThread& stopped, con
   thread.stack.fs_base = stopped.thread_pointer();
 
   const std::lock_guard lock(mailbox_.mutex);
-  Snapshot snapshot{
-      .time = clock_now(), .pid = process.pid, .tid = thread.tid, .thread_pointer = stopped.thread_pointer()};
+  Snapshot snapshot{.time = clock_now(),
+                    .pid = process.pid,
+                    .tid = thread.tid,
+                    .trigger = trigger,
+                    .thread_pointer = stopped.thread_pointer()};
   if (mailbox_.sample_bytes > kMaxQueuedBytes) {
+    if (trigger == Trigger::breakpoint) return;  // Its event has counted it.
     mailbox_.items.push_back(
         {snapshot.time, LossEvent{static_cast<uint64_t>(weight), "the recorder could not keep up"}});
     return;

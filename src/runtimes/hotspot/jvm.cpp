@@ -17,6 +17,7 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
       virtual_threads_(vm_, settings_, host),
       frames_(vm_, code_, methods_, names_, virtual_threads_),
       threads_(vm_, objects_, host),
+      allocations_(host, objects_, class_clock_),
       skipped_frames_(unknown_frame("native frames that cannot be unwound")),
       young_until_(host.now() + (host.target().start_time == 0 ? kSecond : 10 * kSecond)) {
   if (!settings_.program.empty()) host.name_program(settings_.program);
@@ -28,6 +29,7 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
   }
   take_readings();
   if (settings_.uses_compiler && !settings_.debug_non_safepoints) ask_for_lines();
+  if (host.measures_memory()) allocations_.watch(libjvm);
 }
 
 void Jvm::ask_for_lines() {
@@ -70,6 +72,7 @@ void Jvm::poll() {
   code_.drop_abandoned();
   methods_.drop_abandoned();
   threads_.drop_ended();
+  allocations_.drop_ended();
 }
 
 void Jvm::set_sample_time(Nanoseconds time) {
@@ -130,6 +133,15 @@ void Jvm::hide_thread_start(Walk& walk) const {
   }
 }
 
+// Likewise those between the Java frame that allocates and the breakpoint.
+void Jvm::hide_allocator(Walk& walk) const {
+  if (frames_.progress().frames_to_last_method == 0) return;
+  for (WalkedFrame& frame : walk.frames()) {
+    if (frame.mapping == nullptr || frame.mapping->image != libjvm_) break;
+    frame.vm_frame = true;
+  }
+}
+
 void Jvm::finish(Walk& walk) {
   constexpr int kMostResumptions = 64;
   for (int count = 0; count < kMostResumptions && !walk.truncation().empty() &&
@@ -143,8 +155,13 @@ void Jvm::finish(Walk& walk) {
     if (walk.sp() == resumed) break;
   }
   hide_thread_start(walk);
-  watch_for_early_code();
-  const uint64_t learned = code_.learned() + methods_.learned();
+  if (walk.snapshot().trigger == Trigger::breakpoint) {
+    hide_allocator(walk);
+    allocations_.label(walk);
+  } else {
+    watch_for_early_code();
+  }
+  const uint64_t learned = code_.learned() + methods_.learned() + allocations_.learned();
   if (std::exchange(learned_, learned) != learned) hurry_if_names_are_at_risk();
 }
 

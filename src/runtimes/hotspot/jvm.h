@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtimes/hotspot/allocations_x86_64.h"
 #include "runtimes/hotspot/frames_x86_64.h"
 
 namespace hotline::hotspot {
@@ -15,6 +16,7 @@ class Jvm final : public RuntimeProcess {
   void begin(Walk& walk) override;
   Step step(Walk& walk) override;
   void finish(Walk& walk) override;
+  Allocation on_breakpoint(const Snapshot& snapshot) override { return allocations_.measure(snapshot); }
   SiteFrames symbolize(Address address) override;
   std::vector<CodeRange> code_map() override;
 
@@ -26,6 +28,7 @@ class Jvm final : public RuntimeProcess {
   void hurry_if_names_are_at_risk();
   bool resume_at_anchor(Walk& walk);
   void hide_thread_start(Walk& walk) const;
+  void hide_allocator(Walk& walk) const;
 
   RuntimeHost& host_;
   std::shared_ptr<const Layout> layout_;
@@ -42,6 +45,7 @@ class Jvm final : public RuntimeProcess {
   VirtualThreads virtual_threads_;
   FrameStepper frames_;
   Threads threads_;
+  Allocations allocations_;
   Site skipped_frames_;
   Nanoseconds young_until_;
   Nanoseconds reading_time_ = 0;

@@ -42,6 +42,15 @@ class StartingVm final : public RuntimeProcess {
   void finish(Walk& walk) override {
     if (vm_) vm_->finish(walk);
   }
+  Allocation on_breakpoint(const Snapshot& snapshot) override {
+    return vm_ ? vm_->on_breakpoint(snapshot) : Allocation{};
+  }
+  void on_missed_hits() override {
+    if (vm_) vm_->on_missed_hits();
+  }
+  void end_profile() override {
+    if (vm_) vm_->end_profile();
+  }
   std::shared_ptr<LateNames> late_names() override { return vm_ ? vm_->late_names() : nullptr; }
   SiteFrames symbolize(Address address) override { return insist() ? vm_->symbolize(address) : SiteFrames{}; }
   std::vector<CodeRange> code_map() override { return insist() ? vm_->code_map() : std::vector<CodeRange>{}; }

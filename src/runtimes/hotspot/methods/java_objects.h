@@ -28,6 +28,7 @@ class JavaObjects {
 
   // What one of the VM's own structures refers to, directly or through an OopHandle.
   Address referent(Address structure, Field field, bool is_handle) const;
+  std::string name_of_class(Address klass) const;
   std::string class_name_of(Address object) const;
 
   // Where `object` has the field. Nothing if this release's class lacks it.
@@ -58,7 +59,6 @@ class JavaObjects {
   Address place_of(Address object, const JavaField& field);
   Address class_of(Address object) const;
   Address uncoloured(Address reference) const;
-  std::string name_of_class(Address klass) const;
   Fields read_fields(Address klass) const;
 
   const Vm& vm_;

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "capture/breakpoints/breakpoint_events.h"
+#include "capture/events.h"
+
+namespace hotline {
+
+// One process's breakpoints at work: rests those that may, all together, weighs their hits, and tells of hits
+// that got no snapshot. A window lasts from one drain to the next, so its weight is known when its hits come.
+class ProcessBreakpoints {
+ public:
+  // `trap` is what try_breakpoint() gave. Throws the cause and the remedy.
+  ProcessBreakpoints(uint32_t pid, const std::vector<Breakpoint>& breakpoints, HitRoute route,
+                     Nanoseconds trap);
+
+  // Throws if a new thread cannot have them.
+  void on_fork(Nanoseconds time, const ForkEvent& fork) {
+    events_.on_new_thread(time, fork.tid, fork.parent_tid);
+  }
+  void on_exit(uint32_t tid) { events_.on_exit(tid); }
+  // Call it once for each hit. 0 if it is of no breakpoint.
+  int64_t weigh(Nanoseconds time, Address address);
+  void before_drain();
+  void after_drain(Nanoseconds time, std::vector<MissedHitsEvent>& missed);
+  // When the next drain is due.
+  Nanoseconds deadline() const { return deadline_; }
+  // Drain once more afterwards.
+  void stop();
+
+ private:
+  struct Point {
+    Breakpoint breakpoint;
+    uint64_t explained_hits = 0;  // Delivered, or told of as missed.
+    HitCounts counts;             // The kernel's, before this drain.
+  };
+
+  Nanoseconds cpu_time();
+  void turn_resting_ones(bool on);
+  void count();
+  void rest();
+  // Gives when it next needs that.
+  Nanoseconds steer(Nanoseconds now);
+
+  uint32_t pid_;
+  const char* why_missed_;
+  clockid_t clock_;
+  Nanoseconds cpu_time_ = 0;
+  BreakpointEvents events_;
+  std::vector<Point> points_;
+  HitBudget budget_;
+  uint64_t unspent_hits_ = 0;
+  Nanoseconds window_start_ = UINT64_MAX;
+  Nanoseconds window_length_ = HitBudget::kWindow;
+  Nanoseconds next_count_ = 0;
+  Nanoseconds deadline_ = UINT64_MAX;
+  bool stopped_ = false;
+};
+
+}  // namespace hotline

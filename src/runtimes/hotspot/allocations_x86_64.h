@@ -1,0 +1,45 @@
+#pragma once
+
+#include "runtimes/hotspot/methods/java_objects.h"
+#include "runtimes/hotspot/vm/reuse_clock.h"
+#include "unwind/runtime.h"
+
+namespace hotline::hotspot {
+
+// For --alloc. A thread takes its objects from a buffer of its own (a TLAB). Of each object that does not fit
+// there, the JVM tells its flight recorder, running or not, and breakpoints listen. A small one then begins a
+// new buffer, and a large one goes outside any.
+//
+// The chance that an object is the first not to fit is in proportion to its size, so that one stands for the
+// buffer.
+class Allocations {
+ public:
+  Allocations(RuntimeHost& host, const JavaObjects& objects, const ReuseClock& class_clock)
+      : host_(host), objects_(objects), class_clock_(class_clock) {}
+
+  void watch(const Mapping& libjvm);
+  Allocation measure(const Snapshot& hit);
+  void label(Walk& hit);
+  void drop_ended();
+  // Grows with each class that is new.
+  uint64_t learned() const { return classes_.size(); }
+
+ private:
+  struct Buffer {
+    uint64_t unclaimed = 0;  // Of its bytes.
+    bool has_overflowed = false;
+  };
+  struct Class {
+    std::string name;
+    Lease lease;
+  };
+
+  RuntimeHost& host_;
+  const JavaObjects& objects_;
+  const ReuseClock& class_clock_;
+  Address in_new_buffer_ = 0;
+  absl::flat_hash_map<uint32_t, Buffer> buffers_;  // By thread.
+  absl::flat_hash_map<Address, Class> classes_;
+};
+
+}  // namespace hotline::hotspot
