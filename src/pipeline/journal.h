@@ -12,7 +12,7 @@ class Journal {
     const Event* event = nullptr;
   };
   struct Call {
-    enum class To : uint8_t { next_round, poll_all, settle, take_batch, restart, refresh };
+    enum class To : uint8_t { next_round, poll_all, settle, take_batch, restart, refresh, end_round };
     To to{};
     uint64_t argument = 0;
   };

@@ -38,6 +38,11 @@ void ObservedProcess::for_each_runtime(Action&& action) {
   }
 }
 
+template <typename Action>
+void ObservedProcess::for_breaking_runtime(Action&& action) {
+  for_each_runtime([&](RuntimeProcess& runtime) { return calling_ == breaking_ && (action(runtime), true); });
+}
+
 void ObservedProcess::add_thread(uint32_t tid, std::string name) {
   if (tid == target_.pid && name != name_) {
     name_ = name;
@@ -138,20 +143,20 @@ void ObservedProcess::drop_breakpoints() {
 
 Allocation ObservedProcess::on_breakpoint(const Snapshot& snapshot) {
   Allocation allocation;
-  for_each_runtime([&](RuntimeProcess& runtime) {
-    if (calling_ == breaking_) allocation = runtime.on_breakpoint(snapshot);
-    return false;
-  });
+  for_breaking_runtime([&](RuntimeProcess& runtime) { allocation = runtime.on_breakpoint(snapshot); });
   hit_weight_ += static_cast<double>(snapshot.weight);
   hit_bytes_ += static_cast<double>(snapshot.weight) * static_cast<double>(allocation.bytes) / kWholeHit;
   return allocation;
 }
 
+std::optional<double> ObservedProcess::take_correction() {
+  std::optional<double> factor;
+  for_breaking_runtime([&](RuntimeProcess& runtime) { factor = runtime.take_correction(); });
+  return factor;
+}
+
 int64_t ObservedProcess::on_missed_hits(int64_t weight) {
-  for_each_runtime([&](RuntimeProcess& runtime) {
-    if (calling_ == breaking_) runtime.on_missed_hits();
-    return false;
-  });
+  for_breaking_runtime([](RuntimeProcess& runtime) { runtime.on_missed_hits(); });
   if (hit_weight_ <= 0 || weight <= 0) return 0;
   return std::llround(std::clamp(hit_bytes_ / hit_weight_ * static_cast<double>(weight), 0.0, 0x1p47));
 }

@@ -47,6 +47,7 @@ class ObservedProcess final : public RuntimeHost {
   // Drives the runtimes and the native unwinder over one snapshot.
   void unwind(Walk& walk);
   Allocation on_breakpoint(const Snapshot& snapshot);
+  std::optional<double> take_correction();
   // Gives the bytes that hits of that weight have had so far.
   int64_t on_missed_hits(int64_t weight);
   SiteFrames symbolize(Address address);
@@ -80,6 +81,8 @@ class ObservedProcess final : public RuntimeHost {
   // Stops early when `action` returns true.
   template <typename Action>
   void for_each_runtime(Action&& action);
+  template <typename Action>
+  void for_breaking_runtime(Action&& action);
   void drop_runtime(size_t index, const std::string& why);
   void drop_breakpoints();
   void publish_process();

@@ -1,7 +1,6 @@
 #include "pipeline/pipeline.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace hotline {
 namespace {
@@ -59,34 +58,6 @@ void Pipeline::on_event(Nanoseconds time, const Event& event) {
 
 void Pipeline::on_snapshot(const Snapshot& snapshot) {
   snapshot.trigger == Trigger::event ? add_sample(snapshot, walk(snapshot)) : add_allocation(snapshot);
-}
-
-void Pipeline::add_allocation(const Snapshot& snapshot) {
-  const Journal::Entry entry(shared_.journal, &snapshot);
-  ObservedProcess& process = processes_.get(snapshot.pid);
-  process.poll(round_);
-  Allocation allocation{.bytes = 1, .block = snapshot.block};
-  int64_t bytes = snapshot.weight;
-  if (snapshot.trigger == Trigger::breakpoint) {
-    allocation = process.on_breakpoint(snapshot);
-    const double weighed =
-        static_cast<double>(allocation.bytes) * static_cast<double>(snapshot.weight) / kWholeHit;
-    bytes = allocation.block != 0 ? std::llround(std::min(weighed, 0x1p47))
-                                  : thinner_.weigh(snapshot.time, weighed);
-  }
-  if (bytes <= 0) return;
-  Sample sample = sample_of(snapshot, walk_frames(process, snapshot));
-  sample.weight = bytes;
-  shared_.collector.add_to_measure("alloc", "bytes", sample);
-  if (allocation.block != 0) process.held_memory()->take(allocation.block, allocation.bytes, sample);
-}
-
-void Pipeline::add_missed_hits(Nanoseconds time, const MissedHitsEvent& event) {
-  const int64_t bytes = processes_.get(event.pid).on_missed_hits(event.weight);
-  if (bytes <= 0) return;
-  const Snapshot missed{.time = time, .pid = event.pid, .tid = event.pid, .weight = bytes};
-  shared_.collector.add_to_measure("alloc", "bytes",
-                                   sample_of(missed, with_leaf({}, unsampled_row(event.reason).site)));
 }
 
 Pipeline::UnsampledRow& Pipeline::unsampled_row(const std::string& reason) {
@@ -258,10 +229,15 @@ void Pipeline::settle() {
   const Journal::Entry entry(shared_.journal, Call{Call::To::settle});
   held_.release(shared_, true);
   for (const auto& [pid, process] : processes_.all()) process->end_profile();
+  if (std::exchange(rough_excess_, 0) > 0)
+    shared_.note(
+        "allocation was too fast to watch all the time, so the total of bytes may be off by half; shares "
+        "hold");
 }
 
 Batch Pipeline::take_batch() {
   const Journal::Entry entry(shared_.journal, Call{Call::To::take_batch});
+  hits_.clear();
   processes_.sweep();
   // A file is read faster than it was written, so waiting is pointless until its end.
   if (!shared_.origin) held_.release(shared_, false);
@@ -271,6 +247,7 @@ Batch Pipeline::take_batch() {
 void Pipeline::restart(Nanoseconds start_time) {
   const Journal::Entry entry(shared_.journal, Call{Call::To::restart, start_time});
   start_time_ = start_time;
+  hits_.clear();
   shared_.collector.restart();
   shared_.notes.clear();
   held_ = {};

@@ -49,6 +49,8 @@ class Pipeline final : public EventSink {
 
   // Announces a new batch of samples: each runtime is polled before its first.
   void next_round();
+  // Corrects the weights of its hits.
+  void end_round();
   void poll_all();
   bool can_wait() const;  // See RuntimeProcess.
   // Whether a runtime has asked for prompt draining.
@@ -72,6 +74,15 @@ class Pipeline final : public EventSink {
     Nanoseconds remainder = 0;
   };
 
+  // A process's hits in this round.
+  struct Hits {
+    std::vector<size_t> estimates;  // Places among the batch's allocations.
+    double weighed_bytes = 0;
+    double missed_bytes = 0;
+    bool is_rough = false;  // They slowed the thread too much to tell how fast it allocates without them.
+  };
+
+  size_t add_to_alloc(const Sample& sample);
   WalkedStack walk_frames(ObservedProcess& process, const Snapshot& snapshot);
   Sample sample_of(const Snapshot& snapshot, const WalkedStack& stack);
   void add_allocation(const Snapshot& snapshot);
@@ -93,6 +104,8 @@ class Pipeline final : public EventSink {
   ProcessTable processes_;
   HeldSamples held_;
   ByteThinner thinner_;
+  std::map<uint32_t, Hits> hits_;
+  double rough_excess_ = 0;  // Above 0 once a fifth of the bytes are rough.
   uint64_t round_ = 1;
   std::vector<WalkedFrame> frames_;
   absl::flat_hash_map<std::string, Site> truncations_;

@@ -85,6 +85,7 @@ void Sampler::drain() {
   drained_until_ = clock_now();
   pipeline_.next_round();
   capture_.drain(waiting_ ? static_cast<EventSink&>(*waiting_) : pipeline_);
+  pipeline_.end_round();
   if (drained_until_ >= next_poll_ || pipeline_.in_a_hurry()) {
     pipeline_.poll_all();
     next_poll_ = drained_until_ + kPollInterval;

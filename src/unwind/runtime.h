@@ -102,6 +102,9 @@ class RuntimeProcess {
   // Before that snapshot is walked, if it is: many small allocations are thinned.
   virtual Allocation on_breakpoint(const Snapshot& /*snapshot*/) { return {}; }
   virtual void on_missed_hits() {}
+  // After each round with hits. The weights of those above kWholeHit rest on a guess of what hits cost, so a
+  // VM that counts its bytes gives the factor that makes them add up.
+  virtual std::optional<double> take_correction() { return std::nullopt; }
   // The profile ends, or the process has: the last chance to add figures. It may go on into another profile.
   virtual void end_profile() {}
 

@@ -1,1 +1,1 @@
-hotline_tests(capture capture unwind)
+hotline_tests(capture capture pipeline)

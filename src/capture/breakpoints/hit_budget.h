@@ -27,14 +27,16 @@ struct HitCounts {
 //   weight       1             8                          8
 class HitBudget {
  public:
-  static constexpr Nanoseconds kWindow = 3 * kMillisecond;
   enum class State { on, resting, in_window };
 
   HitBudget(HitCost cost, Nanoseconds cpu_time, uint32_t seed);
 
   State state() const { return state_; }
-  // Of the latest window's hits.
+  // Of the latest window's hits; 0 if it was too brief to count.
   int64_t weight() const { return weight_; }
+
+  // How long the next should last.
+  Nanoseconds window() const { return window_; }
 
   // While on: whether these further hits have used up the allowance.
   bool spend(uint64_t hits, Nanoseconds cpu_time);
@@ -47,13 +49,14 @@ class HitBudget {
 
  private:
   double work_in(Nanoseconds cpu_time, uint64_t hits) const;
-  void plan_span(double start, double overhead, double window);
+  void plan_span(double start, double overhead, double last_window);
 
   HitCost cost_;
   State state_ = State::on;
   int64_t weight_ = kWholeHit;
+  Nanoseconds window_ = 0;
   std::minstd_rand random_;
-  double credit_;  // In hits.
+  double credit_;  // In the time of pauses.
   Nanoseconds credited_until_;
   double latest_overhead_ = 0;
   HitCounts counts_;

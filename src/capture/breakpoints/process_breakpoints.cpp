@@ -7,10 +7,13 @@ namespace {
 
 using State = HitBudget::State;
 
+// Another process's CPU time moves on no oftener than this.
+constexpr Nanoseconds kSchedulerTick = 4 * kMillisecond;
+
 // Beside the trap, whose cost varies tenfold with the hypervisor, these vary little.
 HitCost cost_of(const HitRoute& route, Nanoseconds trap) {
-  if (route.stops()) return {.pause = 2 * trap + 25 * kMicrosecond, .cpu_time = 2 * trap + 5 * kMicrosecond};
-  const Nanoseconds copy = route.bpf != nullptr ? 1500 : 3000;
+  if (route.stops()) return {.pause = 2 * trap + 35 * kMicrosecond, .cpu_time = 2 * trap + 20 * kMicrosecond};
+  const Nanoseconds copy = route.bpf != nullptr ? 2000 : 5000;
   return {trap + copy, trap + copy};
 }
 
@@ -68,16 +71,12 @@ void ProcessBreakpoints::rest() {
   count();
   HitCounts sum;
   uint64_t resting = 0;
-  bool was_idle = true;
   for (const Point& point : points_) {
     if (!point.breakpoint.may_rest) continue;
     sum = {sum.hits + point.counts.hits, sum.time_on + point.counts.time_on};
-    was_idle &= point.counts.hits <= point.explained_hits;
     ++resting;
   }
   budget_.begin_rest({sum.hits, sum.time_on / std::max<uint64_t>(resting, 1)}, cpu_time());
-  // A process that waits must not keep us awake.
-  window_length_ = was_idle ? std::min(2 * window_length_, kSecond) : HitBudget::kWindow;
 }
 
 void ProcessBreakpoints::before_drain() {
@@ -111,11 +110,11 @@ Nanoseconds ProcessBreakpoints::steer(Nanoseconds now) {
   }
   const Nanoseconds earlier_cpu_time = cpu_time_;
   if (const Nanoseconds left = budget_.rest_left(cpu_time()); left != 0)
-    return now + std::max(left, cpu_time_ == earlier_cpu_time ? HitBudget::kWindow : kMillisecond);
+    return now + std::max(left, cpu_time_ == earlier_cpu_time ? kSchedulerTick : kMillisecond);
   budget_.end_rest();
   window_start_ = clock_now();
   turn_resting_ones(true);
-  return budget_.state() == State::on ? UINT64_MAX : clock_now() + window_length_;
+  return budget_.state() == State::on ? UINT64_MAX : clock_now() + budget_.window();
 }
 
 void ProcessBreakpoints::stop() {

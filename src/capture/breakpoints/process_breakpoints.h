@@ -18,7 +18,7 @@ class ProcessBreakpoints {
     events_.on_new_thread(time, fork.tid, fork.parent_tid);
   }
   void on_exit(uint32_t tid) { events_.on_exit(tid); }
-  // Call it once for each hit. 0 if it is of no breakpoint.
+  // Call it once for each hit. 0 if it is not to count.
   int64_t weigh(Nanoseconds time, Address address);
   void before_drain();
   void after_drain(Nanoseconds time, std::vector<MissedHitsEvent>& missed);
@@ -50,7 +50,6 @@ class ProcessBreakpoints {
   HitBudget budget_;
   uint64_t unspent_hits_ = 0;
   Nanoseconds window_start_ = UINT64_MAX;
-  Nanoseconds window_length_ = HitBudget::kWindow;
   Nanoseconds next_count_ = 0;
   Nanoseconds deadline_ = UINT64_MAX;
   bool stopped_ = false;

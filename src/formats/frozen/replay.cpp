@@ -40,6 +40,7 @@ class Replay {
   void operator()(const Journal::Call& call) {
     using enum Journal::Call::To;
     if (call.to == next_round) pipeline_.next_round();
+    if (call.to == end_round) pipeline_.end_round();
     if (call.to == poll_all) pipeline_.poll_all();
     if (call.to == settle) pipeline_.settle();
     if (call.to == take_batch) name_batch();

@@ -2,6 +2,7 @@
 
 #include "binary/debug_files.h"
 #include "java/names.h"
+#include "runtimes/hotspot/threads/threads.h"
 
 namespace hotline::hotspot {
 namespace {
@@ -23,9 +24,7 @@ constexpr Tracers kTracers[] = {
     // 8, from update 262.
     {"_ZN11AllocTracer33send_allocation_in_new_tlab_eventE11KlassHandleP8HeapWordmmP6Thread",
      "_ZN11AllocTracer34send_allocation_outside_tlab_eventE11KlassHandleP8HeapWordmP6Thread"}};
-constexpr Register kClass = Register::rdi;
-constexpr Register kThirdArgument = Register::rdx;
-constexpr Register kFourthArgument = Register::rcx;
+constexpr Register kArguments[] = {Register::rdi, Register::rsi, Register::rdx, Register::rcx};
 
 struct TracerAddresses {
   ElfAddress in_new_buffer{};
@@ -62,23 +61,62 @@ void Allocations::watch(const Mapping& libjvm) {
 }
 
 // A buffer is charged when it is full, so that a brief thread is not blamed for one that it has barely used.
-Allocation Allocations::measure(const Snapshot& hit) {
-  const auto [entry, is_first] = buffers_.try_emplace(hit.tid);
-  Buffer& buffer = entry->second;
-  const uint64_t size = hit.registers.get(kThirdArgument).value_or(0);
-  if (hit.registers.pc() == in_new_buffer_) {
-    const uint64_t full = std::exchange(buffer, {size}).unclaimed;
-    if (!is_first) return {full};
-    // After a rest, it is seldom the thread's first buffer.
-    return {hit.weight > kWholeHit ? size : hit.registers.get(kFourthArgument).value_or(0)};
-  }
+uint64_t Allocations::claim(Buffer& buffer, bool begins_buffer, uint64_t size) {
+  if (begins_buffer) return std::exchange(buffer, {size}).unclaimed;
   // Smaller objects go on to fill the buffer's last bytes, where this one could not begin.
-  if (std::exchange(buffer.has_overflowed, true) || size >= buffer.unclaimed) return {size};
-  return {std::exchange(buffer.unclaimed, size)};
+  if (std::exchange(buffer.has_overflowed, true) || size >= buffer.unclaimed) return size;
+  return std::exchange(buffer.unclaimed, size);
+}
+
+Allocation Allocations::measure(const Snapshot& hit) {
+  const auto argument = [&](size_t index) { return hit.registers.get(kArguments[index]).value_or(0); };
+  const bool begins_buffer = hit.registers.pc() == in_new_buffer_;
+  const bool is_whole = hit.weight <= kWholeHit;
+  Buffer& buffer = buffers_[hit.tid];
+  // After a rest, the first buffer that is seen of a thread is seldom its first.
+  if (begins_buffer && buffer.unclaimed == 0) buffer.unclaimed = argument(is_whole ? 3 : 2);
+  const uint64_t bytes = claim(buffer, begins_buffer, argument(2));
+  round_bytes_ += static_cast<double>(bytes) * static_cast<double>(hit.weight) / kWholeHit;
+  is_round_whole_ |= is_whole;
+  return {bytes};
+}
+
+// What all threads have allocated since the last call. Nothing if one has ended, and taken its counter with
+// it.
+std::optional<uint64_t> Allocations::read_gain() {
+  constexpr size_t kMostThreads = 1000;
+  const auto before = std::exchange(counters_, {});
+  const Field counter = vm_.layout.thread.allocated_bytes;
+  if (!counter || host_.target().thread_names.size() > kMostThreads) return std::nullopt;
+  uint64_t gain = 0;
+  size_t survivors = 0;
+  for (const Address thread : read_java_threads(vm_)) {
+    const auto bytes = host_.target().memory.read<uint64_t>(thread + counter.offset);
+    require(bytes.has_value());
+    const auto earlier = before.find(thread);
+    const bool is_same = earlier != before.end() && earlier->second <= *bytes;
+    gain += *bytes - (is_same ? earlier->second : 0);
+    survivors += is_same ? 1 : 0;
+    counters_[thread] = *bytes;
+  }
+  return survivors != 0 && survivors == before.size() ? std::optional(gain) : std::nullopt;
+}
+
+std::optional<double> Allocations::take_correction() {
+  const double estimate = std::exchange(round_bytes_, 0);
+  try {
+    if (!std::exchange(is_round_whole_, false) && estimate > 0) {
+      const std::optional<uint64_t> gain = read_gain();
+      return gain ? std::optional(static_cast<double>(*gain) / estimate) : std::nullopt;
+    }
+  } catch (const BadStructure&) {  // NOLINT(bugprone-empty-catch): it goes on as after whole hits.
+  }
+  counters_.clear();
+  return std::nullopt;
 }
 
 void Allocations::label(Walk& hit) {
-  const Address klass = hit.snapshot().registers.get(kClass).value_or(0);
+  const Address klass = hit.snapshot().registers.get(kArguments[0]).value_or(0);
   auto known = classes_.find(klass);
   try {
     if (known == classes_.end() || class_clock_.needs_check(known->second.lease)) {

@@ -14,12 +14,13 @@ namespace hotline::hotspot {
 // buffer.
 class Allocations {
  public:
-  Allocations(RuntimeHost& host, const JavaObjects& objects, const ReuseClock& class_clock)
-      : host_(host), objects_(objects), class_clock_(class_clock) {}
+  Allocations(RuntimeHost& host, const Vm& vm, const JavaObjects& objects, const ReuseClock& class_clock)
+      : host_(host), vm_(vm), objects_(objects), class_clock_(class_clock) {}
 
   void watch(const Mapping& libjvm);
   Allocation measure(const Snapshot& hit);
   void label(Walk& hit);
+  std::optional<double> take_correction();
   void drop_ended();
   // Grows with each class that is new.
   uint64_t learned() const { return classes_.size(); }
@@ -34,11 +35,18 @@ class Allocations {
     Lease lease;
   };
 
+  static uint64_t claim(Buffer& buffer, bool begins_buffer, uint64_t size);
+  std::optional<uint64_t> read_gain();
+
   RuntimeHost& host_;
+  const Vm& vm_;
   const JavaObjects& objects_;
   const ReuseClock& class_clock_;
   Address in_new_buffer_ = 0;
-  absl::flat_hash_map<uint32_t, Buffer> buffers_;  // By thread.
+  absl::flat_hash_map<uint32_t, Buffer> buffers_;    // By thread.
+  absl::flat_hash_map<Address, uint64_t> counters_;  // Each JavaThread's own, after the last window.
+  double round_bytes_ = 0;
+  bool is_round_whole_ = false;
   absl::flat_hash_map<Address, Class> classes_;
 };
 

@@ -70,6 +70,7 @@ void FrameStepper::push(Walk& walk, CodeAddress& spot, Address pc) {
 }
 
 void FrameStepper::note_method(Walk& walk) {
+  if (progress_.frames_to_first_method == 0) progress_.frames_to_first_method = walk.frames().size();
   progress_.frames_to_last_method = walk.frames().size();
   progress_.outer_anchor.reset();
 }

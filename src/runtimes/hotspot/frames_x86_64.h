@@ -16,6 +16,7 @@ class FrameStepper {
 
   // What one walk has met so far.
   struct Progress {
+    size_t frames_to_first_method = 0;
     size_t frames_to_last_method = 0;  // How many it had after its latest Java method.
     // From the latest call into Java, until the Java frames that it leads to are reached.
     std::optional<FrameAnchor> outer_anchor;

@@ -17,7 +17,7 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
       virtual_threads_(vm_, settings_, host),
       frames_(vm_, code_, methods_, names_, virtual_threads_),
       threads_(vm_, objects_, host),
-      allocations_(host, objects_, class_clock_),
+      allocations_(host, vm_, objects_, class_clock_),
       skipped_frames_(unknown_frame("native frames that cannot be unwound")),
       young_until_(host.now() + (host.target().start_time == 0 ? kSecond : 10 * kSecond)) {
   if (!settings_.program.empty()) host.name_program(settings_.program);
@@ -135,9 +135,10 @@ void Jvm::hide_thread_start(Walk& walk) const {
 
 // Likewise those between the Java frame that allocates and the breakpoint.
 void Jvm::hide_allocator(Walk& walk) const {
-  if (frames_.progress().frames_to_last_method == 0) return;
-  for (WalkedFrame& frame : walk.frames()) {
-    if (frame.mapping == nullptr || frame.mapping->image != libjvm_) break;
+  const size_t method = frames_.progress().frames_to_first_method;
+  if (method == 0 || method > walk.frames().size()) return;
+  for (WalkedFrame& frame : std::span(walk.frames()).first(method - 1)) {
+    if (frame.mapping != nullptr && frame.mapping->image != libjvm_) break;
     frame.vm_frame = true;
   }
 }

@@ -17,6 +17,7 @@ class Jvm final : public RuntimeProcess {
   Step step(Walk& walk) override;
   void finish(Walk& walk) override;
   Allocation on_breakpoint(const Snapshot& snapshot) override { return allocations_.measure(snapshot); }
+  std::optional<double> take_correction() override { return allocations_.take_correction(); }
   SiteFrames symbolize(Address address) override;
   std::vector<CodeRange> code_map() override;
 

@@ -48,6 +48,7 @@ class StartingVm final : public RuntimeProcess {
   void on_missed_hits() override {
     if (vm_) vm_->on_missed_hits();
   }
+  std::optional<double> take_correction() override { return vm_ ? vm_->take_correction() : std::nullopt; }
   void end_profile() override {
     if (vm_) vm_->end_profile();
   }

@@ -11,6 +11,21 @@ std::optional<FrameAnchor> read_anchor(const Memory& memory, Address anchor, con
   return FrameAnchor{.sp = sp, .pc = get(layout.anchor_pc), .fp = get(layout.anchor_fp)};
 }
 
+std::vector<Address> read_java_threads(const Vm& vm) {
+  constexpr size_t kMostThreads = 1 << 16;
+  const ThreadLayout& layout = vm.layout.thread;
+  if (layout.list) {
+    const Address list = vm.variable(layout.list);
+    const size_t count = std::min<size_t>(vm.memory.get(list, layout.list_length), kMostThreads);
+    return vm.memory.values<Address>(vm.memory.get(list, layout.list_items), count);
+  }
+  std::vector<Address> threads;
+  for (Address each = vm.variable(layout.first); each != 0 && threads.size() < kMostThreads;
+       each = vm.memory.get(each, layout.next))
+    threads.push_back(each);
+  return threads;
+}
+
 Threads::Threads(Vm& vm, JavaObjects& objects, RuntimeHost& host) : vm_(vm), objects_(objects), host_(host) {
   const auto status = host.read_status(host.target().pid);
   has_own_ids_ = status && status->numbers("NSpid").size() > 1;
@@ -32,22 +47,8 @@ uint32_t Threads::id_of(Address java_thread) const {
 }
 
 void Threads::list_java_threads() {
-  constexpr size_t kMostThreads = 1 << 16;
-  const ThreadLayout& layout = vm_.layout.thread;
   listed_.clear();
-  if (layout.list) {
-    const Address list = vm_.variable(layout.list);
-    const size_t count = std::min<size_t>(vm_.memory.get(list, layout.list_length), kMostThreads);
-    for (const Address each : vm_.memory.values<Address>(vm_.memory.get(list, layout.list_items), count)) {
-      listed_[id_of(each)] = each;
-    }
-    return;
-  }
-  Address each = vm_.variable(layout.first);
-  for (size_t count = 0; each != 0 && count < kMostThreads;
-       ++count, each = vm_.memory.get(each, layout.next)) {
-    listed_[id_of(each)] = each;
-  }
+  for (const Address each : read_java_threads(vm_)) listed_[id_of(each)] = each;
 }
 
 // 0 for the VM's own threads, such as the collector's.

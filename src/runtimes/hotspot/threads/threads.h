@@ -17,6 +17,9 @@ struct FrameAnchor {
 // Nothing if there is no such frame, or `memory` lacks the anchor.
 std::optional<FrameAnchor> read_anchor(const Memory& memory, Address anchor, const ThreadLayout& layout);
 
+// Each JavaThread. Throws BadStructure.
+std::vector<Address> read_java_threads(const Vm& vm);
+
 // The JVM's threads, by the ids that samples have.
 class Threads {
  public:

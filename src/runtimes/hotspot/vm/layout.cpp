@@ -179,6 +179,7 @@ ThreadLayout::ThreadLayout(const VmStructs& vm)
       anchor_fp(vm.field({"JavaFrameAnchor::_last_Java_fp"})),
       call_wrapper_anchor(vm.field({"JavaCallWrapper::_anchor"})),
       mounted(vm.find_field({"JavaThread::_vthread"})),
+      allocated_bytes(vm.find_field({"Thread::_allocated_bytes"})),
       size(vm.size({"JavaThread"})),
       own_name(vm.field({"NamedThread::_name"})) {
   if (first) {

@@ -93,6 +93,7 @@ struct ThreadLayout {
   bool object_is_handle;
   Field anchor_sp, anchor_pc, anchor_fp, call_wrapper_anchor;
   Field mounted;  // The virtual thread, from JDK 19.
+  Field allocated_bytes;
   uint32_t size;
   Field own_name;  // Of a thread that is the VM's, and not Java's.
 };
