@@ -126,6 +126,11 @@ int run_export(ExportOptions& options) {
   check_destination(options);
   if (by.lines) options.input.ask_for_lines();
   if (options.format == "pprof") options.input.ask_for_all_measures();
+  if (options.format != "firefox" && options.format != "speedscope") {
+    const bool has_labels = options.format == "pprof";
+    options.input.make_do_with(
+        {.by_thread = has_labels || by.process || by.thread, .by_task = has_labels || by.task});
+  }
   if (options.base.empty())
     return options.input.with_selection(
         [&](const Selection& selection) { write_export(options, selection, nullptr); });

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/sample_sums.h"
 
 namespace hotline {
 
@@ -50,8 +51,14 @@ int InputOptions::with_selection(const std::vector<std::string>& paths, const Sh
 }
 
 int InputOptions::read_selection(const std::vector<std::string>& paths, const Show& show) const {
-  ReadResult read = open_profiles(paths, open_);
-  Selection selection = select_samples(std::move(read.profile), filter());
+  Filter chosen = filter();
+  const Summing summing{
+      .threads = !sums_ || sums_->by_thread || !chosen.threads.empty() || !chosen.processes.empty(),
+      .tasks = !sums_ || sums_->by_task || !chosen.tasks.empty(),
+      .range = {chosen.from, chosen.to}};
+  chosen.of_sums = sums_ && is_worth_summing(paths, summing);
+  ReadResult read = chosen.of_sums ? open_sums(paths, open_, summing) : open_profiles(paths, open_);
+  Selection selection = select_samples(std::move(read.profile), chosen);
   selection.files = paths;
   show(selection);
   if (read.damage.empty()) return kSuccess;

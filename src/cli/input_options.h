@@ -17,6 +17,13 @@ class InputOptions {
   void add_filters_to(Command& command);
   void ask_for_all_measures() { open_.all_measures = true; }
   void ask_for_lines() { open_.lines_from_names = true; }
+  void ask_for_bodies() { open_.bodies = true; }
+  // For a command that needs no times, and tells apart only that. What the filters need is added.
+  struct Sums {
+    bool by_thread = false;  // Or by process.
+    bool by_task = false;
+  };
+  void make_do_with(Sums sums) { sums_ = sums; }
 
   // Reads the files, filters them and calls `show`. If one was damaged, says so and gives kFailure.
   int with_selection(const Show& show) const { return with_selection(files(), show); }
@@ -33,7 +40,8 @@ class InputOptions {
   int read_selection(const std::vector<std::string>& paths, const Show& show) const;
 
   std::vector<std::string> files_;
-  OpenOptions open_{.all_measures = false};
+  OpenOptions open_{.all_measures = false, .bodies = false};
+  std::optional<Sums> sums_;
   Filter filter_;
   std::string state_;
 };

@@ -59,6 +59,7 @@ void add_view_command(CommandLine& commands) {
   command.flag("--no-source", arguments.page.no_source, "Embed no source text and no VM instructions");
   add_source_option(command, arguments.page.source_trees);
   arguments.input.add_to(command);
+  arguments.input.ask_for_bodies();
   command.example("hotline view --base before.hotline after.hotline",
                   "red where it grew, blue where it shrank");
   command.on_run([&] { return run_view(arguments); });

@@ -3,6 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <deque>
+#include <filesystem>
+#include <future>
+#include <mutex>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -92,13 +96,45 @@ std::string with_content(const std::string& path,
 
 ReadResult open_profile(const std::string& path, const OpenOptions& options) {
   ReadResult result;
-  const std::string outer_damage = with_content(
-      path, [&](const Format& format, const Input& input) { result = format.read(input, options); });
+  const std::string outer_damage = with_content(path, [&](const Format& format, const Input& input) {
+    // Other readers may share the binaries that they name addresses with.
+    static std::mutex one_at_a_time;
+    std::unique_lock lock(one_at_a_time, std::defer_lock);
+    if (&format != &kRecordingFormat && &format != &kJfrFormat && &format != &kPprofFormat) lock.lock();
+    result = format.read(input, options);
+  });
   if (!outer_damage.empty()) result.damage = outer_damage;
   if (!result.damage.empty()) {
     result.damage = fmt::format("{}: {}; only what precedes that was read", path, result.damage);
   }
   return result;
+}
+
+// Unlike a pipe, it can be read again, and reading it ends.
+bool is_plain_file(const std::string& path) {
+  std::error_code missing;
+  return path != "-" && std::filesystem::is_regular_file(path, missing);
+}
+
+// Reads the next files while one is merged. Returns their damage.
+std::string merge_files(const std::vector<std::string>& paths, const OpenOptions& options,
+                        ProfileMerger& merger) {
+  constexpr size_t kFilesAhead = 3;
+  std::deque<std::future<ReadResult>> ahead;
+  auto unread = paths.begin();
+  std::string damage;
+  for (const std::string& path : paths) {
+    for (; unread != paths.end() && ahead.size() <= kFilesAhead; ++unread) {
+      const auto when =
+          is_plain_file(*unread) ? std::launch::async | std::launch::deferred : std::launch::deferred;
+      ahead.push_back(std::async(when, open_profile, *unread, options));
+    }
+    ReadResult part = ahead.front().get();
+    ahead.pop_front();
+    naming_file(path, [&] { merger.add(std::move(part.profile)); });
+    if (!part.damage.empty()) damage.append(damage.empty() ? "" : "; ").append(part.damage);
+  }
+  return damage;
 }
 
 // Open Watcom's dumper lets the user leave the extension out.
@@ -113,13 +149,27 @@ std::string with_assumed_extension(const std::string& path) {
 ReadResult open_profiles(const std::vector<std::string>& paths, const OpenOptions& options) {
   if (paths.size() == 1) return open_profile(paths[0], options);
   ProfileMerger merger;
-  std::string damage;
-  for (const std::string& path : paths) {
-    const ReadResult part = open_profile(path, options);
-    naming_file(path, [&] { merger.add(part.profile); });
-    if (!part.damage.empty()) damage.append(damage.empty() ? "" : "; ").append(part.damage);
-  }
-  return {merger.finish(), damage};
+  std::string damage = merge_files(paths, options, merger);
+  return {merger.finish(), std::move(damage)};
+}
+
+bool is_worth_summing(const std::vector<std::string>& paths, const Summing& summing) {
+  return paths.size() > 1 && (summing.range.is_whole() || std::ranges::all_of(paths, is_plain_file));
+}
+
+ReadResult open_sums(const std::vector<std::string>& paths, const OpenOptions& options,
+                     const Summing& summing) {
+  ReadResult result;
+  const auto read_from = [&](Nanoseconds start) {
+    ProfileMerger merger(summing, start);
+    std::string damage = merge_files(paths, options, merger);
+    const bool is_right = merger.knew_start() || summing.range.is_whole();
+    result = {merger.finish(), std::move(damage)};
+    return is_right;
+  };
+  // Only reading the files tells which started first, and it is nearly always the first that is named.
+  if (!read_from(0)) read_from(std::exchange(result, {}).profile.header.start);
+  return result;
 }
 
 void dump_file(const std::string& path, const DumpOptions& options) {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "profile/profile.h"
+#include "profile/sample_sums.h"
 
 namespace hotline {
 
@@ -12,10 +12,14 @@ namespace hotline {
 class ProfileMerger {
  public:
   ProfileMerger();
+  // Keeps sums of samples instead. Their range counts from `start`, or if that is 0 from the first part's.
+  ProfileMerger(const Summing& summing, Nanoseconds start);
   ~ProfileMerger();
 
   // Throws if `part` measures something other than the earlier parts do.
-  void add(const Profile& part);
+  void add(Profile part);
+  // If not, sums were split by a range in the wrong place.
+  bool knew_start() const;
   Profile finish();
 
  private:

@@ -77,6 +77,6 @@ using RecordObserver = std::function<void(const Profile&, const RecordRead&)>;
 
 bool is_recording(Bytes bytes);
 // Throws only for a recording of a later version.
-ReadResult read_recording(Bytes bytes, const RecordObserver& observer = {});
+ReadResult read_recording(Bytes bytes, const RecordObserver& observer = {}, bool with_bodies = true);
 
 }  // namespace hotline

@@ -9,6 +9,7 @@
 #include "profile/outcome.h"
 #include "profile/protobuf_fields.h"
 #include "profile/recording_layout.h"
+#include "profile/varint_column.h"
 #include "profile/weight.h"
 
 namespace hotline {
@@ -23,24 +24,14 @@ std::string_view find_field(std::string_view batch, uint32_t field) {
   return fields.next(field) ? bytes_field(fields) : std::string_view{};
 }
 
-// Packed varints, one for each row.
-class Column {
- public:
-  explicit Column(std::string_view bytes) : next_(bytes.data()), end_(next_ + bytes.size()) {}
-  size_t size() const {
-    return std::count_if(next_, end_, [](char byte) { return (byte & 0x80) == 0; });
-  }
-  bool at_end() const { return next_ == end_; }
-  uint64_t take() { return protozero::decode_varint(&next_, end_); }
-
- private:
-  const char* next_;
-  const char* end_;
-};
-
 template <typename Id, typename Row>
 uint32_t last_id(const Table<Id, Row>& table) {
   return table.size() - 1;
+}
+
+// Apart, so that a column's loop keeps its numbers in registers.
+[[noreturn, gnu::noinline]] void fail_reference(uint64_t number, uint64_t last) {
+  fail("it refers to number {}, but the last is {}", number, last);
 }
 
 // Applies records to a profile. One that is damaged throws, and leaves the profile as it was.
@@ -227,11 +218,12 @@ class RecordDecoder {
     if (column.at_end()) return;
     const uint64_t largest = largest_value<Row, Value>();
     ColumnCoder coder(coding, std::is_signed_v<Value>);
+    const bool is_short = column.bytes_left() < rows.size() + rows.size() / 8;
     for (Row& row : rows) {
-      uint64_t value = coder.decode(column.take());
+      uint64_t value = coder.decode(is_short ? column.take_short() : column.take());
       if (value > largest) [[unlikely]] {
         // A byte-sized enumeration may have gained values since; they read as its first.
-        if (sizeof(Value) > 1) fail("it refers to number {}, but the last is {}", value, largest);
+        if (sizeof(Value) > 1) fail_reference(value, largest);
         value = 0;
       }
       row.*member = static_cast<Value>(value);
@@ -245,7 +237,7 @@ class RecordDecoder {
     std::span<const Child> rest = children;
     Column counts(find_field(batch, kChildCounts));
     for (Row& row : rows) {
-      const uint64_t count = counts.take();
+      const uint64_t count = counts.take_short();
       if (count > rest.size()) fail("it lacks frames or instructions");
       (row.*member).assign(rest.begin(), rest.begin() + count);
       rest = rest.subspan(count);
@@ -299,8 +291,8 @@ class RecordDecoder {
 
 class ChunkReader {
  public:
-  ChunkReader(Profile& profile, const RecordObserver& observer)
-      : profile_(profile), observer_(observer), decoder_(profile) {}
+  ChunkReader(Profile& profile, const RecordObserver& observer, bool with_bodies)
+      : profile_(profile), observer_(observer), with_bodies_(with_bodies), decoder_(profile) {}
 
   bool saw_end() const { return saw_end_; }
   void finish() { decoder_.add_drafts(); }
@@ -313,7 +305,7 @@ class ChunkReader {
     try {
       for (pbf_reader records = fields_of(plain); records.next();) {
         const auto kind = static_cast<RecordKind>(records.tag());
-        if (kind > kLastRecordKind) {
+        if (kind > kLastRecordKind || (kind == RecordKind::bodies && !with_bodies_)) {
           records.skip();
           continue;
         }
@@ -349,6 +341,7 @@ class ChunkReader {
 
   Profile& profile_;
   const RecordObserver& observer_;
+  bool with_bodies_;
   RecordDecoder decoder_;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> decompressor_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   std::string plain_;
@@ -359,7 +352,7 @@ class ChunkReader {
 
 bool is_recording(Bytes bytes) { return as_text(bytes).starts_with(kMagic); }
 
-ReadResult read_recording(Bytes bytes, const RecordObserver& observer) {
+ReadResult read_recording(Bytes bytes, const RecordObserver& observer, bool with_bodies) {
   ByteReader file(bytes);
   file.skip(kMagic.size());
   const uint32_t version = file.remaining() >= sizeof kVersion ? file.u32() : kVersion;
@@ -371,7 +364,7 @@ ReadResult read_recording(Bytes bytes, const RecordObserver& observer) {
   ReadResult result;
   // A sample takes a few bytes of the file. Untouched room costs nothing, and regrowing costs much.
   result.profile.samples.reserve(std::min<size_t>(bytes.size() / 2, size_t{1} << 23));
-  ChunkReader chunks(result.profile, observer);
+  ChunkReader chunks(result.profile, observer, with_bodies);
   uint64_t offset = file.offset();
   try {
     for (; !chunks.saw_end() || !file.at_end(); offset = file.offset()) chunks.read(file);

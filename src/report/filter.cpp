@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "profile/call_costs.h"
 #include "profile/labels.h"
+#include "profile/time_range.h"
 #include "profile/tree_edges.h"
 #include "report/known_names.h"
 #include "report/own/named_code.h"
@@ -195,8 +196,6 @@ void check_weights(const Profile& profile) {
 }
 
 void check_answerable(const Profile& profile, const Filter& filter) {
-  if (!(filter.from.value_or(-INFINITY) < filter.to.value_or(INFINITY)))
-    fail_usage("--from must be less than --to");
   const bool has_times = profile.samples.empty() || std::ranges::any_of(profile.samples, &Sample::time);
   if ((filter.from || filter.to) && !has_times) {
     fail("this profile does not say when its samples were taken; leave out --from and --to");
@@ -206,29 +205,11 @@ void check_answerable(const Profile& profile, const Filter& filter) {
   }
 }
 
-// What is left of a long wait has a middle of its own.
-void cut_to_range(const Header& header, const Filter& filter, Sample& sample) {
-  const int64_t early = weight_before(header, sample, filter.from.value_or(-INFINITY) * kSecond);
-  const int64_t late = sample.weight - weight_before(header, sample, filter.to.value_or(INFINITY) * kSecond);
-  sample.weight -= early + late;
-  const __int128 middle = sample.time + __int128{early - late} * header.period / 2;
-  sample.time = static_cast<Nanoseconds>(std::clamp<__int128>(middle, 0, INT64_MAX));
-}
-
 }  // namespace
-
-int64_t weight_before(const Header& header, const Sample& sample, double time) {
-  const auto middle = static_cast<double>(sample.time);
-  if (sample.state != ThreadState::waiting || sample.weight <= 1 || header.period == 0) {
-    return middle < time ? sample.weight : 0;
-  }
-  const auto weight = static_cast<double>(sample.weight);
-  const double periods = (time - middle) / static_cast<double>(header.period) + weight / 2;
-  return periods >= weight ? sample.weight : std::llround(std::max(periods, 0.0));
-}
 
 Selection select_samples(Profile profile, const Filter& filter) {
   check_weights(profile);
+  const TimeRange range(filter.from, filter.to);
   check_answerable(profile, filter);
   if (!filter.vm_frames) hide_vm_frames(profile);
   Selection selection{.own_patterns = filter.own};
@@ -239,11 +220,7 @@ Selection select_samples(Profile profile, const Filter& filter) {
   const Chosen stacks = choose_stacks(profile, filter, selection.unmatched);
   const Chosen threads = choose_threads(profile, filter, selection.unmatched);
   const Chosen tasks = choose_tasks(profile, filter, selection.unmatched);
-  const auto outside_range = [&](const auto& event) {
-    if (!filter.from && !filter.to) return false;
-    const double seconds = static_cast<double>(event.time) / kSecond;
-    return (filter.from && seconds < *filter.from) || (filter.to && seconds >= *filter.to);
-  };
+  const auto outside_range = [&](const auto& event) { return !range.contains(event.time); };
 
   selection.from = filter.from;
   selection.to = filter.to;
@@ -252,7 +229,8 @@ Selection select_samples(Profile profile, const Filter& filter) {
     const int64_t whole = sample.weight;
     selection.whole_total += whole;
     if (sample.state == ThreadState::running) selection.whole_running += whole;
-    if (filter.from || filter.to) cut_to_range(profile.header, filter, sample);
+    if (filter.of_sums && sample.time == kSumOutsideRange) sample.weight = 0;
+    if (!filter.of_sums && !range.is_whole()) sample = range.cut(profile.header, sample);
     const bool passes = stacks[index_of(sample.stack)] && threads[index_of(sample.thread)] &&
                         (tasks[index_of(sample.task)] || tasks[index_of(sample.label)]) &&
                         (sample.weight != 0 || whole == 0) &&
@@ -268,7 +246,8 @@ Selection select_samples(Profile profile, const Filter& filter) {
   for (Measure& measure : profile.measures) {
     std::erase_if(measure.samples, [&](const Sample& sample) {
       return !stacks[index_of(sample.stack)] || !threads[index_of(sample.thread)] ||
-             !tasks[index_of(sample.task)] || outside_range(sample);
+             !tasks[index_of(sample.task)] ||
+             (filter.of_sums ? sample.time == kSumOutsideRange : outside_range(sample));
     });
   }
   // What a call cost cannot be split by a filter.

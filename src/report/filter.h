@@ -24,6 +24,7 @@ struct Filter {
   // What is own code, in place of the guess: directories, or regular expressions as above.
   std::vector<std::string> own;
   bool vm_frames = false;  // Keep an interpreter's own C frames in the stacks.
+  bool of_sums = false;    // The samples are sums, which `from` and `to` have split already.
 };
 
 // What is left of a profile. Its tables may hold rows that no sample uses any more.
@@ -42,9 +43,6 @@ struct Selection {
   std::vector<std::string> unmatched;
   std::vector<std::string> unmatched_own;
 };
-
-// The part of a sample's weight that lies before `time`. A long wait is one heavy sample in the middle of it.
-int64_t weight_before(const Header& header, const Sample& sample, double time);
 
 // Throws a UsageError for a bad pattern, and an Error for a filter that the profile has no data for.
 Selection select_samples(Profile profile, const Filter& filter);

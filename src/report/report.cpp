@@ -61,14 +61,13 @@ class TreeReport {
   const Profile& profile() const { return restacked_ ? *restacked_ : analysis_.profile; }
   const Outline& outline() const { return outline_; }
 
-  std::string text(const Terminal& terminal) const {
-    std::string text = render_outline(outline_, profile(),
-                                      options_.callers ? "function, and beneath it its callers" : "function",
-                                      has_lines(), whole_, terminal);
+  void write(const Terminal& terminal, const TextSink& sink) const {
+    write_outline(outline_, profile(), options_.callers ? "function, and beneath it its callers" : "function",
+                  has_lines(), whole_, terminal, sink);
     if (restacked_ && analysis_.idle() != 0) {
-      text += paragraph(amount_text(profile(), analysis_.idle()) + " idle set aside", Style::faint, terminal);
+      sink(paragraph(amount_text(profile(), analysis_.idle()) + " idle set aside", Style::faint, terminal));
     }
-    return sentence_.empty() ? text : text + paragraph(sentence_, Style::faint, terminal);
+    if (!sentence_.empty()) sink(paragraph(sentence_, Style::faint, terminal));
   }
 
  private:
@@ -97,7 +96,8 @@ void add_cost(JsonReport& json, const Cost& cost, const Profile& profile) {
   if (profile.header.wall) json.add("waiting", cost.waiting);
 }
 
-std::string tree_json(Json head, const Analysis& analysis, const ReportOptions& options) {
+void write_tree_json(Json head, const Analysis& analysis, const ReportOptions& options,
+                     const TextSink& sink) {
   const TreeReport tree(analysis, options);
   JsonReport json(std::move(head), analysis.overview);
   std::vector<std::string> identities;
@@ -111,8 +111,9 @@ std::string tree_json(Json head, const Analysis& analysis, const ReportOptions& 
     json.add("depth", entry.depth);
     if (entry.inlined) json.add("inlined", true);
     if (entry.recursive) json.add("recursive", true);
+    json.pass_on(sink);
   }
-  return std::move(json).finish();
+  sink(std::move(json).finish());
 }
 
 void add_details(JsonReport& json, const Row& row, Key key, const Profile& profile) {
@@ -156,10 +157,11 @@ std::string flat_json(Json head, const Analysis& analysis, const ReportOptions& 
   return std::move(json).finish();
 }
 
-std::string json_report(const Analysis& analysis, const ReportOptions& options) {
+void write_json(const Analysis& analysis, const ReportOptions& options, const TextSink& sink) {
   Json head = json_head(analysis.profile, analysis.overview);
   if (options.key == Key::own) head["own"] = analysis.attribution().own().sentence();
-  return (options.tree || options.callers ? tree_json : flat_json)(std::move(head), analysis, options);
+  if (options.tree || options.callers) return write_tree_json(std::move(head), analysis, options, sink);
+  sink(flat_json(std::move(head), analysis, options));
 }
 
 }  // namespace
@@ -172,27 +174,32 @@ void ReportOptions::check() const {
   if (rows == 0U) fail_usage("-n takes a number of rows, from 1 up");
 }
 
-std::string render_report(const Selection& selection, const ReportOptions& options, Terminal terminal) {
+void write_report(const Selection& selection, const ReportOptions& options, Terminal terminal,
+                  const TextSink& sink) {
   const Analysis analysis(selection);
-  if (options.json) return json_report(analysis, options);
+  if (options.json) return write_json(analysis, options, sink);
 
   const std::string head = render(analysis.overview, terminal) + "\n";
   if (selection.profile.samples.empty()) {
-    return head +
-           (selection.filtered ? "No sample passes the filters.\n" : "The profile holds no samples.\n");
+    return sink(head +
+                (selection.filtered ? "No sample passes the filters.\n" : "The profile holds no samples.\n"));
   }
   if (options.all) terminal.columns = terminal.rows = Terminal::kUnlimited;
-  if (options.tree || options.callers) return head + TreeReport(analysis, options).text(terminal);
+  if (options.tree || options.callers) {
+    const TreeReport tree(analysis, options);
+    sink(head);
+    return tree.write(terminal, sink);
+  }
 
   SourceFinder sources(selection, {options.source_trees});
   if (options.key || options.by_total) {
     const Room room =
         options.rows ? Room{Terminal::kUnlimited, *options.rows} : Room{height_beneath(head, terminal)};
-    return head + render_flat(analysis, {options.key.value_or(Key::function), options.by_total}, sources,
-                              terminal, room);
+    return sink(head + render_flat(analysis, {options.key.value_or(Key::function), options.by_total}, sources,
+                                   terminal, room));
   }
   const size_t height = options.all ? terminal.rows : std::min(height_beneath("", terminal), kTallestAnswer);
-  return render_answer(analysis, sources, {.height = height, .rows = options.rows}, terminal);
+  sink(render_answer(analysis, sources, {.height = height, .rows = options.rows}, terminal));
 }
 
 }  // namespace hotline

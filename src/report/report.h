@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "formats/common/text_output.h"
 #include "report/aggregate/rows.h"
 #include "report/filter.h"
 #include "report/text/terminal.h"
@@ -22,6 +23,7 @@ struct ReportOptions {
   void check() const;
 };
 
-std::string render_report(const Selection& selection, const ReportOptions& options, Terminal terminal);
+void write_report(const Selection& selection, const ReportOptions& options, Terminal terminal,
+                  const TextSink& sink);
 
 }  // namespace hotline

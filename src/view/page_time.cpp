@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/labels.h"
+#include "profile/time_range.h"
 
 namespace hotline {
 namespace {

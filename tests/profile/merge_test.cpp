@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "base/error.h"
 #include "profile/builder.h"
 #include "profile/measure.h"
@@ -87,6 +89,45 @@ TEST(Merge, AlignsByStartAndJoinsEqualRows) {
   EXPECT_EQ(whole.losses.at(0).time, kSecond);
   EXPECT_EQ(whole[whole.losses.at(1).reason], "buffer full");
   EXPECT_THAT(whole.notes, ElementsAre("a note"));
+}
+
+// The builder finds equal rows in another way.
+TEST(Merge, KeepsEachStackOnceAndInTheOrderOfItsFirstPart) {
+  std::mt19937 random(1);
+  ProfileBuilder expected;
+  ProfileMerger merger;
+  for (int parts = 0; parts < 20; ++parts) {
+    ProfileBuilder part;
+    for (int samples = 0; samples < 200; ++samples) {
+      std::vector<uint32_t> path(1 + random() % 6);
+      for (uint32_t& step : path) step = random() % (2 + parts);
+      for (ProfileBuilder* builder : {&part, &expected}) {
+        StackId stack{};
+        for (const uint32_t step : path) {
+          const SiteFrames frames{named_frame(std::to_string(step / 2), FrameKind::native)};
+          stack = builder->stack(stack, builder->location(frames), step % 2 != 0);
+        }
+        builder->profile().samples.push_back({.stack = stack});
+      }
+    }
+    merger.add(part.profile());
+  }
+  EXPECT_TRUE(merger.finish() == expected.profile());
+}
+
+TEST(Merge, SumsDoNotGrowWithTheRequestsOrTheWorkers) {
+  ProfileMerger merger({.threads = false, .tasks = false}, 0);
+  for (uint32_t request = 1; request <= 100; ++request) {
+    Profile part = interval(request * kSecond, {"a", "b"});
+    part.threads[ThreadId{1}] = {ProcessId{1}, request, part.strings.add(fmt::format("exec-{}", request))};
+    for (Sample& sample : part.samples)
+      sample.task = sample.label = part.strings.add(std::to_string(request));
+    part.samples[1].weight = request % 2 == 0 ? 3 : -1;
+    merger.add(part);
+  }
+  std::vector<int64_t> weights;
+  std::ranges::transform(merger.finish().samples, std::back_inserter(weights), &Sample::weight);
+  EXPECT_THAT(weights, ElementsAre(100, -50, 150));
 }
 
 TEST(Merge, RefusesWhatDoesNotAddUp) {

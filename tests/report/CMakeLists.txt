@@ -1,1 +1,1 @@
-hotline_tests(report report)
+hotline_tests(report report formats)

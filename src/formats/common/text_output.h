@@ -12,6 +12,8 @@ using TextSink = std::function<void(std::string_view piece)>;
 // Hands a long text on in pieces, so that it is never in memory whole.
 class TextOutput {
  public:
+  static constexpr size_t kPieceSize = size_t{1} << 16;
+
   explicit TextOutput(TextSink sink) : sink_(std::move(sink)) {}
 
   template <typename Format, typename... Args>
@@ -27,8 +29,6 @@ class TextOutput {
   }
 
  private:
-  static constexpr size_t kPieceSize = size_t{1} << 16;
-
   TextSink sink_;
   fmt::memory_buffer piece_;
 };

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/varint.h"
 
 namespace hotline::jfr {
 
@@ -23,31 +24,26 @@ class Cursor {
     return *at_++;
   }
 
-  // Seven bits in each byte, the lowest first, and all eight of the ninth. Their lengths follow no pattern,
-  // so up to eight bytes are taken without a branch on each.
+  // A varint whose ninth byte has eight bits.
   [[gnu::always_inline]] uint64_t number() {
-    uint64_t word = next_word();
-    const uint64_t last_bytes = ~word & kHighBits;
-    if (last_bytes == 0) [[unlikely]] {
+    const uint64_t word = next_word();
+    if (varint::last_bytes(word) == 0) [[unlikely]] {
       return number_by_bytes();
     }
-    at_ += std::countr_zero(last_bytes) / 8 + 1;
-    word &= last_bytes ^ (last_bytes - 1);
-    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+    at_ += varint::first_length(word);
+    return varint::first_value(word);
   }
 
   // Takes all that end within the next eight bytes at once.
   void skip_numbers(size_t count) {
     while (count > 0) {
-      const uint64_t last_bytes = ~next_word() & kHighBits;
-      const uint64_t ending = (last_bytes >> 7) * 0x0101010101010101 >> 56;
+      const uint64_t word = next_word();
+      const size_t ending = varint::count_ending(word);
       if (ending == 0 || ending > count) {
         number();
         --count;
       } else {
-        at_ += 8 - std::countl_zero(last_bytes) / 8;
+        at_ += 8 - std::countl_zero(varint::last_bytes(word)) / 8;
         count -= ending;
       }
     }
@@ -67,13 +63,11 @@ class Cursor {
   }
 
  private:
-  static constexpr uint64_t kHighBits = 0x8080808080808080;
-
   [[noreturn]] static void fail_short() { fail("an event is shorter than what it holds"); }
 
   // Near the end, one in which no number ends.
   uint64_t next_word() const {
-    uint64_t word = kHighBits;
+    uint64_t word = varint::kHighBits;
     if (remaining() >= sizeof word) std::memcpy(&word, at_, sizeof word);
     return word;
   }

@@ -192,7 +192,7 @@ void dump_recording(const Input& input, const DumpOptions& options) {
 }
 
 ReadResult read_recording_file(const Input& input, const OpenOptions& options) {
-  ReadResult read = read_recording(input.bytes());
+  ReadResult read = read_recording(input.bytes(), {}, options.bodies);
   choose_event(read.profile, options);
   return read;
 }

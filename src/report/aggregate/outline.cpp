@@ -1,5 +1,7 @@
 #include "report/aggregate/outline.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -56,7 +58,7 @@ WeighedTree weigh_tree(const Profile& profile, const LocationRows& rows) {
 }
 
 // Nodes, each with the part of its cost that is of interest.
-using Reached = std::vector<std::pair<NodeId, Cost>>;
+using Reached = absl::InlinedVector<std::pair<NodeId, Cost>, 1>;
 
 // An entry that waits for its turn, with the nodes that lead on from it.
 struct Branch {
@@ -64,16 +66,19 @@ struct Branch {
   Reached nodes;
   bool is_within_library = false;  // Neither it, nor its caller, nor anything beneath it is own code.
 };
+// Most nodes have one callee.
+using Branches = absl::InlinedVector<Branch, 1>;
 
 // Lists branches depth first, without recursion.
 class Flattener {
  public:
-  using Expand = std::function<std::vector<Branch>(const Branch&)>;  // Gives those beneath one.
+  using Expand = std::function<Branches(const Branch&)>;  // Gives those beneath one.
 
   Flattener(const std::vector<Row>& rows, const Pruning& pruning, Expand expand)
       : rows_(rows), pruning_(pruning), expand_(std::move(expand)), least_(pruning.least) {}
 
-  std::vector<Outline::Entry> flatten(const std::vector<Branch>& roots) {
+  std::vector<Outline::Entry> flatten(const Branches& roots, size_t expected = 0) {
+    expected_ = std::min(expected, pruning_.most_entries);
     int64_t heaviest = 0;
     for (const Branch& root : roots) heaviest = std::max(heaviest, std::abs(root.entry.cost.total));
     for (;; least_ = std::min(least_ + least_ / 8 + 1, heaviest)) {
@@ -91,10 +96,11 @@ class Flattener {
   }
 
   // Stops at one more than `most`.
-  std::vector<Outline::Entry> list(const std::vector<Branch>& roots, size_t most) {
+  std::vector<Outline::Entry> list(const Branches& roots, size_t most) {
     pending_.clear();
     push(roots, 0);
     std::vector<Outline::Entry> entries;
+    entries.reserve(expected_);
     while (!pending_.empty() && entries.size() <= most) {
       const Branch branch = std::move(pending_.back());
       pending_.pop_back();
@@ -105,13 +111,13 @@ class Flattener {
   }
 
   // What is beneath `start`; or, if a chain of three or more begins there, only its last link.
-  std::vector<Branch> past_chain(const Branch& start) const {
-    std::vector<Branch> beneath = expand_(start);
+  Branches past_chain(const Branch& start) const {
+    Branches beneath = expand_(start);
     if (!pruning_.is_own) return beneath;
     const bool is_own = pruning_.is_own(rows_[start.entry.row]);
     std::optional<Branch> last;
-    size_t links = 0;
-    for (std::vector<Branch> next = beneath; !next.empty(); next = expand_(*last), ++links) {
+    uint32_t links = 0;
+    for (Branches next = beneath; !next.empty(); next = expand_(*last), ++links) {
       Branch& link =
           *std::ranges::max_element(next, {}, [](const Branch& each) { return each.entry.cost.total; });
       const int64_t lost = start.entry.cost.total - link.entry.cost.total;
@@ -125,15 +131,17 @@ class Flattener {
     return {std::move(*last)};
   }
 
-  void push(std::vector<Branch> branches, uint32_t depth) {
+  void push(Branches branches, uint32_t depth) {
     std::ranges::sort(branches, [](const Branch& a, const Branch& b) {
       return std::tie(a.entry.cost.total, b.entry.row) < std::tie(b.entry.cost.total, a.entry.row);
     });
     const auto is_light = [&](const Branch& branch) {
       return std::abs(branch.entry.cost.total) < least_for(branch);
     };
-    const auto heavy = std::stable_partition(branches.begin(), branches.end(), is_light);
-    Branch rest{{.depth = depth, .stands_for = static_cast<size_t>(heavy - branches.begin())}};
+    const auto heavy = std::is_partitioned(branches.begin(), branches.end(), is_light)
+                           ? std::partition_point(branches.begin(), branches.end(), is_light)
+                           : std::stable_partition(branches.begin(), branches.end(), is_light);
+    Branch rest{{.depth = depth, .stands_for = static_cast<uint32_t>(heavy - branches.begin())}};
     for (auto each = branches.begin(); each != heavy; ++each) rest.entry.cost.total += each->entry.cost.total;
     rest.is_within_library = heavy != branches.begin() && branches[0].is_within_library;
     // Where room is short, it is not spent on saying that little is left.
@@ -149,12 +157,13 @@ class Flattener {
   const Pruning& pruning_;
   Expand expand_;
   int64_t least_;
+  size_t expected_ = 0;  // How many entries there will be, if that is known.
   std::vector<Branch> pending_;
 };
 
-std::vector<Branch> group_by_row(const WeighedTree& tree, Reached nodes) {
+Branches group_by_row(const WeighedTree& tree, Reached nodes) {
   std::ranges::sort(nodes, {}, [&](const auto& each) { return tree.nodes[each.first].row; });
-  std::vector<Branch> branches;
+  Branches branches;
   for (const auto& [id, cost] : nodes) {
     if (id == 0 || !cost.any()) continue;
     const CallTree::Node& node = tree.nodes[id];
@@ -198,7 +207,7 @@ Outline callee_outline(const Profile& profile, Key key, const Pruning& pruning) 
   const auto children_of = [&](NodeId parent) {
     Reached children;
     for (NodeId id = first_child[parent]; id != 0; id = next[id]) children.emplace_back(id, tree.costs[id]);
-    std::vector<Branch> branches = group_by_row(tree, std::move(children));
+    Branches branches = group_by_row(tree, std::move(children));
     for (Branch& branch : branches) {
       branch.is_within_library =
           leads_to_own[0] && parent != 0 && !is_own(parent) && !leads_to_own[branch.nodes[0].first];
@@ -206,7 +215,8 @@ Outline callee_outline(const Profile& profile, Key key, const Pruning& pruning) 
     return branches;
   };
   const auto callees_of = [&](const Branch& branch) { return children_of(branch.nodes[0].first); };
-  std::vector<Outline::Entry> entries = Flattener(grouping.rows, pruning, callees_of).flatten(children_of(0));
+  std::vector<Outline::Entry> entries =
+      Flattener(grouping.rows, pruning, callees_of).flatten(children_of(0), tree.nodes.size());
   return {std::move(grouping.rows), std::move(entries)};
 }
 

@@ -15,8 +15,8 @@ struct Outline {
     Cost cost;
     bool inlined = false;
     bool recursive = false;
-    size_t stands_for = 0;  // If not 0, this entry is that many light ones, and has no row.
-    size_t skipped = 0;     // The links of a chain that lead to it, and are left out.
+    uint32_t stands_for = 0;  // If not 0, this entry is that many light ones, and has no row.
+    uint32_t skipped = 0;     // The links of a chain that lead to it, and are left out.
   };
   std::vector<Row> rows;
   std::vector<Entry> entries;

@@ -40,6 +40,12 @@ void JsonReport::add(std::string_view field, const Json& value) {
   fmt::format_to(fmt::appender(row_), FMT_COMPILE(",\"{}\":{}"), field, json_text(value));
 }
 
+void JsonReport::pass_on(const TextSink& sink) {
+  if (text_.size() < TextOutput::kPieceSize) return;
+  sink(text_);
+  text_.clear();
+}
+
 std::string JsonReport::finish() && {
   end_row("}");
   return std::move(text_.append("]}\n"));

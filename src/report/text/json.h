@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/common/text_output.h"
 #include "report/aggregate/rows.h"
 #include "report/overview.h"
 
@@ -32,6 +33,8 @@ class JsonReport {
     fmt::format_to(fmt::appender(row_), FMT_COMPILE(",\"{}\":{}"), field, value);
   }
   void add(std::string_view field, const Json& value);
+  // Hands over the text of the earlier rows, once there is much of it.
+  void pass_on(const TextSink& sink);
   std::string finish() &&;
 
  private:

@@ -1,6 +1,5 @@
 #include "report/text/terminal.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <fmt/core.h>
 #include <re2/re2.h>
@@ -11,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/text.h"
 
@@ -19,6 +19,16 @@ namespace {
 
 constexpr std::string_view kEllipsis = "…";
 constexpr size_t kMinColumns = 40;
+
+bool is_ascii(std::string_view text) {
+  uint64_t bits = 0;
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    bits |= word;
+  }
+  for (const char each : text) bits |= static_cast<uint8_t>(each);
+  return (bits & 0x8080808080808080) == 0;
+}
 
 // Moves `position` past one character.
 size_t next_width(std::string_view text, size_t& position) {
@@ -102,7 +112,7 @@ std::string Terminal::paint(Style style, std::string_view text) const {
 }
 
 size_t display_width(std::string_view text) {
-  if (std::ranges::all_of(text, absl::ascii_isascii)) return text.size();
+  if (is_ascii(text)) return text.size();
   size_t width = 0;
   for (size_t position = 0; position < text.size();) width += next_width(text, position);
   return width;

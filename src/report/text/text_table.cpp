@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <memory>
 #include <utility>
 
 #include "base/text.h"
@@ -31,9 +31,23 @@ Cut cut_for(TextTable::Kind kind) {
   return kind == TextTable::Kind::path ? Cut::start : Cut::end;
 }
 
-size_t width_of(const TextTable::Cell& cell) {
-  return display_width(cell.prefix) + display_width(cell.text) + display_width(cell.suffix) +
-         (cell.callee.empty() ? 0 : kArrowWidth + display_width(cell.callee));
+template <typename Measure>
+size_t extent_of(const TextTable::Cell& cell, Measure measure) {
+  const auto of = [&](const std::string& part) -> size_t { return part.empty() ? 0 : measure(part); };
+  return of(cell.prefix) + of(cell.text) + of(cell.suffix) + of(cell.callee) +
+         (cell.callee.empty() ? 0 : kArrowWidth);
+}
+
+size_t width_of(const TextTable::Cell& cell) { return extent_of(cell, display_width); }
+size_t size_of(const TextTable::Cell& cell) {
+  return extent_of(cell, [](const std::string& part) { return part.size(); });
+}
+
+std::vector<const TextTable::Cell*> addresses_of(const std::vector<TextTable::Cell>& cells) {
+  std::vector<const TextTable::Cell*> addresses;
+  addresses.reserve(cells.size());
+  for (const TextTable::Cell& cell : cells) addresses.push_back(&cell);
+  return addresses;
 }
 
 // Inside one, nothing is markup but the bar that ends a table's cell.
@@ -82,23 +96,34 @@ void TextTable::add(std::vector<Cell> cells, std::string_view beneath) {
   lines_.push_back({std::move(cells), printable(beneath)});
 }
 
-std::vector<size_t> TextTable::natural_widths() const {
+std::vector<size_t> TextTable::natural_widths(size_t count,
+                                              const std::function<Cells(size_t)>& line_at) const {
   std::vector<size_t> widths(kinds_.size());
-  for (size_t column = 0; column < widths.size(); ++column) {
-    for (size_t line = lines_.size(); line-- > 0 && (line > 0 || widths[column] > 0);) {
-      const Cell& cell = lines_[line].cells[column];
-      widths[column] = std::max(widths[column], width_of(cell));
+  for (size_t line = 0; line < count; ++line) {
+    const Cells cells = line_at(line);
+    for (size_t column = 0; column < widths.size(); ++column) {
+      // No character has more columns than bytes, so most cells need not be read.
+      if (size_of(*cells[column]) > widths[column])
+        widths[column] = std::max(widths[column], width_of(*cells[column]));
     }
   }
+  for (size_t column = 0; column < widths.size(); ++column) {
+    if (widths[column] > 0) widths[column] = std::max(widths[column], width_of(lines_[0].cells[column]));
+  }
   return widths;
+}
+
+std::vector<size_t> TextTable::natural_widths() const {
+  std::vector<const Cell*> cells;
+  return natural_widths(lines_.size() - 1,
+                        [&](size_t line) -> Cells { return cells = addresses_of(lines_[line + 1].cells); });
 }
 
 bool TextTable::fits(const Terminal& terminal) const {
   return width_of_all(natural_widths()) <= terminal.columns;
 }
 
-std::vector<size_t> TextTable::fitted_widths(size_t room) const {
-  std::vector<size_t> widths = natural_widths();
+std::vector<size_t> TextTable::fitted(std::vector<size_t> widths, size_t room) const {
   for (size_t& width : widths) width = std::min(width, room);
   // A path ends with what matters, so it gives way sooner than a name of the same width.
   const auto slack = [&](size_t column) -> size_t {
@@ -116,36 +141,43 @@ std::vector<size_t> TextTable::fitted_widths(size_t room) const {
   return widths;
 }
 
-std::string TextTable::render_line(const Line& line, const std::vector<size_t>& widths,
-                                   const Terminal& terminal) const {
-  std::string text;
+void TextTable::append_line(std::string& text, Cells cells, std::string_view beneath,
+                            const std::vector<size_t>& widths, const Terminal& terminal) const {
   size_t indent = 0;
+  size_t spaces = 0;  // They are written only if something follows.
+  const auto append = [&](Style style, const std::string& part) {
+    if (part.empty()) return;
+    if (spaces != 0) text.append(std::exchange(spaces, 0), ' ');
+    terminal.colour ? text += terminal.paint(style, part) : text += part;
+  };
   for (size_t column = 0; column < widths.size(); ++column) {
     if (widths[column] == 0) continue;
     const bool is_number = kinds_[column] == Kind::number;
-    std::optional<Cell> shorter;
-    if (width_of(line.cells[column]) > widths[column]) {
-      shorter = shortened(line.cells[column], widths[column], cut_for(kinds_[column]));
+    std::unique_ptr<Cell> shorter;
+    size_t width = width_of(*cells[column]);
+    if (width > widths[column]) {
+      shorter = std::make_unique<Cell>(shortened(*cells[column], widths[column], cut_for(kinds_[column])));
+      width = width_of(*shorter);
     }
-    const Cell& cell = shorter ? *shorter : line.cells[column];
+    const Cell& cell = shorter ? *shorter : *cells[column];
     // With unlimited room, one very long name does not push the next column of every row out of sight.
     const size_t overhang = terminal.columns == Terminal::kUnlimited
                                 ? std::max(widths[column], kWidestColumn) - kWidestColumn
                                 : 0;
-    const size_t padding = std::max(widths[column] - width_of(cell), overhang) - overhang;
-    text.append(is_number ? padding : 0, ' ');
-    text += terminal.paint(Style::faint, cell.prefix);
-    text += terminal.paint(cell.style, cell.text);
-    if (!cell.callee.empty()) text += terminal.paint(Style::faint, kArrow) + cell.callee;
-    text += terminal.paint(Style::faint, cell.suffix);
-    text.append((is_number ? 0 : padding) + kColumnGap, ' ');
+    const size_t padding = std::max(widths[column] - width, overhang) - overhang;
+    spaces += is_number ? padding : 0;
+    append(Style::faint, cell.prefix);
+    append(cell.style, cell.text);
+    if (!cell.callee.empty()) append(Style::plain, terminal.paint(Style::faint, kArrow) + cell.callee);
+    append(Style::faint, cell.suffix);
+    spaces += (is_number ? 0 : padding) + kColumnGap;
     if (is_number) indent += widths[column] + kColumnGap;
   }
-  text.erase(text.find_last_not_of(' ') + 1);
-  if (line.beneath.empty()) return std::move(text) + '\n';
+  while (text.ends_with(' ')) text.pop_back();
+  text += '\n';
+  if (beneath.empty()) return;
   indent = std::min(indent + kColumnGap, terminal.columns / 2);
-  return fmt::format("{}\n{:{}}{}\n", text, "", indent,
-                     shorten(line.beneath, terminal.columns - indent, Cut::end));
+  text += fmt::format("{:{}}{}\n", "", indent, shorten(beneath, terminal.columns - indent, Cut::end));
 }
 
 std::string TextTable::render_markdown() const {
@@ -170,10 +202,25 @@ std::string TextTable::render_markdown() const {
 std::string TextTable::render(const Terminal& terminal) const {
   if (lines_.size() == 1) return {};
   if (terminal.markdown) return render_markdown();
-  const std::vector<size_t> widths = fitted_widths(terminal.columns);
+  const std::vector<size_t> widths = fitted(natural_widths(), terminal.columns);
   std::string text;
-  for (const Line& line : lines_) text += render_line(line, widths, terminal);
+  for (const Line& line : lines_) append_line(text, addresses_of(line.cells), line.beneath, widths, terminal);
   return text;
+}
+
+void TextTable::stream(size_t count, const std::function<Cells(size_t)>& line_at, const Terminal& terminal,
+                       const TextSink& sink) const {
+  if (count == 0) return;
+  const std::vector<size_t> widths = fitted(natural_widths(count, line_at), terminal.columns);
+  std::string text;
+  append_line(text, addresses_of(lines_[0].cells), {}, widths, terminal);
+  for (size_t line = 0; line < count; ++line) {
+    append_line(text, line_at(line), {}, widths, terminal);
+    if (text.size() < TextOutput::kPieceSize) continue;
+    sink(text);
+    text.clear();
+  }
+  sink(text);
 }
 
 std::string percent(int64_t part, int64_t whole) {

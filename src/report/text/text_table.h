@@ -1,8 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
+#include "formats/common/text_output.h"
 #include "report/text/terminal.h"
 
 namespace hotline {
@@ -36,6 +38,12 @@ class TextTable {
   // Leaves out the columns that hold nothing.
   std::string render(const Terminal& terminal) const;
 
+  // For more lines than are worth keeping: writes the titles, and `count` lines for which it asks twice.
+  // Those have all their cells, and are printable already. Not for Markdown.
+  using Cells = std::span<const Cell* const>;
+  void stream(size_t count, const std::function<Cells(size_t)>& line_at, const Terminal& terminal,
+              const TextSink& sink) const;
+
  private:
   struct Line {
     std::vector<Cell> cells;
@@ -43,10 +51,12 @@ class TextTable {
   };
 
   std::vector<size_t> natural_widths() const;
-  std::vector<size_t> fitted_widths(size_t room) const;
+  // Of the lines beneath the titles, of which there are `count`.
+  std::vector<size_t> natural_widths(size_t count, const std::function<Cells(size_t)>& line_at) const;
+  std::vector<size_t> fitted(std::vector<size_t> widths, size_t room) const;
   std::string render_markdown() const;
-  std::string render_line(const Line& line, const std::vector<size_t>& widths,
-                          const Terminal& terminal) const;
+  void append_line(std::string& text, Cells cells, std::string_view beneath,
+                   const std::vector<size_t>& widths, const Terminal& terminal) const;
 
   std::vector<Kind> kinds_;
   std::vector<Line> lines_;  // The titles come first.
