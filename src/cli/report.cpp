@@ -28,8 +28,10 @@ void add_report_command(CommandLine& commands) {
     const bool is_answer =
         !options.key && !options.json && !options.tree && !options.callers && !options.by_total;
     if (is_answer || options.key == Key::line || options.key == Key::own) input.ask_for_lines();
-    input.make_do_with({.by_thread = options.key == Key::thread || options.key == Key::process,
-                        .by_task = options.key == Key::task});
+    // Requests are told apart by their processes too.
+    const bool by_task = options.key == Key::task;
+    input.make_do_with({.by_thread = by_task || options.key == Key::thread || options.key == Key::process,
+                        .by_task = by_task});
     return input.with_selection([&](const Selection& selection) {
       write_report(selection, options, Terminal::of(stdout),
                    [](std::string_view piece) { std::fwrite(piece.data(), 1, piece.size(), stdout); });
