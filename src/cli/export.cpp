@@ -14,7 +14,9 @@
 #include "formats/svg/write.h"
 #include "formats/viewers/firefox.h"
 #include "formats/viewers/speedscope.h"
-#include "report/aggregate/comparison.h"
+#include "profile/memory.h"
+#include "report/aggregate/noise.h"
+#include "report/memory/class_frames.h"
 #include "report/overview.h"
 #include "report/own/restack.h"
 
@@ -47,8 +49,9 @@ FoldedOptions folded_options(const std::vector<std::string>& keys) {
       folded.thread = true;
     } else if (key == "task") {
       folded.task = true;
-    } else if (key != "function" && key != "activity") {
-      fail_usage("export has no --by {}; choose function, line, own, activity, process, thread or task", key);
+    } else if (key != "function" && key != "activity" && key != "class") {
+      fail_usage(
+          "export has no --by {}; choose function, line, own, activity, class, process, thread or task", key);
     }
   }
   return folded;
@@ -57,11 +60,16 @@ FoldedOptions folded_options(const std::vector<std::string>& keys) {
 std::optional<Profile> restack_by(const Selection& selection, const std::vector<std::string>& keys) {
   Restacking how{.beneath_activity = std::ranges::count(keys, "activity") > 0};
   const bool wants_own = std::ranges::count(keys, "own") > 0;
-  if (!wants_own && !how.beneath_activity) return {};
-  const Attribution attribution(selection);
-  if (wants_own) say(attribution.own().sentence());
-  if (wants_own && attribution.own().any()) how.frames = Restacking::Frames::only_own;
-  return restack(selection.profile, attribution, how);
+  std::optional<Profile> profile;
+  if (wants_own || how.beneath_activity) {
+    const Attribution attribution(selection);
+    if (wants_own) say(attribution.own().sentence());
+    if (wants_own && attribution.own().any()) how.frames = Restacking::Frames::only_own;
+    profile = restack(selection.profile, attribution, how);
+  }
+  if (std::ranges::count(keys, "class") > 0)
+    add_class_frames(profile ? *profile : profile.emplace(selection.profile));
+  return profile;
 }
 
 void check_destination(const ExportOptions& options) {
@@ -80,10 +88,10 @@ SvgOptions svg_options(const Selection& selection, const Selection* base, bool l
   svg.captions.insert(svg.captions.begin() + 1, "before: " + overview_of(*base).facts.front());
   svg.base = &base->profile;
   svg.base_scale = comparable_scale(base->profile, selection.profile);
-  if (selection.profile.header.unit == "samples")
-    svg.is_noise = [scale = svg.base_scale](int64_t before, int64_t after) {
-      return is_noise(before, after, scale);
-    };
+  svg.variance_of = [](const Header& header, int64_t weight) {
+    return static_cast<double>(variance_of(header, weight)) * variance_unit(header);
+  };
+  svg.is_noise = is_noise;
   return svg;
 }
 
@@ -112,6 +120,10 @@ void write_export(const ExportOptions& options, const Selection& selection, cons
   if (selection.filtered && profile.samples.empty()) say("no sample passes the filters");
   for (const std::string& warning : overview_of(selection).warnings) say(warning);
   for (const std::string& note : profile.notes) say(note);
+  if (const Measure* allocations = find_measure(profile, kAllocMeasure);
+      allocations != nullptr && !allocations->samples.empty() && options.format != "pprof") {
+    say("this is the recording's time; --event alloc exports its allocations");
+  }
 }
 
 int run_export(ExportOptions& options) {
@@ -124,8 +136,14 @@ int run_export(ExportOptions& options) {
   if (!options.base.empty() && options.format != "svg")
     fail_usage("only svg can show a difference; leave out --base");
   check_destination(options);
+  if (std::ranges::count(options.by, "class") > 0) options.input.ask_for_classes();
   if (by.lines) options.input.ask_for_lines();
   if (options.format == "pprof") options.input.ask_for_all_measures();
+  if (options.format != "firefox" && options.format != "speedscope") {
+    const bool has_labels = options.format == "pprof";
+    options.input.make_do_with(
+        {.by_thread = has_labels || by.process || by.thread, .by_task = has_labels || by.task});
+  }
   if (options.base.empty())
     return options.input.with_selection(
         [&](const Selection& selection) { write_export(options, selection, nullptr); });
@@ -142,10 +160,10 @@ void add_export_command(CommandLine& commands) {
   command.choice("--format", "FORMAT", options.format,
                  {"svg", "firefox", "speedscope", "pprof", "folded", "callgrind"},
                  "What to write (default: what the name after -o says)");
-  command.option(
-      "--by", "KEY", options.by,
-      "own keeps your own frames; line adds lines; activity, and in folded stacks process, thread or task, "
-      "adds a first frame. May repeat");
+  command.option("--by", "KEY", options.by,
+                 "own keeps your own frames; line adds lines; class adds a last frame; activity, and in "
+                 "folded stacks process, thread or task, "
+                 "adds a first frame. May repeat");
   command.option("--base", "OLD", options.base,
                  "For svg: colour the graph by what changed since this profile");
   command.option("-o,--output", "OUT", options.output, "Where to write (default: standard output)");

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/memory.h"
+#include "profile/sample_sums.h"
 #include "report/memory/selections.h"
 
 namespace hotline {
@@ -57,10 +58,16 @@ int InputOptions::with_selection(const std::vector<std::string>& paths, const Sh
 }
 
 int InputOptions::read_selection(const std::vector<std::string>& paths, const Show& show) const {
-  ReadResult read = open_profiles(paths, open_);
+  Filter chosen = filter();
+  const Summing summing{
+      .threads = !sums_ || sums_->by_thread || !chosen.threads.empty() || !chosen.processes.empty(),
+      .tasks = !sums_ || sums_->by_task || !chosen.tasks.empty(),
+      .range = {chosen.from, chosen.to}};
+  chosen.of_sums = sums_ && is_worth_summing(paths, summing);
+  ReadResult read = chosen.of_sums ? open_sums(paths, open_, summing) : open_profiles(paths, open_);
   Selection selection = wants_memory_ && open_.event.empty()
-                            ? select_with_memory(std::move(read.profile), filter(), paths)
-                            : select_samples(std::move(read.profile), filter());
+                            ? select_with_memory(std::move(read.profile), chosen, paths)
+                            : select_samples(std::move(read.profile), chosen);
   selection.files = paths;
   show(selection);
   if (read.damage.empty()) return kSuccess;

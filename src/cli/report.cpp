@@ -29,8 +29,13 @@ void add_report_command(CommandLine& commands) {
     if (options.is_answer()) input.ask_for_memory();
     if (options.is_answer() || options.key == Key::line || options.key == Key::own) input.ask_for_lines();
     if (options.key == Key::klass) input.ask_for_classes();
+    // Requests are told apart by their processes too.
+    const bool by_task = options.key == Key::task;
+    input.make_do_with({.by_thread = by_task || options.key == Key::thread || options.key == Key::process,
+                        .by_task = by_task});
     return input.with_selection([&](const Selection& selection) {
-      std::fputs(render_report(selection, options, Terminal::of(stdout)).c_str(), stdout);
+      write_report(selection, options, Terminal::of(stdout),
+                   [](std::string_view piece) { std::fwrite(piece.data(), 1, piece.size(), stdout); });
     });
   });
 }

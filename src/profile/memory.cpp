@@ -27,6 +27,17 @@ bool has_classes(const Profile& profile) {
                              [](const Sample& sample) { return class_of(sample) != StringId::none; });
 }
 
+double sampling_step(const std::vector<Sample>& allocations) {
+  std::vector<Sample> heaviest(std::min<size_t>(allocations.size(), 10));
+  std::ranges::partial_sort_copy(allocations, heaviest, std::greater(), &Sample::weight, &Sample::weight);
+  return heaviest.empty() ? 0 : static_cast<double>(heaviest.back().weight);
+}
+
+std::string what_bytes_are(const Header& header) {
+  if (header.event == kAllocMeasure) return "allocated";
+  return header.event == kLiveMeasure ? "live" : "of " + header.event;
+}
+
 std::string bytes_text(double bytes) {
   static constexpr std::array kUnits{"B", "KB", "MB", "GB", "TB", "PB", "EB"};
   size_t unit = 0;

@@ -13,6 +13,10 @@ inline constexpr std::string_view kLiveMeasure = "live";
 
 inline bool is_in_bytes(const Profile& profile) { return profile.header.unit == kBytes; }
 
+inline bool is_alloc_or_live(std::string_view measure) {
+  return measure == kAllocMeasure || measure == kLiveMeasure;
+}
+
 // Whether it tells how much there was at one moment, so that two moments of a process do not add up.
 bool is_level(std::string_view measure);
 
@@ -28,6 +32,13 @@ inline StringId class_of(const Sample& sample) {
 }
 
 bool has_classes(const Profile& profile);
+
+// The most bytes that one of these samples stands for by chance, as far as they tell: the weight of the tenth
+// heaviest. Heavier ones are taken for single large blocks. 0 without samples.
+double sampling_step(const std::vector<Sample>& allocations);
+
+// "allocated", "live" or "of heap", to follow an amount.
+std::string what_bytes_are(const Header& header);
 
 // "512 B", "1.25 KB" or "340 MB", in powers of 1,000.
 std::string bytes_text(double bytes);

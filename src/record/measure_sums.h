@@ -10,7 +10,7 @@ namespace hotline {
 // that differ only in time are added up, and lose their times.
 class MeasureSums {
  public:
-  void add(const std::vector<Measure>& measures);
+  void add(const Profile& profile);
   bool any() const { return any_; }
   // They become the samples of the measures of their names.
   void move_into(std::vector<Measure>& measures);

@@ -113,7 +113,7 @@ void RecordingFiles::File::add_up(Profile& profile) {
   // The nanoseconds are only the timer's jitter, and would be a tenth of the file.
   for (Sample& sample : profile.samples) sample.time -= sample.time % kMicrosecond;
   for (const Loss& loss : profile.losses) losses[loss.reason] += loss.count;
-  measures.add(profile.measures);
+  measures.add(profile);
   for (Measure& measure : profile.measures) {
     for (Sample& sample : measure.samples) sample.time -= sample.time % kMicrosecond;
   }

@@ -77,10 +77,9 @@ std::string headline(const Selection& selection, int64_t total) {
   const Profile& profile = selection.profile;
   const Header& header = profile.header;
   std::string text = amount(total, header.unit);
-  const bool is_allocated = is_in_bytes(profile) && header.event == kAllocMeasure;
-  const bool is_live = is_in_bytes(profile) && header.event == kLiveMeasure;
-  if (is_allocated || is_live) {
-    text += is_live ? fmt::format(" live{}", moment_of_live(profile)) : " allocated";
+  if (is_in_bytes(profile) && is_alloc_or_live(header.event)) {
+    text += fmt::format(" {}{}", what_bytes_are(header),
+                        header.event == kLiveMeasure ? moment_of_live(profile) : "");
   } else if (!header.event.empty() && header.event != header.unit) {
     text += " of " + header.event;
   }
@@ -92,9 +91,6 @@ std::string headline(const Selection& selection, int64_t total) {
         is_in_bytes(profile) ? amount(selection.whole_total, kBytes) : std::to_string(selection.whole_total),
         percent(total, selection.whole_total));
   }
-  // Those without times are sums of samples, of a number that is not known.
-  if ((is_allocated || is_live) && total != 0 && std::ranges::all_of(profile.samples, &Sample::time))
-    text += ", estimated from " + amount(profile.samples.size(), "samples");
   return text;
 }
 
@@ -166,15 +162,14 @@ Overview overview_of(const Selection& selection) {
     losses[loss.reason == StringId::none ? "no reason was recorded" : profile[loss.reason]] += loss.count;
   }
   if (overview.lost != 0) {
-    overview.warnings.push_back(fmt::format("{} lost{}: {}", amount(overview.lost, "samples"),
-                                            is_in_bytes(profile) ? ", of time or of memory" : "",
-                                            list_reasons(losses)));
+    overview.warnings.push_back(
+        fmt::format("{} lost: {}", amount(overview.lost, "samples"), list_reasons(losses)));
   }
   if (profile.samples.empty() && !selection.filtered) {
     const bool saw_allocations = profile.header.event == kLiveMeasure && profile.outcome.uncounted.empty();
     if (saw_allocations) {
       overview.notes.emplace_back("nothing is live: all that was sampled has been freed");
-    } else if (profile.header.event == kAllocMeasure || profile.header.event == kLiveMeasure) {
+    } else if (is_alloc_or_live(profile.header.event)) {
       overview.warnings.emplace_back(kNoAllocations);
     }
   }

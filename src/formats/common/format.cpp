@@ -28,7 +28,7 @@ void add_nothing_live(Profile& profile) {
 
 void require_only_event(const Header& header, const OpenOptions& options) {
   if (options.event.empty() || options.event == header.event) return;
-  if ((options.event == kAllocMeasure || options.event == kLiveMeasure) && header.unit == "samples")
+  if (is_alloc_or_live(options.event) && header.unit == "samples")
     fail("it holds no allocations; make a recording with 'hotline record --alloc'");
   fail("it has no event '{}', only {}; leave out --event", options.event,
        header.event.empty() ? header.unit : header.event);

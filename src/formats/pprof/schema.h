@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -70,6 +71,16 @@ inline constexpr std::string_view kObjectLabel = "object";  // Sample::label: a 
 
 // A comment that begins so says that the figures lack something.
 inline constexpr std::string_view kIncomplete = "incomplete: ";
+
+// What Go calls `alloc` and `live`. Pyroscope knows a profile of memory by these, and by "space" as its
+// period.
+inline constexpr std::pair<std::string_view, std::string_view> kHeapTypes[] = {{"alloc", "alloc_space"},
+                                                                               {"live", "inuse_space"}};
+
+inline std::string_view heap_type_of(std::string_view measure) {
+  const auto* found = std::ranges::find(kHeapTypes, measure, [](const auto& each) { return each.first; });
+  return found == std::end(kHeapTypes) ? "" : found->second;
+}
 
 // Our units that pprof spells as a sample type whose unit is "count".
 inline bool is_counted_unit(std::string_view unit) { return unit == "samples" || unit == "bytecodes"; }

@@ -9,7 +9,7 @@ namespace hotline {
 enum class PprofLabels {
   all,
   // Only the process's name and the state, and no further measure: a database would keep a series for each
-  // id, thread and task.
+  // id, thread and task. Memory has the names of Go's heap profiles.
   few,
 };
 

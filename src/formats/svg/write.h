@@ -11,7 +11,9 @@ struct SvgOptions {
   // To colour the graph by what changed since this profile, whose amounts are multiplied by `base_scale`.
   const Profile* base = nullptr;
   double base_scale = 1;
-  std::function<bool(int64_t before, int64_t after)> is_noise;  // Given amounts as they were recorded.
+  // What a sample of either profile adds to a variance, and whether that explains a difference.
+  std::function<double(const Header& header, int64_t weight)> variance_of;
+  std::function<bool(double before, double after, double variance)> is_noise;
 };
 
 // A flame graph without scripts, links or fonts, which hosts show as it is.

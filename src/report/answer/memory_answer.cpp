@@ -42,13 +42,9 @@ class Section {
         lines(analysis),
         heading(headings.of({analysis.overview.facts[0], activity_line(analysis)}, analysis.overview)) {}
 
-  // Without own lines, the best that it has. Erlang's allocations are known only by process.
   std::string table(SourceFinder& sources, const Terminal& terminal, Room room) const {
-    if (lines.count != 0) return own_table(analysis, lines, sources, terminal, room);
-    const bool has_tasks = std::ranges::any_of(analysis.profile.samples, [&](const Sample& sample) {
-      return analysis.profile[sample.label].starts_with('<');
-    });
-    return render_flat(analysis, {has_tasks ? Key::task : Key::function}, sources, terminal, room);
+    return lines.count != 0 ? own_table(analysis, lines, sources, terminal, room)
+                            : render_flat(analysis, {Key::function}, sources, terminal, room);
   }
 
   const Analysis analysis;

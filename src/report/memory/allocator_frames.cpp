@@ -97,14 +97,11 @@ class AllocatorFrames {
 }  // namespace
 
 void hide_allocator_frames(Profile& profile) {
-  const auto is_memory = [](const std::string& name) {
-    return name == kAllocMeasure || name == kLiveMeasure;
-  };
-  if (!is_memory(profile.header.event) && profile.measures.empty()) return;
+  if (!is_alloc_or_live(profile.header.event) && profile.measures.empty()) return;
   AllocatorFrames frames(profile);
-  if (is_memory(profile.header.event)) frames.hide_in(profile.samples);
+  if (is_alloc_or_live(profile.header.event)) frames.hide_in(profile.samples);
   for (Measure& measure : profile.measures) {
-    if (is_memory(measure.name)) frames.hide_in(measure.samples);
+    if (is_alloc_or_live(measure.name)) frames.hide_in(measure.samples);
   }
 }
 

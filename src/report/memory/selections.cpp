@@ -13,17 +13,6 @@ bool can_answer(const Measure& measure, const Filter& filter) {
   return (!filter.from && !filter.to) || std::ranges::any_of(measure.samples, &Sample::time);
 }
 
-Profile with_only(Profile& profile, const Measure& measure) {
-  Measure only = measure;
-  auto samples = std::exchange(profile.samples, {});
-  auto measures = std::exchange(profile.measures, {});
-  Profile copy = profile;
-  profile.samples = std::move(samples);
-  profile.measures = std::move(measures);
-  choose_measure(copy, std::string(copy.measures.emplace_back(std::move(only)).name));
-  return copy;
-}
-
 }  // namespace
 
 Selection select_with_memory(Profile profile, const Filter& filter, const std::vector<std::string>& files) {
@@ -31,7 +20,7 @@ Selection select_with_memory(Profile profile, const Filter& filter, const std::v
   for (const std::string_view name : {kAllocMeasure, kLiveMeasure}) {
     const Measure* measure = find_measure(profile, name);
     if (measure == nullptr || !can_answer(*measure, filter)) continue;
-    memory.push_back(select_samples(with_only(profile, *measure), filter));
+    memory.push_back(select_samples(with_only(profile, name), filter));
     memory.back().files = files;
   }
   Selection selection = select_samples(std::move(profile), filter);
