@@ -34,13 +34,15 @@ void refuse_exports(const std::string& output) {
     fail_usage("view writes HTML; for {}, use 'hotline export -o {}'", format, output);
 }
 
-int run_view(const ViewArguments& arguments) {
+int run_view(ViewArguments& arguments) {
   if (arguments.output) {
     refuse_exports(*arguments.output);
     refuse_to_replace(arguments.input.files(), *arguments.output);
     refuse_to_replace(arguments.base, *arguments.output);
   }
   if (arguments.base.empty()) {
+    arguments.input.ask_for_all_measures();
+    arguments.input.ask_for_memory();
     return arguments.input.with_selection(
         [&](const Selection& selection) { write_page(arguments, selection, nullptr); });
   }

@@ -11,7 +11,9 @@
 #include "base/origin.h"
 #include "base/text.h"
 #include "formats/common/gzip.h"
-#include "report/aggregate/comparison.h"
+#include "profile/memory.h"
+#include "report/aggregate/noise.h"
+#include "report/memory/selections.h"
 #include "view/page_sources.h"
 #include "view/page_stacks.h"
 
@@ -25,7 +27,9 @@ namespace {
 
 // The program with the most samples, or else the file.
 std::string page_title(const Selection& selection) {
-  const Profile& profile = selection.profile;
+  const Profile& profile =
+      (selection.profile.samples.empty() && !selection.memory.empty() ? selection.memory[0] : selection)
+          .profile;
   std::vector<int64_t> weights(profile.processes.size());
   for (const Sample& sample : profile.samples)
     weights[index_of(profile[sample.thread].process)] += sample.weight;
@@ -39,6 +43,46 @@ Json overview_json(const Overview& overview) {
   return {{"facts", printable_list(overview.facts)},
           {"warnings", printable_list(overview.warnings)},
           {"notes", printable_list(overview.notes)}};
+}
+
+std::string measure_label(const Header& header) {
+  if (header.unit == kBytes) return what_bytes_are(header);
+  if (header.period == 0) return header.event.empty() ? header.unit : header.event;
+  return header.wall ? "wall time" : "CPU time";
+}
+
+// As Measure in web/src/data.ts.
+Json measure_json(const Analysis& analysis, size_t first_leaf, size_t end_leaf) {
+  const Header& header = analysis.profile.header;
+  Json json = overview_json(analysis.overview);
+  json.update({{"event", printable(header.event.empty() ? header.unit : header.event)},
+               {"label", printable(measure_label(header))},
+               {"unit", printable(header.unit)},
+               {"wall", header.wall},
+               {"period", static_cast<double>(header.period) / kSecond},
+               {"aboutOwn", printable(analysis.attribution().own().sentence())},
+               {"firstLeaf", first_leaf},
+               {"endLeaf", end_leaf}});
+  return json;
+}
+
+// The page opens on the first.
+Json add_measures(const Analysis& analysis, SiteNumbers& sites, PageStacks& stacks, PageTime& time) {
+  const Selection& selection = analysis.selection;
+  Json measures = Json::array();
+  const auto add = [&](const Analysis& measure, const std::vector<Sample>& samples) {
+    const size_t first = stacks.leaf_count();
+    stacks.add_leaves(samples, measure.profile.header, sites, time);
+    measures.push_back(measure_json(measure, first, stacks.leaf_count()));
+  };
+  stacks.add_frames(sites);
+  const bool leads = leads_with_memory(selection);
+  if (!leads) add(analysis, selection.profile.samples);
+  // Only the samples that the main profile has kept refer to its stacks.
+  for (const Selection& memory : selection.memory)
+    add(Analysis(memory), find_measure(selection.profile, memory.profile.header.event)->samples);
+  if (leads && !selection.profile.samples.empty()) add(analysis, selection.profile.samples);
+  return measures;
 }
 
 Json machine_code_json(const MachineListings& machine_code, SiteNumbers& sites) {
@@ -100,22 +144,21 @@ Page make_page(const Selection& selection, const Selection* base, const PageOpti
   Columns columns;
   SiteNumbers sites(analysis, tables, machine_code);
   PageTime time(selection, base == nullptr);
-  PageStacks stacks(columns);
-  stacks.add(sites, time);
-  Json data = overview_json(analysis.overview);
-  data.update({{"title", page_title(selection)},
-               {"unit", printable(profile.header.unit)},
-               {"wall", profile.header.wall},
-               {"period", static_cast<double>(profile.header.period) / kSecond},
-               {"aboutOwn", printable(own.sentence())},
-               {"noInstructions", why_no_instructions(options, machine_code)}});
+  PageStacks stacks(columns, base != nullptr);
+  Json data{{"measures", add_measures(analysis, sites, stacks, time)}};
+  data.update(
+      {{"title", page_title(selection)}, {"noInstructions", why_no_instructions(options, machine_code)}});
   if (base != nullptr) {
     const Analysis before(*base);
     Json& older = data["base"] = overview_json(before.overview);
     older["scale"] = comparable_scale(base->profile, profile);
     older["firstLeaf"] = stacks.leaf_count();
     SiteNumbers older_sites(before, sites);
-    stacks.add(older_sites, time);
+    stacks.add_frames(older_sites);
+    stacks.add_leaves(base->profile.samples, base->profile.header, older_sites, time);
+    data["measures"][0]["endLeaf"] = stacks.leaf_count();
+    if (is_in_bytes(profile) && (is_sampled(profile.header) || is_sampled(base->profile.header)))
+      older["varianceUnits"] = {variance_unit(profile.header), variance_unit(base->profile.header)};
   }
   stacks.write(data);
   time.write(data, columns);

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "profile/labels.h"
+#include "profile/memory.h"
+#include "report/aggregate/noise.h"
 
 namespace hotline {
 
-// Writes the tree of frames depth first, and gives each stack's innermost. Frame 0 is the root.
-std::vector<uint32_t> PageStacks::add_frames(SiteNumbers& sites) {
+// Writes the tree of frames depth first. Frame 0 is the root.
+void PageStacks::add_frames(SiteNumbers& sites) {
   struct Path {
     uint32_t depth = 0;
     CallTree::NodeId node = 0;
@@ -18,7 +20,7 @@ std::vector<uint32_t> PageStacks::add_frames(SiteNumbers& sites) {
   Column& folds = columns_["frameFold"];
   for (Column* column : {&rises, &frame_sites, &folds})
     column->reserve(column->size() + profile.stacks.size());
-  std::vector<uint32_t> frame_of(profile.stacks.size());
+  frame_of_.assign(profile.stacks.size(), 0);
   std::vector<Path> open{Path{}};
   const auto enter = [&](StackId id) {
     Path path = open.back();
@@ -31,23 +33,30 @@ std::vector<uint32_t> PageStacks::add_frames(SiteNumbers& sites) {
       folds.push_back(static_cast<int64_t>(node_count - path.node));
     }
     open.push_back(path);
-    frame_of[index_of(id)] = frame_sites.size();
+    frame_of_[index_of(id)] = frame_sites.size();
   };
-  walk_stacks(profile, stack_costs(profile), enter, [&](StackId) { open.pop_back(); });
-  return frame_of;
+  std::vector<Cost> costs = stack_costs(profile);
+  for (const Measure& measure : profile.measures) {
+    if (compares_ || !is_alloc_or_live(measure.name)) continue;
+    for (const Sample& sample : measure.samples) costs[index_of(sample.stack)].total = 1;
+  }
+  walk_stacks(profile, costs, enter, [&](StackId) { open.pop_back(); });
 }
 
-void PageStacks::add(SiteNumbers& sites, PageTime& time) {
-  const std::vector<uint32_t> frame_of = add_frames(sites);
+void PageStacks::add_leaves(const std::vector<Sample>& samples, const Header& header, SiteNumbers& sites,
+                            PageTime& time) {
+  const bool in_bytes = header.unit == kBytes;
   const Attribution& attribution = sites.attribution();
   const auto for_each_sample = [&](const auto& visit) {
-    for (const Sample& sample : sites.profile().samples) {
+    for (const Sample& sample : samples) {
       if (sample.weight == 0) continue;
       const Attribution::Charge charge = attribution.of(sample);
-      visit(sample, charge, std::tuple(frame_of[index_of(sample.stack)], charge.activity, charge.wait));
+      visit(sample, charge,
+            std::tuple(frame_of_[index_of(sample.stack)], charge.activity, charge.wait,
+                       in_bytes ? class_of(sample) : StringId::none));
     }
   };
-  using LeafKey = std::tuple<uint32_t, Attribution::ActivityId, WaitKind>;
+  using LeafKey = std::tuple<uint32_t, Attribution::ActivityId, WaitKind, StringId>;
   std::vector<std::pair<LeafKey, Attribution::Charge>> leaves;
   absl::flat_hash_map<LeafKey, uint32_t> numbers;
   for_each_sample([&](const Sample&, const Attribution::Charge& charge, const LeafKey& key) {
@@ -60,6 +69,7 @@ void PageStacks::add(SiteNumbers& sites, PageTime& time) {
   Column& vias = columns_["leafVia"];
   Column& activities = columns_["leafActivity"];
   Column& waits = columns_["leafWait"];
+  Column& classes = columns_["leafClass"];
   for (const auto& [key, charge] : leaves) {
     numbers[key] = leaf_count_++;
     const int64_t frame = std::get<0>(key);
@@ -68,10 +78,16 @@ void PageStacks::add(SiteNumbers& sites, PageTime& time) {
     vias.push_back(sites.via(charge));
     activities.push_back(activities_(attribution.activities()[charge.activity]));
     waits.push_back(waits_(charge.wait));
+    classes.push_back(classes_(sites.profile()[std::get<StringId>(key)]));
     if (charge.activity == Attribution::kIdle) idle_ = attribution.activities()[charge.activity];
   }
-  for_each_sample(
-      [&](const Sample& sample, const auto&, const LeafKey& key) { time.add(sample, numbers[key]); });
+  Column& variances = columns_["leafVariance"];
+  if (compares_ && in_bytes) variances.resize(leaf_count_);
+  for_each_sample([&](const Sample& sample, const auto&, const LeafKey& key) {
+    const uint32_t leaf = numbers[key];
+    time.add(sample, leaf);
+    if (compares_ && in_bytes) variances[leaf] += variance_of(header, sample.weight);
+  });
 }
 
 void PageStacks::write(Json& json) {
@@ -79,6 +95,7 @@ void PageStacks::write(Json& json) {
   for (const CallTree::Node& node : tree_.nodes())
     flags.push_back((node.inlined ? 1 : 0) | (node.recursive ? 2 : 0));
   json["activities"] = printable_list(activities_.values);
+  json["classes"] = printable_list(classes_.values);
   if (!idle_.empty() && activities_.values.size() > 2) json["setAside"] = idle_;
   for (const WaitKind wait : waits_.values)
     json["waits"].push_back(wait == WaitKind::unknown ? "running" : wait_label(wait));

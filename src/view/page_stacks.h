@@ -9,18 +9,22 @@ namespace hotline {
 // Writes the frames, nodes and leaves that web/src/data.ts describes. Two profiles share their nodes.
 class PageStacks {
  public:
-  explicit PageStacks(Columns& columns) : columns_(columns) {}
+  PageStacks(Columns& columns, bool compares) : columns_(columns), compares_(compares) {}
 
-  // Hands each sample of the profile to `time`, with its leaf.
-  void add(SiteNumbers& sites, PageTime& time);
+  // Adds the frames of the profile's samples, and of those of its `alloc` and `live`.
+  void add_frames(SiteNumbers& sites);
+  // For one of those three lists. Hands each sample to `time`, with its leaf.
+  void add_leaves(const std::vector<Sample>& samples, const Header& header, SiteNumbers& sites,
+                  PageTime& time);
   size_t leaf_count() const { return leaf_count_; }
   void write(Json& json);
 
  private:
-  std::vector<uint32_t> add_frames(SiteNumbers& sites);
-
   Columns& columns_;
+  bool compares_;
   CallTree tree_;
+  std::vector<uint32_t> frame_of_;  // Each stack's innermost.
+  Numbering<std::string> classes_;
   Numbering<std::string> activities_;
   std::string idle_;  // That activity, if any sample has it.
   Numbering<WaitKind> waits_;

@@ -20,6 +20,9 @@ PageTime::PageTime(const Selection& selection, bool timed) : profile_(selection.
   entries_.reserve(profile_.samples.size());
   Nanoseconds last = 0;
   for (const Sample& sample : profile_.samples) last = std::max(last, sample.time);
+  for (const Selection& memory : selection.memory) {
+    for (const Sample& sample : memory.profile.samples) last = std::max(last, sample.time);
+  }
   if (!timed || last == 0) return;
   const auto whole = static_cast<double>(std::max(profile_.duration, last));
   const auto within = [&](double seconds) {
@@ -88,8 +91,10 @@ void PageTime::write_events(Json& json) {
                      {"thread", threads_(mark.thread)},
                      {"text", printable(profile_[mark.text])}});
   }
-  if (span_ != 0 && step > 1)
-    json["notes"].push_back("the timeline shows one mark in " + std::to_string(step));
+  for (Json& measure : json["measures"]) {
+    if (span_ != 0 && step > 1)
+      measure["notes"].push_back("the timeline shows one mark in " + std::to_string(step));
+  }
   std::set<uint32_t> lossy;
   for (const Loss& loss : profile_.losses) lossy.insert(slice_of(loss.time));
   json["lossySlices"] = lossy;

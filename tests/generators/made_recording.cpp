@@ -1,10 +1,11 @@
-// Writes a recording whose every sample a test of the page spells out, as Made in web/tests/made.ts.
+// Writes a recording whose every sample a test of the page spells out, as Made in web/tests/cases.ts.
 // usage: made_recording FILE <DESCRIPTION.json
 
 #include <filesystem>
 #include <iostream>
 
 #include "profile/labels.h"
+#include "profile/measure.h"
 #include "report/made_profile.h"
 
 namespace hotline::testing {
@@ -34,6 +35,11 @@ void write_made_recording(const nlohmann::json& description, const std::string& 
       profile.header.wall = true;
     }
     made.add(each.at("stack"), each.at("weight"), sample);
+    if (!each.contains("measure")) continue;
+    profile.samples.back().label = made.builder().string(each.value("class", ""));
+    measure_named(profile, each["measure"].get<std::string>(), "bytes")
+        .samples.push_back(profile.samples.back());
+    profile.samples.pop_back();
   }
   for (const nlohmann::json& each : description.value("marks", nlohmann::json::array()))
     profile.marks.push_back({time_of(each), {}, made.builder().string(each.value("text", ""))});

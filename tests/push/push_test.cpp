@@ -113,6 +113,23 @@ TEST(Pusher, AnIntervalPastTheServersLimitsArrivesWholeInParts) {
   }
 }
 
+TEST(Pusher, SendsMemoryByItselfUnderTheNamesOfGosHeapProfiles) {
+  const IngestServer server;
+  Profile interval = interval_of(3, 1, 15 * kSecond);
+  interval.measures = {{"alloc", "bytes", {{.weight = 4000, .stack = interval.samples[0].stack}}},
+                       {"live", "bytes", {{.weight = 500, .stack = interval.samples[1].stack}}}};
+  EXPECT_THAT(with_pusher(server.url(), kPatient, [&](Pusher& pusher) { pusher.push(interval); }),
+              ElementsAre());
+  std::vector<std::string> headlines;
+  for (const IngestRequest& request : server.requests()) {
+    const std::string out = run_hotline({"report", "-", "--by", "function"}, {.input = request.body}).out;
+    headlines.push_back(out.substr(0, out.find(" in ")));
+  }
+  EXPECT_THAT(headlines, ElementsAre("6 samples", "4.00 KB of alloc_space", "500 B of inuse_space"));
+  EXPECT_THAT(run_hotline({"report", "-", "--event", "live"}, {.input = server.requests().at(2).body}).out,
+              HasSubstr("500 B live\n"));
+}
+
 TEST(Pusher, TheLastHourOfALongIntervalArrives) {
   const IngestServer server;
   // A sample in each ten minutes, from 85 minutes ago.

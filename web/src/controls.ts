@@ -2,15 +2,17 @@ import { button, byId, cssValue, fill, setPressed } from "./dom";
 import { Lane } from "./lanes";
 import { Profile } from "./profile";
 import { Key } from "./rows";
-import { NO_PLACE, State, UNFILTERED, Update } from "./state";
+import { NO_PLACE, State, UNFILTERED, UNZOOMED, Update } from "./state";
 import { timeOf } from "./timeline_painter";
 
 /** The timeline has them all. */
 const MOST_LISTED_THREADS = 500;
+const TABS: Partial<Record<Key, string>> = { own: "own lines", class: "classes" };
 
 /** The buttons and fields. */
 export class Controls {
   private state!: State;
+  private keys: Key[] = [];
   private readonly search = byId<HTMLInputElement>("search");
   private readonly thread = byId<HTMLSelectElement>("thread");
   private readonly threadState = byId<HTMLSelectElement>("state");
@@ -19,24 +21,22 @@ export class Controls {
 
   constructor(
     private readonly profile: Profile,
-    private readonly keys: Key[],
-    lanes: Lane[],
-    update: Update,
+    private readonly update: Update,
   ) {
-    const { seconds, threads, wall, waits, base } = profile.data;
+    const { seconds, waits, base, measures } = profile.data;
     byId("older").hidden = !base;
     byId("fold").hidden = !profile.hasOwnCode;
     byId("range").hidden = seconds === 0;
-    this.threadState.hidden = !wall;
-    this.thread.hidden = lanes.length < 2;
-    for (const { thread } of lanes.slice(0, MOST_LISTED_THREADS))
-      this.thread.add(new Option(threads[thread], String(thread)));
     for (const wait of waits.slice(1).filter((each) => each !== "idle"))
       this.threadState.add(new Option(`Waiting: ${wait}`, wait));
+    byId("measures").hidden = measures.length < 2;
+    // The range, the search and the open function stay, to see the same code by another measure.
+    const unscoped = { ...UNZOOMED, thread: -1, state: "", activity: "", class: "", sort: "" };
     fill(
-      byId("keys"),
-      keys.map((by) => button("", () => update({ by, sort: "" }), by === "own" ? "own lines" : `${by}s`)),
+      byId("measures"),
+      measures.map(({ event, label }) => button("", () => update({ ...unscoped, event }), label)),
     );
+    byId("class").onclick = () => update({ class: "" });
 
     this.search.oninput = () => update({ search: this.search.value, match: 0 }, "replace");
     this.thread.onchange = () => update({ thread: Number(this.thread.value) });
@@ -51,6 +51,21 @@ export class Controls {
     byId("reset").onclick = () => update({ ...UNFILTERED, ...NO_PLACE });
     byId("theme").onclick = () => update({ theme: cssValue("--dark") === "1" ? "light" : "dark" }, "replace");
     byId("help-button").onclick = () => (byId("help").hidden = !byId("help").hidden);
+  }
+
+  /** What the measure that is shown has to choose from. */
+  offer(keys: Key[], lanes: Lane[]): void {
+    const { threads, wall } = this.profile.data;
+    this.keys = keys;
+    this.threadState.hidden = !wall;
+    this.thread.hidden = lanes.length < 2;
+    this.thread.length = 1;
+    for (const { thread } of lanes.slice(0, MOST_LISTED_THREADS))
+      this.thread.add(new Option(threads[thread], String(thread)));
+    fill(
+      byId("keys"),
+      keys.map((by) => button("", () => this.update({ by, sort: "" }), TABS[by] ?? `${by}s`)),
+    );
   }
 
   show(state: State, key: Key): void {
@@ -69,7 +84,12 @@ export class Controls {
     );
     byId<HTMLButtonElement>("reset").disabled = isReset;
     [...byId("keys").children].forEach((tab, i) => setPressed(tab, this.keys[i] === key));
-    byId("about-own").hidden = key !== this.keys[0];
+    [...byId("measures").children].forEach((each, i) =>
+      setPressed(each, data.measures[i].event === data.event),
+    );
+    byId("class").hidden = state.class === "";
+    fill(byId("class"), [`only ${state.class} ✕`]);
+    byId("about-own").hidden = key !== (this.profile.hasOwnCode ? "own" : "function");
   }
 
   private sliceIn({ valueAsNumber: time }: HTMLInputElement): number | undefined {

@@ -6,14 +6,25 @@ export interface Overview {
   notes: string[];
 }
 
-export interface PageData extends Overview {
-  title: string;
+/** Time, or one kind of bytes. All share the tables, and each has leaves of its own. */
+export interface Measure extends Overview {
+  /** As --event takes it. */
+  event: string;
+  label: string;
   unit: string;
   /** What was taken as own code, or why nothing was. */
   aboutOwn: string;
   wall: boolean;
   /** The seconds that a sample stands for; 0 for none. */
   period: number;
+  firstLeaf: number;
+  endLeaf: number;
+}
+
+/** It has the fields of the measure that is shown, which main.ts copies in. */
+export interface PageData extends Measure {
+  title: string;
+  measures: Measure[];
   /** Where the timeline starts, and its length, which is 0 if the samples have no times. */
   start: number;
   seconds: number;
@@ -35,11 +46,18 @@ export interface PageData extends Overview {
   setAside?: string;
   /** The first is for running. */
   waits: string[];
+  /** The first is for none. */
+  classes: string[];
   listings: ListingData[];
   /** Why a function may come without instructions. */
   noInstructions: string;
   /** An older profile shares all tables. Its leaves come last, and `scale` makes their weights comparable. */
-  base?: Overview & { scale: number; firstLeaf: number };
+  base?: Overview & {
+    scale: number;
+    firstLeaf: number;
+    /** For sampled bytes: what leafVariance counts in, for the newer profile and the older. */
+    varianceUnits?: [number, number];
+  };
   columns: Record<ColumnName, { size: number; least: number; width: number }>;
 }
 
@@ -61,7 +79,14 @@ export interface Details {
   machineCode: ListingData[];
 }
 
-const WIDE = ["entryWeight", "functionCalls", "cellStep", "siteLine", "functionLine"] as const;
+const WIDE = [
+  "entryWeight",
+  "functionCalls",
+  "cellStep",
+  "siteLine",
+  "functionLine",
+  "leafVariance",
+] as const;
 type WideColumn = (typeof WIDE)[number];
 type NarrowColumn =
   // The frames of all stacks, as a tree in depth-first order.
@@ -69,11 +94,11 @@ type NarrowColumn =
   | "frameSite"
   | "frameFold" // How far back its flame node is; 0 for a new one.
   | "nodeFlags"
-  // A leaf stands for the samples that have one stack, one activity and one kind of wait.
+  // A leaf stands for the samples that have one measure, stack, activity, kind of wait and class.
   | "leafStep" // From the previous leaf's innermost frame to its own.
   | "leafOwn" // The site that stands for its own line, or 0.
   | "leafVia" // The function through which it left own code, or 0. Without an own line, its row.
-  | `leaf${"Activity" | "Wait"}`
+  | `leaf${"Activity" | "Wait" | "Class"}`
   | `site${"Function" | "File" | "Kind" | "Inlined" | "Bytecode" | "Address" | "Opcode" | "Handler"}`
   | "siteOwn" // The site that stands for its line, if that is own code; or 0.
   | `function${"File" | "Module" | "Runtime" | "Own" | "NoSource"}`

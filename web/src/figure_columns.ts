@@ -1,7 +1,7 @@
 // The columns of numbers, which the table and the source have alike.
 
 import { element, titled } from "./dom";
-import { amount, count, describeChange, difference, fromTo, percent, toneOf, verdict } from "./format";
+import { amount, describeChange, difference, figure, fromTo, percent, toneOf, verdict } from "./format";
 import { Cost, Selection } from "./selection";
 import { changeOf, Figures } from "./sides";
 
@@ -27,7 +27,7 @@ function shareColumn({ profile, total }: Selection, part: keyof Cost, most: numb
   return {
     name: part,
     title: part,
-    hint: `The share of the selection that was spent ${HINTS[part]}`,
+    hint: `The share of the selection that is ${HINTS[part]}`,
     order: largestFirst(
       (each) => each[part],
       (each) => each[otherThan(part)],
@@ -50,12 +50,13 @@ const WAITING: Column<Figures> = {
     element("td", "number waiting", !!waiting?.total && percent(waiting.total, total)),
 };
 
-function countColumn(unit: string): Column<Figures> {
+function countColumn(unit: string, part: keyof Cost): Column<Figures> {
   return {
     name: "count",
     title: unit,
-    order: largestFirst(({ self }) => self),
-    cell: ({ self }) => element("td", "number", self !== 0 && count(self)),
+    hint: `The ${unit} ${HINTS[part]}`,
+    order: largestFirst((each) => each[part]),
+    cell: ({ [part]: weight }) => element("td", "number", weight !== 0 && figure(weight, unit)),
   };
 }
 
@@ -75,7 +76,7 @@ function changeColumns({ profile: { data } }: Selection, parts: (keyof Cost)[]):
     ...parts.map((part) => ({
       name: part,
       title: `Δ ${part}`,
-      hint: `How many more ${data.unit} were spent ${HINTS[part]}; ≈ is within sampling noise`,
+      hint: `How many more ${data.unit} are ${HINTS[part]}; ≈ is within sampling noise`,
       order: largestFirst(size(part), size(otherThan(part))),
       cell: cell(part, difference, fromTo),
     })),
@@ -90,12 +91,17 @@ function changeColumns({ profile: { data } }: Selection, parts: (keyof Cost)[]):
 }
 
 /** A bar is full at `most`. */
-export function figureColumns(selection: Selection, most: Cost, totals = true): Column<Figures>[] {
+export function figureColumns(
+  selection: Selection,
+  most: Cost,
+  totals = true,
+  counted: keyof Cost = "self",
+): Column<Figures>[] {
   const { data, flat } = selection.profile;
   const parts: (keyof Cost)[] = totals && !flat ? ["self", "total"] : ["self"];
   if (data.base) return changeColumns(selection, parts);
   const columns = parts.map((part) => shareColumn(selection, part, most[part]));
   if (data.wall && totals) columns.push(WAITING);
-  if (data.unit !== "samples") columns.push(countColumn(data.unit));
+  if (data.unit !== "samples") columns.push(countColumn(data.unit, counted));
   return columns;
 }

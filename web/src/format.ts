@@ -15,14 +15,26 @@ export function count(value: number): string {
     .replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
+/** As in reports: three figures, and powers of 1,000. */
+function bytes(value: number): string {
+  const units = ["B", "KB", "MB", "GB", "TB", "PB", "EB"];
+  for (; value >= 999.5 && units.length > 1; value /= 1000) units.shift();
+  return `${value.toFixed(units[0] === "B" || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${units[0]}`;
+}
+
+export function figure(value: number, unit?: string): string {
+  return unit === "bytes" ? bytes(value) : count(value);
+}
+
 /** Waiting is thought of in seconds. */
 export function amount({ unit, wall, period }: PageData, weight: number): string {
+  if (unit === "bytes") return bytes(weight);
   return `${count(weight)} ${unit}${wall && period !== 0 ? `, ${(weight * period).toFixed(2)} s` : ""}`;
 }
 
-export function difference({ before, after, noise }: Change): string {
+export function difference({ before, after, noise, unit }: Change): string {
   if (Math.round(after - before) === 0) return "0";
-  return `${noise ? "≈ " : ""}${after > before ? "+" : "−"}${count(Math.abs(after - before))}`;
+  return `${noise ? "≈ " : ""}${after > before ? "+" : "−"}${figure(Math.abs(after - before), unit)}`;
 }
 
 /** Of totals only: what has no self time is neither new nor gone. */
@@ -32,8 +44,8 @@ export function verdict({ before, after }: Change): string {
   return `${after < before ? "−" : "+"}${percent(Math.abs(after - before), before)}`;
 }
 
-export function fromTo({ before, after }: Change): string {
-  return `${count(before)} → ${count(after)}`;
+export function fromTo({ before, after, unit }: Change): string {
+  return `${figure(before, unit)} → ${figure(after, unit)}`;
 }
 
 export function describeChange(total: Change): string {

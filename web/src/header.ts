@@ -1,4 +1,4 @@
-// The parts of the page that never change: the title and the warnings.
+// The parts of the page that change only with the measure: the title and the warnings.
 
 import { PageData } from "./data";
 import { byId, element, fill } from "./dom";
@@ -20,6 +20,7 @@ export function showHeader({ title, facts, warnings, notes, aboutOwn, unit, base
     ...caveats("note", notes, base?.notes),
   ]);
   fill(byId("about-own"), [aboutOwn]);
+  document.body.classList.toggle("in-bytes", unit === "bytes");
   // An exact count changes by numbers that need room.
   document.body.classList.toggle("counted", base !== undefined && unit !== "samples");
 }

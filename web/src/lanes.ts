@@ -19,7 +19,7 @@ interface Bar {
   total: number;
 }
 
-/** Each thread's samples over time, as far as they are of a scope's state and activity. */
+/** Each thread's samples over time, as far as they are of a scope's state, activity and class. */
 export class Lanes {
   /** The threads that have any, the busiest first. */
   readonly all: Lane[] = [];

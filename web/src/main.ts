@@ -32,14 +32,13 @@ class App {
   private readonly graph = new Graph(this.update);
   private readonly table = new Table(this.update, (row, history) => this.open(row, history));
   private readonly source = new SourcePane(this.update);
-  private readonly keys: Key[];
   private readonly controls: Controls;
   private readonly timeline?: Timeline;
 
   constructor(private readonly profile: Profile) {
+    this.controls = new Controls(profile, this.update);
+    this.chooseMeasure();
     const lanes = this.lanesOf(EVERYTHING).all;
-    this.keys = keysOf(profile);
-    this.controls = new Controls(profile, this.keys, lanes, this.update);
     if (profile.data.seconds > 0) this.timeline = new Timeline(profile.data, this.update);
     arrangePanes(profile, this.timeline ? lanes.length : 0, this.update);
     // The theme is a setting, and no step that Back could undo.
@@ -51,6 +50,7 @@ class App {
 
   render(): void {
     const { state, remember, profile } = this;
+    const keys = this.chooseMeasure();
     document.documentElement.dataset.theme = state.theme;
     maximise(state.full);
     const palette = remember("palette", [cssValue("--dark")], () => new Palette(profile));
@@ -60,7 +60,7 @@ class App {
     const shown = (state.older && selections.before) || selections.now;
     const firstKey =
       profile.hasOwnCode && this.rowsOf(selections, "own").some((row) => row.place) ? "own" : "function";
-    const key = this.keys.find((each) => each === state.by) ?? (search ? "function" : firstKey);
+    const key = keys.find((each) => each === state.by) ?? (search ? "function" : firstKey);
     const place = this.placeToOpen(selections, firstKey);
 
     // These come first, since they decide how much room the others have.
@@ -92,12 +92,28 @@ class App {
     this.table.mark(marked);
   }
 
+  /** Gives its tabs. */
+  private chooseMeasure(): Key[] {
+    const { data } = this.profile;
+    const measure = data.measures.find(({ event }) => event === this.state.event) ?? data.measures[0];
+    return this.remember("measure", [measure], () => {
+      showHeader(Object.assign(data, measure));
+      const keys = keysOf(this.profile);
+      this.controls.offer(keys, this.lanesOf(EVERYTHING).all);
+      return keys;
+    });
+  }
+
   private select(scope: Scope): Sides<Selection> {
     const { profile, remember } = this;
     const { from, to, thread, state, activity } = scope;
-    const within = remember("within", [from, to, thread], () => Selection.within(profile, scope));
+    const within = remember("within", [profile.data.event, from, to, thread], () =>
+      Selection.within(profile, scope),
+    );
     const of = (only: string) => sidesOf(within.where(leafTest(profile, { ...scope, activity: only })));
-    const all = remember("all activities", [within, state], () => (state ? of("all") : sidesOf(within)));
+    const all = remember("all activities", [within, state, scope.class], () =>
+      state || scope.class ? of("all") : sidesOf(within),
+    );
     return remember("selections", [all, activity], () => {
       showActivities(all, activity, this.update);
       return activity === "" && !profile.data.setAside ? all : of(activity);
@@ -105,7 +121,8 @@ class App {
   }
 
   private lanesOf(scope: Scope): Lanes {
-    return this.remember("lanes", [scope.state, scope.activity], () => new Lanes(this.profile, scope));
+    const inputs = [this.profile.data.event, scope.state, scope.activity, scope.class];
+    return this.remember("lanes", inputs, () => new Lanes(this.profile, scope));
   }
 
   private rowsOf(selections: Sides<Selection>, key: Key): Row[] {
@@ -127,7 +144,6 @@ class App {
 
 try {
   const data = JSON.parse(byId("data").textContent!) as PageData;
-  showHeader(data);
   new App(new Profile(data, ...unpack(data, (document.currentScript as Started).tables))).render();
   document.body.removeAttribute("aria-busy");
 } catch (error) {

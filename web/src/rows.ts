@@ -13,6 +13,8 @@ export interface Label {
   calls?: number;
   /** The function that takes most of an own line's time. */
   via?: number;
+  /** The class that an own line allocates most of. */
+  class?: number;
   /** Whether a search finds it, if that is not up to its place. */
   isFound?: (search: Search) => boolean;
 }
@@ -36,15 +38,19 @@ function heaviestOf(weights: Iterable<[group: number, row: number, weight: numbe
   return rows;
 }
 
-function viaWeights({ profile, leaves }: Selection): [ownLine: number, via: number, weight: number][] {
-  const { leafOwn, leafVia } = profile.columns;
-  const functions = profile.data.functions.length;
+/** How each own line divides among the `count` values of a column. */
+function partsOfLines(
+  { profile, leaves }: Selection,
+  column: "leafVia" | "leafClass",
+  count: number,
+): [ownLine: number, part: number, weight: number][] {
+  const { leafOwn, [column]: parts } = profile.columns;
   const weights = new Map<number, number>();
   leaves.forEach((weight, leaf) => {
-    const key = leafOwn[leaf] * functions + leafVia[leaf];
-    if (weight !== 0 && leafVia[leaf] !== 0) weights.set(key, (weights.get(key) ?? 0) + weight);
+    const key = leafOwn[leaf] * count + parts[leaf];
+    if (weight !== 0 && parts[leaf] !== 0) weights.set(key, (weights.get(key) ?? 0) + weight);
   });
-  return [...weights].map(([key, sum]) => [Math.floor(key / functions), key % functions, sum]);
+  return [...weights].map(([key, sum]) => [Math.floor(key / count), key % count, sum]);
 }
 
 /** The rows after the sites are those of the samples without an own line. */
@@ -54,7 +60,10 @@ function byOwnLine(selections: Sides<Selection>): Grouping {
   const sites = columns.siteOwn.length;
   const rowCount = sites + data.functions.length;
   const rowOfLeaf = columns.leafOwn.map((site, leaf) => site || sites + columns.leafVia[leaf]);
-  const vias = heaviestOf(selections.both().flatMap(viaWeights));
+  const mainOf = (column: "leafVia" | "leafClass", count: number) =>
+    heaviestOf(selections.both().flatMap((side) => partsOfLines(side, column, count)));
+  const vias = mainOf("leafVia", data.functions.length);
+  const classes = data.classes.length > 1 ? mainOf("leafClass", data.classes.length) : undefined;
   return {
     costs(selection) {
       const self = selection.sumBy(rowOfLeaf, rowCount);
@@ -70,8 +79,10 @@ function byOwnLine(selections: Sides<Selection>): Grouping {
     label(row) {
       if (row < sites) {
         const [place, via] = [profile.placeOfSite(row), vias.get(row)];
-        const isFound = (search: Search) => search.hasPlace(place) || search.functions[via ?? 0] === 1;
-        return { name: data.functions[place.fn], place, via, isFound };
+        const main = classes?.get(row);
+        const isFound = (search: Search) =>
+          search.hasPlace(place) || search.functions[via ?? 0] === 1 || search.has("classes", main ?? 0);
+        return { name: data.functions[place.fn], place, via, class: main, isFound };
       }
       const name = data.functions[row - sites];
       const activity = data.activities.includes(name) ? name : "";
@@ -126,13 +137,29 @@ function byInstruction({ now }: Sides<Selection>, column: "siteOpcode" | "siteHa
   };
 }
 
+function costsOfLeaves(rowOfLeaf: Int32Array, rowCount: number): Grouping["costs"] {
+  return (selection) => {
+    const self = selection.sumBy(rowOfLeaf, rowCount);
+    return { self, total: self };
+  };
+}
+
+function byClass({ now: { profile } }: Sides<Selection>): Grouping {
+  const { classes } = profile.data;
+  return {
+    costs: costsOfLeaves(profile.columns.leafClass, classes.length),
+    label: (each) => ({
+      name: classes[each] || "[no class]",
+      change: each === 0 ? undefined : { ...UNZOOMED, ...NO_PLACE, class: classes[each], by: "" },
+      isFound: (search) => search.has("classes", each),
+    }),
+  };
+}
+
 function byWait({ now: { profile } }: Sides<Selection>): Grouping {
   const { waits } = profile.data;
   return {
-    costs(selection) {
-      const self = selection.sumBy(profile.columns.leafWait, waits.length);
-      return { self, total: self };
-    },
+    costs: costsOfLeaves(profile.columns.leafWait, waits.length),
     label: (wait) => ({
       name: waits[wait],
       change: { ...UNZOOMED, ...NO_PLACE, state: waits[wait], by: "" },
@@ -143,6 +170,7 @@ function byWait({ now: { profile } }: Sides<Selection>): Grouping {
 
 const GROUPINGS = {
   own: byOwnLine,
+  class: byClass,
   function: byFunction,
   line: byLine,
   opcode: (selections: Sides<Selection>) => byInstruction(selections, "siteOpcode"),
@@ -156,7 +184,16 @@ export function keysOf({ data, columns, hasOwnCode }: Profile): Key[] {
   const has = (labels: Int32Array) =>
     labels.some((label) => label !== 0 && !data.labels[label].startsWith("["));
   const [opcode, handler] = [columns.siteOpcode, columns.siteHandler].map(has);
-  const offered = { own: hasOwnCode, function: true, line: true, opcode, handler, wait: data.wall };
+  const hasClasses = columns.leafClass.subarray(data.firstLeaf, data.endLeaf).some((each) => each !== 0);
+  const offered = {
+    own: hasOwnCode,
+    class: hasClasses,
+    function: true,
+    line: true,
+    opcode,
+    handler,
+    wait: data.wall,
+  };
   return (Object.keys(GROUPINGS) as Key[]).filter((key) => offered[key]);
 }
 

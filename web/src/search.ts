@@ -9,9 +9,9 @@ export class Search {
   readonly refusal?: string;
   /** By function: it, or one of its lines, is found. */
   readonly functions: Uint8Array;
-  /** By leaf: something in its stack is found, or its activity. */
+  /** By leaf: something in its stack is found, or its activity or class. */
   readonly leaves: Uint8Array;
-  private found!: Record<"functions" | "files" | "labels" | "activities" | "waits", boolean[]>;
+  private found!: Record<"functions" | "files" | "labels" | "activities" | "waits" | "classes", boolean[]>;
   /** Of "FILE:LINE". */
   private line?: number;
 
@@ -38,7 +38,9 @@ export class Search {
       frames[frame] = sites[frameSite[frame]] | frames[frameParent[frame]];
     this.leaves = Uint8Array.from(
       leafFrame,
-      (frame, leaf) => frames[frame] || Number(activities[columns.leafActivity[leaf]]),
+      (frame, leaf) =>
+        frames[frame] ||
+        Number(activities[columns.leafActivity[leaf]] || this.found.classes[columns.leafClass[leaf]]),
     );
   }
 
@@ -50,7 +52,7 @@ export class Search {
       : files[file] && (this.line ?? line) === line;
   }
 
-  has(kind: "labels" | "waits", index: number): boolean {
+  has(kind: "labels" | "waits" | "classes", index: number): boolean {
     return this.found[kind][index];
   }
 
@@ -77,6 +79,7 @@ export class Search {
       labels: among(data.labels),
       activities: among(data.activities),
       waits: among(data.waits),
+      classes: among(data.classes),
     };
     return Object.values(this.found).some((each) => each.includes(true));
   }

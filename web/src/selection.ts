@@ -11,9 +11,11 @@ export interface Scope {
   state: string;
   /** One of the profile's activities, "all", or "" for all but the idle threads. */
   activity: string;
+  /** One of the profile's classes, or "" for all. */
+  class: string;
 }
 
-export const EVERYTHING: Scope = { from: 0, to: Infinity, thread: -1, state: "", activity: "" };
+export const EVERYTHING: Scope = { from: 0, to: Infinity, thread: -1, state: "", activity: "", class: "" };
 
 export interface Cost {
   self: number;
@@ -34,13 +36,21 @@ export function sumUpwards(self: Float64Array, parent: Int32Array): Costs {
   return { self, total };
 }
 
-/** Whether a leaf is of the scope's state and activity. */
-export function leafTest({ data, columns }: Profile, { state, activity }: Scope): (leaf: number) => boolean {
+/** Whether a leaf is of the measure that is shown, and of the scope's state, activity and class. */
+export function leafTest({ data, columns }: Profile, scope: Scope): (leaf: number) => boolean {
+  const { state, activity } = scope;
+  const { firstLeaf, endLeaf } = data;
+  const classes = data.classes.map((name) => scope.class === "" || scope.class === name);
   const waits = data.waits.map((name, wait) => ["", name, wait !== 0 && "waiting"].includes(state));
   const activities = data.activities.map((name) =>
     ["all", name, name !== data.setAside && ""].includes(activity),
   );
-  return (leaf) => waits[columns.leafWait[leaf]] && activities[columns.leafActivity[leaf]];
+  return (leaf) =>
+    leaf >= firstLeaf &&
+    leaf < endLeaf &&
+    waits[columns.leafWait[leaf]] &&
+    activities[columns.leafActivity[leaf]] &&
+    classes[columns.leafClass[leaf]];
 }
 
 /** Some of a profile's samples, as a weight for each leaf. */
@@ -55,7 +65,7 @@ export class Selection {
     this.total = leaves.reduce((sum, weight) => sum + weight, 0);
   }
 
-  /** Those of the scope's time and thread. */
+  /** Those of the measure that is shown, in the scope's time and thread. */
   static within(profile: Profile, { from, to, thread: wanted }: Scope): Selection {
     const { entryStep, entryWeight } = profile.columns;
     const leaves = new Float64Array(profile.leafFrame.length);
@@ -66,13 +76,20 @@ export class Selection {
         leaves[leaf] += entryWeight[entry];
       }
     });
-    return new Selection(profile, leaves);
+    return new Selection(profile, leaves.fill(0, 0, profile.data.firstLeaf).fill(0, profile.data.endLeaf));
   }
 
   where(keep: (leaf: number) => boolean): Selection {
     const leaves = this.leaves.slice();
     for (let leaf = 0; leaf < leaves.length; leaf++) if (leaves[leaf] !== 0 && !keep(leaf)) leaves[leaf] = 0;
     return new Selection(this.profile, leaves);
+  }
+
+  weighedBy(weightOf: (leaf: number) => number): Selection {
+    return new Selection(
+      this.profile,
+      this.leaves.map((weight, leaf) => weight && weightOf(leaf)),
+    );
   }
 
   sumBy(rowOfLeaf: ArrayLike<number>, rowCount: number): Float64Array {

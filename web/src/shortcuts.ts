@@ -17,6 +17,11 @@ function toggleWaiting(): void {
   change(field, field.value === "waiting" ? "" : "waiting");
 }
 
+function nextMeasure(): void {
+  const group = byId("measures");
+  click(group.querySelector('[aria-pressed="true"] + *') ?? group.firstElementChild);
+}
+
 function escape(): void {
   const restore = document.querySelector(".full .maximise");
   if (!byId("help").hidden) byId("help").hidden = true;
@@ -44,6 +49,7 @@ const ACTIONS = new Map<string, () => unknown>([
   ["r", () => byId("rows-body").querySelector("tr")?.focus()],
   ["s", () => byId("source").focus()],
   ["w", toggleWaiting],
+  ["e", nextMeasure],
   [
     "m",
     () =>

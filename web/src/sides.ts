@@ -7,6 +7,8 @@ export interface Figures extends Cost {
   waiting?: Cost;
   /** In a comparison; as recorded, not scaled. */
   before?: Cost;
+  /** In a comparison of sampled bytes: that of the difference. */
+  variance?: Cost;
 }
 
 /** Something worked out for the samples that are shown, for their waiting part, and for the older profile. */
@@ -15,10 +17,13 @@ export class Sides<Side> {
     readonly now: Side,
     readonly waiting?: Side,
     readonly before?: Side,
+    /** The same once more, with each sample's variance in place of its weight. */
+    readonly variance?: Side,
   ) {}
 
   map<Other>(make: (side: Side) => Other): Sides<Other> {
-    return new Sides(make(this.now), this.waiting && make(this.waiting), this.before && make(this.before));
+    const others = [this.waiting, this.before, this.variance].map((side) => side && make(side));
+    return new Sides(make(this.now), ...others);
   }
 
   /** The profiles, the newer first. */
@@ -27,8 +32,8 @@ export class Sides<Side> {
   }
 
   figures(costIn: (side: Side) => Cost): Figures {
-    const { now, waiting, before } = this.map(costIn);
-    return { self: now.self, total: now.total, waiting, before };
+    const { now, waiting, before, variance } = this.map(costIn);
+    return { self: now.self, total: now.total, waiting, before, variance };
   }
 }
 
@@ -42,7 +47,10 @@ export function sidesOf(selection: Selection): Sides<Selection> {
     );
   }
   const [now, before] = [false, true].map((old) => selection.where((leaf) => leaf >= firstOld === old));
-  return new Sides(now, undefined, before);
+  const { scale, varianceUnits: units } = data.base!;
+  const varianceOf = (leaf: number) =>
+    columns.leafVariance[leaf] * (leaf < firstOld ? units![0] : units![1] * scale ** 2);
+  return new Sides(now, undefined, before, units && selection.weighedBy(varianceOf));
 }
 
 export interface Change {
@@ -50,11 +58,12 @@ export interface Change {
   after: number;
   /** Chance explains it, by the same rule as in `hotline diff`. */
   noise: boolean;
+  unit?: string;
 }
 
 export function changeOf({ base, unit }: PageData, figures: Figures, part: keyof Cost): Change {
   const scale = base?.scale ?? 1;
   const [before, after] = [(figures.before?.[part] ?? 0) * scale, figures[part]];
-  const noise = unit === "samples" && Math.abs(after - before) < 3 * Math.sqrt(after + before * scale);
-  return { before, after, noise };
+  const variance = unit === "samples" ? after + before * scale : (figures.variance?.[part] ?? 0);
+  return { before, after, noise: Math.abs(after - before) < 3 * Math.sqrt(variance), unit };
 }

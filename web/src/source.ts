@@ -34,7 +34,9 @@ export class SourcePane {
     const marked = place.line >= 0 ? place : (opened.lines[0] ?? opened.profile.declarationOf(fn));
     showSourceHead(opened, marked, palette, instructions);
     const { total } = opened.costs.now.cost;
-    const columns = figureColumns(selections.now, { self: total, total });
+    // A line allocates little by itself, and much through the library.
+    const counted = opened.profile.data.unit === "bytes" ? "total" : "self";
+    const columns = figureColumns(selections.now, { self: total, total }, true, counted);
     fill(byId("source-head"), [
       ...columns.map(({ name, title, hint }) => titled(hint ?? "", element("th", name, title))),
       element("th", "at", "line"),

@@ -22,6 +22,8 @@ export const UNFILTERED = { ...UNZOOMED, ...EVERYTHING, search: "" };
 const DEFAULTS = {
   ...UNFILTERED,
   ...NO_PLACE,
+  /** The measure; "" for the first. */
+  event: "",
   invert: false,
   fold: false,
   /** The table's tab; "" for own lines, or for functions if there are none or during a search. */

@@ -73,7 +73,11 @@ function changeEntries({ profile }: Selection, palette: Palette): HTMLElement[] 
   return [
     entry(colour(1, 9), "more", "Its total grew"),
     entry(colour(9, 1), "less", "Its total shrank"),
-    entry(palette.muted, profile.data.unit === "samples" ? "within noise" : "the same", ""),
+    entry(
+      palette.muted,
+      profile.data.unit === "samples" || profile.data.base?.varianceUnits ? "within noise" : "the same",
+      "",
+    ),
   ];
 }
 
@@ -89,7 +93,7 @@ function runtimeEntries(selection: Selection, palette: Palette): (HTMLElement | 
     if (columns.functionOwn[fn] === 0) libraries += leaves[leaf];
   }
   const runtimes = heaviestFirst(weights);
-  const hint = "The share of the samples that fell in such code";
+  const hint = `The share of the ${data.unit} that fell in such code`;
   return [
     ...runtimes.map((each) =>
       entry(palette.runtime(each), `${data.runtimes[each].name} ${percent(weights[each], total)}`, hint),

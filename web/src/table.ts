@@ -89,17 +89,27 @@ export class Table {
 
   private columnsOf({ selection, key, rows }: TableScene): Column<Row>[] {
     const self = rows.reduce((most, row) => Math.max(most, row.self), 0);
-    const figures: Column<Row>[] = figureColumns(selection, { self, total: selection.total }, key !== "wait");
+    const figures: Column<Row>[] = figureColumns(
+      selection,
+      { self, total: selection.total },
+      key !== "wait" && key !== "class",
+    );
     if (!selection.profile.data.base && rows.some((row) => row.calls)) figures.push(CALLS);
     if (key === "function" || key === "line")
       return [...figures, this.nameColumn("function"), this.placeColumn()];
     if (key !== "own") return [...figures, this.nameColumn(key)];
     figures[0].title = selection.profile.data.base ? "Δ cost" : "cost";
-    figures[0].hint = "Spent in this line and in the libraries beneath it, but not in other own lines";
-    const vias = rows.some((row) => row.via) ? [this.viaColumn()] : [];
+    figures[0].hint = "In this line and in the libraries beneath it, but not in other own lines";
+    const { functions, classes: classNames } = selection.profile.data;
+    const vias = rows.some((row) => row.via)
+      ? [this.partColumn("via", functions, "mostly in", "The library function that accounts for most of it")]
+      : [];
+    const classes = rows.some((row) => row.class)
+      ? [this.partColumn("class", classNames, "class", "What it allocates most of")]
+      : [];
     // An own line's total is mostly its cost, and the source has it too.
     const shown = selection.profile.data.base ? figures : figures.filter(({ name }) => name !== "total");
-    return [...shown, this.nameColumn("function"), this.placeColumn(), ...vias];
+    return [...shown, this.nameColumn("function"), this.placeColumn(), ...vias, ...classes];
   }
 
   private nameColumn(title: string): Column<Row> {
@@ -130,15 +140,15 @@ export class Table {
     };
   }
 
-  private viaColumn(): Column<Row> {
-    const nameOf = ({ via }: Row) => (via ? this.scene.selection.profile.data.functions[via] : "");
+  private partColumn(name: "via" | "class", names: string[], title: string, hint: string): Column<Row> {
+    const nameOf = ({ [name]: part }: Row) => (part ? names[part] : "");
     return {
-      name: "via",
-      title: "mostly in",
-      hint: "The library function that takes most of its time",
+      name,
+      title,
+      hint,
       order: (a, b) => alphabetical(nameOf(a), nameOf(b)),
       cell: (row) =>
-        titled(nameOf(row), element("td", "via", shortName(nameOf(row), this.widths.get("via")! - PADDING))),
+        titled(nameOf(row), element("td", "via", shortName(nameOf(row), this.widths.get(name)! - PADDING))),
     };
   }
 
@@ -148,7 +158,7 @@ export class Table {
       this.head.querySelector<HTMLElement>(`.${name} button`)?.focus();
     };
     const heading = titled(hint ?? "", element("th", name, button("", resort, title)));
-    const rises = ["name", "where", "via"].includes(name) !== reversed;
+    const rises = ["name", "where", "via", "class"].includes(name) !== reversed;
     if (isSorted) heading.setAttribute("aria-sort", rises ? "ascending" : "descending");
     return heading;
   }

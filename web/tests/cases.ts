@@ -52,7 +52,15 @@ export function write(name: string, content: string): string {
 /** Times are in seconds, and a sample stands for a millisecond. */
 export interface Made {
   /** A stack is written as for MadeProfile in tests/report/made_profile.h. */
-  samples: { stack: string; weight: number; at?: number; thread?: string; wait?: string }[];
+  samples: {
+    stack: string;
+    weight: number;
+    at?: number;
+    thread?: string;
+    wait?: string;
+    measure?: "alloc" | "live";
+    class?: string;
+  }[];
   seconds?: number;
   marks?: { at: number; text: string }[];
   losses?: { at: number; text: string }[];

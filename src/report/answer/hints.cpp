@@ -101,6 +101,20 @@ std::string busy_collector(const Analysis& analysis) {
                      percent(collector->cost.self, analysis.busy()));
 }
 
+std::string few_allocations(const Analysis& analysis) {
+  constexpr size_t kEnough = 50;
+  const Profile& profile = analysis.profile;
+  // Those of several files, or without times, may be sums of samples.
+  const bool are_single =
+      analysis.selection.files.size() == 1 && std::ranges::all_of(profile.samples, &Sample::time);
+  if (profile.header.event != kAllocMeasure || profile.samples.size() >= kEnough || !are_single ||
+      analysis.selection.filtered) {
+    return {};
+  }
+  return fmt::format("allocations have only {} sample{}, so small ones are rough; a longer run gives more",
+                     profile.samples.size(), profile.samples.size() == 1 ? "" : "s");
+}
+
 std::string warming_up(const Analysis& analysis, const std::vector<Row>& own) {
   const auto compiler = std::ranges::find(own, "[JIT compiler]", &Row::name);
   if (is_in_bytes(analysis.profile) || compiler == own.end() || compiler->cost.self < analysis.busy() / 5)
@@ -144,10 +158,10 @@ std::string file_arguments(const Selection& selection) {
 }
 
 std::vector<std::string> hints_for(const Analysis& analysis, const std::vector<Row>& own) {
-  std::vector<std::string> hints{slowing_extension(analysis.profile), mostly_waiting(analysis),
-                                 missing_lines(analysis, own),        busy_collector(analysis),
-                                 warming_up(analysis, own),           parked_work(analysis, own),
-                                 next_command(analysis, own)};
+  std::vector<std::string> hints{
+      slowing_extension(analysis.profile), mostly_waiting(analysis),   missing_lines(analysis, own),
+      few_allocations(analysis),           busy_collector(analysis),   warming_up(analysis, own),
+      parked_work(analysis, own),          next_command(analysis, own)};
   std::erase(hints, "");
   hints.resize(std::min(hints.size(), kMostHints));
   return hints;
