@@ -1,1 +1,1 @@
-hotline_library(count format_counts capture report PkgConfig::re2)
+hotline_library(count format_counts capture preload report PkgConfig::re2)

@@ -1,19 +1,13 @@
 #include "count/agents.h"
 
 #include <absl/strings/str_split.h>
-#include <fcntl.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include <fstream>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
-#include "base/unique_fd.h"
-#include "count/packed_agents.h"
-#include "count/readable_file.h"
 #include "formats/counts/wire.h"
 
 namespace hotline::count {
@@ -24,38 +18,18 @@ namespace fs = std::filesystem;
 // Whatever would end a path in JAVA_TOOL_OPTIONS, -agentpath, PHP_INI_SCAN_DIR or an ini file.
 bool is_awkward(const std::string& path) { return path.find_first_of("\"'=:$\\\n") != std::string::npos; }
 
-void refuse_noexec(const std::string& folder) {
-  struct statvfs mount {};
-  if (statvfs(folder.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0)
-    fail("cannot load the agents from {}, which is mounted noexec; set TMPDIR to another folder", folder);
-}
-
-fs::path find_libraries(const std::string& temporary) {
-  if (const auto unpacked = unpack_agents(temporary)) {
-    refuse_noexec(temporary);
-    return *unpacked;
-  }
-  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
-  std::error_code ignored;
-  for (const fs::path& libraries : {folder / "lib/hotline", folder.parent_path() / "lib/hotline"}) {
-    if (fs::is_directory(libraries, ignored)) return libraries;
-  }
-  fail(
-      "cannot find the counting agents in {}/lib/hotline or one level up; keep that folder with the program, "
-      "where you may read it",
-      folder.string());
+fs::path plain_temporary_parent() {
+  fs::path parent = temporary_parent();
+  if (is_awkward(parent))
+    fail("the JVM and PHP cannot be told the path {}; set TMPDIR to a plainer one", parent.string());
+  return parent;
 }
 
 bool anyone_can_read(const fs::path& libraries) {
-  const auto allows = [](const fs::path& path, fs::perms wanted) {
-    return (fs::status(path).permissions() & wanted) == wanted;
-  };
-  for (fs::path folder = libraries; folder.has_relative_path(); folder = folder.parent_path()) {
-    if (!allows(folder, fs::perms::others_exec)) return false;
-  }
-  return std::ranges::all_of(fs::directory_iterator(libraries), [&](const fs::path& library) {
-    return allows(library, fs::perms::others_read);
-  });
+  return anyone_can_enter(libraries) &&
+         std::ranges::all_of(fs::directory_iterator(libraries), [](const fs::path& library) {
+           return (fs::status(library).permissions() & fs::perms::others_read) != fs::perms::none;
+         });
 }
 
 // A script of the same name may do anything with an option, so only a binary gets one.
@@ -74,27 +48,12 @@ bool is_binary(const Launch& launch) {
          std::ifstream(*found).read(magic.data(), magic.size()) && magic == "\177ELF";
 }
 
-void append_to(std::string& list, char separator, const std::string& item) {
-  list += list.empty() ? item : separator + item;
-}
-
 }  // namespace
 
-Agents::TemporaryFolder::TemporaryFolder() {
-  const char* parent = std::getenv("TMPDIR");
-  path = fs::absolute(parent != nullptr && parent[0] != 0 ? parent : "/tmp") / "hotline-count-XXXXXX";
-  if (is_awkward(path)) fail("the JVM and PHP cannot be told the path {}; set TMPDIR to a plainer one", path);
-  if (mkdtemp(path.data()) == nullptr)
-    fail_errno("cannot create {} (set TMPDIR to use another folder)", path);
-}
-
-Agents::TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
-}
-
 Agents::Agents(const std::optional<User>& user, const std::string& hints)
-    : libraries_(find_libraries(folder_.path)), results_(folder_.path + "/results/") {
+    : folder_(plain_temporary_parent(), "hotline-count"),
+      libraries_(find_agents(folder_)),
+      results_(folder_.path + "/results/") {
   // Only root's command can become another user. The others use the libraries in place, where a JVM that
   // starts after we have ended still finds them.
   if (is_awkward(libraries_) || (geteuid() == 0 && !anyone_can_read(libraries_))) copy_libraries();
@@ -124,8 +83,7 @@ void Agents::preload(Launch& launch) const {
   if (needs_search) append_to(launch.environment["LD_LIBRARY_PATH"], ':', libraries_);
   append_to(launch.environment["LD_PRELOAD"], ':',
             (needs_search ? fs::path() : libraries_) / kPreloadedLibrary);
-  // AddressSanitizer would refuse to run after another library.
-  append_to(launch.environment["ASAN_OPTIONS"], ':', "verify_asan_link_order=0");
+  allow_preloading(launch);
 }
 
 void Agents::add_to(Launch& launch) const {

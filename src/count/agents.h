@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/user.h"
-#include "process/launch.h"
+#include "preload/agent_files.h"
 
 namespace hotline::count {
 
@@ -23,14 +23,6 @@ class Agents {
   bool can_count_java() const { return std::filesystem::exists(jvm_agent()); }
 
  private:
-  struct TemporaryFolder {
-    TemporaryFolder();
-    TemporaryFolder(const TemporaryFolder&) = delete;
-    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-    ~TemporaryFolder();
-    std::string path;
-  };
-
   std::string jvm_agent() const { return libraries_ / "libhotline-jvm.so"; }
   std::string php_extension() const { return libraries_ / "libhotline-php.so"; }
   void copy_libraries();

@@ -39,7 +39,8 @@ RuntimeTraits traits() {
           .needs_recipe = true,
           .jit_binary = "beam.smp",
           .rules = rules,
-          .source = {.trees = {{"beam.smp", "../../lib"}}, .interpreters = {"escript", "elixir"}}};
+          .source = {.trees = {{"beam.smp", "../../lib"}}, .interpreters = {"escript", "elixir"}},
+          .heap = {HeapTraits::Kind::measured}};
 }
 
 }  // namespace hotline::beam

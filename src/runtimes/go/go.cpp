@@ -65,7 +65,8 @@ RuntimeTraits traits() {
           .vm_name = "Go",
           .needs_recipe = true,
           .rules = rules,
-          .source = {.places = places_of}};
+          .source = {.places = places_of},
+          .heap = {HeapTraits::Kind::unmeasured}};
 }
 
 }  // namespace hotline::go

@@ -70,7 +70,8 @@ RuntimeTraits traits() {
           .source = {.lies_in_packages = true,
                      .folders = {"src", "src/main/java", "src/test/java"},
                      // JDK 8 keeps the library in jre/lib/amd64/server.
-                     .trees = {{kLibrary, "../src.zip"}, {kLibrary, "../../../../src.zip"}}}};
+                     .trees = {{kLibrary, "../src.zip"}, {kLibrary, "../../../../src.zip"}}},
+          .heap = {HeapTraits::Kind::measured, "libjli.so"}};
 }
 
 }  // namespace hotline::hotspot

@@ -28,6 +28,18 @@ struct SourceTraits {
                                      const std::vector<std::string>& homes) = nullptr;
 };
 
+// Where the program's objects lie, which decides what --alloc does with its malloc.
+struct HeapTraits {
+  enum class Kind : uint8_t {
+    from_malloc,  // Or from an allocator that the preloaded sampler covers.
+    unmeasured,   // So malloc's bytes are only a part.
+    measured,     // By the runtime, so malloc is left out.
+  };
+
+  Kind kind{};
+  std::string_view launcher;  // The name of a library which shows that the VM is about to be loaded.
+};
+
 // All that the rest of Hotline knows of a runtime. Its folder gives this from a function traits().
 struct RuntimeTraits {
   RuntimeKind kind{};      // Recordings store it, so a new runtime takes the next number, for ever.
@@ -43,6 +55,7 @@ struct RuntimeTraits {
   RuntimeRules (*rules)() = nullptr;
   bool may_lack_lines = false;  // Even so, such a function is the program's, and no helper.
   SourceTraits source;
+  HeapTraits heap;
 };
 
 // Such as "PHP and Erlang": the names that `name_of` gives, but for the empty ones.

@@ -34,7 +34,8 @@ RuntimeTraits traits() {
           .vm_name = "PHP",
           .needs_recipe = true,
           .rules = rules,
-          .source = {.interpreters = {"php"}}};
+          .source = {.interpreters = {"php"}},
+          .heap = {HeapTraits::Kind::measured}};
 }
 
 }  // namespace hotline::php

@@ -54,7 +54,8 @@ RuntimeTraits traits() {
           .vm_name = "Ruby",
           .needs_recipe = true,
           .rules = rules,
-          .source = {.interpreters = {"ruby"}}};
+          .source = {.interpreters = {"ruby"}},
+          .heap = {HeapTraits::Kind::unmeasured}};
 }
 
 }  // namespace hotline::ruby

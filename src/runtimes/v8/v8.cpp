@@ -174,7 +174,8 @@ RuntimeTraits traits() {
           .vm_name = "Node",
           .rules = rules,
           .may_lack_lines = true,
-          .source = {.interpreters = {"node"}}};
+          .source = {.interpreters = {"node"}},
+          .heap = {HeapTraits::Kind::unmeasured}};
 }
 
 }  // namespace hotline::v8

@@ -1,0 +1,1 @@
+hotline_library(preload process report)
