@@ -15,13 +15,10 @@ namespace {
 
 using ::testing::HasSubstr;
 
-// Some 7,000 hits, which is within the allowance.
-const Arguments kSmallBuffers{"-Xmx200m", "-XX:TLABSize=512k", "-XX:-ResizeTLAB"};
-
+// Some 3,000 hits a gigabyte, so that a test stays within the allowance. ZGC has no larger buffers.
 Arguments with_collector(const std::string& name) {
-  Arguments options = kSmallBuffers;
-  options.push_back(fmt::format("-XX:+Use{}GC", name));
-  return options;
+  return {"-Xmx200m", name == "Z" ? "-XX:TLABSize=256k" : "-XX:TLABSize=512k", "-XX:-ResizeTLAB",
+          fmt::format("-XX:+Use{}GC", name)};
 }
 
 double allocated_by(const Result& workload) {
