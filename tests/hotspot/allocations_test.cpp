@@ -8,6 +8,7 @@
 #include "hotspot/jdk_test.h"
 #include "process/procfs.h"
 #include "record/programs/deny_perf.h"
+#include "support/arguments.h"
 #include "support/racing.h"
 
 namespace hotline::testing {
@@ -97,6 +98,19 @@ TEST_P(AllocationsOf, AreSplitByLineAndByClass) {
     checked += read[sample.label] == expected->second ? 1 : -100;
   }
   EXPECT_GT(checked, 200);
+}
+
+class AllocationsOfJdk8 : public Allocations {
+  int release() const override { return 8; }
+};
+
+// Unless the recorder was too late to change the flag, which it must then say.
+TEST_F(AllocationsOfJdk8, IncludeThoseOfQuicklyCompiledCode) {
+  const Result result = record(
+      java("Allocating", {"1500", "1"}, with_collector("Parallel") + Arguments{"-XX:TieredStopAtLevel=1"}),
+      {"--alloc"});
+  if (result.err.find("FastTLABRefill") == std::string::npos) return expect_known_bytes(bytes(), result);
+  EXPECT_LT(static_cast<double>(bytes().total()), allocated_by(result));
 }
 
 // The threads begin after the breakpoints were set.

@@ -28,7 +28,7 @@ class DamagedRun final : public FrozenRun {
       damage(all.subspan(reader.offset(), size));
       reader.skip(size + -size % 8);
     }
-    return &(damaged_ = FrozenSnapshot{snapshot->weight, as_text(wire_)});
+    return &(damaged_ = FrozenSnapshot{snapshot->weight, snapshot->trigger, snapshot->block, as_text(wire_)});
   }
 
   size_t read_memory(uint32_t tid, Address address, std::span<uint8_t> out) override {

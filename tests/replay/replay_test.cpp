@@ -220,6 +220,27 @@ TEST_F(Freezing, AReplayGivesWhatTheRecordingHasFromStartToExit) {
             std::set(recorded.lines().begin(), recorded.lines().end()));
 }
 
+// Kept for the fuzzer too.
+TEST(FrozenAllocations, ReplayAsTheyWereRecorded) {
+  if (find_program("javac").empty()) GTEST_SKIP() << "needs Java";
+  const Scratch scratch;
+  const RunOptions here{.directory = scratch.path()};
+  run({"javac", "-J-XX:TieredStopAtLevel=1", "-d", ".",
+       source_path("tests/hotspot/programs/Allocating.java")},
+      here);
+  const Result result = run_hotline(
+      {"record", "--alloc", "--freeze", "run", "--", "java", "-Xmx64m", "Allocating", "100", "1"}, here);
+  if (result.err.find("memory is not measured") != std::string::npos) GTEST_SKIP() << result.err;
+  const Stacks recorded(scratch.path("profile.hotline"), {"--event", "alloc", "--by", "line"});
+  const Stacks replayed(scratch.path("run"), {"--event", "alloc", "--by", "line"});
+  EXPECT_GT(recorded.count("Allocating"), 0);
+  EXPECT_EQ(std::set(replayed.lines().begin(), replayed.lines().end()),
+            std::set(recorded.lines().begin(), recorded.lines().end()));
+  std::filesystem::create_directories(build_path("frozen"));
+  std::filesystem::copy_file(scratch.path("run"), build_path("frozen/allocations"),
+                             std::filesystem::copy_options::overwrite_existing);
+}
+
 TEST_F(Freezing, ACutFileSaysSo) {
   freeze({"true"});
   const std::string whole = scratch.read("run");

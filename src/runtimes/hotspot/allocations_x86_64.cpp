@@ -26,6 +26,8 @@ constexpr Tracers kTracers[] = {
      "_ZN11AllocTracer34send_allocation_outside_tlab_eventE11KlassHandleP8HeapWordmP6Thread"}};
 constexpr Register kArguments[] = {Register::rdi, Register::rsi, Register::rdx, Register::rcx};
 
+constexpr uint64_t kLargeBuffer = 2 << 20;
+
 struct TracerAddresses {
   ElfAddress in_new_buffer{};
   ElfAddress outside{};
@@ -78,6 +80,8 @@ Allocation Allocations::measure(const Snapshot& hit) {
   const uint64_t bytes = claim(buffer, begins_buffer, argument(2));
   round_bytes_ += static_cast<double>(bytes) * static_cast<double>(hit.weight) / kWholeHit;
   is_round_whole_ |= is_whole;
+  ++hits_;
+  large_buffers_ += begins_buffer && argument(2) >= kLargeBuffer ? 1 : 0;
   return {bytes};
 }
 
@@ -133,6 +137,16 @@ void Allocations::label(Walk& hit) {
   const bool is_known = known != classes_.end() && class_clock_.was_there_at_sample(known->second.lease);
   hit.set_label(is_known ? std::string_view(known->second.name)
                          : "[unknown: a class that was gone when read]");
+}
+
+void Allocations::end_profile() {
+  constexpr uint64_t kEnoughHits = 1000;
+  if (std::exchange(hits_, 0) < kEnoughHits && large_buffers_ > 1) {
+    host_.note(
+        "a JVM's buffers are large, so few allocations were sampled and their shares are rough; record "
+        "longer, or start it with -XX:TLABSize=256k -XX:-ResizeTLAB");
+  }
+  large_buffers_ = 0;
 }
 
 void Allocations::drop_ended() {

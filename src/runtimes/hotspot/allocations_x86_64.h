@@ -21,6 +21,7 @@ class Allocations {
   Allocation measure(const Snapshot& hit);
   void label(Walk& hit);
   std::optional<double> take_correction();
+  void end_profile();
   void drop_ended();
   // Grows with each class that is new.
   uint64_t learned() const { return classes_.size(); }
@@ -45,6 +46,8 @@ class Allocations {
   Address in_new_buffer_ = 0;
   absl::flat_hash_map<uint32_t, Buffer> buffers_;    // By thread.
   absl::flat_hash_map<Address, uint64_t> counters_;  // Each JavaThread's own, after the last window.
+  uint64_t large_buffers_ = 0;                       // In this profile.
+  uint64_t hits_ = 0;
   double round_bytes_ = 0;
   bool is_round_whole_ = false;
   absl::flat_hash_map<Address, Class> classes_;

@@ -29,11 +29,33 @@ Jvm::Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> la
   }
   take_readings();
   if (settings_.uses_compiler && !settings_.debug_non_safepoints) ask_for_lines();
-  if (host.measures_memory()) allocations_.watch(libjvm);
+  if (host.measures_memory()) watch_allocations(libjvm);
 }
 
+// In JDK 8, but for G1, C1's stubs take a new buffer without calling the VM. They are made as C1 starts.
+void Jvm::watch_allocations(const Mapping& libjvm) {
+  if (!settings_.uses_buffers) {
+    return host_.note(
+        "a JVM's memory is not measured, since it runs with -XX:-UseTLAB. CPU time is still recorded");
+  }
+  if (settings_.refills_in_stubs && settings_.is_tiered && settings_.uses_compiler) {
+    const auto change = change_of_flag(vm_, settings_.refill_flag_row, false, *libjvm_->elf);
+    bool is_in_time = change && host_.change_own_child(*change);
+    vm_.memory.forget();
+    code_.heaps().for_each_blob(
+        [&](const BlobHeader& blob) { is_in_time &= blob.name.find("Runtime1") == std::string::npos; });
+    if (!is_in_time) {
+      host_.note(
+          "a JVM runs with FastTLABRefill, so the bytes of code that C2 has not yet compiled are missing; "
+          "start it with -XX:-FastTLABRefill");
+    }
+  }
+  allocations_.watch(libjvm);
+}
+
+// The compilers read the flag as they begin each method.
 void Jvm::ask_for_lines() {
-  const std::optional<ByteChange> change = change_for_lines(vm_, settings_, *libjvm_->elf);
+  const std::optional<ByteChange> change = change_of_flag(vm_, settings_.line_flag_row, true, *libjvm_->elf);
   settings_.debug_non_safepoints = change && host_.change_own_child(*change);
   if (settings_.debug_non_safepoints) return;
   host_.note(

@@ -18,11 +18,13 @@ class Jvm final : public RuntimeProcess {
   void finish(Walk& walk) override;
   Allocation on_breakpoint(const Snapshot& snapshot) override { return allocations_.measure(snapshot); }
   std::optional<double> take_correction() override { return allocations_.take_correction(); }
+  void end_profile() override { allocations_.end_profile(); }
   SiteFrames symbolize(Address address) override;
   std::vector<CodeRange> code_map() override;
 
  private:
   void ask_for_lines();
+  void watch_allocations(const Mapping& libjvm);
   void watch_for_early_code();
   void take_readings();
   void set_sample_time(Nanoseconds time);

@@ -4,6 +4,7 @@ namespace hotline::hotspot {
 namespace {
 
 constexpr std::string_view kLineFlag = "DebugNonSafepoints";
+constexpr std::string_view kRefillFlag = "FastTLABRefill";
 
 std::vector<Address> flag_rows(const Vm& vm) {
   constexpr uint64_t kMostFlags = 10'000;
@@ -28,6 +29,9 @@ Settings::Settings(const Vm& vm) {
       {"UseCompressedClassPointers", &compressed_class_pointers},
       {"UseCompactObjectHeaders", &compact_headers},
       {"UseZGC", &uses_zgc},
+      {"UseTLAB", &uses_buffers},
+      {"TieredCompilation", &is_tiered},
+      {kRefillFlag, &refills_in_stubs},
   };
   const FlagLayout& layout = vm.layout.flag;
   for (const Address flag : flag_rows(vm)) {
@@ -35,6 +39,7 @@ Settings::Settings(const Vm& vm) {
     if (found == wanted.end()) continue;
     *found->second = vm.memory.value<uint8_t>(vm.memory.get(flag, layout.value)) != 0;
     if (found->first == kLineFlag) line_flag_row = flag;
+    if (found->first == kRefillFlag) refill_flag_row = flag;
   }
 
   constexpr size_t kLongestProgram = 4096;
@@ -48,10 +53,9 @@ Settings::Settings(const Vm& vm) {
 
 // share/runtime/flags/jvmFlag.hpp. The low four bits of a flag's attributes say who set it, and 0 is nobody.
 // Its type is a name, or from JDK 16 a number.
-std::optional<ByteChange> change_for_lines(const Vm& vm, const Settings& settings, const ElfFile& libjvm) {
+std::optional<ByteChange> change_of_flag(const Vm& vm, Address row, bool to, const ElfFile& libjvm) {
   constexpr int64_t kOriginMask = 0xf;
   const FlagLayout& layout = vm.layout.flag;
-  const Address row = settings.line_flag_row;
   if (row == 0 || !layout.type || !layout.attributes) return std::nullopt;
   const Address value = vm.memory.get(row, layout.value);
   const int64_t type = vm.memory.get(row, layout.type);
@@ -64,8 +68,8 @@ std::optional<ByteChange> change_for_lines(const Vm& vm, const Settings& setting
       flag_rows(vm), value, [&](Address each) -> Address { return vm.memory.get(each, layout.value); });
   if (!is_boolean || !is_default || !is_variable || owners != 1) return std::nullopt;
   return ByteChange{.address = value,
-                    .from = 0,
-                    .to = 1,
+                    .from = static_cast<uint8_t>(!to),
+                    .to = static_cast<uint8_t>(to),
                     .proof_address = row,
                     .proof = vm.memory.bytes(row, row + layout.size)};
 }

@@ -17,13 +17,17 @@ struct Settings {
   bool compressed_class_pointers = true;  // JDK 27 has no other kind, and no flag.
   bool compact_headers = false;
   bool uses_zgc = false;
+  bool uses_buffers = true;
+  bool is_tiered = false;
+  bool refills_in_stubs = false;  // FastTLABRefill, to JDK 9.
 
   std::string program;        // The main class or jar, without its arguments.
   Address line_flag_row = 0;  // DebugNonSafepoints, in the table of flags.
+  Address refill_flag_row = 0;
 };
 
-// What turns DebugNonSafepoints on. Nothing if someone has chosen its value, or if the table does not prove
-// where it is. The compilers read it as they begin each method.
-std::optional<ByteChange> change_for_lines(const Vm& vm, const Settings& settings, const ElfFile& libjvm);
+// What gives a flag that value. Nothing if someone has chosen its value, or if the table does not prove where
+// it is.
+std::optional<ByteChange> change_of_flag(const Vm& vm, Address row, bool to, const ElfFile& libjvm);
 
 }  // namespace hotline::hotspot
