@@ -8,6 +8,7 @@
 #include "hotspot/jdk_test.h"
 #include "process/procfs.h"
 #include "record/programs/deny_perf.h"
+#include "support/arguments.h"
 #include "support/racing.h"
 
 namespace hotline::testing {
@@ -15,13 +16,10 @@ namespace {
 
 using ::testing::HasSubstr;
 
-// Some 7,000 hits, which is within the allowance.
-const Arguments kSmallBuffers{"-Xmx200m", "-XX:TLABSize=512k", "-XX:-ResizeTLAB"};
-
+// Some 3,000 hits a gigabyte, so that a test stays within the allowance. ZGC has no larger buffers.
 Arguments with_collector(const std::string& name) {
-  Arguments options = kSmallBuffers;
-  options.push_back(fmt::format("-XX:+Use{}GC", name));
-  return options;
+  return {"-Xmx200m", name == "Z" ? "-XX:TLABSize=256k" : "-XX:TLABSize=512k", "-XX:-ResizeTLAB",
+          fmt::format("-XX:+Use{}GC", name)};
 }
 
 double allocated_by(const Result& workload) {
@@ -100,6 +98,19 @@ TEST_P(AllocationsOf, AreSplitByLineAndByClass) {
     checked += read[sample.label] == expected->second ? 1 : -100;
   }
   EXPECT_GT(checked, 200);
+}
+
+class AllocationsOfJdk8 : public Allocations {
+  int release() const override { return 8; }
+};
+
+// Unless the recorder was too late to change the flag, which it must then say.
+TEST_F(AllocationsOfJdk8, IncludeThoseOfQuicklyCompiledCode) {
+  const Result result = record(
+      java("Allocating", {"1500", "1"}, with_collector("Parallel") + Arguments{"-XX:TieredStopAtLevel=1"}),
+      {"--alloc"});
+  if (result.err.find("FastTLABRefill") == std::string::npos) return expect_known_bytes(bytes(), result);
+  EXPECT_LT(static_cast<double>(bytes().total()), allocated_by(result));
 }
 
 // The threads begin after the breakpoints were set.
