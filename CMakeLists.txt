@@ -29,6 +29,7 @@ add_link_options(LINKER:--as-needed)
 
 include(GNUInstallDirs)
 include(cmake/Libraries.cmake)
+include(cmake/Precompiled.cmake)
 include(cmake/Targets.cmake)
 
 hotline_add_folders(src)

@@ -59,7 +59,8 @@ bool examine_machine() {
       fail("the kernel hides its symbols, so they have no names; see kernel.kptr_restrict");
     return "";
   });
-  try_out("--wall", [] { return check_perf_permission(event_named("cpu-clock")), ""; });
+  if (bpf || perf || ptrace)
+    print_finding("--wall", "yes", bpf || perf ? "" : "by polling, which misses where short waits were");
   try_out("--alloc for VMs", [] { return try_breakpoint(), "by debug registers"; });
   try_out("hardware events",
           [] { return check_perf_permission(event_named("cycles")), "such as -e cycles"; });
