@@ -11,6 +11,9 @@ struct Breakpoint {
   Address address = 0;
   // Whether it may be off for part of the time when hits are many. The others then weigh more.
   bool may_rest = true;
+  uint8_t budget = 0;  // Those with the same number rest together.
+  // Beyond the usual allowance, in all. Setting the same addresses again changes nothing but this.
+  uint64_t earned_hits = 0;
 };
 
 class BreakpointSetter {

@@ -16,15 +16,14 @@ void HeldMemory::release(Address start, uint64_t size) {
   blocks_.erase(first, start + size < start ? blocks_.end() : blocks_.lower_bound(start + size));
 }
 
-std::vector<Sample> HeldMemory::held() const {
-  std::vector<Sample> samples;
-  samples.reserve(blocks_.size());
-  for (const auto& [start, block] : blocks_) samples.push_back(block.sample);
-  return samples;
+std::optional<Sample> HeldMemory::withdraw(Address start) {
+  const auto found = blocks_.extract(start);
+  return found ? std::optional(found.mapped().sample) : std::nullopt;
 }
 
 std::vector<Sample> HeldMemory::take_samples() {
-  std::vector<Sample> samples = marked_ ? std::move(*marked_) : held();
+  std::vector<Sample> samples = std::move(added_);
+  for (const auto& [start, block] : blocks_) samples.push_back(block.sample);
   *this = {};
   std::ranges::sort(samples, {}, &Sample::time);
   return samples;

@@ -16,8 +16,10 @@ class HeldMemory {
   void take(Address start, uint64_t size, const Sample& sample);
   // Drops each block that the range overlaps.
   void release(Address start, uint64_t size = 1);
-  // What is held now is to be reported, and not what is held at the end.
-  void mark() { marked_ = held(); }
+  // For a runtime that keeps its own books: it takes the block at `start` out, and adds what is to be
+  // reported.
+  std::optional<Sample> withdraw(Address start);
+  void add(const Sample& sample) { added_.push_back(sample); }
   // Forgets everything, since the samples' ids last for one profile.
   std::vector<Sample> take_samples();
 
@@ -27,10 +29,8 @@ class HeldMemory {
     Sample sample;
   };
 
-  std::vector<Sample> held() const;
-
   absl::btree_map<Address, Block> blocks_;
-  std::optional<std::vector<Sample>> marked_;
+  std::vector<Sample> added_;
 };
 
 }  // namespace hotline

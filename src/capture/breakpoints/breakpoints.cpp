@@ -8,6 +8,7 @@ namespace hotline {
 Breakpoints::Breakpoints() : trap_(try_breakpoint()) {}
 
 void Breakpoints::set(uint32_t pid, const std::vector<Breakpoint>& breakpoints, HitRoute route) {
+  if (processes_.contains(pid) && processes_.at(pid).update(breakpoints)) return;
   drop(pid);
   processes_.try_emplace(pid, pid, breakpoints, route, trap_);
 }

@@ -28,6 +28,11 @@ double HitBudget::work_in(Nanoseconds cpu_time, uint64_t hits) const {
   return std::max(time - static_cast<double>(hits * cost_.cpu_time), time / 5);
 }
 
+void HitBudget::grant(uint64_t hits) {
+  credit_ = std::max(credit_, 0.0) + static_cast<double>(hits * cost_.pause);
+  span_end_ = window_start_ = 0;
+}
+
 bool HitBudget::spend(uint64_t hits, Nanoseconds cpu_time) {
   const Nanoseconds used = cpu_time - std::min(cpu_time, std::exchange(credited_until_, cpu_time));
   const double work = work_in(used, hits);
@@ -44,7 +49,7 @@ void HitBudget::begin_rest(const HitCounts& counts, Nanoseconds cpu_time) {
   credited_until_ = cpu_time;
   const uint64_t hits = counts.hits - before.hits;
   const double work = work_in(counts.time_on - before.time_on, hits);
-  if (work <= 0 || (work < kLeastWork && hits < kLeastHits)) {
+  if (work <= 0 || (work < kLeastWork && hits < kLeastHits && credit_ <= 0)) {
     weight_ = 0;
     window_ = std::min(2 * window_, kSecond);
     return;
@@ -63,7 +68,8 @@ void HitBudget::plan_span(double start, double overhead, double last_window) {
   span_start_ = start;
   span_end_ = start + span;
   window_start_ = start + std::uniform_real_distribution()(random_) * (span - span / windows);
-  stays_on_ = windows == 1;
+  stays_on_ = windows == 1 || credit_ > 0;
+  if (stays_on_) window_start_ = start;
 }
 
 Nanoseconds HitBudget::rest_left(Nanoseconds cpu_time) const {
@@ -75,7 +81,7 @@ void HitBudget::end_rest() {
   state_ = stays_on_ ? State::on : State::in_window;
   if (!stays_on_) return;
   weight_ = kWholeHit;
-  credit_ = kAllowance / 10;
+  if (credit_ <= 0) credit_ = kAllowance / 10;
 }
 
 }  // namespace hotline

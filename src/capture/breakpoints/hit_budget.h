@@ -38,6 +38,8 @@ class HitBudget {
   // How long the next should last.
   Nanoseconds window() const { return window_; }
 
+  // Adds to the allowance, and ends any rest with a window.
+  void grant(uint64_t hits);
   // While on: whether these further hits have used up the allowance.
   bool spend(uint64_t hits, Nanoseconds cpu_time);
   // After they were turned off, for that reason or at a window's end.

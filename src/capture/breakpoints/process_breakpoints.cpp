@@ -31,31 +31,50 @@ ProcessBreakpoints::ProcessBreakpoints(uint32_t pid, const std::vector<Breakpoin
     : pid_(pid),
       why_missed_(route.stops() ? "the thread could not be stopped" : "the ring buffer was full"),
       clock_(cpu_clock_of(pid)),
-      events_(pid, breakpoints, route),
-      budget_(cost_of(route, trap), cpu_time(), std::random_device()()) {
+      events_(pid, breakpoints, route) {
   for (const Breakpoint& breakpoint : breakpoints) {
+    if (breakpoint.may_rest) {
+      const Group fresh{{cost_of(route, trap), cpu_time(), std::random_device()()}};
+      groups_.try_emplace(breakpoint.budget, fresh).first->second.points.push_back(points_.size());
+    }
     events_.turn(points_.size(), true);
     points_.push_back({breakpoint});
   }
 }
 
+bool ProcessBreakpoints::update(const std::vector<Breakpoint>& breakpoints) {
+  const auto address_of = [](const Point& point) { return point.breakpoint.address; };
+  if (!std::ranges::equal(points_, breakpoints, {}, address_of, &Breakpoint::address)) return false;
+  for (auto& [number, group] : groups_) {
+    for (const size_t index : group.points) {
+      const uint64_t earned = breakpoints[index].earned_hits;
+      const uint64_t earlier = std::exchange(points_[index].breakpoint.earned_hits, earned);
+      if (earned > earlier) group.budget.grant(earned - earlier);
+    }
+  }
+  return true;
+}
+
 Nanoseconds ProcessBreakpoints::cpu_time() { return cpu_time_ = std::max(cpu_time_, clock_now(clock_)); }
+
+int64_t ProcessBreakpoints::charge(const Point& point, uint64_t hits, Nanoseconds time) {
+  if (!point.breakpoint.may_rest) return kWholeHit;
+  Group& group = groups_.at(point.breakpoint.budget);
+  group.unspent_hits += hits;
+  return time >= group.window_start ? group.budget.weight() : kWholeHit;
+}
 
 int64_t ProcessBreakpoints::weigh(Nanoseconds time, Address address) {
   for (Point& point : points_) {
     if (point.breakpoint.address != address) continue;
     ++point.explained_hits;
-    if (!point.breakpoint.may_rest) return kWholeHit;
-    ++unspent_hits_;
-    return time >= window_start_ ? budget_.weight() : kWholeHit;
+    return charge(point, 1, time);
   }
   return 0;
 }
 
-void ProcessBreakpoints::turn_resting_ones(bool on) {
-  for (size_t index = 0; index < points_.size(); ++index) {
-    if (points_[index].breakpoint.may_rest) events_.turn(index, on);
-  }
+void ProcessBreakpoints::turn(const Group& group, bool on) {
+  for (const size_t index : group.points) events_.turn(index, on);
 }
 
 void ProcessBreakpoints::count() {
@@ -66,25 +85,20 @@ void ProcessBreakpoints::count() {
   next_count_ = start + kCountingInterval + 100 * (clock_now() - start);
 }
 
-void ProcessBreakpoints::rest() {
-  turn_resting_ones(false);
+void ProcessBreakpoints::rest(Group& group) {
+  turn(group, false);
   count();
   HitCounts sum;
-  uint64_t resting = 0;
-  for (const Point& point : points_) {
-    if (!point.breakpoint.may_rest) continue;
-    sum = {sum.hits + point.counts.hits, sum.time_on + point.counts.time_on};
-    ++resting;
-  }
-  budget_.begin_rest({sum.hits, sum.time_on / std::max<uint64_t>(resting, 1)}, cpu_time());
+  for (const size_t index : group.points)
+    sum = {sum.hits + points_[index].counts.hits, sum.time_on + points_[index].counts.time_on};
+  group.budget.begin_rest({sum.hits, sum.time_on / group.points.size()}, cpu_time());
 }
 
 void ProcessBreakpoints::before_drain() {
-  if (budget_.state() == State::in_window) {
-    rest();
-  } else if (clock_now() >= next_count_ || stopped_) {
-    count();
+  for (auto& [number, group] : groups_) {
+    if (group.budget.state() == State::in_window) rest(group);
   }
+  if (clock_now() >= next_count_ || stopped_) count();
 }
 
 void ProcessBreakpoints::after_drain(Nanoseconds time, std::vector<MissedHitsEvent>& missed) {
@@ -92,29 +106,30 @@ void ProcessBreakpoints::after_drain(Nanoseconds time, std::vector<MissedHitsEve
   for (Point& point : points_) {
     if (point.counts.hits <= point.explained_hits + (stopped_ ? 0 : kMostUnderWay)) continue;
     const uint64_t hits = point.counts.hits - std::exchange(point.explained_hits, point.counts.hits);
-    unspent_hits_ += point.breakpoint.may_rest ? hits : 0;
-    const int64_t weight = point.breakpoint.may_rest && window_start_ <= time ? budget_.weight() : kWholeHit;
-    missed.push_back({pid_, static_cast<int64_t>(hits) * weight, why_missed_});
+    missed.push_back({pid_, static_cast<int64_t>(hits) * charge(point, hits, time), why_missed_});
   }
-  deadline_ = stopped_ ? UINT64_MAX : steer(clock_now());
+  deadline_ = UINT64_MAX;
+  if (stopped_) return;
+  for (auto& [number, group] : groups_) deadline_ = std::min(deadline_, steer(group, clock_now()));
 }
 
-Nanoseconds ProcessBreakpoints::steer(Nanoseconds now) {
-  const uint64_t hits = std::exchange(unspent_hits_, 0);
-  if (budget_.state() == State::on) {
-    if (hits == 0 || !budget_.spend(hits, cpu_time())) return UINT64_MAX;
-    window_start_ = UINT64_MAX;
-    rest();
+Nanoseconds ProcessBreakpoints::steer(Group& group, Nanoseconds now) {
+  HitBudget& budget = group.budget;
+  const uint64_t hits = std::exchange(group.unspent_hits, 0);
+  if (budget.state() == State::on) {
+    if (hits == 0 || !budget.spend(hits, cpu_time())) return UINT64_MAX;
+    group.window_start = UINT64_MAX;
+    rest(group);
     // Those that came meanwhile are not of the next window.
     return now;
   }
   const Nanoseconds earlier_cpu_time = cpu_time_;
-  if (const Nanoseconds left = budget_.rest_left(cpu_time()); left != 0)
+  if (const Nanoseconds left = budget.rest_left(cpu_time()); left != 0)
     return now + std::max(left, cpu_time_ == earlier_cpu_time ? kSchedulerTick : kMillisecond);
-  budget_.end_rest();
-  window_start_ = clock_now();
-  turn_resting_ones(true);
-  return budget_.state() == State::on ? UINT64_MAX : clock_now() + budget_.window();
+  budget.end_rest();
+  group.window_start = clock_now();
+  turn(group, true);
+  return budget.state() == State::on ? UINT64_MAX : clock_now() + budget.window();
 }
 
 void ProcessBreakpoints::stop() {

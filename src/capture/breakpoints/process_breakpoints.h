@@ -5,8 +5,9 @@
 
 namespace hotline {
 
-// One process's breakpoints at work: rests those that may, all together, weighs their hits, and tells of hits
-// that got no snapshot. A window lasts from one drain to the next, so its weight is known when its hits come.
+// One process's breakpoints at work: rests those that may, budget by budget, weighs their hits, and tells of
+// hits that got no snapshot. A window lasts from one drain to the next, so its weight is known when its hits
+// come.
 class ProcessBreakpoints {
  public:
   // `trap` is what try_breakpoint() gave. Throws the cause and the remedy.
@@ -18,6 +19,8 @@ class ProcessBreakpoints {
     events_.on_new_thread(time, fork.tid, fork.parent_tid);
   }
   void on_exit(uint32_t tid) { events_.on_exit(tid); }
+  // Takes over their earned hits. False unless they are at the addresses that it has.
+  bool update(const std::vector<Breakpoint>& breakpoints);
   // Call it once for each hit. 0 if it is not to count.
   int64_t weigh(Nanoseconds time, Address address);
   void before_drain();
@@ -34,12 +37,22 @@ class ProcessBreakpoints {
     HitCounts counts;             // The kernel's, before this drain.
   };
 
+  // The breakpoints that rest together.
+  struct Group {
+    HitBudget budget;
+    std::vector<size_t> points;
+    uint64_t unspent_hits = 0;
+    Nanoseconds window_start = UINT64_MAX;
+  };
+
   Nanoseconds cpu_time();
-  void turn_resting_ones(bool on);
+  // Counts them against their budget, and gives the weight of each.
+  int64_t charge(const Point& point, uint64_t hits, Nanoseconds time);
+  void turn(const Group& group, bool on);
   void count();
-  void rest();
+  void rest(Group& group);
   // Gives when it next needs that.
-  Nanoseconds steer(Nanoseconds now);
+  Nanoseconds steer(Group& group, Nanoseconds now);
 
   uint32_t pid_;
   const char* why_missed_;
@@ -47,9 +60,7 @@ class ProcessBreakpoints {
   Nanoseconds cpu_time_ = 0;
   BreakpointEvents events_;
   std::vector<Point> points_;
-  HitBudget budget_;
-  uint64_t unspent_hits_ = 0;
-  Nanoseconds window_start_ = UINT64_MAX;
+  std::map<uint8_t, Group> groups_;
   Nanoseconds next_count_ = 0;
   Nanoseconds deadline_ = UINT64_MAX;
   bool stopped_ = false;

@@ -70,7 +70,8 @@ Binary::Binary(const ElfFile& elf)
       handlers(elf, layout.version, exported_range(elf, "execute_ex"), is_hybrid),
       activities{{exported_range(elf, "compile_file"), "[compiling]"},
                  {exported_range(elf, "compile_string"), "[compiling]"},
-                 {exported_range(elf, "zend_gc_collect_cycles"), "[garbage collection]"}} {}
+                 {exported_range(elf, "zend_gc_collect_cycles"), "[garbage collection]"}},
+      allocator(Allocator::find(elf)) {}
 
 void Binary::refuse(std::string_view why) const { kit::refuse(name, why); }
 

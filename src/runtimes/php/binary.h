@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtimes/php/handlers.h"
+#include "runtimes/php/memory/allocator.h"
 
 namespace hotline::php {
 
@@ -28,6 +29,7 @@ struct Binary {
   bool is_hybrid;
   Handlers handlers;
   std::vector<Activity> activities;
+  std::optional<Allocator> allocator;
 };
 
 }  // namespace hotline::php

@@ -1,5 +1,6 @@
 #include "runtimes/php/frame_recipe.h"
 
+#include "runtimes/php/memory/heap_view.h"
 #include "runtimes/php/opcodes/opcodes.h"
 #include "runtimes/php/request.h"
 #include "runtimes/php/x86_64.h"
@@ -26,10 +27,11 @@ class FrameRecipe {
  public:
   FrameRecipe(const Vm& vm, Lasting lasting) : vm_(vm), layout_(vm.layout()), lasting_(lasting) {}
 
-  Recipe write() {
+  Recipe write(const std::optional<Allocator>& allocator) {
     constexpr uint32_t kFiberStackBytes = 16 << 10;
     recipe_.limit_foreign_stack(kFiberStackBytes);
     vm_.globals.find_in(recipe_, [&](Value executor, Value sapi) {
+      if (allocator) HeapView::copy(recipe_, layout_.vm_stack.load(recipe_, executor), *allocator);
       if (vm_.sapi != Vm::Sapi::command_line) copy_request(recipe_, vm_, sapi);
       copy_executor(executor);
     });
@@ -205,6 +207,8 @@ class FrameRecipe {
 
 }  // namespace
 
-Recipe make_recipe(const Vm& vm, Lasting lasting) { return FrameRecipe(vm, lasting).write(); }
+Recipe make_recipe(const Vm& vm, Lasting lasting, const std::optional<Allocator>& allocator) {
+  return FrameRecipe(vm, lasting).write(allocator);
+}
 
 }  // namespace hotline::php

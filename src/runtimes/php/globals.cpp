@@ -60,13 +60,13 @@ void GlobalsFinder::find_in(Recipe& recipe, const Body& then) const {
   });
 }
 
-std::optional<Globals> GlobalsFinder::find_in(const Walk& walk) const {
-  if (!walk.snapshot().followed_recipe) return std::nullopt;
+std::optional<Globals> GlobalsFinder::find_in(const Snapshot& snapshot, const SnapshotMemory& memory) const {
+  if (!snapshot.followed_recipe) return std::nullopt;
   if (!entry_) return Globals{variables_.executor_globals, variables_.sapi_globals};
-  const Address thread = walk.snapshot().thread_pointer;
-  const Address entry = entry_->read(walk.memory(), thread).value_or(0);
-  if (kThreadId.read(walk.memory(), entry) != thread) return std::nullopt;
-  const auto offsets = offsets_ ? offsets_ : read_offsets(walk.memory());
+  const Address thread = snapshot.thread_pointer;
+  const Address entry = entry_->read(memory, thread).value_or(0);
+  if (kThreadId.read(memory, entry) != thread) return std::nullopt;
+  const auto offsets = offsets_ ? offsets_ : read_offsets(memory);
   if (!offsets) return std::nullopt;
   return Globals{entry + offsets->executor, entry + offsets->sapi};
 }

@@ -42,7 +42,7 @@ class GlobalsFinder {
 
   void find_in(Recipe& recipe, const Body& then) const;
   // Nothing for a thread that is not PHP's, or if the sample does not tell.
-  std::optional<Globals> find_in(const Walk& walk) const;
+  std::optional<Globals> find_in(const Snapshot& snapshot, const SnapshotMemory& memory) const;
 
  private:
   std::optional<Globals> read_offsets(const Memory& memory) const;

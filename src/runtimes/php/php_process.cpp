@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "runtimes/kit/start_up.h"
 #include "runtimes/php/frame_recipe.h"
+#include "runtimes/php/memory/memory_meter.h"
 #include "runtimes/php/request.h"
 #include "runtimes/php/stack_merger.h"
 #include "runtimes/php/x86_64.h"
@@ -23,11 +24,12 @@ class PhpProcess final : public RuntimeProcess {
         vm_{shared_->binary, mapping.bias, {shared_->binary, host.target(), mapping}} {
     if (handlers().empty()) host_.note(vm_.binary.unknown_handlers_message());
     look_at_process();
-    write_recipe();
+    host_.measures_memory() ? measure_memory() : write_recipe();
   }
 
   void poll() override {
     finder_.drop_what_is_stale();
+    if (meter_) meter_->poll();
     if (vm_.globals.is_settled() || !looks_.is_due(host_.now())) return;
     vm_.globals.look(host_.target());
     if (vm_.globals.is_settled()) write_recipe();
@@ -35,7 +37,14 @@ class PhpProcess final : public RuntimeProcess {
   }
 
   // Opcache's functions outlast both a request and a worker, and a sample has the names of all others.
-  bool can_wait() const override { return vm_.lasting() == Lasting::opcache; }
+  bool can_wait() const override { return vm_.lasting() == Lasting::opcache && !meter_; }
+
+  Allocation on_breakpoint(const Snapshot& snapshot) override {
+    return meter_ ? meter_->look_at(snapshot) : Allocation{};
+  }
+  void end_profile() override {
+    if (meter_) meter_->end_profile();
+  }
 
   void begin(Walk& walk) override {
     state_ = {};
@@ -43,7 +52,9 @@ class PhpProcess final : public RuntimeProcess {
     frames_to_jit_code_ = 0;
     callee_code_ = 0;
     is_misread_ = false;
-    globals_ = vm_.globals.find_in(walk);
+    if (meter_ && walk.snapshot().trigger == Trigger::event && !walk.snapshot().waiting)
+      meter_->look_at(walk.snapshot());
+    globals_ = vm_.globals.find_in(walk.snapshot(), walk.memory());
     current_ = globals_ ? vm_.layout().current_frame.read(walk.memory(), globals_->executor) : std::nullopt;
     if (current_.value_or(0) == 0) return;
     is_misread_ = !has_known_layout(walk.memory());
@@ -109,7 +120,22 @@ class PhpProcess final : public RuntimeProcess {
 
   void write_recipe() {
     const bool may_end_soon = vm_.sapi == Vm::Sapi::command_line && samples_ < kDetailedSamples;
-    host_.set_recipe(make_recipe(vm_, may_end_soon ? Lasting::nothing : vm_.lasting()));
+    host_.set_recipe(make_recipe(vm_, may_end_soon ? Lasting::nothing : vm_.lasting(),
+                                 meter_ ? std::optional(meter_->allocator()) : std::nullopt));
+  }
+
+  void measure_memory() {
+    if (vm_.binary.allocator) {
+      meter_.emplace(host_, vm_, vm_.binary.allocator->moved_by(vm_.bias));
+    } else {
+      host_.note(vm_.binary.name +
+                 " has an allocator that is not as that version's source has it, so its "
+                 "memory is not measured. CPU time is still recorded");
+    }
+    write_recipe();
+    if (!meter_ || meter_->set_breakpoints()) return;
+    meter_.reset();
+    write_recipe();
   }
 
   // On the command line too, an extension can start threads.
@@ -218,6 +244,7 @@ class PhpProcess final : public RuntimeProcess {
   CallStack stack_{vm_, shared_->functions, finder_, late_};
   StackMerger merger_{vm_, *image_};
   Requests requests_;
+  std::optional<MemoryMeter> meter_;
   const Site jit_code_{named_frame("[JIT code]", FrameKind::jit, RuntimeKind::php)};
   kit::Looks looks_{host_.now(), kSecond, 50 * kMillisecond};
   uint64_t samples_ = 0;  // With PHP frames.

@@ -91,7 +91,7 @@ void Requests::name_task(Walk& walk, const Vm& vm, const Globals& globals) {
 
   // PHP notes the time when opcache or $_SERVER first wants it.
   const uint64_t start = global(kRequestTime).value_or(0);
-  if (start == 0) return;
+  if (start == 0 || walk.snapshot().trigger != Trigger::event) return;  // An allocation's label is its class.
   if (latest_.size() > kMostThreads) latest_.clear();
   Request& request = latest_[walk.snapshot().tid];
   if (request.start != start) request = {start, ++serial_};

@@ -8,6 +8,7 @@ namespace hotline::php {
 // The hybrid VM's global registers (Zend/zend_execute.c). Any other code treats them as callee-saved.
 inline constexpr Register kFrameRegister = Register::r14;
 inline constexpr Register kOplineRegister = Register::r15;
+inline constexpr Register kResultRegister = Register::rax;
 
 // What a function that only returns a constant returns.
 std::optional<uint64_t> returned_constant(Bytes code);

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include "profile/profile.h"
+#include "runtimes/php/memory/heap_view.h"
+
+namespace hotline::php {
+
+// A heap's size at one instant, by who holds it.
+struct Holdings {
+  int64_t unexplained() const { return earlier + missed + reused + unseen; }
+
+  int64_t total = 0;
+  std::vector<Sample> samples;
+  int64_t earlier = 0;  // Taken before the breakpoints were set.
+  int64_t missed = 0;   // Taken with no hit.
+  int64_t reused = 0;   // Small blocks in the place of freed ones, which takes no page.
+  int64_t unseen = 0;   // Of the peak, between two snapshots.
+};
+
+// Who has taken each page and huge block of one heap. Hits tell that, and each census what has been freed.
+//
+// A page of small blocks stays in use when they are freed. The heap's size tells how many bytes those are,
+// and the probes whose. Once freed, they are never their taker's again, since any line may refill them.
+class Ledger {
+ public:
+  // With a sample, `view.taken` is its stack's. A weight above its size stands for hits that were missed.
+  void update(const HeapView& view, const Sample* taker);
+  // Right after a census. Nothing if that has caught the heap in the middle of a change.
+  std::optional<Holdings> holdings(uint64_t size) const;
+
+ private:
+  enum : uint32_t { kNobody, kEarlier, kMissed, kFirstTaker };
+  static constexpr uint8_t kLargeBin = 32;
+  static constexpr uint8_t kUnknownBin = 33;
+
+  // All in bytes.
+  struct Owner {
+    int64_t held() const { return small + large; }
+    int64_t kept_small() const { return std::max<int64_t>(small - std::max(emptied, free), 0); }
+
+    Sample sample;
+    int64_t taken = 0;
+    int64_t small = 0;
+    int64_t large = 0;
+    double stood_for = 0;  // By what it holds, beyond that itself.
+    int64_t emptied = 0;   // The most of `small` that was ever free.
+    // Since the slack last moved.
+    int64_t free = 0;
+    uint32_t probes = 0;
+    uint32_t free_probes = 0;
+  };
+
+  struct Page {
+    uint32_t owner = kNobody;
+    float excess_weight = 0;
+    uint8_t bin = kUnknownBin;
+    bool starts_run = false;
+
+    bool operator==(const Page&) const = default;
+  };
+  struct Chunk {
+    std::bitset<kChunkPages> used;
+    std::array<Page, kChunkPages> pages;
+    uint64_t census = 0;  // The latest that had it.
+  };
+  struct HugeBlock {
+    Page as_page;
+    uint64_t size = 0;
+  };
+
+  uint32_t owner_of(const Sample& sample);
+  uint32_t unknown_owner() const { return censuses_ == 0 ? kEarlier : kMissed; }
+  void book(const Page& page, int64_t bytes);
+  void set(Page& page, const Page& to);
+  void take(Range block, const Sample& sample);
+  void apply_used(Chunk& chunk, const std::bitset<kChunkPages>& used);
+  void apply_map(Chunk& chunk, std::span<const PageInfo> map);
+  void apply_census(const HeapView& view);
+  const Page* small_page_at(Address address) const;
+  void apply_probes(const HeapView& view);
+
+  std::vector<Owner> owners_{kFirstTaker};
+  absl::flat_hash_map<std::pair<StackId, StringId>, uint32_t> takers_;  // By stack and task.
+  absl::node_hash_map<Address, Chunk> chunks_;
+  absl::flat_hash_map<Address, HugeBlock> huge_blocks_;
+  uint64_t censuses_ = 0;
+  int64_t held_ = 0;
+  int64_t slack_ = 0;  // Held, but not in use.
+  std::vector<uint32_t> probed_;
+};
+
+}  // namespace hotline::php

@@ -1,0 +1,93 @@
+#include "runtimes/php/memory/memory_meter.h"
+
+#include "unwind/held_memory.h"
+
+namespace hotline::php {
+namespace {
+
+constexpr uint64_t kGrowthStep = 1 << 20;
+
+}  // namespace
+
+// Temporaries can hit at any rate, but a heap breaks its record only once for each page. So such growth earns
+// hits, and each kind of block has a budget that the others cannot use up.
+bool MemoryMeter::set_breakpoints() {
+  const uint64_t earned = 2 * largest_size_ / kPageSize;
+  return host_.set_breakpoints(
+      {{.address = allocator_.took_small, .budget = 0, .earned_hits = earned},
+       {.address = allocator_.took_large, .budget = 1, .earned_hits = earned},
+       {.address = allocator_.took_huge, .budget = 2, .earned_hits = earned / kChunkPages},
+       {.address = allocator_.empties_heap, .may_rest = false}},
+      true);
+}
+
+// Breakpoints that rest must wake as soon as a script's heap grows: that may be over in a few milliseconds.
+void MemoryMeter::poll() {
+  constexpr uint64_t kHitsBeforeAnyRest = 1500;
+  if (hits_ > kHitsBeforeAnyRest && vm_.sapi == Vm::Sapi::command_line) host_.hurry();
+}
+
+std::optional<HeapView> MemoryMeter::read_heap(const Snapshot& snapshot) {
+  const SnapshotMemory memory(snapshot.memory);
+  const auto globals = vm_.globals.find_in(snapshot, memory);
+  const auto vm_stack = globals ? vm_.layout().vm_stack.read(memory, globals->executor) : std::nullopt;
+  if (!vm_stack) return std::nullopt;
+  std::optional<HeapView> view = HeapView::read(snapshot, *vm_stack, allocator_);
+  has_met_other_heap_ |= !view && *vm_stack != 0;
+  if (view && !std::exchange(has_met_heap_, true)) {
+    host_.note(
+        "for PHP, live is the heap at its peak, and alloc the pages that it took: values under 3 KB that are "
+        "soon freed take none, and do not show");
+  }
+  return view;
+}
+
+Allocation MemoryMeter::look_at(const Snapshot& snapshot) {
+  book_latest_hit();
+  const bool is_hit = snapshot.trigger == Trigger::breakpoint;
+  hits_ += is_hit ? 1 : 0;
+  std::optional<HeapView> view = read_heap(snapshot);
+  if (view && view->size >= largest_size_ + kGrowthStep) {
+    largest_size_ = view->size;
+    set_breakpoints();
+  }
+  if (view && is_hit && view->taken.size != 0) {
+    const Range taken = latest_hit_.emplace(Hit{snapshot.tid, std::move(*view)}).view.taken;
+    return {.bytes = taken.size, .block = taken.start};
+  }
+  if (view) heaps_[snapshot.tid].update(*view, nullptr);
+  if (is_hit && snapshot.registers.pc() == allocator_.empties_heap) heaps_[snapshot.tid].end_request();
+  return {};
+}
+
+void MemoryMeter::book_latest_hit() {
+  const std::optional<Hit> hit = std::exchange(latest_hit_, std::nullopt);
+  if (!hit) return;
+  const std::optional<Sample> taker = host_.held_memory()->withdraw(hit->view.taken.start);
+  heaps_[hit->tid].update(hit->view, taker ? &*taker : nullptr);
+}
+
+void MemoryMeter::end_profile() {
+  book_latest_hit();
+  if (has_met_other_heap_ && !has_met_heap_) {
+    host_.note(
+        "PHP's own allocator is not in use, as with USE_ZEND_ALLOC=0; its memory then counts as malloc's, "
+        "which "
+        "is measured only in a command that Hotline starts");
+  }
+  const auto add_row = [&](std::string_view why, int64_t bytes) {
+    if (bytes <= 0) return;
+    const Site site(named_frame(fmt::format("[not sampled: {}]", why), FrameKind::activity));
+    host_.add_figure({.measure = "live", .unit = "bytes", .value = bytes, .site = &site});
+  };
+  for (auto& [tid, heap] : std::exchange(heaps_, {})) {
+    const Holdings holdings = heap.take_highest();
+    for (const Sample& sample : holdings.samples) host_.held_memory()->add(sample);
+    add_row("taken before the recording", holdings.earlier);
+    add_row("taken while hits were too many", holdings.missed);
+    add_row("small values in the place of freed ones", holdings.reused);
+    add_row("held too briefly", holdings.unseen);
+  }
+}
+
+}  // namespace hotline::php
