@@ -8,6 +8,7 @@
 #include "capture/bpf/bpf_sampler.h"
 #include "capture/breakpoints/breakpoints.h"
 #include "capture/kernel_facts.h"
+#include "capture/malloc/malloc_source.h"
 #include "capture/perf/perf_events.h"
 #include "capture/ptrace/ptrace_sampler.h"
 
@@ -39,6 +40,7 @@ class Capture::Intake final : public EventSink {
       : capture_(capture), source_(source), sink_(sink), shift_(capture.clock_shift(source)) {}
 
   void on_event(Nanoseconds time, const Event& event) override {
+    if (capture_.malloc_ != nullptr && capture_.malloc_->is_stale(event)) return;
     if (const auto* loss = std::get_if<LossEvent>(&event); loss != nullptr && is_from_timers())
       return sink_.on_event(time + shift_,
                             LossEvent{capture_.perf_->weigh_many(time, loss->count), loss->reason});
@@ -56,6 +58,7 @@ class Capture::Intake final : public EventSink {
   }
 
   void on_snapshot(const Snapshot& taken) override {
+    if (taken.trigger == Trigger::malloc) return sink_.on_snapshot(taken);
     Snapshot snapshot = taken;
     snapshot.time += shift_;
     if (taken.trigger == Trigger::breakpoint) {
@@ -168,11 +171,11 @@ Nanoseconds Capture::breakpoints_patience() const {
 }
 
 Nanoseconds Capture::clock_shift(const Source* source) const {
-  return source == ptrace_.get() ? 0 : time_namespace_offset();
+  return source == ptrace_.get() || source == malloc_ ? 0 : time_namespace_offset();
 }
 
 std::vector<Source*> Capture::sources() const {
-  std::vector<Source*> all{perf_.get(), bpf_.get(), ptrace_.get()};
+  std::vector<Source*> all{perf_.get(), bpf_.get(), ptrace_.get(), malloc_};
   std::erase(all, nullptr);
   return all;
 }
@@ -217,6 +220,7 @@ void Capture::drain(EventSink& sink) {
 
 void Capture::stop() {
   stopped_ = true;
+  if (malloc_ != nullptr) malloc_->stop();
   if (breakpoints_) breakpoints_->stop();
   if (perf_) perf_->stop();
   if (ptrace_) ptrace_->stop();
@@ -253,6 +257,7 @@ void Capture::on_short_copy(uint32_t pid) {
 
 void Capture::set_recipe(uint32_t pid, const Recipe& recipe) {
   recipes_.by_process.insert_or_assign(pid, recipe);
+  if (malloc_ != nullptr) malloc_->set_recipe(pid, recipe);
   call_in_tracer();
   if (follower() != nullptr) {
     follower()->set_recipe(pid, recipe);
@@ -287,11 +292,13 @@ void Capture::set_breakpoints(uint32_t pid, const std::vector<Breakpoint>& break
 
 void Capture::drop_recipe(uint32_t pid) {
   recipes_.by_process.erase(pid);
+  if (malloc_ != nullptr) malloc_->drop_recipe(pid);
   if (follower() != nullptr) follower()->drop_recipe(pid);
 }
 
 void Capture::set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) {
   recipes_.set_thread_values(tid, values);
+  if (malloc_ != nullptr) malloc_->set_thread_values(pid, tid, values);
   if (follower() != nullptr) follower()->set_thread_values(pid, tid, values);
 }
 

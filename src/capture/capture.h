@@ -13,6 +13,7 @@ namespace hotline {
 
 class BpfSampler;
 class Breakpoints;
+class MallocSource;
 class PerfEvents;
 class PtraceSampler;
 
@@ -51,6 +52,9 @@ class Capture final : public RecipeFollower, public BreakpointSetter {
   Nanoseconds breakpoints_patience() const;
   std::vector<int> wake_descriptors() const;
 
+  // Merges its records with the others, and tells it the recipes. It must outlive our last call.
+  void add(MallocSource& source) { malloc_ = &source; }
+
   void skip_samples_before(Nanoseconds time) { first_sample_time_ = time; }
   void drain(EventSink& sink);
   // Ends sampling and lets the targets go. Drain once more afterwards.
@@ -86,6 +90,7 @@ class Capture final : public RecipeFollower, public BreakpointSetter {
   std::unique_ptr<PerfEvents> perf_;
   std::unique_ptr<PtraceSampler> ptrace_;
   std::unique_ptr<Breakpoints> breakpoints_;  // From the first that is set.
+  MallocSource* malloc_ = nullptr;
   RecipeBook recipes_;
   std::vector<NoteEvent> notes_;
   std::map<uint32_t, int> cut_scores_;  // By process.

@@ -42,7 +42,10 @@ void Pipeline::add_allocation(const Snapshot& snapshot) {
     if (allocation.block == 0) (estimated = &hits)->weighed_bytes += weighed;
   }
   if (bytes <= 0) return;
-  Sample sample = sample_of(snapshot, walk_frames(process, snapshot));
+  Sample sample =
+      sample_of(snapshot, snapshot.registers.empty()
+                              ? with_leaf({}, unsampled_row("the recorder could not keep up").site)
+                              : walk_frames(process, snapshot));
   sample.weight = bytes;
   const size_t place = add_to_alloc(sample);
   if (estimated != nullptr) estimated->estimates.push_back(place);

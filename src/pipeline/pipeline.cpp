@@ -16,6 +16,17 @@ bool is_for_want_of_stack(const std::string& truncation) {
   return truncation.starts_with("stack ") || truncation.starts_with("a signal handler");
 }
 
+// The snapshot was taken inside malloc's sampler, whose frames are of no use. False if the walk ends there.
+bool leave_sampler(Walk& walk) {
+  const Mapping* sampler = walk.mapping();
+  bool goes_on = true;
+  while (goes_on && sampler != nullptr && walk.mapping() == sampler &&
+         walk.frames().size() < Walk::kMaxFrames)
+    goes_on = walk.step_native() == Step::stepped;
+  walk.frames().clear();
+  return goes_on;
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
@@ -125,6 +136,7 @@ void Pipeline::push_user_frames(ObservedProcess& process, Walk& walk) {
     walk.truncate("32-bit code is not unwound");
     return;
   }
+  if (snapshot.trigger == Trigger::malloc && !leave_sampler(walk)) return;
   process.unwind(walk);
   // perf's copy ends at a page that was never touched, as in a large unused local. Reading that page
   // from here maps the kernel's shared zero page there, and later copies pass it.

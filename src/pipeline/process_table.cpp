@@ -73,6 +73,15 @@ ObservedProcess& ProcessTable::start(uint32_t pid, Nanoseconds time, std::string
   return *entry;
 }
 
+ObservedProcess& ProcessTable::exec(uint32_t pid, Nanoseconds time, std::string name) {
+  const auto before = processes_.find(pid);
+  const bool is_known = before != processes_.end();
+  // What the old program held is gone, and no leak.
+  if (is_known) before->second->held_memory()->release(0, UINT64_MAX);
+  return start(pid, time, std::move(name),
+               current_root(pid, is_known ? before->second->target().root : own_root_));
+}
+
 ObservedProcess& ProcessTable::get(uint32_t pid) {
   if (const auto found = processes_.find(pid); found != processes_.end()) return *found->second;
   ObservedProcess& process = start(pid, 0, {}, current_root(pid, own_root_));
@@ -84,9 +93,8 @@ void ProcessTable::refresh(uint32_t pid) {
   if (!live_) return;
   const Journal::Entry entry(shared_.journal, Journal::Call{Journal::Call::To::refresh, pid});
   const std::vector<MapsEntry> maps = read_maps(pid, shared_.machine);
-  const Target& before = get(pid).target();
-  ObservedProcess& process =
-      has_run_exec(before, maps) ? start(pid, 0, {}, current_root(pid, before.root)) : get(pid);
+  const bool is_new_program = has_run_exec(get(pid).target(), maps);
+  ObservedProcess& process = is_new_program ? exec(pid, 0, {}) : get(pid);
   const Target& target = process.target();
   const std::vector<uint32_t> threads = list_living_threads(pid, shared_.machine);
   for (const auto& [tid, name] : std::map(target.thread_names)) {
@@ -175,12 +183,7 @@ void ProcessTable::on(Nanoseconds time, const ForkEvent& event) {
 }
 
 void ProcessTable::on(Nanoseconds time, const NameEvent& event) {
-  if (event.exec) {
-    const auto before = processes_.find(event.pid);
-    auto root =
-        current_root(event.pid, before != processes_.end() ? before->second->target().root : own_root_);
-    start(event.pid, time, event.name, std::move(root)).in_exec = true;
-  }
+  if (event.exec) exec(event.pid, time, event.name).in_exec = true;
   get(event.pid).add_thread(event.tid, event.name);
 }
 

@@ -34,6 +34,7 @@ class ProcessTable {
   void add(ObservedProcess& process, const Mapping& mapping);
   ObservedProcess& start(uint32_t pid, Nanoseconds time, std::string name,
                          std::shared_ptr<const RootDirectory> root);
+  ObservedProcess& exec(uint32_t pid, Nanoseconds time, std::string name);
   std::shared_ptr<const RootDirectory> current_root(uint32_t pid,
                                                     std::shared_ptr<const RootDirectory> otherwise);
 

@@ -1,1 +1,1 @@
-hotline_library(record format_frozen pipeline runtimes report absl::time)
+hotline_library(record format_frozen pipeline preload runtimes report absl::time)

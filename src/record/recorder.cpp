@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "binary/downloads.h"
 #include "formats/frozen/freezer.h"
+#include "preload/malloc_sampler.h"
 #include "record/sampler.h"
 #include "record/start_watcher.h"
 #include "record/status_line.h"
@@ -23,15 +24,6 @@ constexpr Nanoseconds kFirstUpdate = 100 * kMillisecond;
 constexpr Nanoseconds kProgressInterval = 250 * kMillisecond;
 // How long a command may take to wind down after Ctrl-C and still be recorded.
 constexpr Nanoseconds kWindDown = kSecond;
-
-std::optional<Launcher> hold_command(const RecorderOptions& options) {
-  if (options.command.empty()) return std::nullopt;
-  if (gains_privileges(find_on_path(options.command[0]))) {
-    fail("{} is setuid, so only root can profile it; run it with sudo", options.command[0]);
-  }
-  Launch launch = make_launch(options.command);
-  return std::optional<Launcher>(std::in_place, launch, options.as_root);
-}
 
 // Attaching takes descriptors for each thread. The command, forked already, keeps its own limit.
 void raise_descriptor_limit() {
@@ -50,14 +42,32 @@ void raise_own_priority() {
 }  // namespace
 
 Recorder::Recorder(RecorderOptions options)
-    : options_(std::move(options)),
-      launcher_(hold_command(options_)),
-      stop_request_(eventfd(0, EFD_CLOEXEC)) {
+    : options_(std::move(options)), launcher_(hold_command()), stop_request_(eventfd(0, EFD_CLOEXEC)) {
   raise_descriptor_limit();
   for (uint32_t& pid : options_.pids) exits_.push_back(open_process(pid = observable_process(pid)));
   // Stopped for writing to its terminal from the background, a tracer would freeze its tracees.
   if (!launcher_) std::signal(SIGTTOU, SIG_IGN);
   if (launcher_) exits_.emplace_back(dup(launcher_->exit_fd()));
+}
+
+std::optional<Launcher> Recorder::hold_command() {
+  if (options_.command.empty()) return std::nullopt;
+  if (gains_privileges(find_on_path(options_.command[0]))) {
+    fail("{} is setuid, so only root can profile it; run it with sudo", options_.command[0]);
+  }
+  Launch launch = make_launch(options_.command);
+  if (options_.capture.allocations) preload_malloc(launch);
+  return std::optional<Launcher>(std::in_place, launch, options_.as_root);
+}
+
+void Recorder::preload_malloc(Launch& launch) {
+  try {
+    malloc_lobby_.emplace(options_.as_root ? std::nullopt : sudo_user());
+    preload_malloc_sampler(launch, malloc_lobby_->address());
+  } catch (const std::runtime_error& refusal) {
+    malloc_lobby_.reset();
+    malloc_refusal_ = fmt::format("malloc is not measured: {}. CPU time is still recorded", refusal.what());
+  }
 }
 
 void Recorder::request_stop() const { eventfd_write(stop_request_.get(), 1); }
@@ -102,6 +112,8 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
                     options_.freeze_to));
   }
   Sampler sampler(options_.capture, find_subject(), naming, frozen_file ? &freezer : nullptr);
+  if (malloc_lobby_) sampler.sample_malloc(*malloc_lobby_, find_on_path(options_.command[0]));
+  if (!malloc_refusal_.empty()) sampler.note(malloc_refusal_);
   if (launcher_ && !sampler.uses_bpf()) launcher_->adopt_orphans();
   start_command();
   if (on_start) on_start();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "capture/malloc/lobby.h"
 #include "process/launcher.h"
 #include "record/naming_thread.h"
 
@@ -42,6 +43,8 @@ class Recorder {
   Outcome outcome() const { return launcher_ ? launcher_->outcome(signals_) : Outcome{}; }
 
  private:
+  std::optional<Launcher> hold_command();
+  void preload_malloc(Launch& launch);
   Subject find_subject();
   void start_command();
   void sample(Sampler& sampler, const NamingThread& naming, StatusLine& status);
@@ -53,6 +56,8 @@ class Recorder {
   bool command_is_running() const;
 
   RecorderOptions options_;
+  std::optional<MallocLobby> malloc_lobby_;
+  std::string malloc_refusal_;
   std::optional<Launcher> launcher_;
   StopSignals signals_;
   UniqueFd stop_request_;

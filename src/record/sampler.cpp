@@ -54,6 +54,15 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
   capture_.skip_samples_before(start_);
   earlier_cpu_time_ = capture_.cpu_time();
   if (waiting_) waiting_->adopt_threads(start_);
+  if (options.allocations && subject.own_child == 0) note_attaching_for_malloc(pipeline_, subject);
+}
+
+void Sampler::sample_malloc(const MallocLobby& lobby, const std::string& command) {
+  ProcessTable& processes = pipeline_.processes();
+  MallocSource::Host host{.mode_of = [&](uint32_t pid) { return malloc_mode_of(processes.get(pid)); }};
+  if (!capture_.has_perf_events()) host.read_mappings = [&](uint32_t pid) { processes.refresh(pid); };
+  capture_.add(malloc_.emplace(lobby, std::move(host)));
+  malloc_notes_.emplace(pipeline_, command);
 }
 
 void Sampler::begin_profile(Nanoseconds start) {
@@ -117,6 +126,7 @@ void Sampler::deliver(bool ends_profile) {
         "ptrace took {:.0f} samples a second, and weighted them, to spare the program; -F sets the rate",
         *rate));
   }
+  if (malloc_notes_) malloc_notes_->look(ends_profile);
   if (ends_profile) pipeline_.settle();
   const Nanoseconds cpu_time = std::max(capture_.cpu_time(), earlier_cpu_time_);
   naming_.deliver({.batch = pipeline_.take_batch(),

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "capture/malloc/malloc_source.h"
+#include "record/malloc_policy.h"
 #include "record/naming_thread.h"
 #include "record/waiting_time.h"
 
@@ -13,6 +15,9 @@ class Sampler {
  public:
   // `freezer` may be null.
   Sampler(const CaptureOptions& options, const Subject& subject, NamingThread& naming, Freezer* freezer);
+  // For a command that loads the sampler. `lobby` must outlive this.
+  void sample_malloc(const MallocLobby& lobby, const std::string& command);
+  void note(std::string text) { pipeline_.on_event(0, NoteEvent{std::move(text)}); }
 
   const Header& header() const { return header_; }
   bool uses_bpf() const { return capture_.uses_bpf(); }
@@ -30,16 +35,17 @@ class Sampler {
 
  private:
   void begin_profile(Nanoseconds start);
-  void note(std::string text) { pipeline_.on_event(0, NoteEvent{std::move(text)}); }
   void deliver(bool ends_profile);
 
   NamingThread& naming_;
   EventSpec event_;
+  std::optional<MallocSource> malloc_;
   Capture capture_;
   Header header_;
   Nanoseconds start_ = 0;
   Pipeline pipeline_;
   std::optional<WaitingTime> waiting_;
+  std::optional<MallocNotes> malloc_notes_;
   Nanoseconds drained_until_ = 0;
   Nanoseconds next_poll_ = 0;
   Nanoseconds earlier_cpu_time_ = 0;

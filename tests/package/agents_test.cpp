@@ -48,7 +48,7 @@ TEST(Agents, AskOnlyForWhatEveryLibcHas) {
     EXPECT_EQ(RE2::GlobalReplace(&needs, R"(NEEDED.*\[(libpthread.so.0|libdl.so.2)\])", ""), 2);
     EXPECT_THAT(needs, Not(ContainsRegex("NEEDED|VERNEED")));
     const auto imports = dynamic_symbols("--undefined-only", {agent.path()});
-    ASSERT_TRUE(imports.contains("malloc") || imports.contains("sapi_module"));
+    ASSERT_TRUE(imports.contains("malloc") || imports.contains("dlsym") || imports.contains("sapi_module"));
     for (const auto& [name, unversioned] : imports) {
       // C++'s library is linked in. The others mean something else in musl, or without a version.
       EXPECT_THAT(name, Not(ContainsRegex("^_Z|newlocale|pthread_cond_|realpath")));

@@ -1,0 +1,110 @@
+#include "capture/malloc/channel_reader.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+
+#include "process/procfs.h"
+
+namespace hotline {
+
+using malloc_link::Channel;
+
+void wake_waiters(malloc_link::Word& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX); }
+
+std::unique_ptr<ChannelReader> ChannelReader::attach(int id, uint64_t token) {
+  auto shared = attach_segment<Channel>(id);
+  shmid_ds status{};
+  if (!shared || shmctl(id, IPC_STAT, &status) != 0 || status.shm_segsz != sizeof(Channel) ||
+      status.shm_cpid <= 0 || shared->token != token || shared->is_attached != 0) {
+    return nullptr;
+  }
+  return std::unique_ptr<ChannelReader>(new ChannelReader(id, token, status.shm_cpid, std::move(shared)));
+}
+
+ChannelReader::ChannelReader(int id, uint64_t token, uint32_t pid, Segment<Channel> shared)
+    : id_(id), token_(token), pid_(pid), shared_(std::move(shared)) {
+  const std::vector<uint32_t> threads = list_living_threads(pid_);
+  if (const auto stat = threads.empty() ? std::nullopt : ThreadStat::read(threads.front()))
+    main_stack_top_ = stat->main_stack_top;
+  if (const auto status = ProcessStatus::read(pid_)) has_own_ids_ = status->own_id() != pid_;
+  shared_->main_stack_top = main_stack_top_;
+  shared_->is_attached = 1;
+}
+
+bool ChannelReader::is_in_use() const {
+  shmid_ds status{};
+  return shmctl(id_, IPC_STAT, &status) == 0 && status.shm_nattch > 1;
+}
+
+std::optional<ChannelReader::Entry> ChannelReader::next(Nanoseconds since, Nanoseconds until) {
+  using malloc_link::Record;
+  has_more_ = false;
+  Record* place = shared_->record_at(position_);
+  if (position_ - released_ >= Channel::kRingSize ||
+      std::atomic_ref(place->stamp).load(std::memory_order_acquire) != (position_ ^ token_)) {
+    return std::nullopt;
+  }
+  const uint32_t size = std::atomic_ref(place->size).load();
+  if (size < sizeof(Record) || size > Channel::kLargestRecord || size % 8 != 0) return std::nullopt;
+  // A time namespace or a preloaded library may give the process another clock.
+  const Nanoseconds time = place->time;
+  has_more_ = time >= until && time <= clock_now();
+  if (has_more_) return std::nullopt;
+  last_time_ = std::max({std::min(time, until - 1), last_time_, since});
+  position_ += size;
+  return Entry{last_time_,
+               place->kind,
+               place->block,
+               {reinterpret_cast<const uint8_t*>(place + 1), size - sizeof(Record)}};
+}
+
+void ChannelReader::release() {
+  const uint64_t before = std::exchange(released_, position_);
+  if (before == position_) return;
+  shared_->tail = position_;
+  ++shared_->drains;
+  if (shared_->awaited > before) wake_waiters(shared_->drains);
+}
+
+Snapshot ChannelReader::snapshot_of(const malloc_link::Caller& caller) const {
+  Snapshot snapshot{.pid = pid_,
+                    .tid = has_own_ids_ ? pid_ : static_cast<uint32_t>(caller.tid),
+                    .thread_pointer = caller.thread_pointer};
+  snapshot.registers.set(kProgramCounter, caller.pc);
+  snapshot.registers.set(kStackPointer, caller.sp);
+  for (size_t i = 0; i < kCalleeSaved.size(); ++i)
+    snapshot.registers.set(kCalleeSaved[i], caller.callee_saved[i]);
+  return snapshot;
+}
+
+bool ChannelReader::serve_requests(LiveCopier& copier, const RecipeBook& recipes) {
+  constexpr size_t kMostCopiedBytes = 32 << 20;
+  for (malloc_link::Request& request : shared_->requests) {
+    const uint32_t ticket = request.asked;
+    if (ticket == request.answered) continue;
+    Snapshot snapshot = snapshot_of(request.caller);
+    // Memory is read through it, so it must be no stranger.
+    if (tgkill(static_cast<pid_t>(pid_), static_cast<pid_t>(snapshot.tid), 0) != 0) snapshot.tid = pid_;
+    StackBounds bounds{main_stack_top_, snapshot.thread_pointer};
+    const Bytes wire = recipes.copy(copier, snapshot, bounds);
+    if (copied_bytes_ < kMostCopiedBytes && copies_.try_emplace(ticket, wire.begin(), wire.end()).second)
+      copied_bytes_ += wire.size();
+    request.answered = ticket;
+    wake_waiters(request.answered);
+  }
+  return copied_bytes_ > kMostCopiedBytes / 8;
+}
+
+std::vector<uint8_t> ChannelReader::take_copy(uint64_t ticket) {
+  auto node = copies_.extract(ticket);
+  if (node.empty()) return {};
+  copied_bytes_ -= node.mapped().size();
+  return std::move(node.mapped());
+}
+
+}  // namespace hotline

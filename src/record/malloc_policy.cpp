@@ -1,0 +1,128 @@
+#include "record/malloc_policy.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "runtimes/all_traits.h"
+#include "runtimes/runtimes.h"
+
+namespace hotline {
+namespace {
+
+using HeapKind = HeapTraits::Kind;
+
+bool has_library(const ObservedProcess& process, std::string_view name) {
+  return std::ranges::any_of(process.target().mappings.all(),
+                             [&](const Mapping& each) { return base_name(each.path).starts_with(name); });
+}
+
+// The VM whose heap is of that kind, or null.
+const RuntimeTraits* vm_with(HeapKind kind, const ObservedProcess& process) {
+  size_t place = 0;
+  for (const RuntimeTraits& traits : all_traits()) {
+    if (!traits.make) continue;
+    const bool is_there = process.recognised()[place++] ||
+                          (!traits.heap.launcher.empty() && has_library(process, traits.heap.launcher));
+    if (is_there && !traits.vm_name.empty() && traits.heap.kind == kind) return &traits;
+  }
+  return nullptr;
+}
+
+bool is_static(const ElfFile& program) {
+  return !program.sections().empty() && program.section(".interp") == nullptr &&
+         !program.find_export("_dl_debug_state");  // A loader that is run as a program.
+}
+
+// Rust's crates link jemalloc and mimalloc under these names. A sanitizer's malloc is the program's own too.
+bool has_own_allocator(const ElfFile& program) {
+  return program.find_export("malloc") || program.find_symbol("_rjem_malloc") ||
+         program.find_symbol("_rjem_mallocx") || program.find_symbol("mi_malloc_aligned");
+}
+
+}  // namespace
+
+malloc_link::Mode malloc_mode_of(const ObservedProcess& process) {
+  using enum malloc_link::Mode;
+  if (vm_with(HeapKind::measured, process) != nullptr) return off;
+  return vm_among(process.recognised()).empty() ? copy : ask;
+}
+
+void note_attaching_for_malloc(Pipeline& pipeline, const Subject& subject) {
+  const std::vector<uint32_t> pids = subject.cgroup.empty() ? subject.pids : subject.list_processes();
+  const auto unmeasured = std::ranges::find_if(pids, [&](uint32_t pid) {
+    return vm_with(HeapKind::measured, pipeline.processes().get(pid)) == nullptr;
+  });
+  if (!pids.empty() && unmeasured == pids.end()) return;
+  const std::string vms = list_runtimes(all_traits(), "and", [](const RuntimeTraits& traits) {
+    return traits.heap.kind == HeapKind::measured ? traits.label : "";
+  });
+  pipeline.on_event(
+      0,
+      NoteEvent{fmt::format("malloc is not measured in a running process, only the heaps of {}: its sampler "
+                            "must be loaded at the start. Use 'hotline record --alloc -- COMMAND', or -e "
+                            "page-faults for first touches. CPU time is still recorded",
+                            vms),
+                pids.empty() ? 0 : *unmeasured});
+}
+
+void MallocNotes::tell(std::string_view cause, std::string text) {
+  if (causes_.insert(cause).second) pipeline_.on_event(0, NoteEvent{std::move(text)});
+}
+
+void MallocNotes::look_at(const ElfFile& program, const std::string& path) {
+  if (!programs_.insert(path).second) return;
+  const auto refuse = [&](std::string_view cause, std::string_view remedy) {
+    tell(cause,
+         fmt::format("malloc is not measured in {}, which {}; {}, or use -e page-faults for first touches. "
+                     "CPU time is still recorded",
+                     base_name(path), cause, remedy));
+  };
+  if (!program.is_64_bit()) {
+    refuse("is a 32-bit program", "build it for 64 bits");
+  } else if (is_static(program)) {
+    refuse("is linked statically", "link it dynamically");
+  } else if (has_own_allocator(program)) {
+    refuse("has an allocator linked into it", "build it with the system's or with a shared one");
+  }
+}
+
+void MallocNotes::look_at(const ObservedProcess& process) {
+  static const std::string ourselves = read_executable(getpid());
+  const std::string& path = process.executable();
+  // The command is a copy of us until its exec.
+  if (path.empty() || path == ourselves) return;
+  command_.clear();
+  if (vm_with(HeapKind::measured, process) != nullptr) return;
+  if (const RuntimeTraits* vm = vm_with(HeapKind::unmeasured, process)) {
+    return tell(vm->vm_name,
+                fmt::format("{}'s own heap is not measured; --alloc shows only what it takes from "
+                            "malloc",
+                            vm->vm_name));
+  }
+  const auto& mappings = process.target().mappings.all();
+  const auto program = std::ranges::find(mappings, path, &Mapping::path);
+  if (program == mappings.end() || !program->image || !program->image->elf) return;
+  const ElfFile& elf = *program->image->elf;
+  look_at(elf, path);
+  // The loader maps the sampler before glibc.
+  if (elf.is_64_bit() && has_library(process, "libc.so.6") && !has_library(process, malloc_link::kLibrary)) {
+    tell("unloaded",
+         fmt::format("malloc is not measured in {}, which is setuid or was started without Hotline's "
+                     "LD_PRELOAD; pass that and {} on to it. CPU time is still recorded",
+                     base_name(path), malloc_link::kLobbyVariable));
+  }
+}
+
+void MallocNotes::look(bool ends_profile) {
+  for (const auto& [pid, process] : pipeline_.processes().all()) look_at(*process);
+  if (!ends_profile) return;
+  try {
+    if (!command_.empty()) look_at(*ElfFile::open(command_), command_);
+  } catch (const Error&) {  // A script.
+  }
+  programs_.clear();
+  causes_.clear();
+}
+
+}  // namespace hotline
