@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "profile/memory.h"
 #include "profile/sample_sums.h"
+#include "report/memory/selections.h"
 
 namespace hotline {
 
@@ -15,7 +17,8 @@ void InputOptions::add_to(Command& command) {
 }
 
 void InputOptions::add_filters_to(Command& command) {
-  command.option("--event", "NAME", open_.event, "Which of a file's several events or sample types to read");
+  command.option("--event", "NAME", open_.event,
+                 "Which measure to read, such as alloc or live, or which sample type");
   command.option("--focus", "REGEX", filter_.focus, "Keep stacks that hold a matching function");
   command.option("--ignore", "REGEX", filter_.ignore, "Drop stacks that hold a matching function");
   command.option("--only", "REGEX", filter_.only, "Keep stacks whose innermost function matches");
@@ -26,7 +29,11 @@ void InputOptions::add_filters_to(Command& command) {
   command.option("--to", "SECONDS", filter_.to, "Drop what came after this time");
   command.choice("--state", "STATE", state_, {"running", "waiting"}, "Keep one side of a --wall recording");
   add_own_option(command, filter_.own);
-  command.flag("--vm-frames", filter_.vm_frames, "Show an interpreter's own C frames");
+  command.flag("--vm-frames", filter_.vm_frames, "Show an interpreter's own C frames, and an allocator's");
+}
+
+void InputOptions::ask_for_classes() {
+  if (open_.event.empty()) open_.event = kAllocMeasure;
 }
 
 std::vector<std::string> InputOptions::files() const {
@@ -58,7 +65,9 @@ int InputOptions::read_selection(const std::vector<std::string>& paths, const Sh
       .range = {chosen.from, chosen.to}};
   chosen.of_sums = sums_ && is_worth_summing(paths, summing);
   ReadResult read = chosen.of_sums ? open_sums(paths, open_, summing) : open_profiles(paths, open_);
-  Selection selection = select_samples(std::move(read.profile), chosen);
+  Selection selection = wants_memory_ && open_.event.empty()
+                            ? select_with_memory(std::move(read.profile), chosen, paths)
+                            : select_samples(std::move(read.profile), chosen);
   selection.files = paths;
   show(selection);
   if (read.damage.empty()) return kSuccess;

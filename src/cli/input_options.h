@@ -16,6 +16,10 @@ class InputOptions {
   // The same without FILE..., for a command that names its files in its own way.
   void add_filters_to(Command& command);
   void ask_for_all_measures() { open_.all_measures = true; }
+  // Time has none, so without --event that is `alloc`.
+  void ask_for_classes();
+  // Selection::memory, unless --event is given.
+  void ask_for_memory() { wants_memory_ = true; }
   void ask_for_lines() { open_.lines_from_names = true; }
   void ask_for_bodies() { open_.bodies = true; }
   // For a command that needs no times, and tells apart only that. What the filters need is added.
@@ -44,6 +48,7 @@ class InputOptions {
   std::optional<Sums> sums_;
   Filter filter_;
   std::string state_;
+  bool wants_memory_ = false;
 };
 
 // Throws a UsageError if writing `output` would destroy one of `inputs`.

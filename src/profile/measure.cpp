@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "profile/memory.h"
 
 namespace hotline {
 namespace {
@@ -41,10 +42,22 @@ bool choose_measure(Profile& profile, std::string_view name) {
                     .event = found->name,
                     .capture = profile.header.capture,
                     .start = profile.header.start};
+  if (const Measure* allocations = find_measure(profile, kAllocMeasure);
+      allocations != nullptr && is_alloc_or_live(name) && profile.header.capture != "pprof") {
+    profile.header.event_period = sampling_step(allocations->samples);
+  }
   profile.samples = std::move(found->samples);
   profile.measures.clear();
   profile.cpu_time = 0;
   return true;
+}
+
+Profile with_only(Profile& profile, std::string_view name) {
+  std::vector<Sample> samples = std::exchange(profile.samples, {});
+  Profile copy = profile;
+  profile.samples = std::move(samples);
+  choose_measure(copy, name);
+  return copy;
 }
 
 bool is_same_event(const Header& first, const Header& second) {

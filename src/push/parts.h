@@ -15,7 +15,7 @@ struct PushPart {
   size_t unpacked_size = 0;  // What the server's limits count.
 };
 
-// Together they hold each sample once. There is at least one.
+// Together they hold each sample of time, `alloc` and `live` once. There is at least one.
 std::vector<PushPart> split_for_push(Profile interval);
 
 }  // namespace hotline

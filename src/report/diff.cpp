@@ -4,7 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "report/aggregate/comparison.h"
+#include "profile/memory.h"
+#include "report/aggregate/noise.h"
 #include "report/text/json.h"
 #include "report/text/row_table.h"
 
@@ -27,18 +28,36 @@ std::vector<std::string> from_either_side(const std::vector<std::string>& before
   return all;
 }
 
+// An amount of each profile, as it was recorded.
+struct Pair {
+  int64_t before = 0;
+  int64_t after = 0;
+  double old_variance = 0;
+  double new_variance = 0;
+};
+
+Pair pair_of(const Change& change, bool total) {
+  if (total)
+    return {change.before.total, change.after.total, change.old_variance.total, change.new_variance.total};
+  return {change.before.self, change.after.self, change.old_variance.self, change.new_variance.self};
+}
+
 // Puts a pair of figures, old and new, on one scale and into words.
 class Figures {
  public:
   Figures(const Profile& before, const Profile& after, const DiffOptions& options)
       : profile_(after),
+        is_sampled_(hotline::is_sampled(before.header) || hotline::is_sampled(after.header)),
         per_(options.per),
         rate_scale_(comparable_scale(before, after)),
         scale_(rate_scale_ * (per_ ? per_->second / per_->first : 1)) {}
 
   double rate_scale() const { return rate_scale_; }
-  bool is_sampled() const { return profile_.header.unit == "samples"; }
-  bool noise(int64_t before, int64_t after) const { return is_sampled() && is_noise(before, after, scale_); }
+  bool is_sampled() const { return is_sampled_; }
+  bool noise(const Pair& pair) const {
+    return is_noise(static_cast<double>(pair.before) * scale_, static_cast<double>(pair.after),
+                    pair.old_variance * scale_ * scale_ + pair.new_variance);
+  }
 
   // What the old run would have taken for the new one's work, at its rate. Whole units, unless it is to be
   // divided.
@@ -59,30 +78,37 @@ class Figures {
   std::string text(long double value) const {
     if (!per_) return amount_text(profile_, std::llround(value));
     const auto each = static_cast<double>(value / per_->second);
+    if (is_in_bytes(profile_)) return bytes_text(each);
     return is_time() ? time_text(each * static_cast<double>(profile_.header.period))
                      : fmt::format("{:.6g}", each);
   }
 
-  std::string summary(int64_t before, int64_t after) const {
-    const bool has_unit = per_ ? is_time() : amount_title(profile_) != unit_title(profile_);
+  std::string summary(const Pair& pair) const {
+    const int64_t before = pair.before;
+    const int64_t after = pair.after;
     const std::string relative = scaled(before) == 0 ? "" : fmt::format(" ({:+.2f}%)", growth(before, after));
-    return fmt::format("{} → {}{}{}: {}{}{}", text(scaled(before)), text(after),
-                       has_unit ? "" : " " + profile_.header.unit, per_ ? " for each unit of work" : "",
-                       signed_text(delta(before, after)), relative,
-                       noise(before, after) ? ", within sampling noise" : "");
+    return fmt::format("{} → {}{}{}: {}{}{}", text(scaled(before)), text(after), unit_words(),
+                       per_ ? " for each unit of work" : "", signed_text(delta(before, after)), relative,
+                       noise(pair) ? ", within sampling noise" : "");
   }
 
-  TextTable::Cell delta_cell(int64_t before, int64_t after) const {
-    const long double change = delta(before, after);
+  TextTable::Cell delta_cell(const Pair& pair) const {
+    const long double change = delta(pair.before, pair.after);
     if (change == 0) return {"0", Style::faint};
-    return {signed_text(change), noise(before, after) ? Style::faint : change > 0 ? Style::hot : Style::cool};
+    return {signed_text(change), noise(pair) ? Style::faint : change > 0 ? Style::hot : Style::cool};
   }
 
  private:
   bool is_time() const { return is_sampled() && profile_.header.period != 0; }
+  std::string unit_words() const {
+    const Header& header = profile_.header;
+    if (is_in_bytes(profile_)) return header.event.empty() ? "" : " " + what_bytes_are(header);
+    return (per_ ? is_time() : amount_title(profile_) != unit_title(profile_)) ? "" : " " + header.unit;
+  }
   std::string signed_text(long double value) const { return (value >= 0 ? "+" : "") + text(value); }
 
   const Profile& profile_;
+  bool is_sampled_;
   std::optional<std::pair<double, double>> per_;
   double rate_scale_;
   double scale_;
@@ -94,16 +120,14 @@ class Difference {
       : options_(options), figures_(before.profile, after.profile, options), before_(before), after_(after) {}
 
   Totals totals() const {
-    const int64_t before = before_.overview.total;
-    const int64_t after = after_.overview.total;
-    return {std::llround(figures_.scaled(before)), after, figures_.summary(before, after),
+    const Pair all = whole();
+    return {std::llround(figures_.scaled(all.before)), all.after, figures_.summary(all),
             options_.per ? options_.per->second / options_.per->first : 1};
   }
 
   std::string json() const {
     Json head{{"unit", after_.profile.header.unit}};
-    for_each_figure(before_.overview.total, after_.overview.total,
-                    [&](const char* field, const Json& value) { head[field] = value; });
+    for_each_figure(whole(), [&](const char* field, const Json& value) { head[field] = value; });
     head["percent"] = figures_.growth(before_.overview.total, after_.overview.total);
     if (options_.per) head["per"] = *options_.per;
     if (const std::string advice = hint(); !advice.empty()) head["hints"] = {advice};
@@ -112,7 +136,7 @@ class Difference {
     rows.resize(std::min<size_t>(rows.size(), options_.rows.value_or(UINT32_MAX)));
     for (const Change& change : rows) {
       json.add_row(json_identity(change.row, change.file));
-      for_each_figure(change.before.self, change.after.self,
+      for_each_figure(pair_of(change, false),
                       [&](const char* field, const Json& value) { json.add(field, value); });
       json.add("old_total", figures_.json(figures_.scaled(change.before.total)));
       json.add("new_total", figures_.json(change.after.total));
@@ -129,8 +153,10 @@ class Difference {
 
     std::string head = paragraph(totals().text, Style::bold, terminal);
     if (sets_idle_aside(key) && (before_.idle() != 0 || after_.idle() != 0)) {
-      head = paragraph(figures_.summary(before_.busy(), after_.busy()) + ", with idle threads set aside",
-                       Style::bold, terminal);
+      const Pair busy{before_.busy(), after_.busy(),
+                      static_cast<double>(variance_of(before_.profile.header, before_.busy())),
+                      static_cast<double>(variance_of(after_.profile.header, after_.busy()))};
+      head = paragraph(figures_.summary(busy) + ", with idle threads set aside", Style::bold, terminal);
     }
     std::string foot;
     if (wants_own) {
@@ -160,8 +186,14 @@ class Difference {
   }
 
  private:
+  Pair whole() const {
+    return {before_.overview.total, after_.overview.total, total_variance(before_.profile),
+            total_variance(after_.profile)};
+  }
+
   std::vector<Change> changes(Key key, bool by_total) const {
     std::vector<Change> changes = compare_rows(before_, after_, key);
+    add_variances(changes, before_, after_, key);
     std::ranges::stable_sort(changes, std::greater(), [&](const Change& each) {
       const long double self = std::abs(figures_.delta(each.before.self, each.after.self));
       const long double total = std::abs(figures_.delta(each.before.total, each.after.total));
@@ -179,10 +211,11 @@ class Difference {
   }
 
   // "new" and "gone" are for a row that no sample of one side has in its stack.
-  std::vector<TextTable::Cell> cells_of(const Change& change, int64_t Cost::*figure) const {
-    const int64_t before = change.before.*figure;
-    const int64_t after = change.after.*figure;
-    const TextTable::Cell delta = figures_.delta_cell(before, after);
+  std::vector<TextTable::Cell> cells_of(const Change& change, bool total) const {
+    const Pair pair = pair_of(change, total);
+    const int64_t before = pair.before;
+    const int64_t after = pair.after;
+    const TextTable::Cell delta = figures_.delta_cell(pair);
     std::string relative;
     if (change.before.any() != change.after.any()) {
       relative = change.after.any() ? "new" : "gone";
@@ -198,15 +231,12 @@ class Difference {
       return each.row.is_idle ||
              (key == Key::own && !by_total && each.before.self == 0 && each.after.self == 0);
     });
-    const auto first = by_total ? &Cost::total : &Cost::self;
-    const auto second = by_total ? &Cost::self : &Cost::total;
     const bool has_second = key <= Key::module;
     const TableRow row_at = [&](size_t index) {
       const Change& change = changes[index];
-      std::vector<TextTable::Cell> cells = cells_of(change, first);
-      cells.push_back(has_second ? figures_.delta_cell(change.before.*second, change.after.*second)
-                                 : TextTable::Cell{});
-      const bool is_chance = figures_.noise(change.before.*first, change.after.*first);
+      std::vector<TextTable::Cell> cells = cells_of(change, by_total);
+      cells.push_back(has_second ? figures_.delta_cell(pair_of(change, !by_total)) : TextTable::Cell{});
+      const bool is_chance = figures_.noise(pair_of(change, by_total));
       cells.push_back({.text = change.row.name, .suffix = is_chance ? " (noise)" : "", .callee = change.via});
       cells.push_back(
           {place_label(change.file, change.row.line), key == Key::own ? Style::plain : Style::faint});
@@ -217,9 +247,11 @@ class Difference {
       for (size_t index = shown; index < changes.size(); ++index) {
         others.before.self += changes[index].before.self;
         others.after.self += changes[index].after.self;
+        others.old_variance.self += changes[index].old_variance.self;
+        others.new_variance.self += changes[index].new_variance.self;
       }
       std::vector<TextTable::Cell> cells =
-          by_total ? std::vector<TextTable::Cell>(4) : cells_of(others, first);
+          by_total ? std::vector<TextTable::Cell>(4) : cells_of(others, false);
       cells.insert(cells.end(), {{}, more_cell(changes.size() - shown)});
       return cells;
     };
@@ -240,12 +272,13 @@ class Difference {
   }
 
   template <typename Add>
-  void for_each_figure(int64_t before, int64_t after, const Add& add) const {
+  void for_each_figure(const Pair& pair, const Add& add) const {
+    const int64_t before = pair.before;
+    const int64_t after = pair.after;
     add("old", figures_.json(figures_.scaled(before)));
     add("new", figures_.json(after));
     add("delta", figures_.json(figures_.delta(before, after)));
-    if (figures_.is_sampled())
-      add("noise", figures_.noise(before, after) || figures_.delta(before, after) == 0);
+    if (figures_.is_sampled()) add("noise", figures_.noise(pair) || figures_.delta(before, after) == 0);
   }
 
   Overview remarks() const {
@@ -263,8 +296,12 @@ class Difference {
   std::string hint() const {
     const Nanoseconds before = before_.profile.duration;
     const Nanoseconds after = after_.profile.duration;
-    if (options_.per || !figures_.is_sampled() || before <= 0 || after <= 0 ||
-        std::max(after, before) - std::min(after, before) > before / 20)
+    const bool could_compare_memory = find_measure(before_.profile, kAllocMeasure) != nullptr &&
+                                      find_measure(after_.profile, kAllocMeasure) != nullptr;
+    if (could_compare_memory && !is_in_bytes(after_.profile))
+      return "this compares time; --event alloc compares what was allocated";
+    if (options_.per || !figures_.is_sampled() || is_level(after_.profile.header.event) || before <= 0 ||
+        after <= 0 || std::max(after, before) - std::min(after, before) > before / 20)
       return {};
     return fmt::format(
         "--per OLD,NEW divides by the work done, such as requests: both ran for about {}, and a service that "

@@ -12,6 +12,7 @@
 #include "profile/time_range.h"
 #include "profile/tree_edges.h"
 #include "report/known_names.h"
+#include "report/memory/allocator_frames.h"
 #include "report/own/named_code.h"
 #include "report/pattern.h"
 
@@ -211,6 +212,7 @@ Selection select_samples(Profile profile, const Filter& filter) {
   check_weights(profile);
   const TimeRange range(filter.from, filter.to);
   check_answerable(profile, filter);
+  if (!filter.vm_frames) hide_allocator_frames(profile);
   if (!filter.vm_frames) hide_vm_frames(profile);
   Selection selection{.own_patterns = filter.own};
   if (!filter.own.empty()) {

@@ -33,7 +33,8 @@ FlameTree::NodeId FlameTree::child(NodeId parent, uint32_t name, Paint paint) {
   return id;
 }
 
-void FlameTree::add(const Profile& profile, double scale) {
+void FlameTree::add(const Profile& profile, double scale,
+                    const std::function<double(const Header&, int64_t)>& variance_of) {
   LocationRows names;
   for (const Location& location : profile.locations) {
     for (const Frame& frame : location.frames) {
@@ -58,6 +59,7 @@ void FlameTree::add(const Profile& profile, double scale) {
     const double amount = static_cast<double>(sample.weight) * scale;
     Node& node = nodes_[placed[index_of(sample.stack)]];
     (amount < 0 ? node.before : node.after) += std::abs(amount);
+    if (variance_of) node.variance += variance_of(profile.header, std::abs(sample.weight)) * scale * scale;
   }
 }
 
@@ -71,6 +73,7 @@ void FlameTree::finish() {
     Node& parent = nodes_[node.parent];
     parent.before += node.before;
     parent.after += node.after;
+    parent.variance += node.variance;
     parent.width += node.width;
   }
 }

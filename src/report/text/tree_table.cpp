@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "profile/memory.h"
 #include "report/text/row_table.h"
 
 namespace hotline {
@@ -30,7 +31,10 @@ class OutlineCells {
  public:
   OutlineCells(const Outline& outline, const Profile& profile, bool with_lines, int64_t whole,
                const Terminal& terminal)
-      : whole_(whole), names_(outline.rows.size()), places_(outline.rows.size()) {
+      : whole_(whole),
+        in_bytes_(is_in_bytes(profile)),
+        names_(outline.rows.size()),
+        places_(outline.rows.size()) {
     uint32_t deepest = 0;
     std::vector<bool> is_shown(outline.rows.size());
     for (const Outline::Entry& entry : outline.entries) {
@@ -60,7 +64,9 @@ class OutlineCells {
     if (entry.inlined) label_.suffix += " (inlined)";
     if (entry.recursive) label_.suffix += " (recursive)";
     if (entry.cost.waiting != 0 || !waiting_.text.empty()) waiting_ = waiting_cell(entry.cost);
-    cells_ = {share(entry.cost.total), share(entry.cost.self), &waiting_, &label_, &places_[entry.row]};
+    if (in_bytes_) bytes_.text = bytes_text(static_cast<double>(entry.cost.total));
+    cells_ = {share(entry.cost.total), &bytes_, share(entry.cost.self), &waiting_, &label_,
+              &places_[entry.row]};
     return cells_;
   }
 
@@ -72,13 +78,15 @@ class OutlineCells {
   }
 
   int64_t whole_;
+  bool in_bytes_;
   std::vector<std::string> names_;
   std::vector<Cell> places_;
   std::vector<std::string> indentations_;
   absl::node_hash_map<int64_t, Cell> shares_;
+  Cell bytes_;
   Cell waiting_;
   Cell label_;
-  std::array<const Cell*, 5> cells_{};
+  std::array<const Cell*, 6> cells_{};
 };
 
 }  // namespace
@@ -86,8 +94,12 @@ class OutlineCells {
 void write_outline(const Outline& outline, const Profile& profile, const std::string& title, bool with_lines,
                    int64_t whole, const Terminal& terminal, const TextSink& sink) {
   using enum TextTable::Kind;
-  const TextTable table(
-      {{"total", number}, {"self", number}, {"waiting", number}, {title, name}, {"line", path}});
+  const TextTable table({{"total", number},
+                         {"bytes", number},
+                         {"self", number},
+                         {"waiting", number},
+                         {title, name},
+                         {"line", path}});
   OutlineCells cells(outline, profile, with_lines, whole, terminal);
   table.stream(
       outline.entries.size(), [&](size_t index) { return cells.of(outline.entries[index]); }, terminal, sink);
