@@ -25,6 +25,8 @@ void add_top_command(CommandLine& commands) {
   sampling.add_to(command);
   command.example("hotline top -p 4242",
                   "your own lines; f, l or o for functions, lines or opcodes, and q to quit");
+  command.example("hotline top --alloc -p 4242",
+                  "what allocates most, and Erlang's largest heaps and queues");
   command.on_run([&] {
     if (!key.empty()) options.key = key_named(key);
     if (duration) options.recorder.duration = parse_duration("-d", *duration, kMillisecond);

@@ -115,10 +115,12 @@ void ObservedProcess::add_figure(const Figure& figure) {
   Collector& collector = shared_.collector;
   collector.add_to_measure(
       figure.measure, figure.unit,
-      {.weight = figure.value,
+      {.time = figure.time - std::min(figure.time, shared_.start_time),
+       .weight = figure.value,
        .stack = collector.stack(StackId::none, {.location = collector.location(*figure.site)}),
        .thread = thread(target_.pid).id,
-       .task = figure.task.empty() ? StringId::none : collector.task(figure.task)});
+       .task = collector.task(figure.task),
+       .label = collector.label(figure.label)});
 }
 
 bool ObservedProcess::set_breakpoints(const std::vector<Breakpoint>& breakpoints, bool needs_recipe) {

@@ -37,8 +37,8 @@ Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
               .measures_memory = options.measures_memory,
               .breakpoints = options.breakpoints,
               .origin = options.origin,
-              .own_children = options.own_children},
-      start_time_(options.start_time),
+              .own_children = options.own_children,
+              .start_time = options.start_time},
       period_(options.period),
       on_short_copy_(options.on_short_copy),
       processes_(shared_, options.live,
@@ -237,10 +237,14 @@ bool Pipeline::can_wait() const {
   return std::ranges::all_of(processes_.all(), [](const auto& entry) { return entry.second->can_wait(); });
 }
 
+void Pipeline::add_figures() {
+  for (const auto& [pid, process] : processes_.all()) process->end_profile();
+}
+
 void Pipeline::settle() {
   const Journal::Entry entry(shared_.journal, Call{Call::To::settle});
   held_.release(shared_, true);
-  for (const auto& [pid, process] : processes_.all()) process->end_profile();
+  add_figures();
   if (std::exchange(rough_excess_, 0) > 0)
     shared_.note(
         "allocation was too fast to watch all the time, so the total of bytes may be off by half; shares "
@@ -258,7 +262,7 @@ Batch Pipeline::take_batch() {
 
 void Pipeline::restart(Nanoseconds start_time) {
   const Journal::Entry entry(shared_.journal, Call{Call::To::restart, start_time});
-  start_time_ = start_time;
+  shared_.start_time = start_time;
   hits_.clear();
   shared_.collector.restart();
   shared_.notes.clear();

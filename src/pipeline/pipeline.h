@@ -64,6 +64,8 @@ class Pipeline final : public EventSink {
   // Ends the wait of samples for late names, and adds the memory that is held. Call it before taking a
   // profile's last batch.
   void settle();
+  // Only the second part of that, for a live view. What runtimes then say is of the time since the last call.
+  void add_figures();
   Batch take_batch();
   // Begins a new profile. Take the last batch of the old one first.
   void restart(Nanoseconds start_time);
@@ -89,7 +91,7 @@ class Pipeline final : public EventSink {
   void add_missed_hits(Nanoseconds time, const MissedHitsEvent& event);
   UnsampledRow& unsampled_row(const std::string& reason);
   void add_unsampled(Nanoseconds end, const UnsampledEvent& event);
-  Nanoseconds since_start(Nanoseconds time) const { return time - std::min(time, start_time_); }
+  Nanoseconds since_start(Nanoseconds time) const { return time - std::min(time, shared_.start_time); }
   void record_code(ObservedProcess& process, const Mapping& mapping, Nanoseconds time, bool unloaded);
   void push_user_frames(ObservedProcess& process, Walk& walk);
   StackId held_stack();
@@ -97,7 +99,6 @@ class Pipeline final : public EventSink {
   const Site& truncation_site(const std::string& why);
 
   SharedState shared_;
-  Nanoseconds start_time_;
   Nanoseconds period_;
   std::function<void(uint32_t pid)> on_short_copy_;
   NativeUnwinder native_{shared_.collector};

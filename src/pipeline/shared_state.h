@@ -21,7 +21,8 @@ struct SharedState {
   bool measures_memory = false;
   BreakpointSetter* breakpoints = nullptr;  // A replay has none.
   std::shared_ptr<const FileOrigin> origin;
-  bool own_children = false;  // All descend from a command that we started.
+  bool own_children = false;   // All descend from a command that we started.
+  Nanoseconds start_time = 0;  // Of the profile.
   Collector collector;
   std::vector<std::string> notes;
   Nanoseconds hurry_until = 0;

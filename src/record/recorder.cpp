@@ -155,6 +155,7 @@ void Recorder::sample(Sampler& sampler, const NamingThread& naming, StatusLine& 
       next_rotation = now + *options_.rotate;
       next_update = now + kFirstUpdate;
     } else if (now >= next_update) {
+      if (options_.updates_figures) sampler.add_figures();
       sampler.flush();
       next_update = now + options_.update_interval;
     }

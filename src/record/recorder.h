@@ -25,6 +25,7 @@ struct RecorderOptions {
   Nanoseconds update_interval = 500 * kMillisecond;
   std::string freeze_to;  // Where to save the run for a replay; empty for nowhere.
   bool quiet = false;
+  bool updates_figures = false;  // Each update has the heaps and queues of its own interval.
 };
 
 // One recording from start to end: launches or attaches, samples, and stops when the subject ends, time is

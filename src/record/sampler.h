@@ -31,6 +31,7 @@ class Sampler {
   // Hands over what has been drained; rotate() also ends the profile and begins another.
   void flush() { deliver(false); }
   void rotate();
+  void add_figures() { pipeline_.add_figures(); }
   void finish();
 
  private:

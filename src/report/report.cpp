@@ -7,6 +7,7 @@
 #include "profile/memory.h"
 #include "report/aggregate/pools.h"
 #include "report/answer/memory_answer.h"
+#include "report/answer/process_tables.h"
 #include "report/memory/selections.h"
 #include "report/own/restack.h"
 #include "report/text/flat_table.h"
@@ -207,9 +208,11 @@ void write_report(const Selection& selection, const ReportOptions& options, Term
   }
 
   SourceFinder sources(selection, {options.source_trees});
+  const Room room =
+      options.rows ? Room{Terminal::kUnlimited, *options.rows} : Room{height_beneath(head, terminal)};
+  if ((options.is_answer() || options.key == Key::own) && is_by_process(selection.profile))
+    return sink(head + process_table(selection.profile, terminal, room));
   if (options.key || options.by_total) {
-    const Room room =
-        options.rows ? Room{Terminal::kUnlimited, *options.rows} : Room{height_beneath(head, terminal)};
     return sink(head + render_flat(analysis, {options.key.value_or(Key::function), options.by_total}, sources,
                                    terminal, room));
   }

@@ -34,6 +34,8 @@ struct Figure {
   int64_t value = 0;
   const Site* site = nullptr;  // Its whole stack.
   std::string_view task;
+  std::string_view label;
+  Nanoseconds time = 0;  // Unless it is of the whole profile.
 };
 
 // What the recorder does for a RuntimeProcess, which it outlives.

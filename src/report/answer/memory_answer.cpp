@@ -9,12 +9,15 @@
 #include "profile/memory.h"
 #include "report/answer/hints.h"
 #include "report/answer/own_lines.h"
+#include "report/answer/process_tables.h"
+#include "report/memory/selections.h"
 #include "report/text/flat_table.h"
 
 namespace hotline {
 namespace {
 
 constexpr size_t kLinesOfTime = 3;
+constexpr size_t kLargestProcesses = 3;
 
 // Says each warning once, though it may hold for every measure.
 class Headings {
@@ -40,15 +43,18 @@ class Section {
   Section(const Selection& selection, Headings& headings)
       : analysis(selection),
         lines(analysis),
+        by_process(is_by_process(selection.profile)),
         heading(headings.of({analysis.overview.facts[0], activity_line(analysis)}, analysis.overview)) {}
 
   std::string table(SourceFinder& sources, const Terminal& terminal, Room room) const {
+    if (by_process) return process_table(analysis.profile, terminal, room);
     return lines.count != 0 ? own_table(analysis, lines, sources, terminal, room)
                             : render_flat(analysis, {Key::function}, sources, terminal, room);
   }
 
   const Analysis analysis;
   const OwnLines lines;
+  const bool by_process;
   const std::string heading;
 };
 
@@ -87,11 +93,25 @@ std::string render_memory_answer(const Selection& selection, SourceFinder& sourc
                                  const AnswerOptions& options, const Terminal& terminal) {
   Headings headings(terminal);
   std::deque<Section> sections;
-  for (const Selection& each : selection.memory) sections.emplace_back(each, headings);
-  const Section& first = sections.front();
-  const std::string foot = time_in_brief(Analysis(selection), headings, terminal) + "\n" +
-                           closing_lines(first.analysis, first.lines, options, terminal) +
+  const Selection* allocated = find_memory(selection.memory, kAllocMeasure);
+  // What Erlang's VM takes from malloc says nothing of its processes.
+  const bool is_erlang = allocated != nullptr ? is_by_process(allocated->profile)
+                                              : find_memory(selection.memory, kHeapMeasure) != nullptr;
+  for (const Selection& each : selection.memory) {
+    if (is_erlang ? &each == allocated : is_alloc_or_live(each.profile.header.event))
+      sections.emplace_back(each, headings);
+  }
+  std::string largest = largest_table(selection.memory, options.rows.value_or(kLargestProcesses), terminal);
+  if (!largest.empty())
+    largest = paragraph("largest heaps and message queues, each at its peak", Style::bold, terminal) +
+              largest + "\n";
+  const Analysis time(selection);
+  const Analysis& of_lines = is_erlang || sections.empty() ? time : sections.front().analysis;
+  const std::string foot = largest + time_in_brief(time, headings, terminal) + "\n" +
+                           closing_lines(of_lines, OwnLines(of_lines), options, terminal) +
                            paragraph("hint: " + more_reports(selection), Style::cool, terminal);
+  if (sections.empty()) return foot;
+  const Section& first = sections.front();
 
   size_t taken = height_of(foot);
   for (const Section& section : sections) taken += height_of(section.heading) + 1;

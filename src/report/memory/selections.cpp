@@ -9,7 +9,8 @@ namespace hotline {
 namespace {
 
 bool can_answer(const Measure& measure, const Filter& filter) {
-  if (measure.unit != kBytes || measure.samples.empty() || filter.state) return false;
+  if ((measure.unit != kBytes && measure.name != kQueueMeasure) || measure.samples.empty() || filter.state)
+    return false;
   return (!filter.from && !filter.to) || std::ranges::any_of(measure.samples, &Sample::time);
 }
 
@@ -17,7 +18,7 @@ bool can_answer(const Measure& measure, const Filter& filter) {
 
 Selection select_with_memory(Profile profile, const Filter& filter, const std::vector<std::string>& files) {
   std::vector<Selection> memory;
-  for (const std::string_view name : {kAllocMeasure, kLiveMeasure}) {
+  for (const std::string_view name : {kAllocMeasure, kLiveMeasure, kHeapMeasure, kQueueMeasure}) {
     const Measure* measure = find_measure(profile, name);
     if (measure == nullptr || !can_answer(*measure, filter)) continue;
     memory.push_back(select_samples(with_only(profile, name), filter));
@@ -27,6 +28,12 @@ Selection select_with_memory(Profile profile, const Filter& filter, const std::v
   selection.files = files;
   selection.memory = std::move(memory);
   return selection;
+}
+
+const Selection* find_memory(const std::vector<Selection>& memory, std::string_view measure) {
+  const auto found = std::ranges::find_if(
+      memory, [&](const Selection& each) { return each.profile.header.event == measure; });
+  return found != memory.end() ? &*found : nullptr;
 }
 
 bool leads_with_memory(const Selection& selection) {

@@ -8,6 +8,7 @@
 //   code/    a copy of generated code, and what its instructions say
 //   vm/      where one running VM keeps things, and which module was where at a given moment
 //   stack/   what a sample copies, and the frames made of it
+//   memory/  for --alloc: what each process allocates, and the largest heaps and queues
 //
 // Comments name headers of erts/emulator/beam. What they give holds from OTP 25 to 29, unless they say
 // otherwise.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "runtimes/beam/memory/node_memory.h"
 #include "runtimes/beam/stack/sample_recipe.h"
 #include "runtimes/beam/stack/sample_walker.h"
 #include "runtimes/beam/vm/discovery.h"
@@ -26,18 +27,27 @@ class Node final : public RuntimeProcess {
  public:
   Node(RuntimeHost& host, const Memory& live, std::unique_ptr<Vm> vm, const kit::Looks& thread_looks)
       : host_(host), live_(live), vm_(std::move(vm)), thread_looks_(thread_looks) {
-    host_.set_recipe(sample_recipe(*vm_, false));
+    set_recipe();
   }
 
   void poll() override;
   void begin(Walk& walk) override;
   Step step(Walk& walk) override { return walker_.step(walk); }
   void finish(Walk& walk) override { walker_.finish(walk); }
+  Allocation on_breakpoint(const Snapshot& snapshot) override {
+    if (memory_) memory_->on_breakpoint(snapshot);
+    return {};
+  }
+  void end_profile() override {
+    if (memory_) memory_->end_profile();
+  }
   SiteFrames symbolize(Address address) override;
   std::vector<CodeRange> code_map() override;
 
  private:
+  void set_recipe();
   void find_scheduler_threads();
+  void start_measuring_memory();
 
   RuntimeHost& host_;
   const Memory& live_;
@@ -47,17 +57,42 @@ class Node final : public RuntimeProcess {
   KnownNames names_{*vm_, live_};
   SampleWalker walker_{*vm_, code_, names_};
   absl::flat_hash_map<uint32_t, SchedulerThread> schedulers_;  // By thread id.
+  std::optional<NodeMemory> memory_;
+  int heap_layout_attempts_ = 0;
   bool copies_dictionaries_ = false;
   bool noted_waiting_ = false;
 };
 
+void Node::set_recipe() {
+  ProcessCopy copy{vm_->process.size(), copies_dictionaries_};
+  // An exit's hit is the last chance to name its process.
+  if (memory_) copy = {memory_->process_size(), true, std::bind_front(&NodeMemory::extend, &*memory_)};
+  host_.set_recipe(sample_recipe(*vm_, copy));
+}
+
 void Node::poll() {
   if (thread_looks_.is_due(host_.now())) find_scheduler_threads();
   // Only a node with short processes pays for their dictionaries.
-  if (names_.missed_a_dictionary() && !std::exchange(copies_dictionaries_, true))
-    host_.set_recipe(sample_recipe(*vm_, true));
+  if (names_.missed_a_dictionary() && !std::exchange(copies_dictionaries_, true)) set_recipe();
   code_.index().poll();
   if (code_.index().take_news()) host_.hurry();
+  if (host_.measures_memory() && !memory_) start_measuring_memory();
+  if (memory_) memory_->poll();
+}
+
+void Node::start_measuring_memory() {
+  constexpr int kMostAttempts = 100;
+  if (heap_layout_attempts_ == kMostAttempts) return;
+  if (const std::optional<HeapLayout> layout = HeapLayout::measure(*vm_, live_)) {
+    memory_.emplace(host_, live_, *vm_, *layout, names_);
+    set_recipe();
+    memory_->set_breakpoints();
+    for (const auto& [tid, thread] : schedulers_) memory_->add_scheduler(tid, thread.kind, thread.record);
+  } else if (++heap_layout_attempts_ == kMostAttempts) {
+    host_.note("cannot find the heaps in this Erlang VM's processes, so only its time is recorded");
+  } else {
+    host_.hurry();
+  }
 }
 
 // A thread that a NIF starts inherits its scheduler's name, so the oldest of a name counts.
@@ -78,6 +113,7 @@ void Node::find_scheduler_threads() {
     if (const auto values = thread_values(*vm_, *record, live_)) {
       schedulers_[tid] = {id.kind, *record};
       host_.set_thread_values(tid, *values);
+      if (memory_) memory_->add_scheduler(tid, id.kind, *record);
     }
   }
 }

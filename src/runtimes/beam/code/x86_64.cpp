@@ -41,6 +41,30 @@ std::optional<int64_t> called_offset(Bytes code, size_t offset) {
   return call.mnemonic() == ZYDIS_MNEMONIC_CALL && call.end() == offset ? call.target() : std::nullopt;
 }
 
+std::vector<Address> called_addresses(Bytes code, Address start, const Memory& memory) {
+  std::vector<Address> callees;
+  for_each_instruction(code, [&](const DecodedInstruction& call, const DecodedInstruction&) {
+    if (call.mnemonic() != ZYDIS_MNEMONIC_CALL) return;
+    if (const auto target = call.target()) callees.push_back(start + *target);
+    if (const auto slot = call.displacement(0, ZYDIS_REGISTER_RIP))
+      callees.push_back(memory.read<Address>(start + call.end() + *slot).value_or(0));
+  });
+  return callees;
+}
+
+std::vector<int64_t> field_offsets(Bytes code) {
+  std::vector<int64_t> offsets;
+  for_each_instruction(code, [&](const DecodedInstruction& instruction, const DecodedInstruction&) {
+    for (int base = ZYDIS_REGISTER_RAX; base <= ZYDIS_REGISTER_R15; ++base) {
+      for (const int operand : {0, 1}) {
+        const auto offset = instruction.displacement(operand, static_cast<ZydisRegister>(base));
+        if (offset && base != ZYDIS_REGISTER_RSP) offsets.push_back(*offset);
+      }
+    }
+  });
+  return offsets;
+}
+
 Bytes up_to_first_call(Bytes code) {
   for (size_t offset = 0; offset < code.size();) {
     const DecodedInstruction instruction(code, offset);

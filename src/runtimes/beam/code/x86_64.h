@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "capture/registers.h"
+#include "process/memory.h"
 
 // The conventions of the JIT's code, as erts/emulator/beam/jit/x86/beam_asm.hpp sets them.
 //
@@ -18,6 +19,8 @@ inline constexpr Register kStackRegister = Register::rsp;
 // The Erlang stack pointer during a light call into C; under +JPperf the frame pointer instead.
 inline constexpr Register kFrameRegister = Register::rbp;
 
+inline constexpr Register kFirstArgumentRegister = Register::rdi;  // Of a C function.
+
 // Indexes the entries of a closure or an export, in a call.
 inline constexpr Register kCodeIndexRegister = Register::r12;
 
@@ -28,6 +31,10 @@ bool is_on_c_stack(const Registers& registers);
 bool follows_call(Bytes code, size_t offset);
 // Where the direct call that ends at `offset` leads, as an offset.
 std::optional<int64_t> called_offset(Bytes code, size_t offset);
+// Where the calls in `code` lead, as far as that is fixed. One that is out of reach goes through a table.
+std::vector<Address> called_addresses(Bytes code, Address start, const Memory& memory);
+// Each operand's displacement from a register that may point to a structure.
+std::vector<int64_t> field_offsets(Bytes code);
 // The instructions before the first call, which are the same wherever the code is placed.
 Bytes up_to_first_call(Bytes code);
 

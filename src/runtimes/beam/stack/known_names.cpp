@@ -44,6 +44,12 @@ std::optional<Mfa> find_proc_lib_call(Address address, const Memory& memory,
   return std::nullopt;
 }
 
+Term registered_atom(const ProcessView& process, const Memory& memory) {
+  const auto registration =
+      process.registration() != 0 ? memory.read<Registration>(process.registration()) : std::nullopt;
+  return registration && registration->process == process.address() ? registration->name : kNil;
+}
+
 std::string registered_name(const std::string& atom) {
   const std::string kept = kit::task_of_name(atom);
   return kept == atom ? atom_name(atom) : kept;
@@ -96,30 +102,33 @@ std::optional<Mfa> KnownNames::read_proc_lib_call(const ProcessView& sampled,
     dictionary = now.dictionary();
     heap = now.stack_end();
   }
-  missed_a_dictionary_ = true;
   return std::nullopt;
 }
 
-std::string KnownNames::initial_call_of(const ProcessView& process, const SnapshotMemory& snapshot) {
+std::string KnownNames::task_name(const ProcessView& process, Term registered,
+                                  const SnapshotMemory& snapshot) {
+  if (const std::string* name = vm_.atoms.text(registered, live_)) return registered_name(*name);
   const std::string* call = name_of(process.initial_call());
   if (call != nullptr && call->starts_with("proc_lib:init_p/")) {
     const auto translated = read_proc_lib_call(process, snapshot);
     call = translated ? name_of(*translated) : nullptr;
   }
-  return call != nullptr ? *call : "[unknown: initial call]";
+  return call != nullptr ? *call : std::string(kUnknownTask);
+}
+
+std::string KnownNames::task_now(const ProcessView& process) {
+  return task_name(process, registered_atom(process, live_), SnapshotMemory({}));
 }
 
 const KnownNames::Task& KnownNames::task(const ProcessView& process, const SnapshotMemory& snapshot) {
   constexpr size_t kMaxTasks = 1 << 17;
-  const auto registration = snapshot.read<Registration>(process.registration());
-  const bool is_registered = registration && registration->process == process.address();
-  const std::pair identity(process.pid(), is_registered ? registration->name : kNil);
+  const std::pair identity(process.pid(), registered_atom(process, snapshot));
   if (const Task* known = tasks_.find(process.address(), identity)) return *known;
   tasks_.trim(kMaxTasks);
 
-  const std::string* name = vm_.atoms.text(identity.second, live_);
-  Task task{name != nullptr ? registered_name(*name) : initial_call_of(process, snapshot),
+  Task task{task_name(process, identity.second, snapshot),
             pid_name(process.pid(), vm_.release, vm_.process_table_size)};
+  missed_a_dictionary_ |= task.name == kUnknownTask;
   return tasks_.keep(process.address(), identity, std::move(task)).value;
 }
 

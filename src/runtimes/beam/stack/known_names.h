@@ -10,6 +10,8 @@ class KnownNames {
  public:
   KnownNames(Vm& vm, const Memory& live) : vm_(vm), live_(live) {}
 
+  static constexpr std::string_view kUnknownTask = "[unknown: initial call]";
+
   struct Task {
     std::string name;  // The registered one, or else the initial call.
     std::string pid;
@@ -17,6 +19,8 @@ class KnownNames {
 
   // Lasts until the next call.
   const Task& task(const ProcessView& process, const SnapshotMemory& snapshot);
+  // For a process that was copied just now, with no snapshot.
+  std::string task_now(const ProcessView& process);
   // Whether a process has ended before its initial call could be read.
   bool missed_a_dictionary() const { return missed_a_dictionary_; }
 
@@ -26,7 +30,7 @@ class KnownNames {
 
  private:
   const std::string* name_of(const Mfa& function);
-  std::string initial_call_of(const ProcessView& process, const SnapshotMemory& snapshot);
+  std::string task_name(const ProcessView& process, Term registered, const SnapshotMemory& snapshot);
   std::optional<Mfa> read_proc_lib_call(const ProcessView& sampled, const SnapshotMemory& snapshot);
 
   using MfaKey = std::tuple<Term, Term, uint8_t>;

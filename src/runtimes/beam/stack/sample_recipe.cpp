@@ -75,16 +75,16 @@ void copy_dictionary(Recipe& recipe, Value dictionary) {
   });
 }
 
-void copy_process(Recipe& recipe, const Vm& vm, Value process, Value c_stack_top, bool with_dictionary) {
+void copy_process(Recipe& recipe, const Vm& vm, Value process, Value c_stack_top, const ProcessCopy& copy) {
   const ProcessLayout& layout = vm.process;
-  recipe.copy(process, 0, layout.size());
+  recipe.copy(process, 0, copy.size);
   const Value registration = recipe.load(process, layout.registration);
   const Value function = recipe.load(process, layout.current_function());
   const Value heap_top = recipe.load(process, layout.heap_top());
   const Value heap_start = recipe.load(process, layout.heap_start());
   const Variable start = recipe.load(process, layout.stack_top);
   const Variable end = recipe.load(process, layout.stack_end);
-  if (with_dictionary) {
+  if (copy.with_dictionary) {
     recipe.when(registration, Test::equal, 0,
                 [&] { copy_dictionary(recipe, layout.dictionary().load(recipe, process)); });
   }
@@ -105,7 +105,7 @@ void copy_process(Recipe& recipe, const Vm& vm, Value process, Value c_stack_top
 
 }  // namespace
 
-Recipe sample_recipe(const Vm& vm, bool with_dictionary) {
+Recipe sample_recipe(const Vm& vm, const ProcessCopy& copy) {
   Recipe recipe;
   recipe.limit_foreign_stack(0);  // We know where an Erlang stack ends, and the back ends do not.
   recipe.copy(vm.purger_reductions, 0, 8);
@@ -120,7 +120,8 @@ Recipe sample_recipe(const Vm& vm, bool with_dictionary) {
   });
   recipe.when(process, Test::different, 0, [&] {
     find_real_process(recipe, vm, process, stand_in, c_stack_top);
-    copy_process(recipe, vm, process, c_stack_top, with_dictionary);
+    copy_process(recipe, vm, process, c_stack_top, copy);
+    if (copy.more) copy.more(recipe, scheduler, process);
   });
   return recipe;
 }

@@ -6,9 +6,11 @@ namespace hotline::beam {
 namespace {
 
 constexpr Release kReleases[] = {
-    // OTP, atom text is a binary, pids are permuted, pid number bits, reductions before group leader
-    {25, false, false, 15, 16}, {26, false, true, 28, 16}, {27, false, true, 28, 8},
-    {28, true, true, 28, 8},    {29, true, true, 28, 8},
+    // OTP, atom text is a binary, pids are permuted, pid number bits, reductions before group leader, flags
+    // follow the stack top, the inner queue is counted
+    {25, false, false, 15, 16, false, false}, {26, false, true, 28, 16, false, false},
+    {27, false, true, 28, 8, true, true},     {28, true, true, 28, 8, true, true},
+    {29, true, true, 28, 8, true, true},
 };
 
 // The format of the shell's first line, from its number on: "Erlang/OTP 27%s [erts-15.2.7] ... [jit:ns%s]".

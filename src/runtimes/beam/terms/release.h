@@ -15,6 +15,8 @@ struct Release {
   int pid_number_bits = 0;           // _PID_NUM_SIZE, in erl_term.h.
   // How far Process::reds lies before Process::group_leader, in erl_process.h.
   int reductions_before_group_leader = 0;
+  bool flags_follow_stack_top = false;  // Process::flags. Earlier it lay just before the group leader.
+  bool counts_inner_queue = false;      // ErtsSignalPrivQueues::mq_len, in erl_message.h.
 };
 
 // Whether this is the Erlang VM, of any release or flavour.

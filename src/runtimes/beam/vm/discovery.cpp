@@ -144,6 +144,8 @@ void measure_heap(Vm& vm, const Words& purger) {
   // After the pc and a few counters come the group leader, and an empty stack trace.
   const size_t group_leader = purger.find<std::array<Term, 2>>(
       kWhat, [](const auto& terms) { return is_pid(terms[0]) && terms[1] == kNil; }, layout.pc + 24);
+  layout.group_leader = group_leader;
+  vm.purger = purger.address_of(0);
   vm.purger_reductions = purger.address_of(group_leader - vm.release.reductions_before_group_leader);
 
   const uint32_t last_other = std::max<uint32_t>(
@@ -192,6 +194,7 @@ std::unique_ptr<Vm> discover_vm(const Release& release, const Memory& memory, Ad
   vm->range_tables = range_tables;
 
   const ProcessTable processes = find_process_table(data, memory);
+  vm->process_table = processes.slots;
   vm->process_table_size = processes.size;
   const Words purger = read_code_purger(processes, memory);
   measure_process(*vm, purger, memory);

@@ -30,6 +30,10 @@ class ProcessView {
     constexpr uint32_t kCollecting = 1 << 17;  // ERTS_PSFLG_GC
     return (record_[layout_->state] & kCollecting) != 0;
   }
+  bool is_free() const {
+    constexpr uint32_t kFree = 1 << 10;  // ERTS_PSFLG_FREE
+    return (record_[layout_->state] & kFree) != 0;
+  }
   // False for a moment while a collection moves the stack.
   bool heap_holds(Address address) const {
     return record_[layout_->heap_start()] <= address && address <= stack_end();

@@ -17,8 +17,9 @@ struct ProcessLayout {
   kit::FieldOf<Address> stack_top;
   kit::FieldOf<Address> stack_end;  // Heap and stack share a block, and grow towards each other.
   kit::FieldOf<Address> pc;
+  kit::FieldOf<Term> group_leader;
   kit::FieldOf<Mfa> initial_call;
-  kit::FieldOf<uint32_t> state;  // The last field that we read.
+  kit::FieldOf<uint32_t> state;  // The last field that a stack needs.
 
   kit::FieldOf<Address> heap_top() const { return stack_top - 8; }
   kit::FieldOf<Address> heap_start() const { return stack_end - 8; }
@@ -51,6 +52,7 @@ struct Vm {
   const Release& release;
   Atoms atoms;
   ProcessLayout process;
+  Address process_table = 0;
   uint64_t process_table_size = 0;
   Schedulers schedulers;
   Origins origins;
@@ -58,6 +60,7 @@ struct Vm {
   Address range_tables = 0;
   Address active_code_index = 0;
   Address debugger_list = 0;
+  Address purger = 0;
   Address purger_reductions = 0;  // See CodeIndex.
 
   std::unique_ptr<CodeBlock> fragments;  // global::garbage_collect and its like.
