@@ -178,7 +178,7 @@ TEST_F(Garbage, NeverCrashesOrHangsTheReader) {
   for (uint64_t seed = 1; seed <= 60; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937_64 random(seed);
-    Pipeline pipeline(runtimes_, {.live = true});
+    Pipeline pipeline(runtimes_, {.live = true, .measures_memory = seed % 10 == 3 || seed == 6});
     ObservedProcess& process = pipeline.processes().get(node_->pid());
     // The damage begins before the VM is found, or after.
     damage_.set(seed, seed % 2 == 0 ? kRarities[seed % 5] : 0);
@@ -194,6 +194,7 @@ TEST_F(Garbage, NeverCrashesOrHangsTheReader) {
     }
     process.symbolize(code_[random() % code_.size()].start);
     if (seed % 7 == 0) process.code_map();
+    pipeline.settle();
     refusals += !pipeline.notes().empty();
   }
   // The damage did bite, and yet much got as far as the walk.

@@ -98,8 +98,7 @@ class Attached : public OnDebian {
 };
 
 TEST_F(Attached, AsAnOrdinaryUser) {
-  if (read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")[0] != '0')
-    GTEST_SKIP() << "Yama forbids it";
+  if (yama_forbids_attaching()) GTEST_SKIP() << "Yama forbids it";
   prepare_callers();
   options_.ordinary_user = true;
   Child node(callers(60'000, {"bif"}), options_);

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "support/paths.h"
 
 namespace hotline::testing {
@@ -65,6 +66,10 @@ std::string OtpTest::use_copy_of_emulator() {
                                {"PROGNAME", "erl"},
                                {"LD_LIBRARY_PATH", prefix_ + "/lib"}});
   return scratch_.path("beam.smp");
+}
+
+bool yama_forbids_attaching() {
+  return read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")[0] != '0';
 }
 
 // Only an Erlang function's name ends in a slash and a number.

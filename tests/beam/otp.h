@@ -52,6 +52,8 @@ class OnDebian : public OtpTest {
   void SetUp() override { use_release(kDebianOtp); }
 };
 
+bool yama_forbids_attaching();
+
 // A pattern for stacks that are outer/1, middle/1, `frames`, and then no other Erlang function.
 std::string under_middle(const std::string& frames);
 

@@ -1,16 +1,26 @@
-%% Processes whose memory the VM itself accounts for. Each line that it prints is a name and a number.
+%% Processes whose memory the VM itself accounts for. It prints lines of a name and a number.
 -module(memory).
 -export([allocate/1, hold/0, brief/1, sleepy/2]).
 
-%% Runs each workload in turn, scaled by the first argument.
+%% Runs each workload in turn, scaled by the first argument. The files `start` and `stop` are its gates.
 allocate([Scale | Names]) ->
+    io:format("ready~n"),
+    await_file("start"),
     [begin
          garbage_collect(),
          Before = reclaimed(),
          Bytes = run(list_to_atom(Name), list_to_integer(Scale)),
          io:format("~s ~b~n", [Name, if is_integer(Bytes) -> Bytes; true -> reclaimed() - Before end])
      end || Name <- Names],
+    io:format("done~n"),
+    await_file("stop"),
     halt().
+
+await_file(Name) ->
+    case file:read_file_info(Name, [raw]) of
+        {ok, _} -> ok;
+        _ -> receive after 20 -> await_file(Name) end
+    end.
 
 reclaimed() -> 8 * element(2, statistics(garbage_collection)).
 
@@ -18,7 +28,7 @@ run(small, N) -> named(small, [{min_heap_size, 20000}], fun() -> churn(N * 200, 
 run(dense, N) -> named(dense, [], fun() -> churn(N * 200, 20) end);
 %% Its collections are put off, and done by a dirty scheduler.
 run(large, N) -> named(large, [{min_heap_size, 200000}], fun() -> churn(N * 30, 1000) end);
-run(growing, N) -> named(growing, [], fun() -> length([{X, X} || X <- lists:seq(1, N * 4000)]) end);
+run(growing, N) -> named(growing, [], fun() -> length(list(N * 20000, [])) end);
 %% These BIFs yield with the collector disabled, and build their results in fragments.
 run(yielding, N) ->
     named(yielding, [], fun() ->
@@ -67,7 +77,7 @@ hold() ->
     %% What it is sent from now on stays in the queue of arrivals.
     erlang:suspend_process(Stuck),
     [Stuck ! N || N <- lists:seq(1, 2000)],
-    io:format("hoarder ~b~nunnamed ~b~n~p 0~ncrowd ~b~nready~n",
+    io:format("hoarder ~b~nunnamed ~b ~p~ncrowd ~b~nready~n",
               [heap(Hoarder), heap(Unnamed), Unnamed, lists:sum([heap(Pid) || Pid <- Crowd])]),
     rest().
 
