@@ -57,12 +57,21 @@ class ErlangMemory : public OtpTest, public ::testing::WithParamInterface<int> {
     recorder.wait_for("ready");
     recorder.wait_for(kIsArmed);
     scratch_.write("start", "");
+    // Names die with their node.
+    ASSERT_TRUE(eventually([&] {
+      return run_hotline({"report", profile(), "--event", "alloc", "--by", "task", "--json"})
+                 .out.find("sleepy") != std::string::npos;
+    }));
+    recorder.wait_for("done");
     scratch_.write("stop", "");
     const Result result = recorder.finish();
     ASSERT_EQ(result.status, 0) << result.err;
     for (const std::string& kind : kinds)
-      EXPECT_NEAR(amount("alloc", kind) / said_by_vm(result.out, kind), 1, 0.06) << kind << "\n" << result.err;
-    EXPECT_THAT(result.err, ContainsRegex(R"(B +memory:brief/1 +15 processes)"));
+      EXPECT_NEAR(amount("alloc", kind) / said_by_vm(result.out, kind), 1, 0.06) << kind << "\n"
+                                                                                 << result.err;
+    EXPECT_THAT(result.err, ContainsRegex(R"(MB +large +<0\.[0-9]+\.0>)"));
+    EXPECT_THAT(run_hotline({"report", profile(), "-n", "9"}).out,
+                ContainsRegex("MB +memory:brief/1 +15 processes"));
     // A heap that lived for a moment is seen at its collections.
     EXPECT_GE(amount("heap", "large"), 200'000 * 8);
   }
@@ -72,8 +81,10 @@ class EveryReleasesMemory : public ErlangMemory {};
 class DebiansMemory : public ErlangMemory {};
 class NewestMemory : public ErlangMemory {};
 
-INSTANTIATE_TEST_SUITE_P(Otp, EveryReleasesMemory, ::testing::Range(25, 30), ::testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(Otp, DebiansMemory, ::testing::Values(kDebianOtp), ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Otp, EveryReleasesMemory, ::testing::Range(25, 30),
+                         ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Otp, DebiansMemory, ::testing::Values(kDebianOtp),
+                         ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Otp, NewestMemory, ::testing::Values(29), ::testing::PrintToStringParamName());
 
 TEST_P(EveryReleasesMemory, BytesByProcessAreTheVmsOwn) {
@@ -125,7 +136,8 @@ TEST_P(DebiansMemory, TopShowsProcessesHeapsAndQueues) {
   const Child allocating(workload({"allocate", "15", "small"}), options_);
   holding.wait_for("ready");
   allocating.wait_for("ready");
-  Child top(hotline_command({"top", "--alloc", "-p", holding.pid_text() + "," + allocating.pid_text()}), options_);
+  Child top(hotline_command({"top", "--alloc", "-p", holding.pid_text() + "," + allocating.pid_text()}),
+            options_);
   top.wait_for("9000  stuck");
   if (why_no_breakpoints().empty()) {
     scratch_.write("start", "");
@@ -166,7 +178,8 @@ TEST(ErlangRests, WindowsStandForWhatWasNotSeen) {
       counts = {counts.reclaimed_words + kBytes[who] / 8, counts.collections + 1};
     }
     const beam::Rests::Extra extra = rests.end_window();
-    for (const size_t who : {0, 1}) charged[who] += earlier[who] * extra.earlier + window[who] * (1 + extra.latest);
+    for (const size_t who : {0, 1})
+      charged[who] += earlier[who] * extra.earlier + window[who] * (1 + extra.latest);
     earlier = window;
   }
   const double all = charged[0] + charged[1] + rests.take_unexplained();

@@ -38,15 +38,21 @@ bool calls_other_code(const Analysis& analysis, const std::vector<Row>& own) {
 
 }  // namespace
 
-std::string closing_lines(const Analysis& analysis, const OwnLines& own, const AnswerOptions& options,
-                          const Terminal& terminal) {
+std::string note_lines(const Analysis& analysis, const AnswerOptions& options, const Terminal& terminal) {
   std::vector<std::string> notes = options.with_notes ? analysis.overview.notes : std::vector<std::string>{};
   if (notes.size() > kMostNotes && terminal.rows != Terminal::kUnlimited) {
     notes[kMostNotes - 1] = fmt::format("--all shows {} more notes", notes.size() - kMostNotes + 1);
     notes.resize(kMostNotes);
   }
-  std::string text = paragraph(analysis.attribution().own().sentence(), Style::faint, terminal);
+  std::string text;
   for (const std::string& note : notes) text += paragraph("note: " + note, Style::plain, terminal);
+  return text;
+}
+
+std::string closing_lines(const Analysis& analysis, const OwnLines& own, const AnswerOptions& options,
+                          const Terminal& terminal) {
+  std::string text = paragraph(analysis.attribution().own().sentence(), Style::faint, terminal) +
+                     note_lines(analysis, options, terminal);
   for (const std::string& hint : hints_for(analysis, own.rows))
     text += paragraph("hint: " + hint, Style::cool, terminal);
   return text;

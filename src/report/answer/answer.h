@@ -15,6 +15,7 @@ struct AnswerOptions {
 // holds nothing but the application.
 std::string activity_line(const Analysis& analysis);
 
+std::string note_lines(const Analysis& analysis, const AnswerOptions& options, const Terminal& terminal);
 // What was taken as own code, the notes, and hints.
 std::string closing_lines(const Analysis& analysis, const OwnLines& own, const AnswerOptions& options,
                           const Terminal& terminal);

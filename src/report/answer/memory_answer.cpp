@@ -106,9 +106,11 @@ std::string render_memory_answer(const Selection& selection, SourceFinder& sourc
     largest = paragraph("largest heaps and message queues, each at its peak", Style::bold, terminal) +
               largest + "\n";
   const Analysis time(selection);
-  const Analysis& of_lines = is_erlang || sections.empty() ? time : sections.front().analysis;
-  const std::string foot = largest + time_in_brief(time, headings, terminal) + "\n" +
-                           closing_lines(of_lines, OwnLines(of_lines), options, terminal) +
+  const std::string closing =
+      is_erlang || sections.empty()
+          ? note_lines(time, options, terminal)
+          : closing_lines(sections.front().analysis, sections.front().lines, options, terminal);
+  const std::string foot = largest + time_in_brief(time, headings, terminal) + "\n" + closing +
                            paragraph("hint: " + more_reports(selection), Style::cool, terminal);
   if (sections.empty()) return foot;
   const Section& first = sections.front();

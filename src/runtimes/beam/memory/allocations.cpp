@@ -1,5 +1,6 @@
 #include "runtimes/beam/memory/allocations.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "runtimes/beam/memory/census.h"
@@ -50,7 +51,10 @@ void Allocations::on_hit(const HeapView& view, const Snapshot& hit) {
 }
 
 void Allocations::end_round() {
+  const bool is_proven =
+      std::ranges::any_of(schedulers_, [](const auto& each) { return each.second.rests.is_proven(); });
   for (auto& [tid, scheduler] : schedulers_) {
+    if (is_proven && scheduler.counts != 0) scheduler.rests.take_as_proven();
     end_round(scheduler);
     // At the end of the profile, the node may be gone.
     if (scheduler.counts != 0)

@@ -84,6 +84,7 @@ std::optional<NewBytes> Collections::take(const HeapView& view, const Snapshot& 
                                           bool is_on_dirty_scheduler) {
   using enum NewBytes::Seen;
   constexpr uint64_t kAlwaysDirty = 1 << 20;  // ERTS_POTENTIALLY_LONG_GC_HSIZE, in bytes.
+  constexpr Nanoseconds kLongLife = 20 * kMillisecond;
   constexpr size_t kMostProcesses = 1 << 16;
   const Address pc = hit.registers.pc();
   const std::optional<YoungHeap> young = view.young(SnapshotMemory(hit.memory));
@@ -93,19 +94,20 @@ std::optional<NewBytes> Collections::take(const HeapView& view, const Snapshot& 
   if (is_put_off && pc != exit_) return NewBytes{};
 
   const ProcessView process = view.process();
-  const Generation generation(process.pid(), young->start, young->old_top);
+  sightings_.trim(kMostProcesses);
+  Sighting* sighting = sightings_.find(process.address(), process.pid());
+  if (sighting == nullptr) sighting = &sightings_.keep(process.address(), process.pid(), {hit.time}).value;
+  const YoungHeap earlier = std::exchange(sighting->counted, *young);
   const bool is_collection = pc == collector_ && !is_on_dirty_scheduler;
-  const bool may_repeat = !is_collection || view.has_flag(HeapView::kMustCollect);
-  const uint64_t* earlier = may_repeat ? counted_.find(process.address(), generation) : nullptr;
+  const bool is_repeat = (!is_collection || view.has_flag(HeapView::kMustCollect)) &&
+                         earlier.start == young->start && earlier.old_top == young->old_top;
   // A dirty scheduler is never the first to see a small one: the breakpoint rested, and others stand for it.
-  const uint64_t counted = earlier != nullptr                   ? *earlier
-                           : is_on_dirty_scheduler && !is_large ? young->bytes
-                                                                : 0;
-  counted_.trim(kMostProcesses);
-  counted_.keep(process.address(), generation, std::max(counted, young->bytes));
-  return NewBytes{young->bytes - std::min(counted, young->bytes), pc == dirty_task_ ? always
-                                                                  : is_collection   ? at_collection
-                                                                                    : elsewhere};
+  const uint64_t counted = is_repeat ? earlier.bytes : is_on_dirty_scheduler && !is_large ? young->bytes : 0;
+  // The exit of a process that has been seen for a while is no sample of many.
+  const bool is_single = pc == dirty_task_ || (pc == exit_ && hit.time > sighting->first + kLongLife);
+  return NewBytes{young->bytes - std::min(counted, young->bytes), is_single       ? always
+                                                                  : is_collection ? at_collection
+                                                                                  : elsewhere};
 }
 
 }  // namespace hotline::beam

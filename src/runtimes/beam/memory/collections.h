@@ -11,7 +11,7 @@ struct NewBytes {
   enum class Seen : uint8_t {
     at_collection,  // By a normal scheduler, which counts those.
     elsewhere,      // At an exit, say.
-    always,         // By a breakpoint that never rests.
+    always,         // It stands only for itself.
   };
   uint64_t bytes = 0;
   Seen seen = Seen::elsewhere;
@@ -33,7 +33,10 @@ class Collections {
   std::optional<NewBytes> take(const HeapView& view, const Snapshot& hit, bool is_on_dirty_scheduler);
 
  private:
-  using Generation = std::tuple<Term, Address, Address>;
+  struct Sighting {
+    Nanoseconds first = 0;
+    YoungHeap counted;
+  };
 
   Address collector_ = 0;
   Address exit_ = 0;
@@ -41,7 +44,7 @@ class Collections {
   Address hibernation_ = 0;
   Address dirty_task_ = 0;
   uint32_t counts_offset_ = 0;
-  kit::AddressCache<uint64_t, Generation> counted_;
+  kit::AddressCache<Sighting, Term> sightings_;  // Proved by pid.
 };
 
 }  // namespace hotline::beam

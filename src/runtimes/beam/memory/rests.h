@@ -28,8 +28,9 @@ class Rests {
 
   // A hit, with the counts from just before its collection.
   void on_collection(CollectionCounts before, uint64_t bytes);
-  // Whether the counts have been seen to count.
+  // Whether the counts have been seen to count, here or on another scheduler.
   bool is_proven() const { return is_proven_; }
+  void take_as_proven() { is_proven_ = true; }
   bool has_window() const { return latest_.bytes > 0; }
   // For each that was seen in it; 0 if those are too few to tell.
   double unseen_collections() const;
