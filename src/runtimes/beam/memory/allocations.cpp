@@ -13,7 +13,10 @@ void Allocations::copy_counts(Recipe& recipe, Recipe::Value scheduler) const {
 }
 
 bool Allocations::set_breakpoints() {
-  if (!host_.set_breakpoints(collections_.breakpoints(), true)) return false;
+  if (!host_.set_breakpoints(collections_.breakpoints(), true)) {
+    host_.note("Erlang's heaps and message queues are measured all the same, but not what it allocates");
+    return false;
+  }
   host_.note(
       "Erlang's bytes are known by process, not by function or line; binaries off the heap and ETS are not "
       "counted");

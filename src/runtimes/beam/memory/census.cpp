@@ -76,7 +76,7 @@ void Census::visit(std::span<const Address> neighbours) {
 void Census::end_sweep() {
   constexpr uint64_t kMostTogether = uint64_t{1} << 47;
   for (const Kind kind : {heap, queue}) {
-    for (const Leader* leader : first_by(kind)) sweep_total_[kind] -= leader->in_sweep[kind];
+    for (const Leader* leader : rows_of(kind)) sweep_total_[kind] -= leader->in_sweep[kind];
     latest_others_[kind] = std::min(sweep_total_[kind], kMostTogether);
     largest_others_[kind] = std::max(largest_others_[kind], latest_others_[kind]);
   }
@@ -147,6 +147,17 @@ std::vector<Census::Leader*> Census::first_by(Kind kind) {
   return first;
 }
 
+// Whoever looks at a long queue wants its heap too.
+std::vector<Census::Leader*> Census::rows_of(Kind kind) {
+  constexpr size_t kQueuesWithHeaps = 10;
+  std::vector<Leader*> rows = first_by(kind);
+  const std::vector<Leader*> queues = first_by(queue);
+  for (size_t index = 0; index < std::min(queues.size(), kQueuesWithHeaps); ++index) {
+    if (std::ranges::count(rows, queues[index]) == 0) rows.push_back(queues[index]);
+  }
+  return rows;
+}
+
 void Census::drop_the_small() {
   absl::flat_hash_map<Term, Leader> kept;
   for (const Kind kind : {heap, queue}) {
@@ -169,7 +180,7 @@ void Census::report() {
       const auto& [measure, unit] = kMeasures[kind];
       if (value != 0) host_.add_figure({measure, unit, static_cast<int64_t>(value), &site, task, pid});
     };
-    for (const Leader* leader : first_by(kind)) {
+    for (const Leader* leader : rows_of(kind)) {
       add(leader->largest[kind], process_site(leader->task), leader->task,
           pid_name(leader->pid, vm_.release, vm_.process_table_size));
     }

@@ -48,6 +48,7 @@ class Census {
   std::optional<Sizes> read_sizes(const HeapView& view) const;
   Leader* rank(const ProcessView& process, const Sizes& sizes, const SnapshotMemory* snapshot);
   std::vector<Leader*> first_by(Kind kind);
+  std::vector<Leader*> rows_of(Kind kind);
   void drop_the_small();
 
   RuntimeHost& host_;
