@@ -1,6 +1,9 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/unique_fd.h"
@@ -9,6 +12,8 @@ namespace hotline {
 
 std::optional<std::string> read_to_end(int fd, size_t limit) {
   std::string content;
+  if (struct stat status{}; fstat(fd, &status) == 0 && status.st_size > 0)
+    content.reserve(std::min<size_t>(status.st_size, limit) + 1);
   char block[1 << 16];
   while (content.size() <= limit) {
     const ssize_t count = TEMP_FAILURE_RETRY(read(fd, block, sizeof block));

@@ -1,5 +1,7 @@
 #include "cli/input_options.h"
 
+#include <malloc.h>
+
 #include <cstdio>
 #include <filesystem>
 
@@ -58,6 +60,11 @@ int InputOptions::with_selection(const std::vector<std::string>& paths, const Sh
 }
 
 int InputOptions::read_selection(const std::vector<std::string>& paths, const Show& show) const {
+  // Page faults are a third of a small report's time, so memory that is freed is kept for the next table.
+  if (paths.size() == 1) {
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  }
   Filter chosen = filter();
   const Summing summing{
       .threads = !sums_ || sums_->by_thread || !chosen.threads.empty() || !chosen.processes.empty(),

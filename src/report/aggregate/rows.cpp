@@ -24,6 +24,11 @@ class Grouper {
  public:
   Grouper(const Profile& profile, Key key) : profile_(profile), key_(key), same_(same_functions(profile)) {
     const bool by_instruction = key == Key::opcode || key == Key::handler;
+    if (key <= Key::line) {
+      const size_t likely = key == Key::line ? profile.locations.size() : profile.functions.size();
+      grouping_.rows.reserve(likely + profile.functions.size());
+      by_place_.reserve(likely / 2);
+    }
     grouping_.rows.push_back({.name = by_instruction ? "[native code]" : "[no stack]"});
   }
 

@@ -42,9 +42,11 @@ class RuleMatcher {
     uint32_t package = 0;
   };
 
-  // Compiled when first needed, so that a profile pays only for its own runtimes.
-  const RE2& compiled(std::string_view pattern) {
-    return compiled_.try_emplace(pattern.data(), std::string(pattern), RE2::Latin1).first->second;
+  // Compiled when first needed, so that a profile pays only for its own runtimes, and once for all its
+  // measures.
+  static const RE2& compiled(std::string_view pattern) {
+    static thread_local absl::node_hash_map<const char*, RE2> known;
+    return known.try_emplace(pattern.data(), std::string(pattern), RE2::Latin1).first->second;
   }
 
   bool matches(std::string_view pattern, const std::string& text, std::string& group) {
@@ -162,7 +164,6 @@ class RuleMatcher {
 
   const Profile& profile_;
   Provenances result_;
-  absl::node_hash_map<const char*, RE2> compiled_;
   absl::flat_hash_map<StringId, bool> vm_binaries_;
   absl::flat_hash_map<std::string, uint32_t> package_ids_;
   absl::flat_hash_map<SourceKey, std::vector<Verdict>> verdicts_;

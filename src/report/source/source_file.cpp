@@ -23,10 +23,11 @@ constexpr std::string_view kSourceExtensions =
 
 }  // namespace
 
-SourceFile::SourceFile(std::string path, std::string_view bytes, Nanoseconds modified)
+SourceFile::SourceFile(std::string path, std::string bytes, Nanoseconds modified)
     : path_(std::move(path)), modified_(modified) {
   std::string converted;
-  text_ = decoded_text(as_bytes(bytes), converted);
+  const std::string_view decoded = decoded_text(as_bytes(bytes), converted);
+  text_ = decoded.data() == bytes.data() ? std::move(bytes) : std::string(decoded);
   if (text_.find('\n') == std::string::npos) std::ranges::replace(text_, '\r', '\n');
   if (!text_.empty() && text_.back() != '\n') text_ += '\n';
   for (size_t end = text_.find('\n'); end != std::string::npos; end = text_.find('\n', end + 1)) {

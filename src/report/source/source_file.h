@@ -12,7 +12,7 @@ class SourceFile {
   static constexpr size_t kMaxSize = 16 << 20;
 
   // `modified` is since the Unix epoch, or 0 if unknown.
-  SourceFile(std::string path, std::string_view bytes, Nanoseconds modified);
+  SourceFile(std::string path, std::string bytes, Nanoseconds modified);
 
   const std::string& path() const { return path_; }
   Nanoseconds modified() const { return modified_; }

@@ -35,11 +35,11 @@ std::optional<SourceFile> read_source(const RootDirectory& root, const std::stri
   }
   std::error_code error;
   const std::string real_path = std::filesystem::read_symlink(reopening_path(fd), error);
-  const std::optional<std::string> bytes = read_to_end(fd.get(), SourceFile::kMaxSize);
+  std::optional<std::string> bytes = read_to_end(fd.get(), SourceFile::kMaxSize);
   if (!bytes || !(has_source_extension(real_path) || is_source_without_extension(real_path, *bytes))) {
     return std::nullopt;
   }
-  return SourceFile(std::move(shown_as), *bytes, to_nanoseconds(status.st_mtim));
+  return SourceFile(std::move(shown_as), std::move(*bytes), to_nanoseconds(status.st_mtim));
 }
 
 SourceTree::SourceTree(std::string path, size_t most_entries)
@@ -81,9 +81,9 @@ std::optional<std::string> SourceTree::best_match(const std::string& wanted, boo
 
 std::optional<SourceFile> SourceTree::read(const std::string& entry) const {
   if (!zip_) return read_source(directory_, entry, std::filesystem::path(path_) / entry);
-  const std::optional<std::string> bytes = zip_->read(entry, SourceFile::kMaxSize);
+  std::optional<std::string> bytes = zip_->read(entry, SourceFile::kMaxSize);
   if (!bytes) return std::nullopt;
-  return SourceFile(fmt::format("{}!/{}", path_, entry), *bytes, 0);
+  return SourceFile(fmt::format("{}!/{}", path_, entry), std::move(*bytes), 0);
 }
 
 std::optional<SourceFile> SourceTree::find(const std::string& wanted, bool whole_path, const Fits& fits) {
