@@ -46,7 +46,7 @@ Json overview_json(const Overview& overview) {
 }
 
 std::string measure_label(const Header& header) {
-  if (header.unit == kBytes) return what_bytes_are(header);
+  if (header.unit == kBytes) return header.event == kAllocMeasure ? "allocated" : header.event;
   if (header.period == 0) return header.event.empty() ? header.unit : header.event;
   return header.wall ? "wall time" : "CPU time";
 }
@@ -75,7 +75,7 @@ Json add_measures(const Analysis& analysis, SiteNumbers& sites, PageStacks& stac
     stacks.add_leaves(samples, measure.profile.header, sites, time);
     measures.push_back(measure_json(measure, first, stacks.leaf_count()));
   };
-  stacks.add_frames(sites);
+  stacks.add_frames(sites, selection.memory);
   const bool leads = leads_with_memory(selection);
   if (!leads) add(analysis, selection.profile.samples);
   // Only the samples that the main profile has kept refer to its stacks.

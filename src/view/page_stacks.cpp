@@ -9,7 +9,7 @@
 namespace hotline {
 
 // Writes the tree of frames depth first. Frame 0 is the root.
-void PageStacks::add_frames(SiteNumbers& sites) {
+void PageStacks::add_frames(SiteNumbers& sites, const std::vector<Selection>& memory) {
   struct Path {
     uint32_t depth = 0;
     CallTree::NodeId node = 0;
@@ -36,9 +36,9 @@ void PageStacks::add_frames(SiteNumbers& sites) {
     frame_of_[index_of(id)] = frame_sites.size();
   };
   std::vector<Cost> costs = stack_costs(profile);
-  for (const Measure& measure : profile.measures) {
-    if (compares_ || !is_alloc_or_live(measure.name)) continue;
-    for (const Sample& sample : measure.samples) costs[index_of(sample.stack)].total = 1;
+  for (const Selection& each : memory) {
+    for (const Sample& sample : find_measure(profile, each.profile.header.event)->samples)
+      costs[index_of(sample.stack)].total = 1;
   }
   walk_stacks(profile, costs, enter, [&](StackId) { open.pop_back(); });
 }

@@ -11,9 +11,9 @@ class PageStacks {
  public:
   PageStacks(Columns& columns, bool compares) : columns_(columns), compares_(compares) {}
 
-  // Adds the frames of the profile's samples, and of those of its `alloc` and `live`.
-  void add_frames(SiteNumbers& sites);
-  // For one of those three lists. Hands each sample to `time`, with its leaf.
+  // Adds the frames of the profile's samples, and of those of its measures that are in `memory`.
+  void add_frames(SiteNumbers& sites, const std::vector<Selection>& memory = {});
+  // For one of those lists. Hands each sample to `time`, with its leaf.
   void add_leaves(const std::vector<Sample>& samples, const Header& header, SiteNumbers& sites,
                   PageTime& time);
   size_t leaf_count() const { return leaf_count_; }

@@ -6,10 +6,18 @@ declare const DecompressionStream: new (format: "gzip") => TransformStream<Uint8
 /** The element of the script that boot.ts starts. */
 export type Started = HTMLScriptElement & { tables: Uint8Array };
 
-async function inflate(base64: string): Promise<Uint8Array> {
+/** For browsers from before 2025. It takes a fifth of a large page's time. */
+function slowlyFromBase64(base64: string): Uint8Array {
   const text = atob(base64);
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
+async function inflate(base64: string): Promise<Uint8Array> {
+  const packed = ((Uint8Array as { fromBase64?: typeof slowlyFromBase64 }).fromBase64 ?? slowlyFromBase64)(
+    base64,
+  );
   const stream = new Response(packed).body!.pipeThrough(new DecompressionStream("gzip"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }

@@ -58,7 +58,13 @@ export interface PageData extends Measure {
     /** For sampled bytes: what leafVariance counts in, for the newer profile and the older. */
     varianceUnits?: [number, number];
   };
-  columns: Record<ColumnName, { size: number; least: number; width: number }>;
+  columns: Record<ColumnName, Packing>;
+}
+
+interface Packing {
+  size: number;
+  least: number;
+  width: number;
 }
 
 /** `key` is a value of siteBytecode or siteAddress, and -1 for a row that has no cost of its own. */
@@ -108,20 +114,35 @@ type NarrowColumn =
 type ColumnName = WideColumn | NarrowColumn;
 export type Columns = Record<WideColumn, Float64Array> & Record<NarrowColumn, Int32Array>;
 
-/** Adds to each value its byte of one plane. */
-function addPlane(values: Int32Array | Float64Array, plane: Uint8Array, scale: number): void {
-  for (let i = 0; i < values.length; i++) values[i] += plane[i] * scale;
+function wideColumn(planes: Uint8Array, { size, least, width }: Packing): Float64Array {
+  const values = new Float64Array(size).fill(least);
+  for (let byte = 0, at = 0, scale = 1; byte < width; byte++, scale *= 256)
+    for (let i = 0; i < size; i++) values[i] += planes[at++] * scale;
+  return values;
+}
+
+/** These have millions of values, so it makes one pass, in integers. A plane that is missing is masked. */
+function narrowColumn(planes: Uint8Array, { size, least, width }: Packing): Int32Array {
+  const values = new Int32Array(size);
+  if (width === 0) return least === 0 ? values : values.fill(least);
+  const [second, third, fourth] = [1, 2, 3].map((byte) => (byte < width ? byte * size : 0));
+  const mask = (-1 >>> (32 - 8 * Math.min(width, 4))) | 0;
+  for (let i = 0; i < size; i++) {
+    const high = (planes[second + i] << 8) | (planes[third + i] << 16) | (planes[fourth + i] << 24);
+    values[i] = least + ((planes[i] | high) & mask);
+  }
+  return values;
 }
 
 export function unpack(data: PageData, bytes: Uint8Array): [Columns, Details] {
   const columns: Record<string, Int32Array | Float64Array> = {};
   let at = 0;
-  for (const [name, { size, least, width }] of Object.entries(data.columns)) {
-    columns[name] = (WIDE.includes(name as WideColumn) ? new Float64Array(size) : new Int32Array(size)).fill(
-      least,
+  for (const [name, packing] of Object.entries(data.columns)) {
+    columns[name] = (WIDE.includes(name as WideColumn) ? wideColumn : narrowColumn)(
+      bytes.subarray(at),
+      packing,
     );
-    for (let byte = 0; byte < width; byte++, at += size)
-      addPlane(columns[name], bytes.subarray(at), 256 ** byte);
+    at += packing.size * packing.width;
   }
   return [columns as Columns, JSON.parse(new TextDecoder().decode(bytes.subarray(at)))];
 }

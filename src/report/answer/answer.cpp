@@ -57,7 +57,6 @@ std::string activity_line(const Analysis& analysis) {
   std::vector<Row> rows = activity_rows(profile, analysis.attribution());
   const auto is_application = [](const Row& row) { return !row.name.starts_with('['); };
   std::stable_partition(rows.begin(), rows.end(), is_application);
-  if (profile.header.period == 0 && std::ranges::all_of(rows, is_application)) return {};
   std::vector<std::string> parts;
   for (const Row& row : rows) {
     parts.push_back(part_text(row, analysis.busy()));
@@ -70,6 +69,8 @@ std::string activity_line(const Analysis& analysis) {
     parts.back() += " (" + join_parts(std::move(waits)) + ")";
   }
   std::string text = join_parts(std::move(parts));
+  if (profile.header.period == 0 && (text == "application 100%" || std::ranges::all_of(rows, is_application)))
+    return {};
   if (analysis.idle() == 0) return text;
   if (analysis.busy() == 0) return "all threads were idle: they waited for work";
   return fmt::format("{}; {} idle set aside", text, amount_text(profile, analysis.idle()));

@@ -78,7 +78,8 @@ std::string more_reports(const Selection& selection) {
   for (const Selection& each : selection.memory) options.push_back("--event " + each.profile.header.event);
   if (!selection.profile.samples.empty() && !selection.profile.header.event.empty())
     options.push_back("--event " + selection.profile.header.event);
-  return fmt::format("for more: hotline report{} {}", file_arguments(selection), fmt::join(options, " | "));
+  return fmt::format("for more, give 'hotline report{}' one of: {}", file_arguments(selection),
+                     fmt::join(options, ", "));
 }
 
 }  // namespace

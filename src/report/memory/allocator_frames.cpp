@@ -14,7 +14,8 @@ namespace {
 constexpr const char* kAllocatorNames =
     R"((?:_*(?:GI_+)?(?:libc_|je_|tc_|mi_|rjem_)?(?:(?:m|c|re|p?v|aligned_)allocx?|reallocarray|)"
     R"((?:posix_)?memalign)(?:@.*)?$|(?:void ?\* ?)?operator new|)"
-    R"((?:\S+ )?(?:std|__gnu_cxx)::(?:__1::)?(?:(?:__)?(?:new_)?allocator(?:_traits)?<.*::allocate|__libcpp_(?:allocate|operator_new))|)"
+    R"((?:\S+ )?(?:std|__gnu_cxx)::(?:__1::)?(?:(?:__)?(?:new_)?allocator(?:_traits)?<.*::allocate|)"
+    R"(__libcpp_(?:allocate|operator_new)|_\w+<.*>::_M_(?:allocate|get_node)\()|)"
     R"((?:__rustc(?:\[\w+\])?::)?__r(?:ust|dl|g)_(?:re)?alloc|<?alloc::alloc::|std::sys::.*alloc::|<?std::alloc::|)"
     R"(_?Py(?:Mem|Object)_(?:Raw)?(?:M|C|Re)alloc|zend_mm_|__zend_(?:m|c|re)alloc|_(?:safe_)?e(?:m|c|re)alloc))";
 
