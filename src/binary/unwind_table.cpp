@@ -1,5 +1,6 @@
 #include "binary/unwind_table.h"
 
+#include <absl/container/btree_map.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
@@ -28,6 +29,7 @@ CfiFrame find_cfi_frame(Dwarf_CFI* cfi, ElfAddress address) {
 DwarfExpression copy_expression(const Dwarf_Op* operations, size_t count) {
   if (count > kMaxUnwindOperations) return {{DW_OP_hi_user}};  // Fails when evaluated.
   DwarfExpression expression;
+  if (count != 0) expression.reserve(count + 1);  // See register_expression().
   for (const Dwarf_Op& each : std::span(operations, count))
     expression.push_back({each.atom, each.number, each.number2});
   return expression;
@@ -82,6 +84,21 @@ std::optional<UnwindRule> simplify(const GeneralUnwindRule& general) {
     rule.slots[i] = *slot;
   }
   return rule;
+}
+
+// A rule that is not simple is added to `general_rules`.
+UnwindRule to_rule(Dwarf_Frame* frame, bool is_signal_frame, std::vector<GeneralUnwindRule>& general_rules) {
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  if (dwarf_frame_cfa(frame, &operations, &count) != 0) return {};
+  GeneralUnwindRule general{.cfa = copy_expression(operations, count), .is_signal_frame = is_signal_frame};
+  for (int column = 0; column <= kReturnAddressColumn; ++column)
+    general.registers[column] = register_expression(frame, column);
+  if (general.registers[kReturnAddressColumn].empty()) return {.kind = UnwindRule::Kind::root};
+  if (const auto simple = simplify(general)) return *simple;
+  if (general_rules.size() == kMaxGeneralRules) return {};
+  general_rules.push_back(std::move(general));
+  return {.kind = UnwindRule::Kind::general, .offset = static_cast<int32_t>(general_rules.size() - 1)};
 }
 
 // One file's .debug_frame. libdw would first decompress every other debug section, which can take seconds,
@@ -178,6 +195,9 @@ struct UnwindTable::Sources {
   std::optional<DebugFrames> own;
   std::future<std::unique_ptr<DebugFrames>> loading;
   std::unique_ptr<DebugFrames> separate;
+  // The rows that were asked for, by their ends, each from the lowest such address: libdw's own start is too
+  // early after DW_CFA_restore_state.
+  absl::btree_map<uint64_t, std::pair<uint64_t, UnwindRule>> rows;
   bool has_sought_go = false;
   std::unique_ptr<go::Program> go;
 };
@@ -191,25 +211,19 @@ UnwindTable::~UnwindTable() = default;
 
 UnwindRule UnwindTable::rule(ElfAddress address) {
   if (const auto rule = sources_->go_rule(address)) return *rule;
+  auto& rows = sources_->rows;
+  const auto next = rows.upper_bound(raw(address));
+  if (next != rows.end() && next->second.first <= raw(address)) return next->second.second;
   const CfiFrame frame = sources_->find(address);
-  if (!frame) return {};
-
-  GeneralUnwindRule general;
-  Dwarf_Op* operations = nullptr;
-  size_t count = 0;
-  if (dwarf_frame_info(frame.get(), nullptr, nullptr, &general.is_signal_frame) != kReturnAddressColumn ||
-      dwarf_frame_cfa(frame.get(), &operations, &count) != 0) {
+  Dwarf_Addr end = 0;
+  bool is_signal_frame = false;
+  if (!frame || dwarf_frame_info(frame.get(), nullptr, &end, &is_signal_frame) != kReturnAddressColumn)
     return {};
-  }
-  general.cfa = copy_expression(operations, count);
-  for (int column = 0; column <= kReturnAddressColumn; ++column) {
-    general.registers[column] = register_expression(frame.get(), column);
-  }
-  if (general.registers[kReturnAddressColumn].empty()) return {.kind = UnwindRule::Kind::root};
-  if (const auto simple = simplify(general)) return *simple;
-  if (general_rules_.size() == kMaxGeneralRules) return {};
-  general_rules_.push_back(std::move(general));
-  return {.kind = UnwindRule::Kind::general, .offset = static_cast<int32_t>(general_rules_.size() - 1)};
+  const UnwindRule rule = next != rows.end() && next->first == end
+                              ? next->second.second
+                              : to_rule(frame.get(), is_signal_frame, general_rules_);
+  rows[end] = {raw(address), rule};
+  return rule;
 }
 
 }  // namespace hotline
