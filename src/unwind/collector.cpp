@@ -45,9 +45,16 @@ LocationId Collector::location(const SiteFrames& frames) {
                                 frame.column};
     site_content_.append(reinterpret_cast<const char*>(numbers), sizeof numbers);
   }
-  LocationId& id =
-      ids_.sites[{std::hash<std::string>()(site_content_), absl::Hash<std::string>()(site_content_)}];
-  if (id == LocationId::none) id = add_location(frames);
+  const std::pair<uint64_t, uint64_t> key(std::hash<std::string>()(site_content_),
+                                          absl::Hash<std::string>()(site_content_));
+  const auto [entry, is_new] = ids_.sites.try_emplace(key);
+  const LocationId id = is_new ? entry->second = add_location(frames) : entry->second;
+  // A function's instructions may be listed later than its site is made. A spare location then brings them.
+  const std::pair lacks_body(key.first, ~key.second);
+  const SiteFrame& innermost = frames.front();
+  if (innermost.bytecode_index == kNoBytecodeIndex) return id;
+  if (is_new && innermost.function->body.empty()) ids_.sites[lacks_body];
+  if (!is_new && !innermost.function->body.empty() && ids_.sites.erase(lacks_body) != 0) add_location(frames);
   return id;
 }
 

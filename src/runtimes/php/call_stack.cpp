@@ -159,6 +159,7 @@ void CallStack::push_builtin(Function& function) {
 
 void CallStack::push_user(const CallFrame& frame, const PlacedFunction& placed, Position position) {
   Function& function = *placed.function;
+  if (!function.is_listed) ++function.times_sampled;
   const auto index = opline_index(frame, placed, position);
   const auto opline = index ? finder_.opline(placed, *index) : std::nullopt;
   if (frame.caller == 0 && outermost_ != function.named) outermost_ = function.named;
@@ -171,7 +172,7 @@ void CallStack::push_user(const CallFrame& frame, const PlacedFunction& placed, 
   if (callee != nullptr) push_builtin(*callee);
   const bool is_plain_call =
       position == Position::calling && callee == nullptr && placed.oplines.contains(frame.opline);
-  push_site(frame, is_plain_call && placed.lasting
+  push_site(frame, is_plain_call && placed.lasting && function.is_listed
                        ? finder_.keep_call(frame, functions_.new_site(function, *index, *opline))
                        : functions_.site(function, *index, *opline));
 }

@@ -36,6 +36,7 @@ void FunctionFinder::drop_what_is_stale() {
 
 void FunctionFinder::begin_sample(const SnapshotMemory& memory) {
   sample_ = &memory;
+  latest_frame_.reset();
   drop_what_is_stale();
   if (vm_.lasting() != Lasting::opcache) return;
   lasting().restarts = vm_.opcache->restarts(memory).value_or(lasting().restarts);
@@ -60,12 +61,18 @@ const PlacedFunction* FunctionFinder::find(const CallFrame& frame) {
 
 const PlacedFunction* FunctionFinder::look_up(const CallFrame& frame) {
   const uint64_t restarts = lasting().restarts;
-  if (const auto* known = may_last(frame) ? lasting().functions.find(frame.function, restarts) : nullptr)
+  const auto* known = may_last(frame) ? lasting().functions.find(frame.function, restarts) : nullptr;
+  // Reading it once more lists it.
+  if (known != nullptr &&
+      !(functions_.is_due_to_be_listed(*known->function) && is_worth_a_try(*known->function, 1)))
     return known;
+  const std::tuple key(frame.function, frame.opline, frame.call_info);
+  if (known == nullptr && latest_frame_ == key) return &latest_;
   std::optional<PlacedFunction> placed = functions_.overfull() ? std::nullopt : place(frame);
-  if (!placed) return nullptr;
-  return placed->lasting ? &lasting().functions.keep(frame.function, restarts, std::move(*placed)).value
-                         : &(latest_ = std::move(*placed));
+  if (!placed || (known != nullptr && !placed->lasting)) return known;
+  if (placed->lasting) return &lasting().functions.keep(frame.function, restarts, std::move(*placed)).value;
+  latest_frame_ = key;
+  return &(latest_ = std::move(*placed));
 }
 
 std::optional<PlacedFunction> FunctionFinder::place(const CallFrame& frame) {
@@ -126,24 +133,29 @@ std::shared_ptr<Function> FunctionFinder::lasting_function(const FunctionHeader&
   identity.edition = std::hash<std::string_view>()(
       {reinterpret_cast<const char*>(oplines.data()), oplines.size() * sizeof(Opline)});
   const std::shared_ptr<Function> function = functions_.find(identity);
-  if (!function->oplines.empty()) oplines.clear();
+  if (!needs_reading(*function)) oplines.clear();
   return add_body(*function, header, std::move(oplines)) ? function : nullptr;
 }
 
 std::shared_ptr<Function> FunctionFinder::opcached_function(const FunctionHeader& header, Identity identity) {
   identity.edition = absl::HashOf(header.oplines, vm_.opcache->inode, lasting().restarts);
   const std::shared_ptr<Function> function = functions_.find(identity);
-  const bool is_wanted = function->oplines.empty() && is_worth_a_try(*function, 1);
+  const bool is_wanted = needs_reading(*function) && is_worth_a_try(*function, 1);
   return add_body(*function, header, is_wanted ? read_oplines(header) : std::vector<Opline>{}) ? function
                                                                                                : nullptr;
+}
+
+bool FunctionFinder::needs_reading(const Function& function) const {
+  return function.oplines.empty() || functions_.is_due_to_be_listed(function);
 }
 
 // False if opcache has restarted since the sample, so that nothing that was read late counts.
 bool FunctionFinder::add_body(Function& function, const FunctionHeader& header, std::vector<Opline> oplines) {
   if (oplines.empty()) return late_.holds();
+  Function earlier = function;
   set_body(function, header, std::move(oplines));
   if (late_.holds()) return true;
-  set_body(function, header, {});
+  function = std::move(earlier);
   return false;
 }
 
@@ -160,15 +172,17 @@ std::shared_ptr<Function> FunctionFinder::fleeting_function(const CallFrame& fra
   const auto agree = [&](const std::vector<Opline>& oplines) {
     return !oplines.empty() && same_instruction(oplines[*index], *sampled);
   };
-  if (!sampled || agree(function->oplines)) return function;
+  if (!sampled) return function;
+  if (!function->oplines.empty() && !agree(function->oplines)) set_body(*function, header, {});
+  if (!needs_reading(*function)) return function;
 
-  if (!function->oplines.empty()) set_body(*function, header, {});
   std::vector<Opline> oplines =
       is_worth_a_try(*function, kEagerTries) ? read_oplines(header) : std::vector<Opline>{};
   if (!agree(oplines)) return function;
+  Function earlier = *function;
   set_body(*function, header, std::move(oplines));
   if (vm_.lasting() != Lasting::named_functions && !is_still_there(frame.function, header, identity))
-    set_body(*function, header, {});
+    *function = std::move(earlier);
   return function;
 }
 
@@ -188,6 +202,7 @@ bool FunctionFinder::is_still_there(Address function, const FunctionHeader& head
 std::vector<Opline> FunctionFinder::read_oplines(const FunctionHeader& header) {
   constexpr Nanoseconds kYoungProcess = 2 * kSecond;
   if (header.opline_count > kMaxOplines) return {};
+  has_learned_ = true;
   // Only a short run has much to lose in its last moments.
   if (vm_.sapi == Vm::Sapi::command_line && host_.now() - host_.target().start_time < kYoungProcess)
     host_.hurry();

@@ -23,6 +23,8 @@ class FunctionFinder {
 
   // Null if it cannot be named for certain. The result lasts until the next call.
   const PlacedFunction* find(const CallFrame& frame);
+  // Whether any function's oplines were wanted since the last call.
+  bool has_learned() { return std::exchange(has_learned_, false); }
   // With the handler as an ELF address.
   std::optional<Opline> opline(const PlacedFunction& placed, uint32_t index) const;
 
@@ -56,6 +58,7 @@ class FunctionFinder {
   std::shared_ptr<Function> opcached_function(const FunctionHeader& header, Identity identity);
   std::shared_ptr<Function> fleeting_function(const CallFrame& frame, const FunctionHeader& header,
                                               const Identity& identity);
+  bool needs_reading(const Function& function) const;
   bool add_body(Function& function, const FunctionHeader& header, std::vector<Opline> oplines);
   bool is_still_there(Address function, const FunctionHeader& header, const Identity& identity);
   std::vector<Opline> read_oplines(const FunctionHeader& header);
@@ -67,6 +70,9 @@ class FunctionFinder {
   LateReader& late_;
   const SnapshotMemory* sample_ = nullptr;
   PlacedFunction latest_;
+  // The frame of this sample that has it. The running one is looked up twice, and a recursion's more often.
+  std::optional<std::tuple<Address, Address, uint32_t>> latest_frame_;
+  bool has_learned_ = false;
   std::pair<Address, PlacedFunction> main_script_;
 };
 

@@ -5,6 +5,8 @@ namespace {
 
 constexpr size_t kMaxBytes = 48 << 20;
 constexpr size_t kMaxListedOplines = 20'000;
+constexpr size_t kOplinesListedAtOnce = 20'000;
+constexpr uint32_t kSamplesWorthAListing = 8;
 constexpr size_t kBytesOfFunction = 400;
 constexpr size_t kBytesOfSite = 300;
 constexpr size_t kBytesOfListedOpline = 200;
@@ -33,10 +35,22 @@ const std::shared_ptr<Function>& Functions::find(const Identity& identity) {
   return function;
 }
 
-void Functions::set_body(Function& function, std::vector<Opline> oplines, const OperandContext& operands) {
+bool Functions::is_due_to_be_listed(const Function& function) const {
+  return !function.is_listed &&
+         (listed_oplines_ < kOplinesListedAtOnce || function.times_sampled >= kSamplesWorthAListing);
+}
+
+void Functions::set_body(Function& function, std::vector<Opline> new_oplines,
+                         const OperandContext& operands) {
+  const std::vector<Opline>& oplines = function.oplines = std::move(new_oplines);
+  bytes_ += oplines.size() * sizeof(Opline);
+  const bool was_listed = std::exchange(function.is_listed, false);
+  function.is_listed = !oplines.empty() && is_due_to_be_listed(function);
+  if (!was_listed && !function.is_listed) return;
   auto named = std::make_shared<SiteFunction>(*function.named);
   named->body.clear();
-  if (oplines.size() <= kMaxListedOplines) {
+  if (function.is_listed && oplines.size() <= kMaxListedOplines) {
+    listed_oplines_ += oplines.size();
     named->body.reserve(oplines.size());
     for (uint32_t index = 0; index < oplines.size(); ++index) {
       const Opline& opline = oplines[index];
@@ -48,9 +62,7 @@ void Functions::set_body(Function& function, std::vector<Opline> oplines, const 
       bytes_ += kBytesOfListedOpline + named->body.back().operands.size();
     }
   }
-  bytes_ += oplines.size() * sizeof(Opline);
   function.named = std::move(named);
-  function.oplines = std::move(oplines);
   function.sites.clear();
 }
 

@@ -12,7 +12,9 @@ namespace hotline::php {
 struct Function {
   std::shared_ptr<const SiteFunction> named;
   std::vector<Opline> oplines;  // Empty until they could be read.
-  uint32_t times_wanted = 0;    // While they are empty.
+  uint32_t times_wanted = 0;    // While they are empty, or due to be listed.
+  uint32_t times_sampled = 0;   // Until they are listed.
+  bool is_listed = false;
 
   // By what each shows: the index, line, opcode and handler of an opline, or no opline and a kind.
   absl::flat_hash_map<std::pair<uint64_t, uint64_t>, Site> sites;
@@ -55,7 +57,10 @@ class Functions {
   explicit Functions(const Handlers& handlers) : handlers_(handlers) {}
 
   const std::shared_ptr<Function>& find(const Identity& identity);
-  // Replaces what was known of its instructions; `oplines` may be empty.
+  // Listing is most of what a new function costs, and a large program has thousands that are hardly ever
+  // sampled. So past the first ones, a function is listed once it has been in a few samples.
+  bool is_due_to_be_listed(const Function& function) const;
+  // Replaces what was known of its instructions, and lists them if that is due; `oplines` may be empty.
   void set_body(Function& function, std::vector<Opline> oplines, const OperandContext& operands);
 
   const Site& site(Function& function, FrameKind kind);
@@ -77,6 +82,7 @@ class Functions {
   absl::flat_hash_map<std::string, std::shared_ptr<Function>> by_identity_;
   std::string key_;
   size_t bytes_ = 0;  // An estimate.
+  size_t listed_oplines_ = 0;
   uint64_t epoch_ = 0;
 };
 
