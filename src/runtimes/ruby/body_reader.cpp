@@ -173,6 +173,7 @@ std::shared_ptr<Body> read_body(Objects& objects, const Vm& vm, const CodeHeader
       .instructions = decode(memory, vm, header.body, words)};
   return functions.intern(std::move(body), [&](Body& made) {
     if (made.instructions.size() > kMostListedInstructions) return;
+    made.listing.reserve(made.instructions.size());
     Lister lister(objects, vm, header.body, words);
     for (const Instruction& each : made.instructions) made.listing.push_back(lister.list(each));
   });

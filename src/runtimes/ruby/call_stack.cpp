@@ -40,31 +40,42 @@ bool jumps(const Opcode& opcode) { return opcode.operands.find('O') != std::stri
 
 }  // namespace
 
-void CallStack::read(Walk& walk, const Context& context, const Execution& execution) {
-  using enum Environment::Kind;
-  frames_.clear();
-  truncation_ = {};
-  is_compiling_ = false;
-  clause_line_.reset();
-  const SnapshotMemory& memory = walk.memory();
+void CallStack::copy_frames(const SnapshotMemory& memory, const Context& context) {
+  copied_.clear();
   StackCopy control_frames(memory);
   for (Address at = context.frame; at < context.end(); at += vm_.layout().frame_size) {
     const auto frame = control_frames.read<ControlFrame>(at);
     const auto environment = memory.read<Environment>(frame ? frame->environment + Environment::kStart : 0);
-    if (!environment) {
+    if (!frame || !environment) {
       truncation_ = "Ruby stack too deep to copy";
       return;
     }
-    const bool is_innermost = at == context.frame;
-    switch (environment->kind()) {
+    copied_.emplace_back(*frame, *environment);
+    finder_.prefetch(frame->code, environment->holder);
+    calls_.prefetch(frame->pc);
+  }
+}
+
+void CallStack::read(Walk& walk, const Context& context, const Execution& execution) {
+  using enum Environment::Kind;
+  constexpr size_t kMostCalls = 1 << 16;
+  frames_.clear();
+  truncation_ = {};
+  is_compiling_ = false;
+  clause_line_.reset();
+  calls_.trim(kMostCalls);
+  copy_frames(walk.memory(), context);
+  for (const auto& [frame, environment] : copied_) {
+    const bool is_innermost = &frame == &copied_[0].first;
+    switch (environment.kind()) {
       case dummy:
         // From 3.2, `require` has one while it compiles.
-        is_compiling_ |= is_innermost && frame->pc == 0 && frame->code != 0 && !environment->is_of_c();
+        is_compiling_ |= is_innermost && frame.pc == 0 && frame.code != 0 && !environment.is_of_c();
         break;
       case c_block:
         break;
       case c_function:
-        add_c_frame(walk, *environment);
+        add_c_frame(walk, environment);
         break;
       case method:
       case block:
@@ -72,7 +83,7 @@ void CallStack::read(Walk& walk, const Context& context, const Execution& execut
       case top:
       case eval:
       case rescue:
-        add_ruby_frame(walk, *frame, *environment, is_innermost ? &execution : nullptr);
+        add_ruby_frame(walk, frame, environment, is_innermost ? &execution : nullptr);
         break;
       default:
         truncation_ = "Ruby stack not readable";
@@ -93,28 +104,35 @@ void CallStack::add_c_frame(Walk& walk, const Environment& environment) {
 void CallStack::add_ruby_frame(Walk& walk, const ControlFrame& frame, const Environment& environment,
                                const Execution* execution) {
   const bool has_pc = frame.pc != 0 && (execution == nullptr || execution->by == Execution::By::interpreter);
-  Code* code =
-      finder_.code(frame.code, has_pc ? frame.pc : 0, environment.kind() == Environment::Kind::method);
-  const Instruction* instruction = code != nullptr && has_pc && !code->body->instructions.empty()
-                                       ? &instruction_at(*code, frame.pc, execution)
-                                       : nullptr;
+  const Address pc = has_pc ? frame.pc : 0;
+  Code* code = finder_.code(frame.code, pc, environment.kind() == Environment::Kind::method);
   // A rescue or ensure clause has a frame of its own, while its method's points to where it will go on.
   if (environment.kind() == Environment::Kind::rescue) {
+    const Instruction* instruction = code != nullptr ? instruction_at(*code, pc, execution) : nullptr;
     if (!clause_line_) clause_line_ = instruction != nullptr ? instruction->line : 0;
     return;
   }
-  const std::optional<uint32_t> clause_line = std::exchange(clause_line_, std::nullopt);
   const Site* site = &gone_;
   if (code != nullptr) {
     if (code->header.start.kind == BodyStart::Kind::main && main_file_.empty()) main_file_ = code->body->file;
-    Function& function = function_of(*code, method_of(walk.memory(), *code, environment));
-    const bool is_compiled = execution != nullptr && execution->by == Execution::By::jit;
-    site = instruction != nullptr && !clause_line
-               ? &functions_.site(function, *instruction, vm_.binary.opcodes[instruction->opcode].name)
-               : &functions_.site(function, clause_line.value_or(0),
-                                  is_compiled ? FrameKind::jit : FrameKind::interpreted);
+    site = &site_in(function_of(*code, method_of(walk.memory(), *code, environment)), *code, pc, execution);
   }
+  clause_line_.reset();
   frames_.push_back({.walked = walk.frame_for(*site), .ends_run = environment.was_called_from_c()});
+}
+
+const Site& CallStack::site_in(Function& function, const Code& code, Address pc, const Execution* execution) {
+  const bool is_call = execution == nullptr && !clause_line_;
+  const CallProof proof{&function, functions_.edition(), code.header.start.instructions};
+  if (const Site* known = is_call ? calls_.find(pc, proof) : nullptr) return *known;
+  const Instruction* instruction = clause_line_ ? nullptr : instruction_at(code, pc, execution);
+  if (instruction == nullptr) {
+    const bool is_compiled = execution != nullptr && execution->by == Execution::By::jit;
+    return functions_.site(function, clause_line_.value_or(0),
+                           is_compiled ? FrameKind::jit : FrameKind::interpreted);
+  }
+  const Site& site = functions_.site(function, *instruction, vm_.binary.opcodes[instruction->opcode].name);
+  return is_call ? calls_.keep(pc, proof, site).value : site;
 }
 
 const Method* CallStack::method_of(const SnapshotMemory& memory, Code& code, Environment environment) {
@@ -143,19 +161,21 @@ Function& CallStack::function_of(Code& code, const Method* method) {
 // A handler moves the program counter past its instruction before it does the work, so that is mostly the
 // one before. But it is the one after until the handler gets that far, which up to 3.2 many do only at their
 // end; and after a jump, the one before may never have run. The handler that is running tells which.
-const Instruction& CallStack::instruction_at(const Code& code, Address pc, const Execution* execution) const {
+const Instruction* CallStack::instruction_at(const Code& code, Address pc, const Execution* execution) const {
   const std::vector<Instruction>& all = code.body->instructions;
+  if (pc == 0 || all.empty()) return nullptr;
   const auto after = std::ranges::lower_bound(all, (pc - code.header.start.instructions) / sizeof(Value), {},
                                               &Instruction::position);
-  if (after == all.begin()) return *after;
-  const Instruction& before = after[-1];
+  if (after == all.begin()) return &*after;
+  const Instruction* before = &after[-1];
   const auto* handler = execution != nullptr ? vm_.interpreter.handler_around(execution->in_loop) : nullptr;
   if (handler == nullptr || after == all.end()) return before;
-  if (handler->opcode == before.opcode)
-    return execution->is_interrupted && execution->in_loop == handler->start && after->opcode == before.opcode
-               ? *after
+  if (handler->opcode == before->opcode)
+    return execution->is_interrupted && execution->in_loop == handler->start &&
+                   after->opcode == before->opcode
+               ? &*after
                : before;
-  return handler->opcode == after->opcode || jumps(vm_.binary.opcodes[handler->opcode]) ? *after : before;
+  return handler->opcode == after->opcode || jumps(vm_.binary.opcodes[handler->opcode]) ? &*after : before;
 }
 
 }  // namespace hotline::ruby

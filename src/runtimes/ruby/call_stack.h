@@ -36,19 +36,32 @@ class CallStack {
   const std::string& main_file() const { return main_file_; }
 
  private:
+  // What has run at an address: a function of that edition of Functions, whose instructions began there.
+  struct CallProof {
+    const Function* function = nullptr;
+    uint64_t edition = 0;
+    Address instructions = 0;
+    bool operator==(const CallProof&) const = default;
+  };
+
+  void copy_frames(const SnapshotMemory& memory, const Context& context);
   void add_c_frame(Walk& walk, const Environment& environment);
   void add_ruby_frame(Walk& walk, const ControlFrame& frame, const Environment& environment,
                       const Execution* execution);
   const Method* method_of(const SnapshotMemory& memory, Code& code, Environment environment);
+  const Site& site_in(Function& function, const Code& code, Address pc, const Execution* execution);
   Function& function_of(Code& code, const Method* method);
-  const Instruction& instruction_at(const Code& code, Address pc, const Execution* execution) const;
+  const Instruction* instruction_at(const Code& code, Address pc, const Execution* execution) const;
 
   const Vm& vm_;
   Functions& functions_;
   CodeFinder& finder_;
   const Site gone_{unknown_frame("Ruby code that may have been replaced before it was read", kRuby)};
   std::string main_file_;
+  // By program counter. Most frames are calls, and this spares each a search through cold tables.
+  kit::AddressCache<Site, CallProof> calls_;
 
+  std::vector<std::pair<ControlFrame, Environment>> copied_;
   std::vector<StackFrame> frames_;
   std::string_view truncation_;
   bool is_compiling_ = false;

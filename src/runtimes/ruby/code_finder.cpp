@@ -23,6 +23,12 @@ bool is_same(const Method& one, const Method& other) {
   return one.definition.serial == other.definition.serial && one.qualifier == other.qualifier;
 }
 
+// Zeros if it is none.
+CodeObject code_object(const Memory& memory, Address address) {
+  const auto object = memory.read<CodeObject>(address);
+  return object && type_of(object->flags) == Type::code ? *object : CodeObject{};
+}
+
 }  // namespace
 
 CodeFinder::CodeFinder(RuntimeHost& host, const Vm& vm, Shared& shared)
@@ -31,6 +37,7 @@ CodeFinder::CodeFinder(RuntimeHost& host, const Vm& vm, Shared& shared)
       functions_(shared.functions),
       kin_(host.target().memory, shared, vm.bias),
       memory_(kin_),
+      own_memory_(host.target().memory),
       objects_(memory_, vm.layout(), vm.heap.vm, vm.symbols),
       edition_(functions_.edition()) {}
 
@@ -42,6 +49,7 @@ void CodeFinder::begin(Nanoseconds time, const HeapState& heap) {
   // The samples of one batch can share pages, which were all read after them.
   if (time >= pages_read_after_) {
     memory_.forget();
+    own_memory_.forget();
     pages_read_after_ = host_.now();
   }
   functions_.trim();
@@ -120,18 +128,13 @@ Code* CodeFinder::code(Address address, Address pc, bool is_method) {
   return nullptr;
 }
 
-CodeObject CodeFinder::code_object(Address address) const {
-  const auto object = host_.target().memory.read<CodeObject>(address);
-  return object && type_of(object->flags) == Type::code ? *object : CodeObject{};
-}
-
 bool CodeFinder::is_still_at(Address address, const Code& code) const {
-  const CodeObject object = code_object(address);
+  const CodeObject object = code_object(own_memory_, address);
   return object.body == code.header.body && objects_.is_old(object.flags);
 }
 
 bool CodeFinder::is_still_at(Address address, const Method& method) const {
-  return host_.target().memory.read<MethodEntry>(address) == method.entry;
+  return own_memory_.read<MethodEntry>(address) == method.entry;
 }
 
 Code CodeFinder::read_code(Address address, const Code* earlier) {
@@ -145,8 +148,8 @@ Code CodeFinder::read_code(Address address, const Code* earlier) {
   }
   // Copies that live side by side, as class_eval makes them, are no sign of that.
   Place& place = places_[code.body.get()];
-  place.comes_and_goes |=
-      place.body != 0 && place.body != code.header.body && code_object(place.code).body != place.body;
+  place.comes_and_goes |= place.body != 0 && place.body != code.header.body &&
+                          code_object(host_.target().memory, place.code).body != place.body;
   place = {address, code.header.body, place.comes_and_goes};
   if (place.comes_and_goes && !objects_.is_old(code.header.flags)) suspect();
   return code;

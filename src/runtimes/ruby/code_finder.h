@@ -50,6 +50,11 @@ class CodeFinder {
   void begin(Nanoseconds time, const HeapState& heap);
   Objects& objects() { return objects_; }
 
+  // So that the lookups of a stack's frames wait for memory together.
+  void prefetch(Address code, Value holder) const {
+    codes_.prefetch(code);
+    methods_.prefetch(holder);
+  }
   // Each is null if it cannot be known, and lasts until the next call. `pc` is 0 where JIT code has not kept
   // it.
   Code* code(Address address, Address pc, bool is_method);
@@ -82,7 +87,6 @@ class CodeFinder {
   template <typename Resolve>
   Address entry_behind(Address holder, const Resolve& resolve);
 
-  CodeObject code_object(Address address) const;  // Zeros if it is none.
   bool is_still_at(Address address, const Code& code) const;
   bool is_still_at(Address address, const Method& method) const;
   Code read_code(Address address, const Code* earlier);
@@ -97,6 +101,7 @@ class CodeFinder {
   Functions& functions_;
   KinMemory kin_;
   kit::VmMemory memory_;
+  PageCache own_memory_;  // Without the elder's.
   Objects objects_;
   Nanoseconds pages_read_after_ = 0;
   uint64_t edition_;

@@ -6,6 +6,7 @@ namespace {
 using Test = Recipe::Test;
 
 constexpr uint32_t kMostFrames = 1500;
+constexpr uint32_t kFramesAtOnce = 4;
 constexpr uint32_t kMostValueBytes = 96 << 10;
 constexpr uint32_t kMostBytesAboveFrames = 16 << 10;
 constexpr uint32_t kFiberBytes = 16 << 10;
@@ -73,12 +74,21 @@ Recipe make_recipe(const Vm& vm) {
     copy_values(recipe, stack, stack_size, frame, layout.frame_size);
     recipe.copy_block(frame, copy_rest_of_c_stack(recipe, stack, end), kMostFrames * layout.frame_size);
 
-    recipe.repeat_while(frame, Test::below, end, kMostFrames, [&] {
-      const auto environment = recipe.load(frame, offsetof(ControlFrame, environment));
-      recipe.when(stack_size, Test::below, recipe.add(environment, stack, -1),
-                  [&] { recipe.copy(environment, Environment::kStart, sizeof(Environment)); });
-      recipe.assign(frame, recipe.add(frame, layout.frame_size));
-    });
+    // The loop's own steps would be most of the cost, so it takes several frames at a time while it can.
+    const auto copy_environments = [&](uint32_t at_once, uint32_t most_times) {
+      const auto last_start = recipe.add(end, at_once - 1, -static_cast<int32_t>(layout.frame_size));
+      recipe.repeat_while(frame, Test::below, last_start, most_times, [&] {
+        for (uint32_t each = 0; each < at_once; ++each) {
+          const auto environment =
+              recipe.load(frame, each * layout.frame_size + offsetof(ControlFrame, environment));
+          recipe.when(stack_size, Test::below, recipe.add(environment, stack, -1),
+                      [&] { recipe.copy(environment, Environment::kStart, sizeof(Environment)); });
+        }
+        recipe.assign(frame, recipe.add(frame, at_once * layout.frame_size));
+      });
+    };
+    copy_environments(kFramesAtOnce, kMostFrames / kFramesAtOnce);
+    copy_environments(1, kFramesAtOnce - 1);
   });
   return recipe;
 }
