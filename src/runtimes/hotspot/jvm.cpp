@@ -80,14 +80,19 @@ void Jvm::set_sample_time(Nanoseconds time) {
 
 // Prompt draining is costly. It pays while the last moments of a JVM would be a large part of its profile.
 void Jvm::hurry_if_names_are_at_risk() {
-  if (reading_time_ < young_until_ || code_clock_.is_ticking() || class_clock_.is_ticking()) host_.hurry();
+  const bool frees_code = code_clock_.is_ticking() || class_clock_.is_ticking();
+  if (frees_code) calm_.disturb();
+  if (reading_time_ < young_until_ || frees_code) host_.hurry();
 }
 
 void Jvm::begin(Walk& walk) {
   const Snapshot& snapshot = walk.snapshot();
   set_sample_time(snapshot.time);
   frames_.begin();
-  if (threads_.on_sample(snapshot)) hurry_if_names_are_at_risk();
+  if (threads_.on_sample(snapshot)) {
+    calm_.disturb();  // A thread's name ends with it.
+    hurry_if_names_are_at_risk();
+  }
   virtual_threads_.begin(walk, threads_.carrier(snapshot.tid));
 }
 
@@ -145,6 +150,7 @@ void Jvm::finish(Walk& walk) {
   hide_thread_start(walk);
   watch_for_early_code();
   const uint64_t learned = code_.learned() + methods_.learned();
+  calm_.add_sample(walk.snapshot().time, learned != learned_);
   if (std::exchange(learned_, learned) != learned) hurry_if_names_are_at_risk();
 }
 

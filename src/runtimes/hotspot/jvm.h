@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtimes/hotspot/frames_x86_64.h"
+#include "runtimes/kit/calm.h"
 
 namespace hotline::hotspot {
 
@@ -11,6 +12,7 @@ class Jvm final : public RuntimeProcess {
   Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> layout, const Mapping& libjvm);
 
   void poll() override;
+  bool can_wait() const override { return calm_.has_set_in(); }
   void on_rename(uint32_t tid) override { threads_.on_rename(tid); }
   void begin(Walk& walk) override;
   Step step(Walk& walk) override;
@@ -44,6 +46,7 @@ class Jvm final : public RuntimeProcess {
   Threads threads_;
   Site skipped_frames_;
   Nanoseconds young_until_;
+  kit::Calm calm_{host_.target()};
   Nanoseconds reading_time_ = 0;
   Nanoseconds next_cleaning_ = 0;
   uint64_t learned_ = 0;

@@ -20,7 +20,14 @@ class JitProcess final : public RuntimeProcess {
 
   // A perf map has no times but those at which we see it grow.
   void poll() override {
-    if (target_.is_live) names_->catch_up();
+    constexpr Nanoseconds kYouth = 2 * kSecond;
+    constexpr Nanoseconds kRestWithoutLog = 200 * kMillisecond;
+    if (!target_.is_live) return;
+    // Most VMs never write one, and looking for it costs as much as several samples.
+    const Nanoseconds now = target_.memory.now();
+    if (!names_->has_log() && now > attach_time_ + kYouth && now < last_look_ + kRestWithoutLog) return;
+    last_look_ = now;
+    names_->catch_up();
   }
 
   bool can_wait() const override { return !names_->has_log(); }
@@ -53,6 +60,8 @@ class JitProcess final : public RuntimeProcess {
   const Target& target_;
   const std::vector<RuntimeTraits>& others_;
   std::shared_ptr<jitmap::JitNames> names_;
+  const Nanoseconds attach_time_ = target_.memory.now();
+  Nanoseconds last_look_ = 0;
 };
 
 class JitmapRuntime final : public Runtime {

@@ -1,6 +1,7 @@
 #include "runtimes/php/php_process.h"
 
 #include "base/text.h"
+#include "runtimes/kit/calm.h"
 #include "runtimes/kit/start_up.h"
 #include "runtimes/php/frame_recipe.h"
 #include "runtimes/php/request.h"
@@ -35,7 +36,7 @@ class PhpProcess final : public RuntimeProcess {
   }
 
   // Opcache's functions outlast both a request and a worker, and a sample has the names of all others.
-  bool can_wait() const override { return vm_.lasting() == Lasting::opcache; }
+  bool can_wait() const override { return vm_.lasting() == Lasting::opcache || calm_.has_set_in(); }
 
   void begin(Walk& walk) override {
     state_ = {};
@@ -88,6 +89,7 @@ class PhpProcess final : public RuntimeProcess {
     if (*current_ == 0) return;
 
     stack_.read(walk, globals_->executor, *current_, state_);
+    calm_.add_sample(walk.snapshot().time, finder_.has_learned());
     merger_.merge(walk, stack_.frames());
     if (!stack_.truncation().empty()) walk.truncate(stack_.truncation());
     if (vm_.sapi == Vm::Sapi::command_line && !program_named_ && !stack_.outermost_file().empty()) {
@@ -220,6 +222,7 @@ class PhpProcess final : public RuntimeProcess {
   Requests requests_;
   const Site jit_code_{named_frame("[JIT code]", FrameKind::jit, RuntimeKind::php)};
   kit::Looks looks_{host_.now(), kSecond, 50 * kMillisecond};
+  kit::Calm calm_{host_.target()};
   uint64_t samples_ = 0;  // With PHP frames.
   bool program_named_ = false;
   bool noted_jit_ = false;

@@ -127,6 +127,7 @@ std::shared_ptr<const Function> CodeFinder::function_of(Address code, uint64_t p
     return known->function;
   const std::optional<Code> sampled = sampled_code(code);
   const bool runs_once = (layout_.flags.read(*sample_, code).value_or(0) & kIsFunction) == 0;
+  has_learned_ = true;
   PlacedFunction placed;
   try {
     // A new object has its names an instant before its version number. So where functions come and go, only
@@ -190,8 +191,7 @@ const CodeFinder::Place* CodeFinder::find(const ChainedFrame& frame, Stage stage
     if (layout_.minor() > 10) live_opcode = sample_->read<uint8_t>(frame.position);
     if (layout_.code_version == 0) proof ^= hash_of_table(sampled_table(frame.code).value_or(Bytes{}));
   }
-  const std::pair key(frame.code,
-                      frame.position << 10 | static_cast<uint64_t>(stage) << 8 | live_opcode.value_or(0));
+  const auto key = key_of(frame, stage, live_opcode.value_or(0));
   if (const Place* known = places_.find(key, proof)) return known;
 
   const std::shared_ptr<const Function> function = function_of(frame.code, *code_proof, stage);

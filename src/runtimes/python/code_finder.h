@@ -32,10 +32,14 @@ class CodeFinder {
   // Between samples.
   void trim();
   void begin_sample(const SnapshotMemory& memory);
+  // So that the lookups of a stack's frames wait for memory together.
+  void prefetch(const ChainedFrame& frame) const { places_.prefetch(key_of(frame, Stage::calling, 0)); }
   // Null if it cannot be named for certain. The result lasts until the next call.
   const Place* find(const ChainedFrame& frame, Stage stage);
   // Whether, since the last call, some code was gone whose details not every sample carries.
   bool came_too_late() { return std::exchange(came_too_late_, false); }
+  // Whether any was read since the last call.
+  bool has_learned() { return std::exchange(has_learned_, false); }
 
  private:
   using HashedFile = std::pair<Address, std::optional<uint64_t>>;
@@ -44,6 +48,10 @@ class CodeFinder {
     uint64_t table_hash = 0;
     bool runs_once = false;  // As the code of a module or a class does.
   };
+
+  static std::pair<Address, uint64_t> key_of(const ChainedFrame& frame, Stage stage, uint8_t live_opcode) {
+    return {frame.code, frame.position << 10 | static_cast<uint64_t>(stage) << 8 | live_opcode};
+  }
 
   std::optional<uint64_t> proof_of(const Memory& memory, Address code, HashedFile& latest_file) const;
   std::optional<Bytes> sampled_table(Address code) const;
@@ -66,6 +74,7 @@ class CodeFinder {
   size_t instructions_ = 0;  // In by_code_, and in what it has held.
   Address code_type_;
   bool came_too_late_ = false;
+  bool has_learned_ = false;
 
   // Of the sample at hand.
   const SnapshotMemory* sample_ = nullptr;

@@ -1,5 +1,6 @@
 #include "runtimes/python/python_process.h"
 
+#include "runtimes/kit/calm.h"
 #include "runtimes/python/frame_recipe.h"
 #include "runtimes/python/stack_merger.h"
 #include "runtimes/python/tasks.h"
@@ -27,6 +28,8 @@ class PythonProcess final : public RuntimeProcess {
       absl::erase_if(threads_, [&](const auto& each) { return !alive.contains(each.first); });
   }
 
+  bool can_wait() const override { return calm_.has_set_in(); }
+
   void on_mapping(const Mapping& mapping) override {
     if (tasks_.look_at(mapping)) write_recipe();
   }
@@ -41,6 +44,7 @@ class PythonProcess final : public RuntimeProcess {
     const bool was_copied = walk.snapshot().followed_recipe;
     const std::optional<PythonThread> thread = was_copied ? PythonThread::in(walk, vm_) : std::nullopt;
     if (!thread) return merger_.label(walk, was_copied);
+    if (!threads_.contains(walk.snapshot().tid)) calm_.disturb();  // Its name ends with it.
     bool is_sound = chain_.read(walk, *thread);
     if (is_sound) {
       is_sound = merger_.merge(walk, chain_, thread->is_collecting());
@@ -51,6 +55,7 @@ class PythonProcess final : public RuntimeProcess {
     if (is_sound) follow_landmarks(walk, *thread);
     // In case the state itself was stale.
     if (!is_sound) set_values(walk.snapshot().tid, {});
+    calm_.add_sample(walk.snapshot().time, finder_.has_learned());
     choose_detail();
   }
 
@@ -68,6 +73,7 @@ class PythonProcess final : public RuntimeProcess {
   void choose_detail() {
     const bool was_detailed = detailed_samples_ > 0;
     detailed_samples_ = finder_.came_too_late() ? kDetailedSamples : std::max(detailed_samples_ - 1, 0);
+    if (detailed_samples_ == kDetailedSamples) calm_.disturb();
     if (was_detailed != (detailed_samples_ > 0)) write_recipe();
   }
 
@@ -133,6 +139,7 @@ class PythonProcess final : public RuntimeProcess {
   Trampolines trampolines_;
   Tasks tasks_{host_.target().memory, vm_};
   absl::flat_hash_map<uint32_t, KnownThread> threads_;
+  kit::Calm calm_{host_.target()};
   int detailed_samples_ = kDetailedSamples;  // Still to come.
   bool program_is_named_ = false;
 };

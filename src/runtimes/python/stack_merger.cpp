@@ -110,6 +110,9 @@ kit::Beneath StackMerger::beneath_root() {
 
 bool StackMerger::merge(Walk& walk, const FrameChain& chain, bool is_collecting) {
   using Stage = CodeFinder::Stage;
+  constexpr size_t kMostPrefetched = 128;
+  for (const ChainedFrame& frame : chain.frames().first(std::min(chain.frames().size(), kMostPrefetched)))
+    finder_.prefetch(frame);
   survey_native_frames(walk);
   if (!find_anchors(walk, chain)) {
     interleaver_.end_without_runs(interpreters_, inconsistent_);

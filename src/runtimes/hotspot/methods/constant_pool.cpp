@@ -21,9 +21,10 @@ uint16_t high_index(uint64_t slot) { return slot >> 16; }
 
 std::string read_symbol(const Vm& vm, Address address) {
   const ClassLayout& layout = vm.layout.klass;
-  const Address text = address + layout.symbol_text.offset;
-  const auto length = vm.memory.value<uint16_t>(address + layout.symbol_length.offset);
-  return std::string(as_text(vm.memory.bytes(text, text + length)));
+  std::string text(vm.memory.value<uint16_t>(address + layout.symbol_length.offset), '\0');
+  require(vm.memory.read_into(address + layout.symbol_text.offset,
+                              {reinterpret_cast<uint8_t*>(text.data()), text.size()}));
+  return text;
 }
 
 ConstantPool::ConstantPool(const Vm& vm, Address address)
