@@ -4,7 +4,6 @@
 #include <future>
 
 #include "base/error.h"
-#include "base/prefetch.h"
 #include "capture/bpf/bpf_sampler.h"
 #include "capture/kernel_facts.h"
 #include "capture/perf/perf_events.h"
@@ -13,10 +12,20 @@
 namespace hotline {
 namespace {
 
+// How much of a record is likely to be read: perf's are mostly padding, and BPF's end with a recipe's pieces.
 constexpr size_t kUsualSnapshotSize = 16 << 10;
+constexpr size_t kLargeSnapshotSize = 96 << 10;
 // Each sample takes one off, so a process's score grows while over 2% of its stacks are cut.
 constexpr int kScoreOfCut = 50;
 constexpr const char* kTimersRested = "it began while only VMs were being sampled";
+
+// Another CPU wrote the record, and a walk would wait for each cache line in turn. These loads wait together;
+// prefetches would too, but the processor drops most of so many.
+void load_into_cache(Bytes record, size_t most) {
+  constexpr size_t kCacheLine = 64;
+  const volatile uint8_t* bytes = record.data();
+  for (size_t at = 0; at < std::min(record.size(), most); at += kCacheLine) static_cast<void>(bytes[at]);
+}
 
 // Nothing if perf events are refused and tracing can do without them.
 std::optional<PerfPermission> perf_permission(const CaptureOptions& options, bool may_trace) {
@@ -184,11 +193,7 @@ void Capture::drain(EventSink& sink) {
   }
   std::ranges::stable_sort(pending_, {}, &PendingRecord::time);
   for (const PendingRecord& record : pending_) {
-    // Another CPU wrote it. Unwinding reads a word at a time, and would wait for each cache line in turn.
-    if (&record != &pending_.back()) {
-      const Bytes next = (&record + 1)->bytes;
-      prefetch(next.first(std::min(next.size(), kUsualSnapshotSize)));
-    }
+    load_into_cache(record.bytes, record.source == bpf_.get() ? kLargeSnapshotSize : kUsualSnapshotSize);
     Intake intake(*this, record.source, sink);
     record.source->deliver(record, intake);
   }

@@ -25,7 +25,7 @@ enum {
   // A turn is a few steps and one read. In BPF it is also a call, whose return costs more than a step where
   // the kernel guards against speculation.
   FOLLOW_MAX_TURNS = 8192,
-  FOLLOW_STEPS_A_TURN = 8,
+  FOLLOW_STEPS_A_TURN = 12,
   FOLLOW_MAX_SKIPPED = 16,
 };
 

@@ -37,6 +37,10 @@ struct ProfileBuilder::Indexes {
   absl::flat_hash_map<Location, LocationId> locations;
   TreeEdges<StackId> stacks;
   absl::flat_hash_set<FunctionId> functions_with_body;
+  // Many sites share a function, whose strings then need no lookups.
+  absl::flat_hash_map<std::pair<const SiteFunction*, ModuleId>,
+                      std::pair<std::weak_ptr<const SiteFunction>, FunctionId>>
+      shared_functions;
 };
 
 namespace {
@@ -102,10 +106,16 @@ void ProfileBuilder::note(std::string text) {
 }
 
 Location ProfileBuilder::to_location(const SiteFrames& frames, ModuleId module, uint64_t address) {
+  constexpr size_t kMostSharedFunctions = 14'000;
+  if (indexes_->shared_functions.size() > kMostSharedFunctions) indexes_->shared_functions.clear();
   Location location{.module = module, .address = address};
   location.frames.reserve(frames.size());
   for (const SiteFrame& frame : frames) {
-    const FunctionId id = function(*frame.function, module);
+    auto& [known, id] = indexes_->shared_functions[{frame.function.get(), module}];
+    if (known.expired()) {
+      known = frame.function;
+      id = function(*frame.function, module);
+    }
     location.frames.push_back({.function = id,
                                .file = frame.file.empty() ? profile_[id].file : string(frame.file),
                                .line = frame.line,

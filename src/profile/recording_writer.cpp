@@ -18,7 +18,7 @@ using protozero::pbf_writer;
 constexpr size_t kRowsInBatch = 8192;  // So that a batch of samples is decoded inside the CPU's cache.
 constexpr size_t kChunkTarget = size_t{1} << 20;
 constexpr uint32_t kYoungRows = 1024;  // Threads and processes are nearly always renamed as they start.
-constexpr int kCompressionLevel = 9;
+constexpr int kCompressionLevel = 3;   // Level 9 saves 6% of the bytes, in four times the time.
 
 template <typename Row, typename Value>
 void write_column(pbf_writer& batch, std::span<const Row> rows, uint32_t field, Value Row::*member,

@@ -1,5 +1,7 @@
 #include "record/naming_thread.h"
 
+#include <sched.h>
+
 #include <algorithm>
 
 namespace hotline {
@@ -57,6 +59,9 @@ bool NamingThread::finishes_within(Nanoseconds time) {
 }
 
 void NamingThread::run() {
+  // When this thread and those that it starts wake, they then preempt neither the target nor each other.
+  const sched_param no_priority{};
+  sched_setscheduler(0, SCHED_BATCH, &no_priority);
   while (true) {
     std::unique_lock lock(mutex_);
     arrived_.wait(

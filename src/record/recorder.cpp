@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "binary/downloads.h"
 #include "formats/frozen/freezer.h"
+#include "record/huge_pages.h"
 #include "record/sampler.h"
 #include "record/start_watcher.h"
 #include "record/status_line.h"
@@ -92,6 +93,7 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
   StatusLine status(options_.quiet);
   NamingThread naming(consumer, [&](const std::string& note) { status.say_once(note); });
   raise_own_priority();
+  prefer_huge_pages();
   std::optional<OutputFile> frozen_file;
   Freezer freezer;
   if (!options_.freeze_to.empty()) {

@@ -29,7 +29,7 @@ uint64_t own_pid_namespace() {
 BpfSampler::BpfSampler(const Subject& subject)
     : object_(sampler_bpf()),
       ring_size_(std::min(std::bit_ceil(kRingBytesPerCpu * sysconf(_SC_NPROCESSORS_ONLN)), kLargestBpfRing)) {
-  const sampler_settings settings{.wake_at = ring_size_ / 8,
+  const sampler_settings settings{.wake_at = ring_size_ / 4,
                                   .default_foreign_stack_bytes = kDefaultForeignStackBytes,
                                   .pid_namespace = own_pid_namespace(),
                                   .only_family = subject.cgroup.empty(),

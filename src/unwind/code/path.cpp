@@ -1,6 +1,7 @@
 #include "unwind/code/path.h"
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/container/inlined_vector.h>
 
 #include <algorithm>
 
@@ -132,8 +133,9 @@ Path PathFinder::find(const Memory& code, Address from, const Goals& goals) {
   using Flow = MachineInstruction::Flow;
   constexpr size_t kMostVisits = 1 << 13;
   const auto is_goal = [&](End end) { return std::ranges::find(goals.ends, end) != goals.ends.end(); };
-  std::vector<Visit> visits{{from, -1, {}}};
-  absl::flat_hash_set<Address> seen{from};
+  constexpr size_t kUsualVisits = 56;
+  absl::InlinedVector<Visit, kUsualVisits> visits{{from, -1, {}}};
+  absl::flat_hash_set<Address> seen({from}, kUsualVisits);
   Path fallback;
   for (int32_t index = 0; index < std::ssize(visits) && visits.size() < kMostVisits; ++index) {
     const Address address = visits[index].address;
