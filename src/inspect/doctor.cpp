@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "binary/debug_files.h"
+#include "capture/breakpoints/debug_registers.h"
 #include "capture/capture.h"
 #include "inspect/inspection.h"
 #include "process/kernel_symbols.h"
@@ -58,7 +59,9 @@ bool examine_machine() {
       fail("the kernel hides its symbols, so they have no names; see kernel.kptr_restrict");
     return "";
   });
-  try_out("--wall", [] { return check_perf_permission(event_named("cpu-clock")), ""; });
+  if (bpf || perf || ptrace)
+    print_finding("--wall", "yes", bpf || perf ? "" : "by polling, which misses where short waits were");
+  try_out("--alloc for VMs", [] { return try_breakpoint(), "by debug registers"; });
   try_out("hardware events",
           [] { return check_perf_permission(event_named("cycles")), "such as -e cycles"; });
   const std::string with_recipes = list_runtimes(all_traits(), "and", [](const RuntimeTraits& traits) {

@@ -16,6 +16,17 @@ bool is_for_want_of_stack(const std::string& truncation) {
   return truncation.starts_with("stack ") || truncation.starts_with("a signal handler");
 }
 
+// The snapshot was taken inside malloc's sampler, whose frames are of no use. False if the walk ends there.
+bool leave_sampler(Walk& walk) {
+  const Mapping* sampler = walk.mapping();
+  bool goes_on = true;
+  while (goes_on && sampler != nullptr && walk.mapping() == sampler &&
+         walk.frames().size() < Walk::kMaxFrames)
+    goes_on = walk.step_native() == Step::stepped;
+  walk.frames().clear();
+  return goes_on;
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
@@ -23,6 +34,8 @@ Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
               .machine = *options.machine,
               .journal = options.journal,
               .follower = options.follower,
+              .measures_memory = options.measures_memory,
+              .breakpoints = options.breakpoints,
               .origin = options.origin,
               .own_children = options.own_children},
       start_time_(options.start_time),
@@ -43,6 +56,10 @@ void Pipeline::on_event(Nanoseconds time, const Event& event) {
           each.pid != 0 ? processes_.get(each.pid).note(each.text) : shared_.note(each.text);
         } else if constexpr (std::is_same_v<Kind, UnsampledEvent>) {
           add_unsampled(time, each);
+        } else if constexpr (std::is_same_v<Kind, MissedHitsEvent>) {
+          add_missed_hits(time, each);
+        } else if constexpr (std::is_same_v<Kind, FreeEvent>) {
+          processes_.get(each.pid).held_memory()->release(each.block);
         } else if constexpr (!std::is_same_v<Kind, SwitchEvent>) {
           processes_.on(time, each);
         }
@@ -50,15 +67,23 @@ void Pipeline::on_event(Nanoseconds time, const Event& event) {
       event);
 }
 
+void Pipeline::on_snapshot(const Snapshot& snapshot) {
+  snapshot.trigger == Trigger::event ? add_sample(snapshot, walk(snapshot)) : add_allocation(snapshot);
+}
+
+Pipeline::UnsampledRow& Pipeline::unsampled_row(const std::string& reason) {
+  auto found = unsampled_.find(reason);
+  if (found == unsampled_.end()) {
+    const Site site(named_frame("[not sampled: " + reason + "]", FrameKind::activity));
+    found = unsampled_.emplace(reason, UnsampledRow{site}).first;
+  }
+  return found->second;
+}
+
 // A remainder goes to whichever thread comes next, which is fair to each in proportion to its time.
 void Pipeline::add_unsampled(Nanoseconds end, const UnsampledEvent& event) {
   if (period_ == 0) return;
-  auto found = unsampled_.find(event.reason);
-  if (found == unsampled_.end()) {
-    const Site site(named_frame("[not sampled: " + event.reason + "]", FrameKind::activity));
-    found = unsampled_.emplace(event.reason, UnsampledRow{site}).first;
-  }
-  UnsampledRow& row = found->second;
+  UnsampledRow& row = unsampled_row(event.reason);
   const auto weight = static_cast<int64_t>((row.remainder + event.time) / period_);
   row.remainder = (row.remainder + event.time) % period_;
   if (weight == 0) return;
@@ -111,6 +136,7 @@ void Pipeline::push_user_frames(ObservedProcess& process, Walk& walk) {
     walk.truncate("32-bit code is not unwound");
     return;
   }
+  if (snapshot.trigger == Trigger::malloc && !leave_sampler(walk)) return;
   process.unwind(walk);
   // perf's copy ends at a page that was never touched, as in a large unused local. Reading that page
   // from here maps the kernel's shared zero page there, and later copies pass it.
@@ -121,10 +147,14 @@ void Pipeline::push_user_frames(ObservedProcess& process, Walk& walk) {
 
 Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
   const Journal::Entry entry(shared_.journal, &snapshot);
-  Collector& collector = shared_.collector;
   ObservedProcess& process = processes_.get(snapshot.pid);
   process.poll(round_);
+  return walk_frames(process, snapshot);
+}
 
+Pipeline::WalkedStack Pipeline::walk_frames(ObservedProcess& process, const Snapshot& snapshot) {
+  Collector& collector = shared_.collector;
+  const bool is_time = snapshot.trigger == Trigger::event;
   frames_.clear();
   Walk walk(snapshot, process.target(), native_, collector, frames_);
   push_user_frames(process, walk);
@@ -135,12 +165,14 @@ Pipeline::WalkedStack Pipeline::walk(const Snapshot& snapshot) {
   if (frames_.empty() && snapshot.kernel_frames.empty() && walk.truncation().empty())
     walk.truncate("no frames were captured");
   if (!walk.truncation().empty()) walk.push(truncation_site(walk.truncation()));
-  if (on_short_copy_ && !snapshot.waiting && is_for_want_of_stack(walk.truncation()))
+  if (on_short_copy_ && is_time && !snapshot.waiting && is_for_want_of_stack(walk.truncation()))
     on_short_copy_(snapshot.pid);
 
   WalkedStack walked{.task = walk.task(), .label = walk.label(), .wait = walk.wait()};
   if (walked.wait == WaitKind::unknown) walked.wait = snapshot.wait;
-  if (std::ranges::any_of(frames_, is_unclaimed_generated_code)) walked.late_names = process.late_names();
+  if (walk.owner() != 0) walked.owner = process.thread(walk.owner()).id;
+  if (is_time && std::ranges::any_of(frames_, is_unclaimed_generated_code))
+    walked.late_names = process.late_names();
   walked.stack =
       walked.late_names ? held_stack() : collector.stack(frames_, process.thread(snapshot.tid).hint);
   for (size_t i = snapshot.kernel_frames.size(); i-- > 0;) {
@@ -169,16 +201,21 @@ Pipeline::WalkedStack Pipeline::with_leaf(WalkedStack stack, const Site& leaf) {
   return stack;
 }
 
-void Pipeline::add_sample(const Snapshot& snapshot, const WalkedStack& stack) {
+Sample Pipeline::sample_of(const Snapshot& snapshot, const WalkedStack& stack) {
   const ThreadId thread = processes_.get(snapshot.pid).thread(snapshot.tid).id;
-  const Sample sample{.time = since_start(snapshot.time),
-                      .weight = snapshot.weight,
-                      .stack = stack.stack,
-                      .thread = thread,
-                      .task = stack.task,
-                      .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running,
-                      .wait = snapshot.waiting ? stack.wait : WaitKind{},
-                      .label = stack.label};
+  return {.time = since_start(snapshot.time),
+          .weight = snapshot.weight,
+          .stack = stack.stack,
+          .thread = thread,
+          .task = stack.task,
+          .state = snapshot.waiting ? ThreadState::waiting : ThreadState::running,
+          .wait = snapshot.waiting ? stack.wait : WaitKind{},
+          .label = stack.label,
+          .owner = stack.owner};
+}
+
+void Pipeline::add_sample(const Snapshot& snapshot, const WalkedStack& stack) {
+  const Sample sample = sample_of(snapshot, stack);
   if (stack.late_names) {
     held_.hold(sample, snapshot.time, stack.late_names);
   } else {
@@ -203,10 +240,16 @@ bool Pipeline::can_wait() const {
 void Pipeline::settle() {
   const Journal::Entry entry(shared_.journal, Call{Call::To::settle});
   held_.release(shared_, true);
+  for (const auto& [pid, process] : processes_.all()) process->end_profile();
+  if (std::exchange(rough_excess_, 0) > 0)
+    shared_.note(
+        "allocation was too fast to watch all the time, so the total of bytes may be off by half; shares "
+        "hold");
 }
 
 Batch Pipeline::take_batch() {
   const Journal::Entry entry(shared_.journal, Call{Call::To::take_batch});
+  hits_.clear();
   processes_.sweep();
   // A file is read faster than it was written, so waiting is pointless until its end.
   if (!shared_.origin) held_.release(shared_, false);
@@ -216,6 +259,7 @@ Batch Pipeline::take_batch() {
 void Pipeline::restart(Nanoseconds start_time) {
   const Journal::Entry entry(shared_.journal, Call{Call::To::restart, start_time});
   start_time_ = start_time;
+  hits_.clear();
   shared_.collector.restart();
   shared_.notes.clear();
   held_ = {};

@@ -12,6 +12,9 @@ Measure& measure_named(Profile& profile, std::string_view name, std::string_view
 // Puts that one of Profile::measures in the place of the header's. False if there is none of that name.
 bool choose_measure(Profile& profile, std::string_view name);
 
+// A copy in which that one has been chosen. `profile` stays as it was.
+Profile with_only(Profile& profile, std::string_view name);
+
 // True also if either does not say. How perf was told to take its samples, as in "cycles:pp", plays no part.
 bool is_same_event(const Header& first, const Header& second);
 

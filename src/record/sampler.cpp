@@ -27,6 +27,8 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
               .event_period = options.event.is_clock() ? 0 : static_cast<double>(options.event.period)},
       pipeline_(all_runtimes(), {.live = true,
                                  .follower = &capture_,
+                                 .measures_memory = options.allocations,
+                                 .breakpoints = &capture_,
                                  .machine = freezer != nullptr ? freezer : &Machine::live(),
                                  .own_children = subject.own_child != 0,
                                  .period = header_.period,
@@ -52,6 +54,15 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
   capture_.skip_samples_before(start_);
   earlier_cpu_time_ = capture_.cpu_time();
   if (waiting_) waiting_->adopt_threads(start_);
+  if (options.allocations && subject.own_child == 0) note_attaching_for_malloc(pipeline_, subject);
+}
+
+void Sampler::sample_malloc(const MallocLobby& lobby, const std::string& command) {
+  ProcessTable& processes = pipeline_.processes();
+  MallocSource::Host host{.mode_of = [&](uint32_t pid) { return malloc_mode_of(processes.get(pid)); }};
+  if (!capture_.has_perf_events()) host.read_mappings = [&](uint32_t pid) { processes.refresh(pid); };
+  capture_.add(malloc_.emplace(lobby, std::move(host)));
+  malloc_notes_.emplace(pipeline_, command);
 }
 
 void Sampler::begin_profile(Nanoseconds start) {
@@ -74,8 +85,8 @@ std::vector<uint32_t> Sampler::living_processes() {
 }
 
 Nanoseconds Sampler::drain_interval() {
-  if (pipeline_.in_a_hurry()) return kHurriedDrain;
-  if (waiting_) return waiting_->tick();
+  if (pipeline_.in_a_hurry()) return std::min(kHurriedDrain, capture_.breakpoints_patience());
+  if (waiting_) return std::min(waiting_->tick(), capture_.breakpoints_patience());
   return std::min(capture_.drain_interval(), pipeline_.can_wait() ? kSecond : kDrainWithRuntimes);
 }
 
@@ -83,6 +94,7 @@ void Sampler::drain() {
   drained_until_ = clock_now();
   pipeline_.next_round();
   capture_.drain(waiting_ ? static_cast<EventSink&>(*waiting_) : pipeline_);
+  pipeline_.end_round();
   if (drained_until_ >= next_poll_ || pipeline_.in_a_hurry()) {
     pipeline_.poll_all();
     next_poll_ = drained_until_ + kPollInterval;
@@ -114,6 +126,7 @@ void Sampler::deliver(bool ends_profile) {
         "ptrace took {:.0f} samples a second, and weighted them, to spare the program; -F sets the rate",
         *rate));
   }
+  if (malloc_notes_) malloc_notes_->look(ends_profile);
   if (ends_profile) pipeline_.settle();
   const Nanoseconds cpu_time = std::max(capture_.cpu_time(), earlier_cpu_time_);
   naming_.deliver({.batch = pipeline_.take_batch(),

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/jfr/events.h"
+#include "profile/memory.h"
 #include "profile/outcome.h"
 
 namespace hotline {
@@ -94,6 +95,7 @@ class FileReader {
     profile.header.unit = shown.unit;
     profile.header.period = shown.period;
     profile.header.wall = shown.name == "wall";
+    if (shown.name.starts_with(kAllocMeasure)) profile.header.event_period = sampling_step(shown.samples);
     profile.samples = std::move(shown.samples);
     if (shown.name == "cpu-time") profile.losses = events.losses();
     if (wanted_.empty() && tracks.size() > 1) {

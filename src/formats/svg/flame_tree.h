@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <functional>
+
 #include "profile/tree_edges.h"
 
 namespace hotline::svg {
@@ -19,13 +21,15 @@ class FlameTree {
     // With all that it calls.
     double before = 0;
     double after = 0;
-    double width = 0;  // Each stack has the greater of its two amounts, so that what is gone shows too.
+    double variance = 0;  // Of their difference.
+    double width = 0;     // Each stack has the greater of its two amounts, so that what is gone shows too.
   };
 
   explicit FlameTree(bool lines) : lines_(lines) {}
 
   // A negative amount, as in a difference that another tool made, counts as before.
-  void add(const Profile& profile, double scale);
+  void add(const Profile& profile, double scale,
+           const std::function<double(const Header&, int64_t)>& variance_of);
   // Adds up the amounts. Nothing may be added afterwards.
   void finish();
 

@@ -15,19 +15,23 @@ std::vector<FunctionId> find_twins(const Profile& from, const Profile& to);
 // How far a function's lines in `file` lie further down in its twin. An edit above it moves them all alike.
 int64_t lines_moved(const Function& function, StringId file, const Function& twin);
 
+struct Variance {
+  double self = 0;
+  double total = 0;
+};
+
 struct Change {
   Row row;  // As the new profile has it, or else as the old one does. Its file is in `file`.
   std::string file;
   std::string via;  // Of the side on which it is heavier.
   Cost before;      // As recorded, not scaled.
   Cost after;
-  Row old_row;  // If both profiles have it.
+  Row old_row;            // If both profiles have it.
+  Variance old_variance;  // See noise.h.
+  Variance new_variance;
 };
 
 // Every row of either profile.
 std::vector<Change> compare_rows(const Analysis& before, const Analysis& after, Key key);
-
-// Whether chance explains two counts of samples: they differ by less than three standard deviations.
-bool is_noise(int64_t before, int64_t after, double scale);
 
 }  // namespace hotline

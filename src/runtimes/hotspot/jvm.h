@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtimes/hotspot/allocations_x86_64.h"
 #include "runtimes/hotspot/frames_x86_64.h"
 #include "runtimes/kit/calm.h"
 
@@ -12,22 +13,27 @@ class Jvm final : public RuntimeProcess {
   Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> layout, const Mapping& libjvm);
 
   void poll() override;
-  bool can_wait() const override { return calm_.has_set_in(); }
+  bool can_wait() const override { return calm_.has_set_in() && !host_.measures_memory(); }
   void on_rename(uint32_t tid) override { threads_.on_rename(tid); }
   void begin(Walk& walk) override;
   Step step(Walk& walk) override;
   void finish(Walk& walk) override;
+  Allocation on_breakpoint(const Snapshot& snapshot) override { return allocations_.measure(snapshot); }
+  std::optional<double> take_correction() override { return allocations_.take_correction(); }
+  void end_profile() override { allocations_.end_profile(); }
   SiteFrames symbolize(Address address) override;
   std::vector<CodeRange> code_map() override;
 
  private:
   void ask_for_lines();
+  void watch_allocations(const Mapping& libjvm);
   void watch_for_early_code();
   void take_readings();
   void set_sample_time(Nanoseconds time);
   void hurry_if_names_are_at_risk();
   bool resume_at_anchor(Walk& walk);
   void hide_thread_start(Walk& walk) const;
+  void hide_allocator(Walk& walk) const;
 
   RuntimeHost& host_;
   std::shared_ptr<const Layout> layout_;
@@ -44,6 +50,7 @@ class Jvm final : public RuntimeProcess {
   VirtualThreads virtual_threads_;
   FrameStepper frames_;
   Threads threads_;
+  Allocations allocations_;
   Site skipped_frames_;
   Nanoseconds young_until_;
   kit::Calm calm_{host_.target()};

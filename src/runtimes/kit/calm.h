@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "unwind/runtime.h"
+#include "process/target.h"
 
 namespace hotline::kit {
 
