@@ -6,4 +6,6 @@ add_custom_command(OUTPUT ${empty} COMMAND ${CMAKE_CXX_COMPILER} -m32 -shared -n
 hotline_embed(preload empty_32_bit_library ${empty})
 
 add_dependencies(preload libhotline-malloc)
-hotline_embed(preload malloc_sampler ${PROJECT_BINARY_DIR}/lib/hotline/libhotline-malloc.so)
+set(sampler ${PROJECT_BINARY_DIR}/lib/hotline/libhotline-malloc.so)
+set_source_files_properties(${sampler} PROPERTIES GENERATED ON)
+hotline_embed(preload malloc_sampler ${sampler})
