@@ -187,5 +187,5 @@ def run(scratch: Path) -> None:
         output_of([DEBIAN / "bin/erlc", ROOT / "bench/erlang/workloads.erl"])
         compiler()
         crowd()
-        show_slowdown(workload(DEBIAN, "pause", flags=["+S", "1"]))
+        show_slowdown("60 frames", workload(DEBIAN, "pause", flags=["+S", "1"]))
         rabbitmq()

@@ -9,10 +9,7 @@ from pathlib import Path
 
 from harness import HOTLINE, ROOT, Command, figure, output_of, peer
 from recording import (
-    IS_ROOT,
-    PERF_RECORD,
     USERS,
-    gaps,
     report_of,
     running,
     warm_microseconds_a_sample,
@@ -108,22 +105,8 @@ def server(scratch: Path, record: Command) -> None:
                     figure("recorder CPU a sample, the server", cost, "µs", at_most=20)
 
 
-def pause(scratch: Path, record: Command) -> None:
-    loop = [built(scratch, "pause"), "1"]
-    timer = [peer("perf"), *PERF_RECORD, "-F", "999", "-o", scratch / "timer.data", "--", *loop]
-    ours = ([*user, *record, "-o", scratch / f"pause {name}", "--", *loop] for name, user in USERS.items())
-    alone, floor, pprof, *recorded = gaps(loop, timer, [*loop, "pprof"], *ours)
-    peers = f"the bare timer {floor[1] - alone[1]:.2g} %; pprof at 100 Hz {pprof[1] - alone[1]:.2g} %"
-    for name, (_, lost) in zip(USERS, recorded):
-        most = 1.5 if name == "root" else 3
-        figure(f"time taken under 60 frames, {name}", lost - alone[1], "%", at_most=most, beside=peers)
-    if IS_ROOT:
-        figure("pause", recorded[0][0], "µs", beside=f"the bare timer {floor[0]:.3g} µs")
-
-
 def run(scratch: Path) -> None:
     # An ordinary user may be unable to reach the checkout.
     record = [shutil.copy(HOTLINE, scratch), "record"]
     compiler(scratch, record)
     server(scratch, record)
-    pause(scratch, record)

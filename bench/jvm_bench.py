@@ -200,7 +200,7 @@ def recorder_on_javac(scratch: Path) -> None:
     again = [Path(javac[0]).with_name("java"), *RIGHT_LINES, ROOT / "bench/programs/Recompile.java"]
     with running([*again, *javac[1:]], "compiled") as daemon:
         warm = warm_microseconds_a_sample([*record, "-p", str(daemon.pid)], daemon.pid, warm_up=40)
-    figure("the same, after 40 s of compiling again and again", warm, "µs", at_most=20)
+    figure("the same, after 40 s of compiling again and again", warm, "µs", at_most=12.5)
 
 
 def pause(scratch: Path) -> None:

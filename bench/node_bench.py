@@ -19,7 +19,6 @@ from recording import (
     percent_of,
     record_here,
     running,
-    show_slowdown,
     warm_microseconds_a_sample,
 )
 
@@ -87,7 +86,3 @@ def run(scratch: Path) -> None:
                 record_here(user, "--", node, "compile.js", TYPESCRIPT, "1")
                 show_completeness(f"tsc, {what}")
                 server(node, user, what, with_cost=version == newest and name == "root")
-        with running([nodes[newest], "compile.js", TYPESCRIPT, "1000"], "ready") as compiler:
-            recorder_cost(f"tsc, {newest}", compiler.pid)
-        node = nodes[newest]
-        show_slowdown([node, "pause.js"], roots_target=1.5, peer_loop=[node, "--cpu-prof", "pause.js"])

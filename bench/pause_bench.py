@@ -48,13 +48,15 @@ def run(scratch: Path) -> None:
     )
     ratio("pause, ptrace", traced[0], bare_stop[0], "µs", "a stop that reads nothing")
 
-    alone, *recorded = gaps([loop, "1"], *([*recorder, "--", loop, "1"] for recorder in ways.values()))
+    alone, timer, *recorded = gaps(
+        [loop, "1"], *([*recorder, "--", loop, "1"] for recorder in [[*perf, "-F", "999"], *ways.values()])
+    )
     for name, (_, lost) in zip(ways, recorded):
         figure(
             f"time taken from the target by default, {name}",
             lost - alone[1],
             "%",
-            at_most=1 if name == "bpf" else 3,
+            at_most=round(timer[1] - alone[1] + 0.5, 2) if name == "bpf" else 3,
         )
 
     with running([*AS_ORDINARY_USER, loop, "600", "changing"], ready="started") as target:

@@ -24,7 +24,6 @@ from recording import (
     record_here,
     report_of,
     running,
-    show_slowdown,
     warm_microseconds_a_sample,
 )
 
@@ -34,6 +33,8 @@ PHP_CPU = ["taskset", "-c", str(CPUS[-1])]
 EXTENSIONS = [f"-dextension={name}" for name in ("tokenizer", "ctype", "mbstring", "iconv")]
 PHP = [*PHP_CPU, "php8.2", "-n", *EXTENSIONS]
 OPCACHE = ["-dzend_extension=opcache", "-dopcache.enable_cli=1"]
+WIKI_EXTENSIONS = ["pdo", "pdo_sqlite", "intl", "xml", "dom", "xmlreader", "fileinfo", "posix"]
+WIKI_OPTIONS = ["-n", *EXTENSIONS, *(f"-dextension={name}" for name in WIKI_EXTENSIONS)]
 WIKI_PAGES = ["Main_Page", "Special:RecentChanges", "Special:SpecialPages", "Main_Page&action=history"]
 
 
@@ -124,7 +125,7 @@ def recorder_cost(what: str, pid: int) -> None:
     ratio(f"recorder CPU for each sample, {what}", ours, theirs, "µs", "phpspy", at_most=0.5)
 
 
-def install_wiki(scratch: Path, php_options: list[str]) -> Path:
+def install_wiki(scratch: Path) -> Path:
     wiki = RUNTIMES / "mediawiki/usr/share/mediawiki"
     if not wiki.exists():
         raise Skip("MediaWiki is not unpacked; scripts/unpack.sh test bench does that")
@@ -132,7 +133,7 @@ def install_wiki(scratch: Path, php_options: list[str]) -> Path:
     output_of(
         [
             "php8.2",
-            *php_options,
+            *WIKI_OPTIONS,
             wiki / "maintenance/install.php",
             "--dbtype=sqlite",
             f"--dbpath={scratch}/data",
@@ -190,7 +191,7 @@ def busy_wiki(scratch: Path, wiki: Path, user: Command, php_options: list[str]) 
     with ExitStack() as servers:
         fpm = [RUNTIMES / "php8.2-fpm/usr/sbin/php-fpm8.2", "-FR", "-y", folder / "fpm.conf"]
         nginx = [RUNTIMES / "nginx/usr/sbin/nginx", "-e", "stderr", "-p", folder, "-c", "nginx.conf"]
-        master = servers.enter_context(running([*user, *PHP_CPU, *fpm, *php_options]))
+        master = servers.enter_context(running([*user, *PHP_CPU, *fpm, *WIKI_OPTIONS, *php_options]))
         servers.enter_context(running([*user, *nginx]))
         for attempts_left in reversed(range(100)):
             try:
@@ -207,19 +208,20 @@ def busy_wiki(scratch: Path, wiki: Path, user: Command, php_options: list[str]) 
         yield master.pid
 
 
+def worker_of(master: int) -> int:
+    return int(Path(f"/proc/{master}/task/{master}/children").read_text())
+
+
 def wiki_figures(scratch: Path) -> None:
-    extensions = ("pdo", "pdo_sqlite", "intl", "xml", "dom", "xmlreader", "fileinfo", "posix")
-    options = ["-n", *EXTENSIONS, *(f"-dextension={name}" for name in extensions)]
-    wiki = install_wiki(scratch, options)
+    wiki = install_wiki(scratch)
     for name, user in USERS.items():
         for cache, cache_options in (("opcache", OPCACHE), ("no opcache", [])):
             output_of(["chmod", "-R", "a+rwX", scratch / "data"])
-            with busy_wiki(scratch, wiki, user, options + cache_options) as master:
+            with busy_wiki(scratch, wiki, user, cache_options) as master:
                 record(user, "-d", "3", "-p", str(master))
                 show_completeness(f"MediaWiki, {cache}, {name}")
                 if name == "root" and cache_options:
-                    worker = int(Path(f"/proc/{master}/task/{master}/children").read_text())
-                    recorder_cost("MediaWiki", worker)
+                    recorder_cost("MediaWiki", worker_of(master))
 
 
 def run(scratch: Path) -> None:
@@ -235,7 +237,6 @@ def run(scratch: Path) -> None:
                 record(user, "--", *PHP, script, "2")
                 show_completeness(f"{program}, {name}")
         other_builds()
-        show_slowdown([*PHP, "pause.php"], RECORDER_CPU)
         if "root" in USERS:
             with running([*PHP, "parser.php", "60"], "ready") as php:
                 recorder_cost("PHP-Parser", php.pid)

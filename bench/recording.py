@@ -74,25 +74,24 @@ def gaps(*commands: Command, runs: int = 3) -> list[list[float]]:
     return [[statistics.median(map(float, words)) for words in zip(*same)] for same in zip(*rounds)]
 
 
-def show_slowdown(
-    loop: Command, recorder_prefix: Command = (), roots_target: float = 1, peer_loop: Command = ()
-) -> None:
-    """The loop prints the percentage of its time that it lost. A median gap would not do: an ordinary user's
-    sample makes two gaps, of very different lengths. `peer_loop` is the same loop under another profiler."""
+def show_slowdown(what: str, loop: Command, recorder_prefix: Command = (), peer_loop: Command = ()) -> None:
+    """The loop prints the percentage of its time that it lost, last. A median gap would not do: an ordinary
+    user's sample makes two gaps, of very different lengths. `peer_loop` is the loop under another profiler.
+    """
     timer = [*recorder_prefix, peer("perf"), *PERF_RECORD, "-F", "999", "-o", "timer.data", "--", *loop]
     ours = (
         [*user, *recorder_prefix, "./hotline", "record", "-o", f"{name}.hotline", "--", *loop]
         for name, user in USERS.items()
     )
     peers = [peer_loop] if peer_loop else []
-    alone, floor, *recorded = (lost for (lost,) in gaps(loop, timer, *ours, *peers, runs=5))
-    theirs = f"; {peer_loop[1]} {recorded[-1] - alone:.3g} %" if peer_loop else ""
+    alone, floor, *recorded = (each[-1] for each in gaps(loop, timer, *ours, *peers, runs=5))
+    theirs = f"; its own profiler {recorded[-1] - alone:.3g} %" if peer_loop else ""
     for name, lost in zip(USERS, recorded):
         figure(
-            f"time taken by default under 60 frames, {name}",
+            f"time taken by default, {what}, {name}",
             lost - alone,
             "%",
-            at_most=roots_target if name == "root" else 3,
+            at_most=round(floor - alone + 0.5, 2) if name == "root" else 3,
             beside=f"the bare timer {floor - alone:.3g} %{theirs}",
         )
 

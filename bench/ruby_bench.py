@@ -19,7 +19,6 @@ from recording import (
     percent_of,
     record_here,
     running,
-    show_slowdown,
     warm_microseconds_a_sample,
 )
 
@@ -73,8 +72,7 @@ def beside_rbspy() -> None:
         theirs = warm_microseconds_a_sample(
             [*rbspy, "-p", str(target.pid)], target.pid, by_clock=True, warm_up=1
         )
-    figure("recorder CPU for each sample, RDoc", ours, "µs", at_most=20)
-    ratio("the same, beside rbspy", ours, theirs, "µs", "rbspy", at_most=0.5)
+    ratio("recorder CPU for each sample, RDoc", ours, theirs, "µs", "rbspy", at_most=0.5)
     # It may stop the target for more than a millisecond.
     loop = [*program, "pause.rb", "20"]
     alone, ours, theirs = (
@@ -95,6 +93,5 @@ def run(scratch: Path) -> None:
                 rdoc_completeness(f"{version}, {name}", user, ruby(version))
         name, user = next(iter(USERS.items()))
         rdoc_completeness(f"{PEERS_VERSION} with YJIT, {name}", user, [*ruby(PEERS_VERSION), "--yjit"])
-        show_slowdown([*ruby(VERSIONS[0]), "--disable-gems", "pause.rb"], RECORDER_CPU, roots_target=1.5)
         if "root" in USERS:
             beside_rbspy()

@@ -10,7 +10,7 @@ function measure(float $seconds) {
 }
 
 class Nest {
-    function down($depth, $a, $b) { return $depth ? $this->down($depth - 1, $b, $a) + 0 : measure(1.5); }
+    function down($depth, $a, $b) { return $depth ? $this->down($depth - 1, $b, $a) + 0 : measure(0.7); }
 }
 
 echo (new Nest())->down(57, 1, 2), "\n";

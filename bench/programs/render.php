@@ -1,5 +1,5 @@
 <?php
-// Twig compiles a page and renders it many times.
+// Twig compiles a page and renders it many times, or as many as the argument says.
 require '/usr/share/php/Twig/autoload.php';
 
 $twig = new Twig\Environment(new Twig\Loader\ArrayLoader([
@@ -11,4 +11,4 @@ $twig = new Twig\Environment(new Twig\Loader\ArrayLoader([
         . '</tr>{% endfor %}{% endblock %}',
 ]));
 $items = array_map(fn($i) => ['name' => "item <$i>", 'price' => $i * 1.5, 'tags' => ['a', $i]], range(1, 40));
-for ($round = 0; $round < 10000; $round++) $twig->render('page', ['title' => 'Prices', 'items' => $items]);
+for ($round = 0; $round < ($argv[1] ?? 10000); $round++) $twig->render('page', ['title' => 'Prices', 'items' => $items]);

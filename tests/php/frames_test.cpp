@@ -330,6 +330,16 @@ TEST(PhpRecording, SaysSoWherePerfEventsCannotCopyFrames) {
   EXPECT_EQ(stacks.count("arithmetic"), 0) << stacks;
 }
 
+TEST(PhpRecording, ListsTheInstructionsOfALargeProgramsLaterFunctions) {
+  const PhpScratch scratch;
+  record_php(scratch, kDebianPhp, {"large.php"}, {.record_options = {"-F", "999"}, .gated = true});
+  const auto listing = [&](const std::string& name) {
+    return run_hotline({"annotate", "--asm", name, scratch.profile()}).out;
+  };
+  EXPECT_THAT(listing("late_caller"), ContainsRegex(R"(ZEND_ADD.*\$of_function)"));
+  EXPECT_THAT(listing("{closure}"), ContainsRegex(R"(ZEND_ADD.*\$of_closure)"));
+}
+
 TEST(PhpRecording, FollowsPhpIntoOtherNamespaces) {
   if (run({"unshare", "--mount", "--pid", "--fork", "true"}).status != 0) GTEST_SKIP() << "needs root";
   const PhpScratch scratch;

@@ -45,6 +45,23 @@ TEST(Naming, FunctionsThatDifferOnlyInOriginStayApart) {
   EXPECT_EQ(profile[profile[profile[LocationId{2}].frames[0].function].origin], "lib.jar");
 }
 
+TEST(Naming, InstructionsThatAreListedLateReachTheProfileOnce) {
+  Collector collector;
+  const auto site = [](std::vector<SiteInstruction> body) {
+    return SiteFrames{
+        {.function = std::make_shared<SiteFunction>(SiteFunction{.name = "f", .body = std::move(body)}),
+         .bytecode_index = 0}};
+  };
+  const LocationId unlisted = collector.location(site({}));
+  for (int times = 0; times < 3; ++times) EXPECT_EQ(collector.location(site({{.opcode = "CALL"}})), unlisted);
+  EXPECT_EQ(collector.batch().locations.size(), 2U);
+  Namer namer;
+  namer.apply(collector.take_batch());
+  const Profile& profile = namer.profile();
+  ASSERT_EQ(profile.bodies.size(), 1U);
+  EXPECT_EQ(profile.bodies[0].function, profile[unlisted].frames[0].function);
+}
+
 class OneProgram : public ::testing::Test {
  protected:
   // As a process whose root is that folder of the scratch would map it.
