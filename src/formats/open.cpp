@@ -3,12 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <deque>
 #include <filesystem>
-#include <future>
 #include <mutex>
 
 #include "base/error.h"
+#include "base/in_order.h"
 #include "base/text.h"
 #include "formats/callgrind/read.h"
 #include "formats/codexl/codexl.h"
@@ -119,21 +118,14 @@ bool is_plain_file(const std::string& path) {
 // Reads the next files while one is merged. Returns their damage.
 std::string merge_files(const std::vector<std::string>& paths, const OpenOptions& options,
                         ProfileMerger& merger) {
-  constexpr size_t kFilesAhead = 3;
-  std::deque<std::future<ReadResult>> ahead;
-  auto unread = paths.begin();
   std::string damage;
-  for (const std::string& path : paths) {
-    for (; unread != paths.end() && ahead.size() <= kFilesAhead; ++unread) {
-      const auto when =
-          is_plain_file(*unread) ? std::launch::async | std::launch::deferred : std::launch::deferred;
-      ahead.push_back(std::async(when, open_profile, *unread, options));
-    }
-    ReadResult part = ahead.front().get();
-    ahead.pop_front();
-    naming_file(path, [&] { merger.add(std::move(part.profile)); });
-    if (!part.damage.empty()) damage.append(damage.empty() ? "" : "; ").append(part.damage);
-  }
+  prepare_in_parallel(
+      paths.size(), std::ranges::all_of(paths, is_plain_file) ? preparing_threads() : 1,
+      [&](size_t index) { return open_profile(paths[index], options); },
+      [&](size_t index, ReadResult& part) {
+        naming_file(paths[index], [&] { merger.add(std::move(part.profile)); });
+        if (!part.damage.empty()) damage.append(damage.empty() ? "" : "; ").append(part.damage);
+      });
   return damage;
 }
 

@@ -119,7 +119,7 @@ ProfileMerger::ProfileMerger(const Summing& summing, Nanoseconds start) : Profil
 
 ProfileMerger::~ProfileMerger() = default;
 
-void ProfileMerger::add(Profile part) {
+void ProfileMerger::add(Profile&& part) {
   State& state = *state_;
   Profile& whole = state.whole;
   const Nanoseconds delay = state.align(part);

@@ -17,7 +17,7 @@ class ProfileMerger {
   ~ProfileMerger();
 
   // Throws if `part` measures something other than the earlier parts do.
-  void add(Profile part);
+  void add(Profile&& part);
   // If not, sums were split by a range in the wrong place.
   bool knew_start() const;
   Profile finish();

@@ -2,6 +2,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <deque>
 #include <span>
 
 #include "base/byte_reader.h"
@@ -37,14 +38,15 @@ uint32_t last_id(const Table<Id, Row>& table) {
 // Applies records to a profile. One that is damaged throws, and leaves the profile as it was.
 class RecordDecoder {
  public:
-  explicit RecordDecoder(Profile& profile) : profile_(profile) {}
+  // Without bodies, most strings are of no use. Each is then copied only once a row refers to it.
+  RecordDecoder(Profile& profile, bool with_bodies) : profile_(profile), with_bodies_(with_bodies) {}
 
   RecordRead apply(RecordKind kind, std::string_view record) {
     switch (kind) {
       case RecordKind::header:
         return read_header(record);
       case RecordKind::strings:
-        return add(record, profile_.strings);
+        return with_bodies_ ? add(record, profile_.strings) : put_off_strings(record);
       case RecordKind::modules:
         return add(record, profile_.modules);
       case RecordKind::functions:
@@ -60,7 +62,7 @@ class RecordDecoder {
       case RecordKind::samples:
         return add(record, profile_.samples);
       case RecordKind::bodies:
-        return add(record, profile_.bodies);
+        return with_bodies_ ? add(record, profile_.bodies) : RecordRead{};
       case RecordKind::call_counts:
         return add(record, profile_.call_counts);
       case RecordKind::code_events:
@@ -97,6 +99,15 @@ class RecordDecoder {
   }
 
  private:
+  RecordRead put_off_strings(std::string_view batch) {
+    for (pbf_reader fields = fields_of(string_batches_.emplace_back(batch)); fields.next(kFirstColumn);) {
+      if (uncopied_.size() == INT32_MAX) fail("a table has more than {} rows", INT32_MAX);
+      uncopied_.push_back(bytes_field(fields));
+      profile_.strings.add({});
+    }
+    return {};
+  }
+
   RecordRead read_drafts(std::string_view batch) {
     const std::vector<Sample> rows = decode<Sample>(batch);
     for (const Sample& row : rows) drafts_.emplace_hint(drafts_.end(), draft_count_++, row);
@@ -227,6 +238,10 @@ class RecordDecoder {
         value = 0;
       }
       row.*member = static_cast<Value>(value);
+      if constexpr (std::is_same_v<Value, StringId>) {
+        if (!with_bodies_ && !uncopied_[value].empty())
+          profile_.strings[row.*member] = std::string(std::exchange(uncopied_[value], {}));
+      }
     }
     if (!column.at_end()) fail("its columns differ in length");
   }
@@ -284,6 +299,9 @@ class RecordDecoder {
   }
 
   Profile& profile_;
+  bool with_bodies_;
+  std::deque<std::string> string_batches_;
+  std::vector<std::string_view> uncopied_ = std::vector<std::string_view>(1);
   int64_t total_weight_ = 0;
   absl::btree_map<uint64_t, Sample> drafts_;
   uint64_t draft_count_ = 0;
@@ -292,7 +310,7 @@ class RecordDecoder {
 class ChunkReader {
  public:
   ChunkReader(Profile& profile, const RecordObserver& observer, bool with_bodies)
-      : profile_(profile), observer_(observer), with_bodies_(with_bodies), decoder_(profile) {}
+      : profile_(profile), observer_(observer), decoder_(profile, with_bodies) {}
 
   bool saw_end() const { return saw_end_; }
   void finish() { decoder_.add_drafts(); }
@@ -305,7 +323,7 @@ class ChunkReader {
     try {
       for (pbf_reader records = fields_of(plain); records.next();) {
         const auto kind = static_cast<RecordKind>(records.tag());
-        if (kind > kLastRecordKind || (kind == RecordKind::bodies && !with_bodies_)) {
+        if (kind > kLastRecordKind) {
           records.skip();
           continue;
         }
@@ -331,20 +349,20 @@ class ChunkReader {
     const Bytes stored = file.take(head.stored_size);
     if (checksum(stored) != head.stored_checksum) fail("a chunk fails its checksum");
     const size_t frame_size = ZSTD_findFrameCompressedSize(stored.data(), stored.size());
-    plain_.resize(head.plain_size);
-    if (ZSTD_isError(frame_size) || ZSTD_decompressDCtx(decompressor_.get(), plain_.data(), plain_.size(),
-                                                        stored.data(), frame_size) != plain_.size()) {
+    plain_ = std::make_unique_for_overwrite<char[]>(head.plain_size);
+    char* plain = plain_.get();
+    if (ZSTD_isError(frame_size) || ZSTD_decompressDCtx(decompressor_.get(), plain, head.plain_size,
+                                                        stored.data(), frame_size) != head.plain_size) {
       fail("a chunk cannot be decompressed");
     }
-    return plain_;
+    return {plain, head.plain_size};
   }
 
   Profile& profile_;
   const RecordObserver& observer_;
-  bool with_bodies_;
   RecordDecoder decoder_;
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> decompressor_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-  std::string plain_;
+  std::unique_ptr<char[]> plain_;
   bool saw_end_ = false;
 };
 

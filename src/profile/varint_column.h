@@ -25,7 +25,9 @@ class Column {
   bool at_end() const { return next_ == end_; }
 
   // The quicker way where nearly all numbers take one byte.
-  uint64_t take_short() { return next_ != end_ && (*next_ & 0x80) == 0 ? *next_++ : take_by_bytes(); }
+  [[gnu::always_inline]] uint64_t take_short() {
+    return next_ != end_ && (*next_ & 0x80) == 0 ? *next_++ : take_by_bytes();
+  }
 
   [[gnu::always_inline]] uint64_t take() {
     const uint64_t bytes = bytes_left() >= sizeof bytes ? word() : varint::kHighBits;

@@ -37,7 +37,7 @@ TEST(Merge, KeepsEachMeasureApartWithItsUnitAndLabels) {
     Profile part = interval(second * kSecond, {"a"});
     measure_named(part, "alloc", "bytes")
         .samples.push_back({.weight = second, .stack = StackId{1}, .label = part.strings.add("byte[]")});
-    merger.add(part);
+    merger.add(std::move(part));
   }
   Profile whole = merger.finish();
   EXPECT_EQ(whole.samples.size(), 2);
@@ -110,7 +110,7 @@ TEST(Merge, KeepsEachStackOnceAndInTheOrderOfItsFirstPart) {
         builder->profile().samples.push_back({.stack = stack});
       }
     }
-    merger.add(part.profile());
+    merger.add(std::move(part.profile()));
   }
   EXPECT_TRUE(merger.finish() == expected.profile());
 }
@@ -123,7 +123,7 @@ TEST(Merge, SumsDoNotGrowWithTheRequestsOrTheWorkers) {
     for (Sample& sample : part.samples)
       sample.task = sample.label = part.strings.add(std::to_string(request));
     part.samples[1].weight = request % 2 == 0 ? 3 : -1;
-    merger.add(part);
+    merger.add(std::move(part));
   }
   std::vector<int64_t> weights;
   std::ranges::transform(merger.finish().samples, std::back_inserter(weights), &Sample::weight);

@@ -17,6 +17,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   head.own_checksum = head.expected_checksum();
   const ReadResult read = read_recording(
       as_bytes(start + std::string(reinterpret_cast<const char*>(&head), sizeof head) + stored));
-  ProfileMerger().add(read.profile);  // Follows every id.
+  ProfileMerger().add(Profile(read.profile));  // Follows every id.
   return 0;
 }

@@ -36,9 +36,9 @@ Nanoseconds ChunkHeader::length_of(int64_t ticks) const {
   return static_cast<Nanoseconds>(std::clamp(static_cast<double>(ticks) * tick + 0.5, 0.0, kLongestTime));
 }
 
-Chunk::Chunk(const ChunkHeader& header, Bytes bytes, const uint8_t*& reading, std::optional<Types>& types)
-    : header_(header), bytes_(bytes), reading_(reading), types_(types) {
-  is_cut() ? read_what_is_left() : read_whole();
+Chunk::Chunk(const ChunkHeader& header, Bytes bytes, const uint8_t*& reading, TypesCache& types)
+    : header_(header), bytes_(bytes), reading_(reading) {
+  is_cut() ? read_what_is_left(types) : read_whole(types);
   string_type_ = types_->find("java.lang.String");
 }
 
@@ -61,12 +61,8 @@ Cursor Chunk::fields_at(uint64_t offset, uint64_t type) const {
   return event->fields;
 }
 
-void Chunk::use_types(Cursor metadata) {
-  if (!types_ || !types_->are_in(metadata)) types_.emplace(metadata);
-}
-
-void Chunk::read_whole() {
-  use_types(fields_at(header_.metadata, kMetadataEvent));
+void Chunk::read_whole(TypesCache& types) {
+  types_ = types.types_in(fields_at(header_.metadata, kMetadataEvent));
   uint64_t bytes_read = 0;
   for (uint64_t offset = header_.last_constants, step = 1; step != 0; offset += step) {
     const Cursor checkpoint = fields_at(offset, kCheckpointEvent);
@@ -76,7 +72,7 @@ void Chunk::read_whole() {
 }
 
 // From JDK 14 on, types and constants are written every second, so most of a cut chunk has its names.
-void Chunk::read_what_is_left() {
+void Chunk::read_what_is_left(TypesCache& types) {
   std::optional<Cursor> metadata;
   std::vector<Cursor> checkpoints;
   for_each_event([&](uint64_t type, Cursor fields) {
@@ -84,7 +80,7 @@ void Chunk::read_what_is_left() {
     if (type == kCheckpointEvent) checkpoints.push_back(fields);
   });
   if (!metadata || checkpoints.empty()) fail("the file is cut short, before its last chunk's names");
-  use_types(*metadata);
+  types_ = types.types_in(*metadata);
   for (size_t i = checkpoints.size(); i-- > 0;) read_checkpoint(checkpoints[i]);
 }
 
@@ -94,11 +90,12 @@ int64_t Chunk::read_checkpoint(Cursor in) {
   in.number();  // and its duration.
   const auto step = static_cast<int64_t>(in.number());
   in.byte();  // Its kind.
+  constants_.resize(types_->size());
   for (size_t pools = in.count(); pools > 0; --pools) {
     const uint64_t id = in.number();
     const Type* type = types_->find(id);
     if (type == nullptr) fail("there are constants of the unknown type {}", id);
-    auto& pool = constants_[type];
+    auto& pool = constants_[type->index];
     const size_t count = in.count();
     pool.reserve(pool.size() + count);
     for (size_t left = count; left > 0; --left) {
@@ -111,10 +108,9 @@ int64_t Chunk::read_checkpoint(Cursor in) {
 }
 
 std::optional<Cursor> Chunk::find(const Type& type, uint64_t key) const {
-  const auto pool = constants_.find(&type);
-  if (pool == constants_.end()) return std::nullopt;
-  const auto found = pool->second.find(key);
-  if (found == pool->second.end()) return std::nullopt;
+  const auto& pool = constants_[type.index];
+  const auto found = pool.find(key);
+  if (found == pool.end()) return std::nullopt;
   return Cursor({found->second, bytes_.data() + bytes_.size()});
 }
 
@@ -123,12 +119,6 @@ std::optional<Record> Chunk::constant(const Type& type, uint64_t key) const {
   std::optional<Record> record;
   if (in) record.emplace().read(*in, type);
   return record;
-}
-
-std::optional<Record> Chunk::follow(const Record& record, std::string_view field) const {
-  const size_t index = record.type().field(field);
-  if (index == Type::kNoField || !record.type().fields[index].is_constant) return std::nullopt;
-  return constant(*record.type().fields[index].type, record.number(index));
 }
 
 std::string_view Chunk::encoded_at(Cursor in) const {
@@ -144,8 +134,7 @@ std::string_view Chunk::encoded(const Type& type, uint64_t key) const {
   return in ? encoded_at(*in) : "";
 }
 
-std::string_view Chunk::encoded(const Record& record, std::string_view field) const {
-  const size_t index = record.type().field(field);
+std::string_view Chunk::encoded(const Record& record, size_t index) const {
   if (index == Type::kNoField) return {};
   const Field& described = record.type().fields[index];
   if (described.is_constant) return encoded(*described.type, record.number(index));

@@ -35,8 +35,7 @@ struct ChunkHeader {
 class Chunk {
  public:
   // `bytes` may stop short of the header's size. `reading` follows what is read, to locate any damage.
-  // `types` are those of the chunk before, and become this one's.
-  Chunk(const ChunkHeader& header, Bytes bytes, const uint8_t*& reading, std::optional<Types>& types);
+  Chunk(const ChunkHeader& header, Bytes bytes, const uint8_t*& reading, TypesCache& types);
 
   const ChunkHeader& header() const { return header_; }
   const Types& types() const { return *types_; }
@@ -54,9 +53,11 @@ class Chunk {
 
   // Nothing for null, and for a constant that the file lacks.
   std::optional<Record> constant(const Type& type, uint64_t key) const;
-  std::optional<Record> follow(const Record& record, std::string_view field) const;
   // Of a string, or of a constant that starts with one, such as a symbol. Empty if there is none.
-  std::string_view encoded(const Record& record, std::string_view field) const;
+  std::string_view encoded(const Record& record, std::string_view field) const {
+    return encoded(record, record.type().field(field));
+  }
+  std::string_view encoded(const Record& record, size_t index) const;
   std::string_view encoded(const Type& type, uint64_t key) const;
   std::string text(const Record& record, std::string_view field) const {
     return decode_text(encoded(record, field));
@@ -73,19 +74,18 @@ class Chunk {
   // Nothing if it was cut.
   std::optional<Event> event_at(uint64_t offset) const;
   Cursor fields_at(uint64_t offset, uint64_t type) const;
-  void read_whole();
-  void read_what_is_left();
+  void read_whole(TypesCache& types);
+  void read_what_is_left(TypesCache& types);
   // Gives the distance to the checkpoint before this one.
   int64_t read_checkpoint(Cursor in);
   std::optional<Cursor> find(const Type& type, uint64_t key) const;
   std::string_view encoded_at(Cursor in) const;
-  void use_types(Cursor metadata);
 
   ChunkHeader header_;
   Bytes bytes_;
   const uint8_t*& reading_;
-  std::optional<Types>& types_;
-  absl::flat_hash_map<const Type*, absl::flat_hash_map<uint64_t, const uint8_t*>> constants_;
+  std::shared_ptr<const Types> types_;
+  std::vector<absl::flat_hash_map<uint64_t, const uint8_t*>> constants_;  // By Type::index.
   const Type* string_type_ = nullptr;
 };
 

@@ -23,8 +23,8 @@ std::string usual_source_file(const std::string& internal_class_name) {
 }
 
 // Some JDKs put a number of their own after a hidden class's address.
-std::string name_of_class(const Chunk& chunk, const Record& type) {
-  const std::string name = chunk.text(type, "name");
+std::string name_of_class(std::string_view encoded) {
+  const std::string name = decode_text(encoded);
   return name.substr(0, name.find_first_of("./", name.find("+0x")));
 }
 
@@ -70,7 +70,10 @@ Id Constants::cached(Cache<Id>& cache, const Record& record, size_t field, Make 
 }
 
 StackId Constants::stack(const Record& event, size_t field) {
-  return cached(stacks_, event, field, [&](const Record& trace) { return read_stack(trace); });
+  if (field == Type::kNoField) return StackId::none;
+  const auto [entry, is_new] = stacks_.try_emplace(event.number(field));
+  if (is_new) entry->second = make_stack(traces_.of(event, field));
+  return entry->second;
 }
 
 ThreadId Constants::thread(const Record& event, size_t field) {
@@ -85,27 +88,25 @@ ThreadId Constants::thread(const Record& event, size_t field) {
 
 StringId Constants::class_name(const Record& event, size_t field) {
   return cached(class_names_, event, field, [&](const Record& type) {
-    return tables_.builder.string(java::class_name(name_of_class(chunk_, type)));
+    return tables_.builder.string(java::class_name(name_of_class(chunk_.encoded(type, "name"))));
   });
 }
 
-StringId Constants::text(Cache<StringId>& cache, const Record& record, size_t field) {
-  return cached(cache, record, field, [&](const Record& constant) {
-    return tables_.builder.string(decode_text(chunk_.encoded(constant.type(), record.number(field))));
+StringId Constants::state(const Record& event, size_t field) {
+  return cached(states_, event, field, [&](const Record& constant) {
+    return tables_.builder.string(decode_text(chunk_.encoded(constant.type(), event.number(field))));
   });
 }
 
-FunctionId Constants::read_function(const Record& method) {
+FunctionId Constants::function_of(const Traces::Method& method) {
   constexpr size_t kLongestKeyPart = 16 << 10;
-  const std::optional<Record> type = chunk_.follow(method, "type");
-  const std::string_view parts[] = {type ? chunk_.encoded(*type, "name") : "", chunk_.encoded(method, "name"),
-                                    chunk_.encoded(method, "descriptor")};
   key_.clear();
-  for (const std::string_view part : parts) key_.append(part.substr(0, kLongestKeyPart)).push_back(';');
+  for (const std::string_view part : {method.owner, method.name, method.descriptor})
+    key_.append(part.substr(0, kLongestKeyPart)).push_back(';');
   const auto [entry, is_new] = tables_.functions.try_emplace(key_);
   if (is_new)
     entry->second =
-        make_function(type ? name_of_class(chunk_, *type) : "", decode_text(parts[1]), decode_text(parts[2]));
+        make_function(name_of_class(method.owner), decode_text(method.name), decode_text(method.descriptor));
   return entry->second;
 }
 
@@ -134,29 +135,27 @@ Frame Constants::make_frame(FunctionId function, uint32_t line, StringId type) {
           .inlined = description == "Inlined"};
 }
 
-StackId Constants::read_stack(const Record& trace) {
-  const size_t frames = trace.type().field("frames");
-  if (frames == Type::kNoField || !trace.type().fields[frames].is_array) return StackId::none;
-  const Type& frame_type = *trace.type().fields[frames].type;
-  const size_t method = frame_type.field("method");
-  const size_t line = frame_type.field("lineNumber");
-  const size_t kind = frame_type.field("type");
-  Cursor in = trace.at(frames);
-  path_.resize(in.count());
-  Record frame;
-  for (StackMaker::FrameId& step : path_) {
-    frame.read(in, frame_type);
-    const FunctionId function =
-        cached(functions_, frame, method, [&](const Record& each) { return read_function(each); });
-    const uint32_t line_number = std::max(static_cast<int32_t>(frame.number(line)), 0);
-    const StringId type = text(frame_types_, frame, kind);
-    StackMaker::FrameId& id = tables_.frames[{function, line_number, type}];
-    if (id == StackMaker::FrameId::none) id = tables_.stacks.add(make_frame(function, line_number, type));
-    step = id;
+StackMaker::FrameId Constants::frame_of(const Traces::Step& step) {
+  FunctionId& function = functions_[step.method];
+  if (function == FunctionId::none) function = function_of(traces_.methods()[step.method]);
+  StringId& kind = kinds_[step.kind];
+  if (kind == StringId::none) kind = tables_.builder.string(decode_text(traces_.kinds()[step.kind]));
+  StackMaker::FrameId& id = tables_.frames[{function, step.line, kind}];
+  if (id == StackMaker::FrameId::none) id = tables_.stacks.add(make_frame(function, step.line, kind));
+  return id;
+}
+
+StackId Constants::make_stack(const Traces::Trace& trace) {
+  functions_.resize(traces_.methods().size());
+  frames_.resize(traces_.steps().size());
+  kinds_.resize(traces_.kinds().size());
+  path_.clear();
+  for (const uint32_t step : trace.steps) {
+    if (frames_[step] == StackMaker::FrameId::none) frames_[step] = frame_of(traces_.steps()[step]);
+    path_.push_back(frames_[step]);
   }
-  const bool is_cut = trace.number("truncated") != 0;
   return tables_.stacks.stack(
-      path_, is_cut ? tables_.stacks.truncated_root("deeper than JFR's stackdepth") : StackId::none);
+      path_, trace.is_cut ? tables_.stacks.truncated_root("deeper than JFR's stackdepth") : StackId::none);
 }
 
 }  // namespace hotline::jfr

@@ -2,7 +2,7 @@
 
 #include "formats/common/imported.h"
 #include "formats/common/stack_maker.h"
-#include "formats/jfr/chunk.h"
+#include "formats/jfr/traces.h"
 
 namespace hotline::jfr {
 
@@ -36,35 +36,38 @@ struct Tables {
 // Turns one chunk's constants into a profile's rows, as events come to use them.
 class Constants {
  public:
-  Constants(const Chunk& chunk, Tables& tables, const Process& process)
-      : chunk_(chunk), tables_(tables), process_(process) {}
+  Constants(const Chunk& chunk, Traces& traces, Tables& tables, const Process& process)
+      : chunk_(chunk), traces_(traces), tables_(tables), process_(process) {}
 
   // Each takes an event and one of its fields, and gives none for Type::kNoField.
   StackId stack(const Record& event, size_t field);
   ThreadId thread(const Record& event, size_t field);
   StringId class_name(const Record& event, size_t field);
-  StringId state(const Record& event, size_t field) { return text(states_, event, field); }
+  StringId state(const Record& event, size_t field);
 
  private:
   template <typename Id, typename Make>
   Id cached(absl::flat_hash_map<uint64_t, Id>& cache, const Record& record, size_t field, Make make);
-  StringId text(absl::flat_hash_map<uint64_t, StringId>& cache, const Record& record, size_t field);
-  StackId read_stack(const Record& trace);
+  StackId make_stack(const Traces::Trace& trace);
+  StackMaker::FrameId frame_of(const Traces::Step& step);
   Frame make_frame(FunctionId function, uint32_t line, StringId type);
-  FunctionId read_function(const Record& method);
+  FunctionId function_of(const Traces::Method& method);
   FunctionId make_function(const std::string& owner, const std::string& name, const std::string& descriptor);
 
   const Chunk& chunk_;
+  Traces& traces_;
   Tables& tables_;
   Process process_;
   template <typename Id>
   using Cache = absl::flat_hash_map<uint64_t, Id>;
   Cache<StackId> stacks_;
   Cache<ThreadId> threads_;
-  Cache<FunctionId> functions_;
   Cache<StringId> class_names_;
   Cache<StringId> states_;
-  Cache<StringId> frame_types_;
+  // By the numbers in `traces_`; none until they are needed.
+  std::vector<FunctionId> functions_;
+  std::vector<StackMaker::FrameId> frames_;
+  std::vector<StringId> kinds_;
   std::string key_;
   std::vector<StackMaker::FrameId> path_;
 };

@@ -37,6 +37,7 @@ class Cursor {
   // Takes all that end within the next eight bytes at once.
   void skip_numbers(size_t count) {
     while (count > 0) {
+      if (count >= kBlock && remaining() >= kBlock && skip_block(count)) continue;
       const uint64_t word = next_word();
       const size_t ending = varint::count_ending(word);
       if (ending == 0 || ending > count) {
@@ -63,6 +64,8 @@ class Cursor {
   }
 
  private:
+  static constexpr size_t kBlock = 32;
+
   [[noreturn]] static void fail_short() { fail("an event is shorter than what it holds"); }
 
   // Near the end, one in which no number ends.
@@ -70,6 +73,25 @@ class Cursor {
     uint64_t word = varint::kHighBits;
     if (remaining() >= sizeof word) std::memcpy(&word, at_, sizeof word);
     return word;
+  }
+
+  // The same for several words, none of which waits for the one before. False if a number has nine bytes.
+  bool skip_block(size_t& count) {
+    uint64_t goes_on = 0;  // The high bit of each byte.
+    size_t ending = 0;
+#pragma GCC unroll 4
+    for (size_t start = 0; start < kBlock; start += sizeof(uint64_t)) {
+      uint64_t word = 0;
+      std::memcpy(&word, at_ + start, sizeof word);
+      goes_on |= (word & varint::kHighBits) * 0x0002040810204081 >> 56 << start;
+      ending += varint::count_ending(word);
+    }
+    uint64_t long_runs = goes_on;
+    for (const int length : {1, 2, 4}) long_runs &= long_runs >> length;
+    if (long_runs != 0) return false;
+    at_ += kBlock - std::countl_one(static_cast<uint32_t>(goes_on));
+    count -= ending;
+    return true;
   }
 
   uint64_t number_by_bytes() {

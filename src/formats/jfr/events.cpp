@@ -33,6 +33,8 @@ constexpr EventKind kEventKinds[] = {
     {"jdk.JavaMonitorWait", Track::wait, "duration", "monitorClass", WaitKind::other},
 };
 
+uint32_t bit_of(const EventKind& kind) { return 1U << (&kind - kEventKinds); }
+
 // The JDK writes "20 ms", and async-profiler nanoseconds. 0 for anything else.
 Nanoseconds period_in(const std::string& text) {
   absl::Duration period;
@@ -67,6 +69,16 @@ struct EventReader::Layout {
   size_t size = type.field("allocationSize");
   size_t label = type.field(kind.label);
 };
+
+absl::flat_hash_map<uint64_t, EventReader::Layout> EventReader::layouts_in(const Chunk& chunk,
+                                                                           uint32_t kinds) {
+  absl::flat_hash_map<uint64_t, Layout> layouts;
+  for (const EventKind& kind : kEventKinds) {
+    const Type* type = (kinds & bit_of(kind)) != 0 ? chunk.types().find(kind.type) : nullptr;
+    if (type != nullptr) layouts.try_emplace(type->id, kind, *type);
+  }
+  return layouts;
+}
 
 void EventReader::apply_setting(const std::string& event, const std::string& name, const std::string& value) {
   if (name == "event") {
@@ -137,6 +149,7 @@ void EventReader::add_sample(const Chunk& chunk, const Layout& layout, const Rec
     weight = chunk.header().length_of(weight);
   if (weight <= 0) return;
   add_weight(total_weight_, weight);
+  kinds_in_chunk_ |= bit_of(layout.kind);
   into.samples.push_back(
       {.time = chunk.header().start - start_ + chunk.header().time_of(event.number(layout.time)),
        .weight = weight,
@@ -147,7 +160,22 @@ void EventReader::add_sample(const Chunk& chunk, const Layout& layout, const Rec
        .label = constants.class_name(event, layout.label)});
 }
 
-void EventReader::read(const Chunk& chunk) {
+void EventReader::look_ahead(const Chunk& chunk, Traces& traces) const {
+  const auto layouts = layouts_in(chunk, kept_kinds_);
+  if (layouts.empty()) return;
+  Record event;
+  try {
+    chunk.for_each_event([&](uint64_t id, Cursor fields) {
+      const auto layout = layouts.find(id);
+      if (layout == layouts.end() || layout->second.stack == Type::kNoField) return;
+      event.read(fields, layout->second.type);
+      traces.of(event, layout->second.stack);
+    });
+  } catch (const Error&) {  // read() meets the damage again, if it matters.
+  }
+}
+
+void EventReader::read(const Chunk& chunk, Traces& traces) {
   // Damage stops this pass and the next at the same event, and the samples before it count.
   std::exception_ptr damage;
   try {
@@ -155,12 +183,9 @@ void EventReader::read(const Chunk& chunk) {
   } catch (const Error&) {
     damage = std::current_exception();
   }
-  absl::flat_hash_map<uint64_t, Layout> layouts;
-  for (const EventKind& kind : kEventKinds) {
-    if (const Type* type = chunk.types().find(kind.type)) layouts.try_emplace(type->id, kind, *type);
-  }
+  const auto layouts = layouts_in(chunk, UINT32_MAX);
   const Type* lost = chunk.types().find("jdk.CPUTimeSamplesLost");
-  Constants constants(chunk, tables_, process_);
+  Constants constants(chunk, traces, tables_, process_);
   Record event;
   chunk.for_each_event([&](uint64_t id, Cursor fields) {
     if (const auto layout = layouts.find(id); layout != layouts.end()) {
@@ -173,6 +198,7 @@ void EventReader::read(const Chunk& chunk) {
                          tables_.builder.string("the JVM's queue was full")});
     }
   });
+  kept_kinds_ = std::exchange(kinds_in_chunk_, 0);
   if (damage) std::rethrow_exception(damage);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 
 #include "formats/jfr/constants.h"
 
@@ -24,7 +25,9 @@ class EventReader {
   EventReader(Tables& tables, Nanoseconds start, std::string wanted, bool keeps_all)
       : tables_(tables), start_(start), wanted_(std::move(wanted)), keeps_all_(keeps_all) {}
 
-  void read(const Chunk& chunk);
+  // Decodes the traces that read() is likely to need. Any thread may call it, at any time.
+  void look_ahead(const Chunk& chunk, Traces& traces) const;
+  void read(const Chunk& chunk, Traces& traces);
   // Those that have samples.
   std::vector<TrackSamples> take_tracks();
   // Of Track::cpu_time.
@@ -33,6 +36,7 @@ class EventReader {
  private:
   struct Layout;
 
+  static absl::flat_hash_map<uint64_t, Layout> layouts_in(const Chunk& chunk, uint32_t kinds);
   TrackSamples& track(Track which) { return tracks_[static_cast<size_t>(which)]; }
   bool may_be_shown(Track which);
   void read_settings(const Chunk& chunk);
@@ -47,6 +51,9 @@ class EventReader {
   bool execution_is_wall_ = false;  // async-profiler's -e wall, before it had an event for that.
   bool wall_beside_cpu_ = false;
   int64_t total_weight_ = 0;
+  // A bit for each kind of event that gave samples: in this chunk, and in the one before.
+  uint32_t kinds_in_chunk_ = 0;
+  std::atomic<uint32_t> kept_kinds_ = 0;
   std::vector<Loss> losses_;
   std::array<TrackSamples, 11> tracks_{{{"cpu", "samples"},
                                         {"cpu-time", "samples"},

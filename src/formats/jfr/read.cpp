@@ -1,7 +1,9 @@
 #include "formats/jfr/read.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 
+#include "base/in_order.h"
 #include "formats/jfr/events.h"
 #include "profile/outcome.h"
 
@@ -58,14 +60,36 @@ class FileReader {
   }
 
   void read_chunks(EventReader& events) {
-    std::optional<Types> types;
+    struct Prepared {
+      const uint8_t* reading = nullptr;
+      std::optional<Chunk> chunk;
+      std::optional<Traces> traces;
+      std::exception_ptr damage;
+    };
+    TypesCache types;
+    const auto prepare = [&](size_t index) {
+      const auto& [header, bytes] = chunks_[index];
+      auto prepared = std::make_unique<Prepared>();
+      prepared->reading = bytes.data();
+      try {
+        const Chunk& chunk = prepared->chunk.emplace(header, bytes, prepared->reading, types);
+        events.look_ahead(chunk, prepared->traces.emplace(chunk));
+      } catch (const Error&) {
+        prepared->damage = std::current_exception();
+      }
+      return prepared;
+    };
     Profile& profile = tables_.builder.profile();
-    for (const auto& [header, bytes] : chunks_) {
-      reading_ = bytes.data();
-      profile.duration = std::max(profile.duration, header.start - profile.header.start + header.duration);
-      events.read(Chunk(header, bytes, reading_, types));
-      file_.release_prefix(bytes.data() + bytes.size() - file_.bytes().data());
-    }
+    prepare_in_parallel(
+        chunks_.size(), preparing_threads(), prepare, [&](size_t index, const auto& prepared) {
+          const auto& [header, bytes] = chunks_[index];
+          profile.duration =
+              std::max(profile.duration, header.start - profile.header.start + header.duration);
+          const absl::Cleanup locate_damage = [&] { reading_ = prepared->reading; };
+          if (prepared->damage) std::rethrow_exception(prepared->damage);
+          events.read(*prepared->chunk, *prepared->traces);
+          file_.release_prefix(bytes.data() + bytes.size() - file_.bytes().data());
+        });
   }
 
   [[noreturn]] void explain_lack_of_samples() const {

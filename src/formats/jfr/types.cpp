@@ -147,7 +147,10 @@ size_t Type::field(std::string_view wanted) const {
 
 Types::Types(Cursor metadata) : source_(after_time_and_id(metadata)) {
   MetadataReader(Cursor(source_), types_).read();
+  size_t index = 0;
   for (auto& [id, type] : types_) {
+    type.index = index++;
+    by_name_.emplace(type.name, &type);
     type.has_only_numbers = !type.fields.empty();
     for (Field& field : type.fields) {
       field.encoding = field.is_constant ? Encoding::number : field.type->encoding;
@@ -164,9 +167,18 @@ const Type* Types::find(uint64_t id) const {
 }
 
 const Type* Types::find(std::string_view name) const {
-  const auto found =
-      std::ranges::find_if(types_, [&](const auto& entry) { return entry.second.name == name; });
-  return found == types_.end() ? nullptr : &found->second;
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : found->second;
+}
+
+std::shared_ptr<const Types> TypesCache::types_in(Cursor metadata) {
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<const Types> types = latest_;
+  lock.unlock();
+  if (types && types->are_in(metadata)) return types;
+  types = std::make_shared<const Types>(metadata);
+  lock.lock();
+  return latest_ = types;
 }
 
 std::optional<uint64_t> text_constant(Cursor in) {

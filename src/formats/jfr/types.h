@@ -1,8 +1,11 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 #include <absl/container/node_hash_map.h>
 
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +31,7 @@ struct Field {
 
 struct Type {
   uint64_t id = 0;
+  size_t index = 0;  // Below Types::size().
   std::string name;
   Encoding encoding = Encoding::fields;
   std::vector<Field> fields;
@@ -45,6 +49,7 @@ class Types {
   // Most chunks repeat the types of the one before.
   bool are_in(Cursor metadata) const;
 
+  size_t size() const { return types_.size(); }
   // Null if there is none.
   const Type* find(uint64_t id) const;
   const Type* find(std::string_view name) const;
@@ -52,6 +57,17 @@ class Types {
  private:
   Bytes source_;
   absl::node_hash_map<uint64_t, Type> types_;
+  absl::flat_hash_map<std::string_view, const Type*> by_name_;
+};
+
+// Gives chunks their types, on any thread.
+class TypesCache {
+ public:
+  std::shared_ptr<const Types> types_in(Cursor metadata);
+
+ private:
+  std::mutex mutex_;
+  std::shared_ptr<const Types> latest_;
 };
 
 // A string is either spelled out, or one of the constants of java.lang.String. Gives that one's key.
