@@ -17,10 +17,11 @@ void add_annotate_command(CommandLine& commands) {
   add_source_option(command, options.source_trees);
   input.add_to(command);
   input.ask_for_lines();
-  input.ask_for_bodies();
   input.make_do_with({});
   command.example("hotline annotate HashMap.get --asm", "the lines and bytecodes of that method");
   command.on_run([&] {
+    input.ask_for_bodies(options.instructions ? ""
+                                              : options.name);  // Instructions may be inlined from anywhere.
     return input.with_selection([&](const Selection& selection) {
       std::fputs(render_annotation(selection, options, Terminal::of(stdout)).c_str(), stdout);
     });

@@ -17,7 +17,7 @@ class InputOptions {
   void add_filters_to(Command& command);
   void ask_for_all_measures() { open_.all_measures = true; }
   void ask_for_lines() { open_.lines_from_names = true; }
-  void ask_for_bodies() { open_.bodies = true; }
+  void ask_for_bodies(std::string part_of_names = {}) { open_.bodies = std::move(part_of_names); }
   // For a command that needs no times, and tells apart only that. What the filters need is added.
   struct Sums {
     bool by_thread = false;  // Or by process.
@@ -40,7 +40,7 @@ class InputOptions {
   int read_selection(const std::vector<std::string>& paths, const Show& show) const;
 
   std::vector<std::string> files_;
-  OpenOptions open_{.all_measures = false, .bodies = false};
+  OpenOptions open_{.all_measures = false, .bodies = std::nullopt};
   std::optional<Sums> sums_;
   Filter filter_;
   std::string state_;

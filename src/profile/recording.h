@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "base/bytes.h"
@@ -75,8 +76,12 @@ struct RecordRead {
 };
 using RecordObserver = std::function<void(const Profile&, const RecordRead&)>;
 
+// Bodies are most of many a recording. A reader needs only those of the functions whose names hold this text;
+// without a text, none.
+using WantedBodies = std::optional<std::string>;
+
 bool is_recording(Bytes bytes);
 // Throws only for a recording of a later version.
-ReadResult read_recording(Bytes bytes, const RecordObserver& observer = {}, bool with_bodies = true);
+ReadResult read_recording(Bytes bytes, const RecordObserver& observer = {}, const WantedBodies& bodies = "");
 
 }  // namespace hotline

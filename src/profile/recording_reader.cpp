@@ -2,16 +2,11 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <deque>
-#include <span>
 
 #include "base/byte_reader.h"
+#include "profile/batch_decoder.h"
 #include "profile/measure.h"
 #include "profile/outcome.h"
-#include "profile/protobuf_fields.h"
-#include "profile/recording_layout.h"
-#include "profile/varint_column.h"
-#include "profile/weight.h"
 
 namespace hotline {
 namespace {
@@ -19,34 +14,17 @@ namespace {
 using namespace recording;
 using protozero::pbf_reader;
 
-// Empty if the batch has no such field.
-std::string_view find_field(std::string_view batch, uint32_t field) {
-  pbf_reader fields = fields_of(batch);
-  return fields.next(field) ? bytes_field(fields) : std::string_view{};
-}
-
-template <typename Id, typename Row>
-uint32_t last_id(const Table<Id, Row>& table) {
-  return table.size() - 1;
-}
-
-// Apart, so that a column's loop keeps its numbers in registers.
-[[noreturn, gnu::noinline]] void fail_reference(uint64_t number, uint64_t last) {
-  fail("it refers to number {}, but the last is {}", number, last);
-}
-
 // Applies records to a profile. One that is damaged throws, and leaves the profile as it was.
 class RecordDecoder {
  public:
-  // Without bodies, most strings are of no use. Each is then copied only once a row refers to it.
-  RecordDecoder(Profile& profile, bool with_bodies) : profile_(profile), with_bodies_(with_bodies) {}
+  RecordDecoder(Profile& profile, const WantedBodies& bodies) : profile_(profile), bodies_(bodies) {}
 
   RecordRead apply(RecordKind kind, std::string_view record) {
     switch (kind) {
       case RecordKind::header:
         return read_header(record);
       case RecordKind::strings:
-        return with_bodies_ ? add(record, profile_.strings) : put_off_strings(record);
+        return batches_.put_off_strings(record) ? RecordRead{} : add(record, profile_.strings);
       case RecordKind::modules:
         return add(record, profile_.modules);
       case RecordKind::functions:
@@ -62,7 +40,7 @@ class RecordDecoder {
       case RecordKind::samples:
         return add(record, profile_.samples);
       case RecordKind::bodies:
-        return with_bodies_ ? add(record, profile_.bodies) : RecordRead{};
+        return has_wanted_body(record) ? add(record, profile_.bodies) : RecordRead{};
       case RecordKind::call_counts:
         return add(record, profile_.call_counts);
       case RecordKind::code_events:
@@ -99,23 +77,21 @@ class RecordDecoder {
   }
 
  private:
-  RecordRead put_off_strings(std::string_view batch) {
-    for (pbf_reader fields = fields_of(string_batches_.emplace_back(batch)); fields.next(kFirstColumn);) {
-      if (uncopied_.size() == INT32_MAX) fail("a table has more than {} rows", INT32_MAX);
-      uncopied_.push_back(bytes_field(fields));
-      profile_.strings.add({});
-    }
-    return {};
+  bool has_wanted_body(std::string_view batch) {
+    if (!bodies_ || bodies_->empty()) return bodies_.has_value();
+    return std::ranges::any_of(batches_.decode_columns<Body>(batch), [&](const Body& body) {
+      return profile_[profile_[body.function].name].find(*bodies_) != std::string::npos;
+    });
   }
 
   RecordRead read_drafts(std::string_view batch) {
-    const std::vector<Sample> rows = decode<Sample>(batch);
+    const std::vector<Sample> rows = batches_.decode<Sample>(batch);
     for (const Sample& row : rows) drafts_.emplace_hint(drafts_.end(), draft_count_++, row);
     return {.first_row = draft_count_ - rows.size(), .row_count = rows.size()};
   }
 
   RecordRead read_withdrawals(std::string_view batch) {
-    const std::vector<Withdrawal> rows = decode<Withdrawal>(batch);
+    const std::vector<Withdrawal> rows = batches_.decode<Withdrawal>(batch);
     for (const Withdrawal& row : rows) {
       if (drafts_.erase(row.draft) == 0) fail("there is no draft {} to withdraw", row.draft);
     }
@@ -150,7 +126,7 @@ class RecordDecoder {
   }
 
   RecordRead read_measure(std::string_view batch) {
-    const std::vector<Sample> rows = decode<Sample>(batch);
+    const std::vector<Sample> rows = batches_.decode<Sample>(batch);
     Measure& measure =
         measure_named(profile_, find_field(batch, kMeasureName), find_field(batch, kMeasureUnit));
     measure.samples.insert(measure.samples.end(), rows.begin(), rows.end());
@@ -182,14 +158,14 @@ class RecordDecoder {
 
   template <typename Row>
   RecordRead add(std::string_view batch, std::vector<Row>& list) {
-    std::vector<Row> rows = decode<Row>(batch);
+    std::vector<Row> rows = batches_.decode<Row>(batch);
     list.insert(list.end(), std::move_iterator(rows.begin()), std::move_iterator(rows.end()));
     return {.first_row = list.size() - rows.size(), .row_count = rows.size()};
   }
 
   template <typename Id, typename Row>
   RecordRead add(std::string_view batch, Table<Id, Row>& table) {
-    std::vector<Row> rows = decode<Row>(batch);
+    std::vector<Row> rows = batches_.decode<Row>(batch);
     if (rows.size() > INT32_MAX - table.size()) fail("a table has more than {} rows", INT32_MAX);
     for (Row& row : rows) table.add(std::move(row));
     return {.first_row = table.size() - rows.size(), .row_count = rows.size()};
@@ -200,117 +176,23 @@ class RecordDecoder {
     pbf_reader fields = fields_of(batch);
     if (!fields.next(kReplaces)) return add(batch, table);
     const uint64_t id = number_field(fields);
-    const std::vector<Row> rows = decode<Row>(batch);
+    const std::vector<Row> rows = batches_.decode<Row>(batch);
     if (id == 0 || id >= table.size() || rows.size() != 1) fail("row {} cannot be renamed", id);
     table[static_cast<Id>(id)] = rows[0];
     return {.first_row = id, .row_count = 1};
   }
 
-  template <typename Row>
-  std::vector<Row> decode(std::string_view batch) {
-    std::vector<Row> rows;
-    if constexpr (std::is_same_v<Row, std::string>) {
-      for (pbf_reader fields = fields_of(batch); fields.next(kFirstColumn);) {
-        rows.emplace_back(bytes_field(fields));
-      }
-    } else {
-      rows.resize(Column(find_field(batch, kFirstColumn)).size());
-      for_each_column<Row>([&](uint32_t field, auto member, Coding coding) {
-        decode_column(Column(find_field(batch, field)), rows, member, coding);
-      });
-      if constexpr (HasChildren<Row>) decode_children(batch, rows, children_member(rows.data()));
-      check(std::span<const Row>(rows));
-    }
-    return rows;
-  }
-
-  template <typename Row, typename Value>
-  void decode_column(Column column, std::vector<Row>& rows, Value Row::*member, Coding coding) {
-    if (column.at_end()) return;
-    const uint64_t largest = largest_value<Row, Value>();
-    ColumnCoder coder(coding, std::is_signed_v<Value>);
-    const bool is_short = column.bytes_left() < rows.size() + rows.size() / 8;
-    for (Row& row : rows) {
-      uint64_t value = coder.decode(is_short ? column.take_short() : column.take());
-      if (value > largest) [[unlikely]] {
-        // A byte-sized enumeration may have gained values since; they read as its first.
-        if (sizeof(Value) > 1) fail_reference(value, largest);
-        value = 0;
-      }
-      row.*member = static_cast<Value>(value);
-      if constexpr (std::is_same_v<Value, StringId>) {
-        if (!with_bodies_ && !uncopied_[value].empty())
-          profile_.strings[row.*member] = std::string(std::exchange(uncopied_[value], {}));
-      }
-    }
-    if (!column.at_end()) fail("its columns differ in length");
-  }
-
-  template <typename Row, typename Child>
-  void decode_children(std::string_view batch, std::vector<Row>& rows, std::vector<Child> Row::*member) {
-    const std::vector<Child> children = decode<Child>(find_field(batch, kChildren));
-    std::span<const Child> rest = children;
-    Column counts(find_field(batch, kChildCounts));
-    for (Row& row : rows) {
-      const uint64_t count = counts.take_short();
-      if (count > rest.size()) fail("it lacks frames or instructions");
-      (row.*member).assign(rest.begin(), rest.begin() + count);
-      rest = rest.subspan(count);
-    }
-  }
-
-  template <typename Row, typename Value>
-  uint64_t largest_value() const {
-    if (std::is_same_v<Value, StringId>) return last_id(profile_.strings);
-    if (std::is_same_v<Value, ModuleId>) return last_id(profile_.modules);
-    if (std::is_same_v<Value, FunctionId>) return last_id(profile_.functions);
-    if (std::is_same_v<Value, LocationId>) return last_id(profile_.locations);
-    if (std::is_same_v<Value, ProcessId>) return last_id(profile_.processes);
-    if (std::is_same_v<Value, ThreadId>) return last_id(profile_.threads);
-    // A caller may be in the same batch; check() sees to it.
-    if (std::is_same_v<Value, StackId>)
-      return std::is_same_v<Row, Stack> ? UINT32_MAX : last_id(profile_.stacks);
-    if (std::is_same_v<Value, RuntimeKind>) return UINT8_MAX;  // The runtimes know their own numbers.
-    if (std::is_same_v<Value, FrameKind>) return index_of(FrameKind::truncated);
-    if (std::is_same_v<Value, ThreadState>) return index_of(ThreadState::waiting);
-    if (std::is_same_v<Value, WaitKind>) return index_of(WaitKind::other);
-    return std::is_same_v<Value, uint32_t> ? UINT32_MAX : UINT64_MAX;
-  }
-
-  template <typename Row>
-  void check(std::span<const Row>) {}
-
-  void check(std::span<const Location> rows) {
-    for (const Location& row : rows) {
-      if (row.frames.empty()) fail("a location has no frames");
-    }
-  }
-
-  void check(std::span<const Stack> rows) {
-    uint64_t id = profile_.stacks.size();
-    for (const Stack& row : rows) {
-      if (index_of(row.caller) >= id++) fail("a stack comes before its caller");
-      if (row.location == LocationId::none) fail("a stack has no location");
-    }
-  }
-
-  void check(std::span<const Sample> rows) {
-    for (const Sample& row : rows) add_weight(total_weight_, row.weight);
-  }
-
   Profile& profile_;
-  bool with_bodies_;
-  std::deque<std::string> string_batches_;
-  std::vector<std::string_view> uncopied_ = std::vector<std::string_view>(1);
-  int64_t total_weight_ = 0;
+  const WantedBodies& bodies_;
+  BatchDecoder batches_{profile_, /*puts_off_strings=*/bodies_ != ""};  // Most strings are operands.
   absl::btree_map<uint64_t, Sample> drafts_;
   uint64_t draft_count_ = 0;
 };
 
 class ChunkReader {
  public:
-  ChunkReader(Profile& profile, const RecordObserver& observer, bool with_bodies)
-      : profile_(profile), observer_(observer), decoder_(profile, with_bodies) {}
+  ChunkReader(Profile& profile, const RecordObserver& observer, const WantedBodies& bodies)
+      : profile_(profile), observer_(observer), decoder_(profile, bodies) {}
 
   bool saw_end() const { return saw_end_; }
   void finish() { decoder_.add_drafts(); }
@@ -370,7 +252,7 @@ class ChunkReader {
 
 bool is_recording(Bytes bytes) { return as_text(bytes).starts_with(kMagic); }
 
-ReadResult read_recording(Bytes bytes, const RecordObserver& observer, bool with_bodies) {
+ReadResult read_recording(Bytes bytes, const RecordObserver& observer, const WantedBodies& bodies) {
   ByteReader file(bytes);
   file.skip(kMagic.size());
   const uint32_t version = file.remaining() >= sizeof kVersion ? file.u32() : kVersion;
@@ -382,7 +264,7 @@ ReadResult read_recording(Bytes bytes, const RecordObserver& observer, bool with
   ReadResult result;
   // A sample takes a few bytes of the file. Untouched room costs nothing, and regrowing costs much.
   result.profile.samples.reserve(std::min<size_t>(bytes.size() / 2, size_t{1} << 23));
-  ChunkReader chunks(result.profile, observer, with_bodies);
+  ChunkReader chunks(result.profile, observer, bodies);
   uint64_t offset = file.offset();
   try {
     for (; !chunks.saw_end() || !file.at_end(); offset = file.offset()) chunks.read(file);

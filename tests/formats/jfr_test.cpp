@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <filesystem>
+#include <random>
 
 #include "base/error.h"
 #include "fixtures.h"
@@ -269,6 +270,33 @@ TEST(Jfr, ANumberOfAnyLengthIsReadWhateverFollows) {
     skipping.skip_numbers(4);
     RC_ASSERT(skipping.remaining() == rest.size());
   }));
+}
+
+TEST(Jfr, ManyNumbersAreSkippedAsIfOneByOne) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    std::string bytes(1000, '\0');
+    for (char& byte : bytes)
+      byte = static_cast<char>(random() % 128 | (random() % 10 < round % 10U ? 128 : 0));
+    jfr::Cursor at_once(as_bytes(bytes));
+    jfr::Cursor one_by_one = at_once;
+    const size_t count = random() % 100;
+    at_once.skip_numbers(count);
+    for (size_t left = count; left > 0; --left) one_by_one.number();
+    ASSERT_EQ(at_once.remaining(), one_by_one.remaining());
+  }
+}
+
+TEST(Jfr, OfManyChunksAllThatPrecedeDamageCount) {
+  const std::string chunk = chunk_of_wall_samples().bytes();
+  std::string bytes;
+  for (int count = 0; count < 40; ++count) bytes += chunk;
+  EXPECT_EQ(total_of(open_bytes(bytes).profile), 40 * 8);
+  constexpr size_t kTopOfTypesOffset = 24;
+  for (const size_t damaged : {31, 30}) bytes[damaged * chunk.size() + kTopOfTypesOffset] = 1;
+  const auto [profile, damage] = open_bytes(bytes);
+  EXPECT_EQ(total_of(profile), 30 * 8);
+  EXPECT_THAT(damage, HasSubstr(fmt::format("offset {}:", 30 * chunk.size())));
 }
 
 TEST(Jfr, ADamagedEventKeepsThoseBeforeIt) {

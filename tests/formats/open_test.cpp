@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "fixtures.h"
 #include "formats/common/gzip.h"
 
@@ -43,6 +44,16 @@ TEST(Open, SeveralFilesMergeUnlessTheirUnitsDiffer) {
   const Result result = run_hotline({"report", recording, count});
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, HasSubstr("count.hotline: its unit is bytecodes"));
+}
+
+TEST(Open, OfManyFilesTheFirstBadOneIsNamed) {
+  const Scratch scratch;
+  std::vector<std::string> paths(30, scratch.write("a.hotline", recording_of(known_profile())));
+  EXPECT_EQ(total_of(open_profiles(paths).profile), 30 * total_of(known_profile()));
+  paths[20] = scratch.write("count.hotline", recording_of({.header = {.unit = "bytecodes"}}));
+  paths[21] = scratch.path("missing.hotline");
+  EXPECT_THAT([&] { open_profiles(paths); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("count.hotline: its unit")));
 }
 
 TEST(Open, ARecordingWithoutItsTailSucceedsAndADamagedOneFails) {

@@ -15,8 +15,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   recording::ChunkHead head{static_cast<uint32_t>(stored.size()), static_cast<uint32_t>(size),
                             recording::checksum(as_bytes(stored))};
   head.own_checksum = head.expected_checksum();
-  const ReadResult read = read_recording(
-      as_bytes(start + std::string(reinterpret_cast<const char*>(&head), sizeof head) + stored));
-  ProfileMerger().add(Profile(read.profile));  // Follows every id.
+  const std::string file = start + std::string(reinterpret_cast<const char*>(&head), sizeof head) + stored;
+  // Merging follows every id.
+  ProfileMerger().add(read_recording(as_bytes(file)).profile);
+  ProfileMerger({.threads = false, .tasks = false}, 0).add(read_recording(as_bytes(file), {}, "a").profile);
   return 0;
 }

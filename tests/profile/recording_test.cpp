@@ -51,6 +51,23 @@ std::string record(RecordKind kind, const std::string& content) {
   return bytes_field(index_of(kind), content);
 }
 
+TEST(Recording, OnlyTheWantedBodiesAndTheirStringsAreRead) {
+  Recording recording;
+  ProfileBuilder builder;
+  for (const std::string name : {"Cart.total", "Shop.open"}) {
+    const FunctionId function = builder.function(Function{.name = builder.string(name)});
+    builder.profile().bodies.push_back({function, {{.operands = builder.string("operand of " + name)}}});
+    recording.writer.flush(builder.profile());
+  }
+  const auto strings_for = [&](const WantedBodies& bodies, size_t count) {
+    const Profile profile = read_recording(as_bytes(recording.bytes), {}, bodies).profile;
+    EXPECT_EQ(profile.bodies.size(), count);
+    return std::vector(profile.strings.begin() + 1, profile.strings.end());
+  };
+  EXPECT_THAT(strings_for(std::nullopt, 0), ElementsAre("Cart.total", "", "Shop.open", ""));
+  EXPECT_THAT(strings_for("open", 1), ElementsAre("Cart.total", "", "Shop.open", "operand of Shop.open"));
+}
+
 // Three chunks of ten samples each, and where each chunk ends.
 std::pair<std::string, std::vector<size_t>> three_chunks() {
   Recording recording;

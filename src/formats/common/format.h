@@ -20,7 +20,7 @@ struct OpenOptions {
   bool lines_from_names = false;
   // Without `event`: whether a reader fills Profile::measures even where that is much work.
   bool all_measures = true;
-  bool bodies = true;  // Whether Profile::bodies are of use. They are most of many a recording.
+  WantedBodies bodies = "";
 };
 
 struct DumpOptions {
