@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "profile/latest_levels.h"
 #include "profile/measure.h"
+#include "profile/memory.h"
 #include "profile/outcome.h"
 #include "profile/table_joiner.h"
 #include "profile/weight.h"
@@ -41,6 +43,7 @@ struct ProfileMerger::State {
   bool knows_cpu_time = true;
   int64_t total_weight = 0;
   std::vector<bool> has_body;
+  LatestLevels levels;
 
   // Returns how much later than the origin the part starts.
   Nanoseconds align(const Profile& part) {
@@ -71,6 +74,20 @@ struct ProfileMerger::State {
     for (const CallCount& row : part.call_counts) whole.call_counts.push_back({ids(row.function), row.calls});
   }
 
+  void keep(std::vector<Sample> samples, Measure* measure) {
+    std::vector<Sample>& to = measure == nullptr ? whole.samples : measure->samples;
+    if (sums) return sums->add(std::move(samples), to, measure);
+    to.insert(to.end(), samples.begin(), samples.end());
+  }
+
+  void keep_levels() {
+    keep(levels.take(whole.header.event), nullptr);
+    for (Measure& measure : whole.measures) keep(levels.take(measure.name), &measure);
+    if (levels.dropped_any())
+      whole.notes.emplace_back(
+          "memory that is held does not add up over time, so only each process's latest file counts for it");
+  }
+
   void add_events(Profile& part, const Renumbering& ids, Nanoseconds delay) {
     const auto renumber = [&](auto& rows, auto... id_members) {
       for (auto& row : rows) {
@@ -85,10 +102,12 @@ struct ProfileMerger::State {
     const auto add_samples = [&](std::vector<Sample>& from, Measure* measure) {
       renumber(from, &Sample::stack, &Sample::thread, &Sample::task, &Sample::label, &Sample::owner);
       for (const Sample& sample : from) add_weight(total_weight, sample.weight);
-      std::vector<Sample>& to = measure == nullptr ? whole.samples : measure->samples;
-      if (sums) return sums->add(std::move(from), to, measure);
-      to.insert(to.end(), from.begin(), from.end());
+      const std::string& name = measure == nullptr ? whole.header.event : measure->name;
+      is_level(name) ? levels.add(whole, name, from) : keep(std::move(from), measure);
     };
+    std::vector<ProcessId> processes;
+    for (uint32_t id = 1; id < part.processes.size(); ++id) processes.push_back(ids(ProcessId{id}));
+    levels.begin_part(whole, part, processes);
     add_samples(part.samples, nullptr);
     for (Measure& each : part.measures)
       add_samples(each.samples, &measure_named(whole, each.name, each.unit));
@@ -137,6 +156,7 @@ void ProfileMerger::add(Profile&& part) {
 bool ProfileMerger::knew_start() const { return state_->origin == state_->whole.header.start; }
 
 Profile ProfileMerger::finish() {
+  state_->keep_levels();
   if (!knew_start()) state_->count_times_from_start();
   if (state_->sums && !state_->sums->saw_times()) {
     for (Sample& sum : state_->whole.samples) sum.time = 0;

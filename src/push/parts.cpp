@@ -5,6 +5,8 @@
 
 #include "base/byte_reader.h"
 #include "formats/pprof/write.h"
+#include "profile/measure.h"
+#include "profile/memory.h"
 
 namespace hotline {
 namespace {
@@ -78,6 +80,19 @@ class Splitter {
 
 }  // namespace
 
-std::vector<PushPart> split_for_push(Profile interval) { return Splitter(std::move(interval)).split(); }
+// The server names a request after its first sample type, so memory cannot share one with time.
+std::vector<PushPart> split_for_push(Profile interval) {
+  std::vector<PushPart> memory;
+  for (Measure& measure : interval.measures) {
+    if (!is_alloc_or_live(measure.name) || measure.samples.empty()) continue;
+    // What is live is so at the end, whenever it was allocated.
+    for (Sample& sample : measure.samples)
+      sample.time = is_level(measure.name) ? interval.duration - 1 : sample.time;
+    std::ranges::move(Splitter(with_only(interval, measure.name)).split(), std::back_inserter(memory));
+  }
+  std::vector<PushPart> parts = Splitter(std::move(interval)).split();
+  std::ranges::move(memory, std::back_inserter(parts));
+  return parts;
+}
 
 }  // namespace hotline

@@ -51,7 +51,8 @@ class PprofReader {
     std::optional<size_t> found;
     for (const Numbers& type : message_.sample_types) {
       const std::string name = type_name(type, value_type_field::type);
-      if (!found && (wanted == name || wanted == name + "/" + type_name(type, value_type_field::unit))) {
+      if (!found && (wanted == name || (!name.empty() && heap_type_of(wanted) == name) ||
+                     wanted == name + "/" + type_name(type, value_type_field::unit))) {
         found = names.size();
       }
       names.push_back(name);
@@ -74,6 +75,7 @@ class PprofReader {
     const bool counted = is_counted_unit(type) && unit == "count";
     header.unit = counted ? type : unit.empty() ? "count" : unit;
     if (!counted) header.event = type;  // "samples" does not say of what.
+    if (!type.empty() && heap_type_of(options.event) == type) header.event = options.event;
     header.capture = "pprof";
     header.start = message_.scalars[profile_field::time_nanos];
     const std::string period_type = type_name(message_.period_type, value_type_field::type);

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "formats/svg/flame_tree.h"
+#include "profile/memory.h"
 
 namespace hotline {
 namespace {
@@ -65,8 +66,8 @@ class SvgWriter {
  public:
   SvgWriter(const Profile& profile, const SvgOptions& options, const TextSink& sink)
       : unit_(printable(profile.header.unit)), options_(options), tree_(options.lines), out_(sink) {
-    tree_.add(profile, 1);
-    if (options.base != nullptr) tree_.add(*options.base, -options.base_scale);
+    tree_.add(profile, 1, options.variance_of);
+    if (options.base != nullptr) tree_.add(*options.base, -options.base_scale, options.variance_of);
     tree_.finish();
   }
 
@@ -104,7 +105,7 @@ class SvgWriter {
   };
 
   const FlameTree::Node& root() const { return tree_[NodeId::root]; }
-  bool is_difference() const { return root().before > 0; }
+  bool is_difference() const { return root().before > 0 || options_.base != nullptr; }
   double pixels(NodeId id) const { return tree_[id].width / root().width * (kWidth - 2 * kMargin); }
 
   void lay_out(double narrowest) {
@@ -127,8 +128,7 @@ class SvgWriter {
 
   bool is_noise(const FlameTree::Node& node) const {
     return node.before == node.after ||
-           (options_.is_noise &&
-            options_.is_noise(std::llround(node.before / options_.base_scale), std::llround(node.after)));
+           (options_.is_noise && options_.is_noise(node.before, node.after, node.variance));
   }
 
   std::string colour(NodeId id) const {
@@ -149,10 +149,13 @@ class SvgWriter {
   }
 
   std::string amounts(const FlameTree::Node& node) const {
-    if (!is_difference())
-      return fmt::format("{:.0f} {}, {:.2f}%", node.after, unit_, 100 * node.after / root().after);
-    return fmt::format("{:.0f} → {:.0f} {}, {:+.0f}{}", node.before, node.after, unit_,
-                       node.after - node.before,
+    const auto figure = [&](double amount) {
+      return unit_ == kBytes ? bytes_text(amount) : fmt::format("{:.0f}", amount);
+    };
+    const std::string after = figure(node.after) + (unit_ == kBytes ? "" : " " + unit_);
+    if (!is_difference()) return fmt::format("{}, {:.2f}%", after, 100 * node.after / root().after);
+    return fmt::format("{} → {}, {}{}{}", figure(node.before), after, node.after >= node.before ? "+" : "",
+                       figure(node.after - node.before),
                        node.before != node.after && is_noise(node) ? ", within sampling noise" : "");
   }
 
