@@ -139,7 +139,8 @@ int run_export(ExportOptions& options) {
   if (std::ranges::count(options.by, "class") > 0) options.input.ask_for_classes();
   if (by.lines) options.input.ask_for_lines();
   if (options.format == "pprof") options.input.ask_for_all_measures();
-  if (options.format != "firefox" && options.format != "speedscope") {
+  // Those need times, and the noise in a difference of bytes depends on each sample's weight.
+  if (options.format != "firefox" && options.format != "speedscope" && options.base.empty()) {
     const bool has_labels = options.format == "pprof";
     options.input.make_do_with(
         {.by_thread = has_labels || by.process || by.thread, .by_task = has_labels || by.task});
