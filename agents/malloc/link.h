@@ -31,6 +31,7 @@ bool look_for_lobby();
 void open_channel();
 void renew_channel_after_fork();
 Mode mode();
+bool has_recipe();
 
 // Gives what the sample cost, as a multiple of the least.
 uint64_t send_sample(uint64_t block, uint64_t weight);

@@ -10,7 +10,7 @@ namespace hotline::malloc_agent {
 // The sampled blocks that have not been freed. It takes no lock, and all zeros is empty.
 class SampledBlocks {
  public:
-  // All that most frees cost. Neighbouring blocks share a cache line here, as they do in the heap.
+  // All that most frees cost. It reads a byte for each 256 of the heap, which so takes little of the cache.
   bool may_contain(uint64_t block) const {
     return filter_[in_filter(block)].load(std::memory_order_relaxed) != 0;
   }
@@ -36,7 +36,7 @@ class SampledBlocks {
   static constexpr int kBucketBits = 11;
   static constexpr size_t kBucketSize = 16;
 
-  static size_t in_filter(uint64_t block) { return block / 16 % kFilterSize; }
+  static size_t in_filter(uint64_t block) { return block / 256 % kFilterSize; }
   // A leak checker or a conservative collector would take the plain address for a reference.
   static uint64_t disguised(uint64_t block) { return ~block; }
 

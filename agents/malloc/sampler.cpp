@@ -8,35 +8,32 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "malloc/self_copier.h"
+
 namespace hotline::malloc_agent {
 namespace {
 
-// Each sample lengthens the stretches, and time shortens them again. So the first megabytes are sampled
-// finely, and at any steady rate the whole command takes 2^(growth - decay) samples a nanosecond. The
-// arithmetic is in integers, which leaves the program's floating-point flags alone.
-struct PaceRule {
-  Pace Lobby::*pace;
-  uint64_t shortest;
-  int growth;
-  int decay;
-};
-constexpr PaceRule kCopied{&Lobby::copied_pace, 4 << 10, 10, 29};  // 1,900 a second.
-constexpr PaceRule kAsked{&Lobby::asked_pace, 16 << 10, 9, 31};    // 240 a second.
 constexpr uint64_t kLongestStretch = uint64_t{1} << 36;
 
-const PaceRule& pace_rule() { return mode() == Mode::ask ? kAsked : kCopied; }
+uint64_t shortest_stretch() { return has_recipe() ? 8 << 10 : 4 << 10; }
 
-// Threads may overwrite each other's steps, which only delays the pace.
-uint64_t step_pace(uint64_t cost) {
-  const PaceRule& rule = pace_rule();
-  Pace& pace = lobby->*rule.pace;
+// Each sample lengthens the stretches, and time shortens them again. So the first megabytes are sampled
+// finely, and at any steady rate the whole command takes about 1,900 samples a second, or fewer that cost
+// more. The arithmetic is in integers, which leaves the program's floating-point flags alone. Threads may
+// undo each other's steps, at no harm.
+void step_pace(uint64_t cost) {
+  constexpr int kGrowthBits = 10;
+  constexpr int kDecayBits = 29;  // Of nanoseconds.
+  constexpr uint64_t kEarlyStretch = 40 << 10;
+  Pace& pace = lobby->pace;
   const uint64_t time = now();
-  const auto elapsed = std::clamp<int64_t>(time - pace.time.exchange(time), 0, int64_t{1} << rule.decay);
-  uint64_t bytes = std::clamp(pace.bytes.load(), rule.shortest, kLongestStretch);
-  bytes += bytes * cost >> rule.growth;
-  bytes -= static_cast<uint64_t>(static_cast<__uint128_t>(bytes) * elapsed >> rule.decay);
+  const auto elapsed = std::clamp<int64_t>(time - pace.time.exchange(time), 0, int64_t{1} << kDecayBits);
+  uint64_t bytes = std::clamp(pace.bytes.load(), shortest_stretch(), kLongestStretch);
+  // A short run needs its samples even if they are dear.
+  if (bytes < kEarlyStretch) cost = (cost + 15) / 16;
+  bytes += bytes * cost >> kGrowthBits;
+  bytes -= static_cast<uint64_t>(static_cast<__uint128_t>(bytes) * elapsed >> kDecayBits);
   pace.bytes.store(bytes, std::memory_order_relaxed);
-  return std::max(bytes, rule.shortest);
 }
 
 // SplitMix64.
@@ -49,8 +46,8 @@ uint64_t draw() {
 
 void begin_stretch(uint64_t gap) {
   constexpr uint32_t kBlocksToDouble = 1024;  // So that the table of sampled blocks never fills.
-  const uint64_t for_table = kCopied.shortest << std::min(process.blocks.size() / kBlocksToDouble, 24U);
-  const uint64_t stretch = std::max(uncounted([] { return step_pace(0); }), for_table);
+  const uint64_t least = shortest_stretch() << std::min(process.blocks.size() / kBlocksToDouble, 24U);
+  const uint64_t stretch = std::clamp(lobby->pace.bytes.load(), least, std::max(least, kLongestStretch));
   const uint64_t point = draw() % stretch;
   countdown = {gap + point, stretch - point, stretch, countdown.random};
 }
@@ -77,6 +74,7 @@ void in_child() {
       if (first != binary_of(&process) && first != binary_of(reinterpret_cast<void*>(getauxval(AT_PHDR))))
         lobby->troubles |= kPreceded;
       pthread_atfork(nullptr, nullptr, in_child);
+      start_self_copier();
       start_python();
     }
     // The first call hands out the message of a failed look-up, and the second frees it.
@@ -96,7 +94,7 @@ uint64_t pass_point(size_t size) {
     return 0;
   }
   if (countdown.stretch == 0) {
-    countdown.random = uncounted(now) * reinterpret_cast<uint64_t>(&countdown);
+    countdown.random = uncounted([] { return step_pace(0), now(); }) * reinterpret_cast<uint64_t>(&countdown);
     begin_stretch(0);
   }
   if (size <= countdown.before_point) {
@@ -115,7 +113,8 @@ void on_sampled(void* block, uint64_t weight) {
   uncounted([&] {
     end_with_python();
     keep_python_hooked();
-    return process.has_ended ? 0 : step_pace(send_sample(reinterpret_cast<uint64_t>(block), weight));
+    if (!process.has_ended) step_pace(send_sample(reinterpret_cast<uint64_t>(block), weight));
+    return 0;
   });
 }
 

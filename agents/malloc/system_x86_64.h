@@ -2,7 +2,11 @@
 
 #include <sys/syscall.h>
 
-#include "capture/malloc/protocol.h"
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "capture/wire.h"
 
 // The sampler does these itself: the C library's would change errno, and other preloaded libraries, such as a
 // sanitizer's, take their place.
@@ -23,22 +27,27 @@ long system_call(long number, Arguments... arguments) {
   return number;
 }
 
-inline void copy_bytes(void* to, uint64_t from, size_t size) {
-  asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+// Most of a recipe's reads are short, and the string instruction is slow to start.
+inline void copy_bytes(void* destination, uint64_t source, size_t size) {
+  auto* to = static_cast<uint8_t*>(destination);
+  const auto* from = reinterpret_cast<const uint8_t*>(source);
+  if (size > 512) {
+    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+    return;
+  }
+  for (; size >= 8; size -= 8, to += 8, from += 8) __builtin_memcpy(to, from, 8);
+  for (; size != 0; --size) *to++ = *from++;
 }
 
-// The registers of the function that this is inlined into.
-[[gnu::always_inline]] inline void take_registers(malloc_link::Caller& caller) {
-  using malloc_link::Caller;
-  static_assert(offsetof(Caller, thread_pointer) == 8 && offsetof(Caller, callee_saved) == 32);
+// The registers of the function that this is inlined into: those that unwinding needs.
+[[gnu::always_inline]] inline void take_registers(wire_header& header) {
   asm volatile(
-      "mov %%fs:0, %%rax; mov %%rax, 8(%0);"
-      "lea 0(%%rip), %%rax; mov %%rax, 16(%0); mov %%rsp, 24(%0);"
-      "mov %%rbx, 32(%0); mov %%rbp, 40(%0); mov %%r12, 48(%0);"
-      "mov %%r13, 56(%0); mov %%r14, 64(%0); mov %%r15, 72(%0)"
-      :
-      : "D"(&caller)
-      : "rax", "memory");
+      "mov %%rbx, 3*8(%1); mov %%rbp, 6*8(%1); mov %%rsp, 7*8(%1); mov %%r12, 12*8(%1); mov %%r13, 13*8(%1);"
+      "mov %%r14, 14*8(%1); mov %%r15, 15*8(%1); lea 0(%%rip), %0; mov %0, 16*8(%1); mov %%fs:0, %0"
+      : "=&a"(header.thread_pointer)
+      : "D"(header.registers)
+      : "memory");
+  header.known_registers = 1 << 3 | 1 << 6 | 1 << 7 | 0x1f << 12;
 }
 
 }  // namespace hotline::malloc_agent

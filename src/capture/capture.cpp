@@ -292,7 +292,6 @@ void Capture::set_breakpoints(uint32_t pid, const std::vector<Breakpoint>& break
 
 void Capture::drop_recipe(uint32_t pid) {
   recipes_.by_process.erase(pid);
-  if (malloc_ != nullptr) malloc_->drop_recipe(pid);
   if (follower() != nullptr) follower()->drop_recipe(pid);
 }
 

@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "capture/signal_stack_x86_64.h"
+#include "capture/follow_all.h"
 #include "capture/wire_codec.h"
 #include "process/memory.h"
 #include "process/procfs.h"
@@ -64,20 +64,8 @@ Bytes LiveCopier::copy(const Snapshot& snapshot, StackBounds& bounds, const Reci
   std::copy(values.begin(), values.end(), state.thread_values);
 
   StillThread thread(snapshot.tid, bounds);
-  const recipe_program* program = recipe != nullptr ? &recipe->program() : nullptr;
-  follow_begin(&state, &thread, bounds.main_stack_top, bounds.fs_base,
-               program != nullptr ? program->foreign_stack_bytes : kDefaultForeignStackBytes);
-  for (uint64_t turn = 0; follow_turn(&state, &thread, program, turn) == 0; ++turn) {
-  }
-  __u64 interrupted_sp = 0;
-  for (uint64_t place = 0; signal_seek(&state, place, &interrupted_sp) == 0; ++place) {
-  }
-  if (interrupted_sp != 0) {
-    signal_begin_copy(&state, &thread, interrupted_sp, bounds.main_stack_top, bounds.fs_base,
-                      kDefaultForeignStackBytes);
-    while (signal_copy_some(&state, &thread) == 0) {
-    }
-  }
+  follow_all(state, &thread, recipe != nullptr ? &recipe->program() : nullptr, bounds.main_stack_top,
+             bounds.fs_base, kDefaultForeignStackBytes);
   return {reinterpret_cast<const uint8_t*>(&state.header), sizeof state.header + state.used};
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "capture/malloc/protocol.h"
+
 namespace hotline {
 namespace {
 
@@ -25,6 +27,18 @@ bool leave_sampler(Walk& walk) {
     goes_on = walk.step_native() == Step::stepped;
   walk.frames().clear();
   return goes_on;
+}
+
+// The time that the sampler itself takes is one frame. Where it only passes a call on, it has none.
+void fold_sampler(Walk& walk) {
+  static thread_local const Site sampler(named_frame("[malloc sampler]", FrameKind::stub));
+  const auto is_samplers = [](const WalkedFrame& frame) {
+    return frame.mapping != nullptr && frame.mapping->path.ends_with(malloc_link::kLibrary);
+  };
+  std::vector<WalkedFrame>& frames = walk.frames();
+  const bool is_in_sampler = !frames.empty() && is_samplers(frames.front());
+  std::erase_if(frames, is_samplers);
+  if (is_in_sampler) frames.insert(frames.begin(), walk.frame_for(sampler));
 }
 
 }  // namespace
@@ -158,6 +172,7 @@ Pipeline::WalkedStack Pipeline::walk_frames(ObservedProcess& process, const Snap
   frames_.clear();
   Walk walk(snapshot, process.target(), native_, collector, frames_);
   push_user_frames(process, walk);
+  if (shared_.measures_memory) fold_sampler(walk);
   for (const WalkedFrame& frame : frames_) {
     if (frame.mapping != nullptr && !frame.mapping->recorded)
       record_code(process, *frame.mapping, frame.mapping->time, false);

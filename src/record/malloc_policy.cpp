@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "runtimes/all_traits.h"
-#include "runtimes/runtimes.h"
 
 namespace hotline {
 namespace {
@@ -43,9 +42,7 @@ bool has_own_allocator(const ElfFile& program) {
 }  // namespace
 
 malloc_link::Mode malloc_mode_of(const ObservedProcess& process) {
-  using enum malloc_link::Mode;
-  if (vm_with(HeapKind::measured, process) != nullptr) return off;
-  return vm_among(process.recognised()).empty() ? copy : ask;
+  return vm_with(HeapKind::measured, process) != nullptr ? malloc_link::Mode::off : malloc_link::Mode::on;
 }
 
 void note_attaching_for_malloc(Pipeline& pipeline, const Subject& subject) {

@@ -61,7 +61,7 @@ void Sampler::sample_malloc(const MallocLobby& lobby, const std::string& command
   ProcessTable& processes = pipeline_.processes();
   MallocSource::Host host{.mode_of = [&](uint32_t pid) { return malloc_mode_of(processes.get(pid)); }};
   if (!capture_.has_perf_events()) host.read_mappings = [&](uint32_t pid) { processes.refresh(pid); };
-  capture_.add(malloc_.emplace(lobby, std::move(host)));
+  capture_.add(malloc_.emplace(lobby, capture_.recipes(), std::move(host)));
   malloc_notes_.emplace(pipeline_, command);
 }
 

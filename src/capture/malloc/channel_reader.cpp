@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <csignal>
 
 #include "process/procfs.h"
 
@@ -30,9 +29,8 @@ ChannelReader::ChannelReader(int id, uint64_t token, uint32_t pid, Segment<Chann
     : id_(id), token_(token), pid_(pid), shared_(std::move(shared)) {
   const std::vector<uint32_t> threads = list_living_threads(pid_);
   if (const auto stat = threads.empty() ? std::nullopt : ThreadStat::read(threads.front()))
-    main_stack_top_ = stat->main_stack_top;
+    shared_->main_stack_top = stat->main_stack_top;
   if (const auto status = ProcessStatus::read(pid_)) has_own_ids_ = status->own_id() != pid_;
-  shared_->main_stack_top = main_stack_top_;
   shared_->is_attached = 1;
 }
 
@@ -50,16 +48,17 @@ std::optional<ChannelReader::Entry> ChannelReader::next(Nanoseconds since, Nanos
     return std::nullopt;
   }
   const uint32_t size = std::atomic_ref(place->size).load();
-  if (size < sizeof(Record) || size > Channel::kLargestRecord || size % 8 != 0) return std::nullopt;
+  if (size < sizeof(Record) || size > Channel::kLargestRecord) return std::nullopt;
   // A time namespace or a preloaded library may give the process another clock.
   const Nanoseconds time = place->time;
   has_more_ = time >= until && time <= clock_now();
   if (has_more_) return std::nullopt;
   last_time_ = std::max({std::min(time, until - 1), last_time_, since});
-  position_ += size;
+  position_ += malloc_link::room_for(size);
   return Entry{last_time_,
                place->kind,
                place->block,
+               place->weight,
                {reinterpret_cast<const uint8_t*>(place + 1), size - sizeof(Record)}};
 }
 
@@ -71,40 +70,9 @@ void ChannelReader::release() {
   if (shared_->awaited > before) wake_waiters(shared_->drains);
 }
 
-Snapshot ChannelReader::snapshot_of(const malloc_link::Caller& caller) const {
-  Snapshot snapshot{.pid = pid_,
-                    .tid = has_own_ids_ ? pid_ : static_cast<uint32_t>(caller.tid),
-                    .thread_pointer = caller.thread_pointer};
-  snapshot.registers.set(kProgramCounter, caller.pc);
-  snapshot.registers.set(kStackPointer, caller.sp);
-  for (size_t i = 0; i < kCalleeSaved.size(); ++i)
-    snapshot.registers.set(kCalleeSaved[i], caller.callee_saved[i]);
-  return snapshot;
-}
-
-bool ChannelReader::serve_requests(LiveCopier& copier, const RecipeBook& recipes) {
-  constexpr size_t kMostCopiedBytes = 32 << 20;
-  for (malloc_link::Request& request : shared_->requests) {
-    const uint32_t ticket = request.asked;
-    if (ticket == request.answered) continue;
-    Snapshot snapshot = snapshot_of(request.caller);
-    // Memory is read through it, so it must be no stranger.
-    if (tgkill(static_cast<pid_t>(pid_), static_cast<pid_t>(snapshot.tid), 0) != 0) snapshot.tid = pid_;
-    StackBounds bounds{main_stack_top_, snapshot.thread_pointer};
-    const Bytes wire = recipes.copy(copier, snapshot, bounds);
-    if (copied_bytes_ < kMostCopiedBytes && copies_.try_emplace(ticket, wire.begin(), wire.end()).second)
-      copied_bytes_ += wire.size();
-    request.answered = ticket;
-    wake_waiters(request.answered);
-  }
-  return copied_bytes_ > kMostCopiedBytes / 8;
-}
-
-std::vector<uint8_t> ChannelReader::take_copy(uint64_t ticket) {
-  auto node = copies_.extract(ticket);
-  if (node.empty()) return {};
-  copied_bytes_ -= node.mapped().size();
-  return std::move(node.mapped());
+void ChannelReader::set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) const {
+  auto& place = shared_->threads[tid % Channel::kThreads];
+  if (place.content.tid == tid || values != Recipe::ThreadValues{}) place.write({tid, values});
 }
 
 }  // namespace hotline

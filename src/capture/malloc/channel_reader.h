@@ -1,9 +1,8 @@
 #pragma once
 
-#include <map>
-
-#include "capture/live_copier.h"
 #include "capture/malloc/lobby.h"
+#include "capture/recipe.h"
+#include "capture/snapshot.h"
 
 namespace hotline {
 
@@ -16,7 +15,8 @@ class ChannelReader {
     Nanoseconds time = 0;
     malloc_link::Record::Kind kind{};
     Address block = 0;
-    Bytes rest;  // In the ring, until release().
+    uint64_t weight = 0;
+    Bytes snapshot;  // In the ring, until release().
   };
 
   // Null unless that segment is a channel of this recording.
@@ -36,12 +36,10 @@ class ChannelReader {
   // Gives the room back, and lets those go on who wait for that.
   void release();
 
-  // Copies the threads that hold still for it. True if the copies should be taken soon.
-  bool serve_requests(LiveCopier& copier, const RecipeBook& recipes);
-  // In wire format; empty if there is none.
-  std::vector<uint8_t> take_copy(uint64_t ticket);
-  // With the registers alone.
-  Snapshot snapshot_of(const malloc_link::Caller& caller) const;
+  void set_recipe(const Recipe& recipe) const { shared_->recipe.write(recipe.program()); }
+  void set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) const;
+  // The id that we know a thread by.
+  uint32_t thread_of(uint32_t own_id) const { return has_own_ids_ ? pid_ : own_id; }
 
  private:
   ChannelReader(int id, uint64_t token, uint32_t pid, Segment<malloc_link::Channel> shared);
@@ -50,14 +48,11 @@ class ChannelReader {
   uint64_t token_;
   uint32_t pid_;
   Segment<malloc_link::Channel> shared_;
-  Address main_stack_top_ = 0;
   bool has_own_ids_ = false;  // It is in a pid namespace.
   uint64_t position_ = 0;
   uint64_t released_ = 0;
   Nanoseconds last_time_ = 0;
   bool has_more_ = false;
-  std::map<uint64_t, std::vector<uint8_t>> copies_;
-  size_t copied_bytes_ = 0;
 };
 
 }  // namespace hotline

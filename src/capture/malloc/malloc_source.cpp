@@ -18,13 +18,14 @@ int64_t as_weight(uint64_t bytes) { return static_cast<int64_t>(std::min(bytes, 
 
 }  // namespace
 
-MallocSource::MallocSource(const MallocLobby& lobby, Host host)
+MallocSource::MallocSource(const MallocLobby& lobby, const RecipeBook& recipes, Host host)
     : lobby_(lobby.shared()),
       token_(lobby.token()),
+      recipes_(recipes),
       host_(std::move(host)),
       drain_wanted_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       until_(clock_now()),
-      thread_(&MallocSource::serve, this) {
+      thread_(&MallocSource::pass_on_calls, this) {
   lobby_.mappings_are_polled = host_.read_mappings ? 1 : 0;
   lobby_.phase = Phase::recording;
 }
@@ -32,24 +33,19 @@ MallocSource::MallocSource(const MallocLobby& lobby, Host host)
 void MallocSource::stop() {
   if (is_stopping_.exchange(true)) return;
   lobby_.phase = Phase::over;
-  ++lobby_.bell;
-  wake_waiters(lobby_.bell);
+  lobby_.wants_drain = 1;
+  wake_waiters(lobby_.wants_drain);
   thread_.join();
 }
 
-void MallocSource::serve() {
-  LiveCopier copier;
-  // The command could silence the bell that stop() rings.
+// The sampling thread waits for descriptors, and a process can only wake a futex.
+void MallocSource::pass_on_calls() {
+  // The command could take back the call of stop().
   const timespec longest_sleep = to_timespec(kSecond);
-  for (uint32_t rung = lobby_.bell; !is_stopping_; rung = lobby_.bell) {
-    admit_arrivals();
-    bool wants_drain = lobby_.wants_drain.exchange(0) != 0;
-    {
-      const std::lock_guard lock(mutex_);
-      for (ChannelReader* channel : served_) wants_drain |= channel->serve_requests(copier, recipes_);
-    }
-    if (wants_drain) eventfd_write(drain_wanted_.get(), 1);
-    syscall(SYS_futex, &lobby_.bell, FUTEX_WAIT, rung, &longest_sleep);
+  for (;;) {
+    if (lobby_.wants_drain.exchange(0) != 0) eventfd_write(drain_wanted_.get(), 1);
+    if (is_stopping_) return;
+    syscall(SYS_futex, &lobby_.wants_drain, FUTEX_WAIT, 0, &longest_sleep);
   }
 }
 
@@ -58,9 +54,7 @@ void MallocSource::admit_arrivals() {
     const uint32_t posted = place;
     if (posted == 0) continue;
     if (auto channel = ChannelReader::attach(static_cast<int>(posted - 1), token_)) {
-      const std::lock_guard lock(mutex_);
-      served_.push_back(channel.get());
-      arrived_.push_back(std::move(channel));
+      peers_.push_back({std::move(channel)});
     } else {
       lobby_.troubles |= malloc_link::kUnreachable;
     }
@@ -72,10 +66,7 @@ void MallocSource::admit_arrivals() {
 void MallocSource::collect(Nanoseconds until, std::vector<PendingRecord>& records) {
   eventfd_t ignored = 0;
   eventfd_read(drain_wanted_.get(), &ignored);
-  {
-    const std::lock_guard lock(mutex_);
-    for (auto& channel : std::exchange(arrived_, {})) peers_.push_back({std::move(channel)});
-  }
+  admit_arrivals();
   for (Peer& peer : peers_) {
     peer.is_in_use = peer.channel->is_in_use();
     while (const auto entry = peer.channel->next(until_, until)) {
@@ -92,30 +83,36 @@ void MallocSource::deliver(const PendingRecord& record, EventSink& sink) {
   const uint32_t pid = peer.channel->pid();
   if (peer.delivered == 0 && host_.read_mappings && peer.channel->is_in_use()) host_.read_mappings(pid);
   const ChannelReader::Entry& entry = peer.entries[peer.delivered++];
-  peer.has_sent = true;
   peer.has_exited |= entry.kind == MallocKind::exit;
+  if (!std::exchange(peer.has_sent, true)) introduce(*peer.channel);
   if (entry.kind == MallocKind::free) sink.on_event(entry.time, FreeEvent{pid, entry.block});
-  if (entry.kind == MallocKind::sample && entry.rest.size() >= sizeof(malloc_link::Sample))
-    deliver_sample(*peer.channel, entry, sink);
+  if (entry.kind == MallocKind::sample) deliver_sample(*peer.channel, entry, sink);
 }
 
-void MallocSource::deliver_sample(ChannelReader& channel, const ChannelReader::Entry& entry,
+void MallocSource::introduce(const ChannelReader& channel) const {
+  const auto recipe = recipes_.by_process.find(channel.pid());
+  if (recipe == recipes_.by_process.end()) return;
+  channel.set_recipe(recipe->second);
+  for (const uint32_t tid : list_threads(channel.pid())) {
+    if (const auto values = recipes_.values_by_thread.find(tid); values != recipes_.values_by_thread.end())
+      channel.set_thread_values(tid, values->second);
+  }
+}
+
+void MallocSource::deliver_sample(const ChannelReader& channel, const ChannelReader::Entry& entry,
                                   EventSink& sink) {
-  const auto sample = ByteReader(entry.rest).read<malloc_link::Sample>();
-  const MemoryPiece stack{sample.caller.sp, entry.rest.subspan(sizeof sample)};
-  Snapshot snapshot = channel.snapshot_of(sample.caller);
-  std::vector<uint8_t> copy;
-  if (!stack.bytes.empty()) {
-    snapshot.memory = {&stack, 1};
-  } else {
-    const std::lock_guard lock(mutex_);
-    copy = channel.take_copy(sample.ticket);
-    snapshot = copy.empty() ? Snapshot{.pid = snapshot.pid, .tid = snapshot.tid} : decoder_.decode(copy);
+  Snapshot snapshot{.tid = channel.pid()};
+  try {
+    snapshot = decoder_.decode(entry.snapshot);
+  } catch (const EndOfData&) {  // Its bytes still count.
   }
   snapshot.time = entry.time;
-  snapshot.weight = as_weight(sample.weight);
+  snapshot.pid = channel.pid();
+  snapshot.tid = channel.thread_of(snapshot.tid);
+  snapshot.weight = as_weight(entry.weight);
   snapshot.trigger = Trigger::malloc;
   snapshot.block = entry.block;
+  snapshot.kernel_frames = {};
   sink.on_snapshot(snapshot);
 }
 
@@ -135,10 +132,7 @@ void MallocSource::release(EventSink& sink) {
     if (channel.is_awaited()) eventfd_write(drain_wanted_.get(), 1);
   }
   tell_troubles(sink);
-  const std::lock_guard lock(mutex_);
-  std::erase_if(peers_, [&](const Peer& peer) {
-    return !peer.is_in_use && !peer.channel->has_more() && std::erase(served_, peer.channel.get()) != 0;
-  });
+  std::erase_if(peers_, [](const Peer& peer) { return !peer.is_in_use && !peer.channel->has_more(); });
 }
 
 void MallocSource::tell_troubles(EventSink& sink) {
@@ -170,19 +164,16 @@ bool MallocSource::is_stale(const Event& event) const {
          });
 }
 
-void MallocSource::set_recipe(uint32_t pid, const Recipe& recipe) {
-  const std::lock_guard lock(mutex_);
-  recipes_.by_process.insert_or_assign(pid, recipe);
+void MallocSource::set_recipe(uint32_t pid, const Recipe& recipe) const {
+  for (const Peer& peer : peers_) {
+    if (peer.channel->pid() == pid && peer.has_sent) peer.channel->set_recipe(recipe);
+  }
 }
 
-void MallocSource::drop_recipe(uint32_t pid) {
-  const std::lock_guard lock(mutex_);
-  recipes_.by_process.erase(pid);
-}
-
-void MallocSource::set_thread_values(uint32_t /*pid*/, uint32_t tid, const Recipe::ThreadValues& values) {
-  const std::lock_guard lock(mutex_);
-  recipes_.set_thread_values(tid, values);
+void MallocSource::set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) const {
+  for (const Peer& peer : peers_) {
+    if (peer.channel->pid() == pid) peer.channel->set_thread_values(tid, values);
+  }
 }
 
 }  // namespace hotline

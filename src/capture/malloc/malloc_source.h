@@ -1,20 +1,18 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <thread>
 
 #include "base/unique_fd.h"
+#include "capture/live_copier.h"
 #include "capture/malloc/channel_reader.h"
-#include "capture/recipe_follower.h"
 #include "capture/source.h"
 #include "capture/wire_codec.h"
 
 namespace hotline {
 
-// What the preloaded sampler sends, as snapshots and FreeEvents. A thread of its own serves the processes
-// that wait, so that they need not wait for a drain.
-class MallocSource final : public Source, public RecipeFollower {
+// What the preloaded sampler sends, as snapshots and FreeEvents.
+class MallocSource final : public Source {
  public:
   // Both are called on the sampling thread, after the events that came before.
   struct Host {
@@ -23,7 +21,7 @@ class MallocSource final : public Source, public RecipeFollower {
     std::function<void(uint32_t pid)> read_mappings;
   };
 
-  MallocSource(const MallocLobby& lobby, Host host);
+  MallocSource(const MallocLobby& lobby, const RecipeBook& recipes, Host host);
   ~MallocSource() override { stop(); }
   void stop();
 
@@ -32,9 +30,9 @@ class MallocSource final : public Source, public RecipeFollower {
   void release(EventSink& sink) override;
   std::vector<int> wake_descriptors() const override { return {drain_wanted_.get()}; }
 
-  void set_recipe(uint32_t pid, const Recipe& recipe) override;
-  void drop_recipe(uint32_t pid) override;
-  void set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) override;
+  // Call these whenever the book changes.
+  void set_recipe(uint32_t pid, const Recipe& recipe) const;
+  void set_thread_values(uint32_t pid, uint32_t tid, const Recipe::ThreadValues& values) const;
 
   // Whether it is the tracer's late news of a fork or an exec, after which the process has already sent
   // samples. Starting that process anew would take its blocks for leaks.
@@ -50,13 +48,15 @@ class MallocSource final : public Source, public RecipeFollower {
     size_t delivered = 0;
   };
 
-  void serve();
+  void pass_on_calls();
   void admit_arrivals();
-  void deliver_sample(ChannelReader& channel, const ChannelReader::Entry& entry, EventSink& sink);
+  void deliver_sample(const ChannelReader& channel, const ChannelReader::Entry& entry, EventSink& sink);
+  void introduce(const ChannelReader& channel) const;
   void tell_troubles(EventSink& sink);
 
   malloc_link::Lobby& lobby_;
   const uint64_t token_;
+  const RecipeBook& recipes_;
   Host host_;
   UniqueFd drain_wanted_;
 
@@ -64,11 +64,6 @@ class MallocSource final : public Source, public RecipeFollower {
   Nanoseconds until_ = 0;
   uint32_t told_troubles_ = 0;
   WireDecoder decoder_;
-
-  std::mutex mutex_;  // For what follows, and the channels' copies.
-  RecipeBook recipes_;
-  std::vector<std::unique_ptr<ChannelReader>> arrived_;
-  std::vector<ChannelReader*> served_;
 
   std::atomic<bool> is_stopping_ = false;
   std::thread thread_;

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "base/x86_64.h"
+#include "capture/recipe_program.h"
 
 // What the preloaded sampler and the recorder share. Both are System V segments, which take no file and no
 // descriptor in the program, cannot be cut short, and vanish with their last user.
@@ -42,58 +43,57 @@ struct Lobby {
   Word mappings_are_polled;  // So the recorder must look before a library or the process goes.
   Word is_stalled;           // A wait has run out, so nobody waits until the recorder is back.
   Word troubles;
-  Word bell;
   Word wants_drain;
-  Pace copied_pace;
-  Pace asked_pace;
+  Pace pace;
   std::array<Word, 256> arrivals;  // A channel's id plus one.
 };
 
-// A thread inside the sampler.
-struct Caller {
-  uint64_t tid;
-  uint64_t thread_pointer;
-  uint64_t pc;
-  uint64_t sp;
-  std::array<uint64_t, kCalleeSaved.size()> callee_saved;
-};
-
-// A sample is followed by a Sample, and that by the stack if the sampler has copied it.
+// A sample is followed by its snapshot in wire format, if the sampler could take one.
 struct Record {
   enum class Kind : uint32_t { sample, free, pause, exit };
 
   uint64_t stamp;  // Written last: its position in the stream, xor the token.
   uint64_t time;
   uint64_t block;
-  uint32_t size;  // With all that follows. A multiple of 8.
+  uint64_t weight;
+  uint32_t size;  // With what follows. The next record is at a multiple of 8.
   Kind kind;
 };
+constexpr uint64_t room_for(uint64_t size) { return (size + 7) / 8 * 8; }
 
-struct Sample {
-  uint64_t weight;
-  uint64_t ticket;  // Of the request that the recorder has answered, or 0.
-  Caller caller;
+// What the recorder writes while the process may be reading it.
+template <typename Content>
+struct Published {
+  void write(const Content& from) {
+    ++version;
+    content = from;
+    ++version;
+  }
+  // Gives the version, or 0 if there is none or `to` is torn.
+  uint32_t read(Content& to) const {
+    const uint32_t before = version;
+    to = content;
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return before % 2 == 0 && before == version ? before : 0;
+  }
+
+  Word version;
+  Content content;
 };
 
-// A thread holds still until the recorder has copied it.
-struct Request {
-  Word is_taken;
-  Word asked;  // A ticket.
-  Word answered;
-  Caller caller;
+struct ThreadValues {
+  uint64_t tid;
+  std::array<uint64_t, RECIPE_THREAD_VALUES> values;
 };
 
-enum class Mode : uint32_t {
-  unknown,
-  copy,  // The sampler copies the stack, where it safely can.
-  ask,   // The recorder copies, since a VM's frames take a recipe.
-  off,
-};
+enum class Mode : uint32_t { unknown, on, off };
 
 struct Channel {
   static constexpr size_t kRingSize = 2 << 20;
-  static constexpr size_t kMostStack = 128 << 10;
-  static constexpr size_t kLargestRecord = sizeof(Record) + sizeof(Sample) + kMostStack;
+  static constexpr size_t kMostStack = 256 << 10;
+  // With a signal handler's stack.
+  static constexpr size_t kLargestRecord = 2 * kMostStack + RECIPE_MAX_BYTES + kPageSize;
+  static constexpr size_t kThreads = 1024;
 
   Record* record_at(uint64_t position) { return reinterpret_cast<Record*>(&ring[position % kRingSize]); }
 
@@ -108,8 +108,9 @@ struct Channel {
   alignas(64) std::atomic<uint64_t> head;
   std::atomic<uint64_t> awaited;  // A thread waits for the tail to get there.
   std::atomic<uint64_t> missed_bytes;
-  Word tickets;
-  std::array<Request, 16> requests;
+  // The recorder's again, for a VM.
+  Published<recipe_program> recipe;
+  std::array<Published<ThreadValues>, kThreads> threads;  // By their ids.
   // A record never wraps: it runs on past the end.
   alignas(64) std::array<uint8_t, kRingSize + kLargestRecord> ring;
 };

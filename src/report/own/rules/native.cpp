@@ -11,7 +11,7 @@ RuntimeRules native_rules() {
           {{.provenance = platform,
             .module =
                 R"(^\[|/(?:ld|lib(?:c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|c\+\+abi|gomp|omp|gfortran|)"
-                R"([at]san|hotline))(?:-[\w.-]+)?\.so[\d.]*$)"},
+                R"([at]san))(?:-[\w.-]+)?\.so[\d.]*$)"},
            {.provenance = platform,
             .file = R"(/usr/(?:local/)?include/|/include/c\+\+/|/lib/(?:gcc|clang)/|/sysdeps/)"},
            {.provenance = platform,
