@@ -24,7 +24,6 @@ struct Agent {
   bool counting = false;
   std::atomic<bool> is_live = false;
   std::atomic<bool> left_intrinsics_on = false;
-  std::optional<CounterArrays> arrays;
   std::optional<Threads> threads;
 };
 
@@ -37,9 +36,9 @@ void on_class_file(jvmtiEnv* jvmti, JNIEnv* jni, jclass, jobject loader, const c
   if (!agent->counting && !is_object) return;
   const auto rewritten = agent->classes.rewrite(jni, loader, name, {bytes, static_cast<size_t>(size)});
   if (!rewritten) return;
-  if ((agent->arrays && !agent->arrays->add_for_owner(jni, *rewritten->counted)) ||
-      jvmti->Allocate(rewritten->bytes.size(), new_bytes) != JVMTI_ERROR_NONE) {
-    return agent->classes.leave_out("the heap had no room for counters", dotted(rewritten->counted->name),
+  if (agent->threads) agent->threads->on_new_counters(jni);
+  if (jvmti->Allocate(rewritten->bytes.size(), new_bytes) != JVMTI_ERROR_NONE) {
+    return agent->classes.leave_out("there was no memory for counters", dotted(rewritten->counted->name),
                                     count::Absence::accident);
   }
   std::memcpy(*new_bytes, rewritten->bytes.data(), rewritten->bytes.size());
@@ -64,9 +63,8 @@ void on_native_bind(jvmtiEnv* jvmti, JNIEnv* jni, jthread, jmethodID method, voi
 
 void on_vm_start(jvmtiEnv* jvmti, JNIEnv* jni) {
   if (!agent->counting) return;
-  agent->arrays.emplace(jni);
-  agent->threads.emplace(jvmti, jni, agent->classes, *agent->arrays);
-  for (const CountedClass* counted : agent->classes.all()) agent->arrays->add_for_owner(jni, *counted);
+  agent->threads.emplace(jvmti, jni, agent->classes, agent->hotspot.heap_size());
+  agent->threads->on_new_counters(jni);
 }
 
 // A hidden class's name ends with a dot or a slash and a number, which no other's does.
@@ -105,12 +103,11 @@ void prepare_loaded_classes(jvmtiEnv* jvmti, JNIEnv* jni) {
   for (jclass type : take_array(jvmti, loaded, count)) on_class_prepare(jvmti, jni, nullptr, type);
 }
 
-void on_vm_init(jvmtiEnv* jvmti, JNIEnv* jni, jthread thread) {
+void on_vm_init(jvmtiEnv* jvmti, JNIEnv* jni, jthread) {
   if (!agent->counting)
     return agent->classes.leave_out("another agent counts, or this JVM is not HotSpot", "everything",
                                     count::Absence::accident);
-  agent->arrays->make_spare(jni);
-  agent->threads->on_main_thread(jni, thread);
+  agent->threads->on_vm_init(jni);
   if (!agent->hotspot.can_turn_off_intrinsics()) {
     agent->classes.leave_out("this JVM's intrinsics cannot be turned off", "their calls from compiled code");
   }
@@ -180,7 +177,7 @@ void start(JavaVM* vm, const std::string& option) {
   agent = new Agent{Results(option, program_of(jvmti), settings_of(jvmti, hotspot)), hotspot,
                     Classes(option.ends_with('/') ? count::Hints(option) : count::Hints())};
   on_exit([](int status, void*) { agent->results.write_exit_status(status); }, nullptr);
-  agent->hotspot.make_room_for_counters();
+  agent->hotspot.make_room_for_counters(agent->classes.counts_all());
   if (option.ends_with('/')) count_children_too(option);
   const jvmtiEventCallbacks callbacks{.VMInit = on_vm_init,
                                       .VMDeath = on_vm_death,

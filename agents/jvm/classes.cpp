@@ -1,7 +1,7 @@
 #include "jvm/classes.h"
 
 #include "base/error.h"
-#include "jvm/rewrite/rewrite.h"
+#include "jvm/rewrite/support.h"
 
 namespace hotline::jvm {
 namespace {
@@ -28,9 +28,10 @@ std::vector<bool> wanted_methods(const java::ClassFile& file, const count::Hints
     return std::ranges::count(file.methods(), method.name, &java::Member::name) > 1;
   };
   std::vector<bool> wanted;
+  if (hints.allow_all()) return wanted;
   for (const java::Member& method : file.methods()) {
     wanted.push_back(
-        hints.allow_all() || hints.allow(dotted(file.name()).append(".").append(method.name)) ||
+        hints.allow(dotted(file.name()).append(".").append(method.name)) ||
         (hints.allow(dotted(method.descriptor) + " boolean byte char double float int long short") &&
          is_overloaded(method)));
   }
@@ -44,25 +45,32 @@ std::optional<Classes::Rewritten> Classes::rewrite(JNIEnv* jni, jobject loader, 
   try {
     const java::ClassFile file(bytes);
     if (is_hidden_in_jdk_8(name, file.name()) || is_rewritten(file)) return std::nullopt;
-    const std::vector<bool> wanted = wanted_methods(file, hints_);
+    std::vector<bool> wanted = wanted_methods(file, hints_);
     const bool wants_any = hints_.allow_all() || std::ranges::count(wanted, true) > 0;
-    // The helpers are added to classes of java.lang.
-    if (!wants_any && !file.name().starts_with("java/lang/")) return std::nullopt;
+    if (!wants_any && file.name() != kObjectClass && file.name() != kThreadClass) return std::nullopt;
     if (wants_any && is_in_jdk(file.name())) counts_in_jdk_ = true;
+    // Thread's constructors tell the helpers that there is a current thread.
+    for (size_t index = 0; file.name() == kThreadClass && index < wanted.size(); ++index)
+      wanted[index] = wanted[index] || file.methods()[index].name == "<init>";
     CountedClass counted{.name = std::string(file.name()),
                          .original = std::string(as_text(bytes)),
-                         .first_id = reserve_ids(file.methods().size())};
-    RewrittenClass rewritten = rewrite_class(file, counted.first_id, wanted);
-    for (const java::Member& method : file.methods()) {
-      const RewrittenMethod& result = rewritten.methods[counted.counters.size()];
-      counted.counters.push_back(result.counters);
-      if (!result.why_not.empty())
-        leave_out(result.why_not, dotted(file.name()) + "." + std::string(method.name),
-                  absence_of(file.name(), method.name));
+                         .options = {.wanted = wanted}};
+    counted.twins = counted.options.twins(file);
+    counted.options.first_id = reserve_ids(file.methods().size() + counted.twins.size());
+    RewrittenClass rewritten =
+        rewrite_class(file, counted.options, std::bind_front(&Classes::reserve_slots, this));
+    for (const RewrittenMethod& result : rewritten.methods) {
+      if (!result.why_not.empty()) {
+        const std::string_view method = file.methods()[counted.first_slots.size()].name;
+        leave_out(result.why_not, dotted(file.name()).append(".").append(method),
+                  absence_of(file.name(), method));
+      }
+      counted.first_slots.push_back(result.first_slot);
     }
     if (loader != nullptr) counted.loader = jni->NewWeakGlobalRef(loader);
     const std::lock_guard lock(mutex_);
-    std::ranges::copy(counted.counters, counters_.begin() + counted.first_id);
+    std::ranges::transform(rewritten.methods, counters_.begin() + counted.options.first_id,
+                           &RewrittenMethod::counters);
     return Rewritten{&classes_.emplace_back(std::move(counted)), std::move(rewritten.bytes)};
   } catch (const std::exception& error) {
     leave_out(fmt::format("the class could not be rewritten: {}", error.what()),
@@ -76,6 +84,25 @@ uint32_t Classes::reserve_ids(size_t count) {
   const std::lock_guard lock(mutex_);
   counters_.resize(counters_.size() + count);
   return counters_.size() - count;
+}
+
+uint32_t Classes::reserve_slots(uint32_t id, uint32_t counters) {
+  const std::lock_guard lock(mutex_);
+  uint32_t first = slots_.empty() ? 0 : slots_.back().first + slots_.back().count;
+  if (first % kSegmentSize + counters > kSegmentSize) first += kSegmentSize - first % kSegmentSize;
+  if (counters > kMostCounters || first >= kSegmentCount * kSegmentSize) return kNone;
+  slots_.push_back({id, first, counters});
+  return first;
+}
+
+Slots Classes::slots_around(uint32_t slot) const {
+  const std::lock_guard lock(mutex_);
+  return *std::prev(std::ranges::upper_bound(slots_, slot, {}, &Slots::first));
+}
+
+uint32_t Classes::segments_in_use() const {
+  const std::lock_guard lock(mutex_);
+  return slots_.empty() ? 0 : slots_.back().first / kSegmentSize + 1;
 }
 
 void Classes::leave_out(const std::string& reason, std::string name, count::Absence absence) {
@@ -126,11 +153,17 @@ std::optional<uint32_t> MethodIds::search(jmethodID method) const {
   if (newest == nullptr) return std::nullopt;
   const java::ClassFile file(as_bytes(newest->original));
   const MethodName wanted = name_of(jvmti_, method);
-  const auto found = std::ranges::find_if(file.methods(), [&](const java::Member& each) {
-    return each.name == wanted.name && each.descriptor == wanted.descriptor;
-  });
-  if (found == file.methods().end()) return std::nullopt;
-  return newest->first_id + (found - file.methods().begin());
+  uint32_t id = newest->options.first_id;
+  for (const java::Member& each : file.methods()) {
+    if (each.name == wanted.name && each.descriptor == wanted.descriptor) return id;
+    ++id;
+  }
+  for (const Twin& twin : newest->twins) {
+    const java::Member& each = file.methods()[twin.method];
+    if (each.name == wanted.name && twin_descriptor(each.descriptor) == wanted.descriptor) return id;
+    ++id;
+  }
+  return std::nullopt;
 }
 
 }  // namespace hotline::jvm

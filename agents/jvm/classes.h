@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "common/hints.h"
 #include "formats/counts/wire.h"
+#include "jvm/rewrite/rewrite.h"
 #include "jvm/vm.h"
 
 namespace hotline::jvm {
@@ -20,8 +21,16 @@ struct CountedClass {
   std::string name;
   std::string original;
   jweak loader = nullptr;
-  uint32_t first_id = 0;
-  std::vector<uint32_t> counters;  // For each method.
+  ClassOptions options;
+  std::vector<Twin> twins;
+  std::vector<uint32_t> first_slots;  // For each method, and then for each twin.
+};
+
+// Where a method's counters are in the segments.
+struct Slots {
+  uint32_t id = 0;
+  uint32_t first = 0;
+  uint32_t count = 0;
 };
 
 // The classes that have been rewritten. Nothing calls the JVM under the lock, where a thread could be
@@ -39,22 +48,28 @@ class Classes {
   std::optional<Rewritten> rewrite(JNIEnv* jni, jobject loader, const char* name, Bytes bytes);
   void leave_out(const std::string& reason, std::string name, count::Absence absence = count::Absence::usual);
 
+  bool counts_all() const { return hints_.allow_all(); }
   // Until it does, the JDK may keep its intrinsics.
   bool counts_in_jdk() const { return counts_in_jdk_; }
   // 0 for a method that is not counted.
   uint32_t counters_of(uint32_t id) const;
+  // `slot` must be some method's.
+  Slots slots_around(uint32_t slot) const;
+  uint32_t segments_in_use() const;
   // In no order. They stay where they are.
   std::vector<const CountedClass*> all() const;
   Uncounted uncounted() const;
 
  private:
   uint32_t reserve_ids(size_t count);
+  uint32_t reserve_slots(uint32_t id, uint32_t counters);
 
   count::Hints hints_;
   std::atomic<bool> counts_in_jdk_ = hints_.allow_all();
   mutable std::mutex mutex_;
   std::deque<CountedClass> classes_;
   std::vector<uint16_t> counters_;
+  std::vector<Slots> slots_;
   Uncounted uncounted_;
 };
 

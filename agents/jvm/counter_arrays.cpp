@@ -1,6 +1,7 @@
 #include "jvm/counter_arrays.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "jvm/rewrite/support.h"
 
@@ -12,53 +13,26 @@ Array element(JNIEnv* jni, jobjectArray array, jsize index) {
   return static_cast<Array>(jni->GetObjectArrayElement(array, index));
 }
 
-void read_element(JNIEnv* jni, jobjectArray array, jsize index, uint32_t id,
-                  const CounterArrays::Visit& visit) {
-  auto* counters = element<jlongArray>(jni, array, index);
-  if (counters == nullptr) return;
+void read_array(JNIEnv* jni, jlongArray counters, uint32_t id, const CounterArrays::Visit& visit) {
   std::vector<int64_t> values(jni->GetArrayLength(counters));
   jni->GetLongArrayRegion(counters, 0, values.size(), values.data());
-  jni->DeleteLocalRef(counters);
   if (std::ranges::any_of(values, std::identity())) visit(id, values);
 }
 
 }  // namespace
 
 CounterArrays::CounterArrays(JNIEnv* jni)
-    : object_class_(keep_forever(jni, jni->FindClass(kObjectClass.data()))),
-      counters_class_(keep_forever(jni, jni->GetObjectClass(jni->NewLongArray(0)))),
+    : counters_class_(keep_forever(jni, jni->GetObjectClass(jni->NewLongArray(0)))),
       page_class_(keep_forever(jni, jni->GetObjectClass(jni->NewObjectArray(0, counters_class_, nullptr)))) {}
 
 void CounterArrays::make_spare(JNIEnv* jni) {
   spare_ = keep_forever(jni, or_null(jni, jni->NewLongArray(kMostCounters)));
 }
 
-jobjectArray CounterArrays::owners_table(JNIEnv* jni, size_t number) const {
-  if (owners_[number] != nullptr) return owners_[number];
-  const OwnersTable& table = kOwnersTables[number];
-  const std::lock_guard lock(new_table_mutex_);
-  if (owners_[number] == nullptr) {
-    jobjectArray array =
-        or_null(jni, jni->NewObjectArray(table.end_id - table.first_id, object_class_, nullptr));
-    jni->SetStaticObjectField(
-        object_class_, jni->GetStaticFieldID(object_class_, table.field.name, table.field.descriptor), array);
-    owners_[number] = keep_forever(jni, array);
-  }
-  return owners_[number];
-}
-
-bool CounterArrays::add_for_owner(JNIEnv* jni, const CountedClass& counted) const {
-  for (uint32_t index = 0; index < counted.counters.size() && counted.first_id + index < kOwnersCapacity;
-       ++index) {
-    if (counted.counters[index] == 0) continue;
-    const uint32_t id = counted.first_id + index;
-    jobjectArray table = owners_table(jni, owners_table_of(id));
-    jlongArray counters = or_null(jni, jni->NewLongArray(counted.counters[index]));
-    if (table == nullptr || counters == nullptr) return false;
-    jni->SetObjectArrayElement(table, id - kOwnersTables[owners_table_of(id)].first_id, counters);
-    jni->DeleteLocalRef(counters);
-  }
-  return true;
+jlongArray CounterArrays::early(JNIEnv* jni, uint32_t id, uint32_t counters) {
+  jlongArray& array = early_[id];
+  if (array == nullptr) array = keep_forever(jni, jni->NewLongArray(counters));
+  return array;
 }
 
 jfieldID CounterArrays::field(JNIEnv* jni) const {
@@ -96,15 +70,8 @@ jlongArray CounterArrays::add(JNIEnv* jni, jthread thread, uint32_t id, uint32_t
   return array;
 }
 
-void CounterArrays::read_owners(JNIEnv* jni, const Classes& classes, const Visit& visit) const {
-  for (const CountedClass* counted : classes.all()) {
-    const uint32_t end = std::min<uint32_t>(counted->first_id + counted->counters.size(), kOwnersCapacity);
-    for (uint32_t id = counted->first_id; id < end; ++id) {
-      const size_t number = owners_table_of(id);
-      if (owners_[number] != nullptr)
-        read_element(jni, owners_[number], id - kOwnersTables[number].first_id, id, visit);
-    }
-  }
+void CounterArrays::take_early(JNIEnv* jni, const Visit& visit) {
+  for (const auto& [id, array] : std::exchange(early_, {})) read_array(jni, array, id, visit);
 }
 
 void CounterArrays::read(JNIEnv* jni, jthread thread, const Visit& visit) const {
@@ -113,8 +80,12 @@ void CounterArrays::read(JNIEnv* jni, jthread thread, const Visit& visit) const 
   for (jsize number = pages != nullptr ? jni->GetArrayLength(pages) : 0; number-- > 0;) {
     auto* page = element<jobjectArray>(jni, pages, number);
     if (page == nullptr) continue;
-    for (jsize index = 0; index < kPageSize; ++index)
-      read_element(jni, page, index, number * kPageSize + index, visit);
+    for (jsize index = 0; index < kPageSize; ++index) {
+      auto* counters = element<jlongArray>(jni, page, index);
+      if (counters == nullptr) continue;
+      read_array(jni, counters, number * kPageSize + index, visit);
+      jni->DeleteLocalRef(counters);
+    }
     jni->DeleteLocalRef(page);
   }
 }

@@ -19,13 +19,19 @@ struct Limit {
   size_t size = sizeof(uint32_t);  // Some are wider, but no default needs the upper half.
 };
 
-// A prologue and one counter take 49 bytes. Wider limits than these, or any for C1, cost javac more in
-// compiling than they save it.
-constexpr Limit kLimits[] = {
+// A prologue and one counter take 34 bytes.
+constexpr Limit kRoomForCounters[] = {
     {"DontCompileHugeMethods", 0, sizeof(bool)},
-    {"MaxTrivialSize", 59},
+    {"MaxTrivialSize", 40},
     {"MaxInlineSize", kMostBytesInlinedAnywhere},
-    {"FreqInlineSize", 461},
+};
+
+// With counters everywhere, inlining a large method costs the compiler more than it saves the program. And
+// Math.min and its like, no longer intrinsics, must still become conditional moves.
+constexpr Limit kForCountersEverywhere[] = {
+    {"FreqInlineSize", 250},
+    {"InlineSmallCode", 1500},
+    {"BlockLayoutMinDiamondPercentage", 2},
 };
 
 template <typename T>
@@ -96,8 +102,9 @@ std::optional<HotSpot::Field> HotSpot::field(std::string_view type, std::string_
   const auto column = [&](const char* which) {
     return published<uint64_t>(std::string("StructEntry") + which + "Offset");
   };
+  const uint64_t field_name = column("FieldName");
   const char* row = find_row("Struct", [&](std::string_view its_type, const char* each) {
-    return its_type == type && text_at(each + column("FieldName")) == name;
+    return its_type == type && text_at(each + field_name) == name;
   });
   if (row == nullptr) return std::nullopt;
   return Field{text_at(row + column("TypeString")), load<uint64_t>(row + column("Offset")),
@@ -119,7 +126,7 @@ std::vector<std::string_view> HotSpot::options() const {
   return options;
 }
 
-void HotSpot::make_room_for_counters() const {
+HotSpot::Flag HotSpot::flag(std::string_view wanted) const {
   constexpr uint32_t kOriginMask = 15;  // 0 is the default.
   const std::string_view type = size_of("JVMFlag") != 0 ? "JVMFlag" : "Flag";
   const auto table = field(type, "flags");
@@ -127,14 +134,28 @@ void HotSpot::make_room_for_counters() const {
   const auto name = field(type, "_name");
   const auto address = field(type, "_addr");
   const auto origin = field(type, "_flags");
-  if (!table || !count || !name || !address || !origin) return;
+  if (!table || !count || !name || !address || !origin) return {};
   const char* flag = load<const char*>(table->address);
   for (uint64_t left = load<uint64_t>(count->address), size = size_of(type); left > 0; --left, flag += size) {
-    const auto* limit = std::ranges::find(kLimits, text_at(flag + name->offset), &Limit::flag);
-    if (limit != std::end(kLimits) && (load<uint32_t>(flag + origin->offset) & kOriginMask) == 0) {
-      std::memcpy(load<char*>(flag + address->offset), &limit->value, limit->size);
-    }
+    if (text_at(flag + name->offset) == wanted)
+      return {load<char*>(flag + address->offset),
+              (load<uint32_t>(flag + origin->offset) & kOriginMask) == 0};
   }
+  return {};
+}
+
+uint64_t HotSpot::heap_size() const {
+  const Flag size = flag("MaxHeapSize");
+  return size.value != nullptr ? load<uint64_t>(size.value) : 0;
+}
+
+void HotSpot::make_room_for_counters(bool everywhere) const {
+  const auto set = [&](const Limit& limit) {
+    if (const Flag found = flag(limit.flag); found.is_default)
+      std::memcpy(found.value, &limit.value, limit.size);
+  };
+  std::ranges::for_each(kRoomForCounters, set);
+  if (everywhere) std::ranges::for_each(kForCountersEverywhere, set);
 }
 
 void HotSpot::turn_off_intrinsics(jclass type, const std::string& name, Classes& classes) const {

@@ -14,9 +14,11 @@ class HotSpot {
   // The JVM's own options, wherever they came from.
   std::vector<std::string_view> options() const;
 
-  // Widens the JIT's limits on the size of methods, so that counters do not change what it compiles
-  // and inlines. A limit that the user has set stays.
-  void make_room_for_counters() const;
+  // The most that the heap may grow to, once the JVM has started. 0 if that is unknown.
+  uint64_t heap_size() const;
+
+  // Fits the JIT's limits to methods with counters. A limit that the user has set stays.
+  void make_room_for_counters(bool everywhere) const;
 
   // The JIT replaces an intrinsic's instructions, counters included. This makes a class's intrinsics
   // ordinary methods, and lists those that must stay.
@@ -30,6 +32,12 @@ class HotSpot {
     char* address;  // Of a static one.
   };
 
+  struct Flag {
+    char* value = nullptr;
+    bool is_default = false;
+  };
+
+  Flag flag(std::string_view wanted) const;
   template <typename T>
   T published(const std::string& name) const;
   template <typename Match>

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "jvm/rewrite/leaves.h"
 #include "jvm/rewrite/support.h"
 #include "jvm/vm.h"
 
@@ -10,20 +11,20 @@ namespace {
 
 using ListMembers = jobjectArray (*)(JNIEnv*, jclass, jboolean public_only);
 
-bool is_ours(JNIEnv* jni, jobject member) {
+bool is_ours(JNIEnv* jni, jobject member, uint16_t our_flags) {
   const LocalFrame frame(jni);
   jfieldID flags = jni->GetFieldID(jni->GetObjectClass(member), "modifiers", "I");
-  return (jni->GetIntField(member, flags) & kAddedFlags) == kAddedFlags;
+  return (jni->GetIntField(member, flags) & our_flags) == our_flags;
 }
 
-jobjectArray without_ours(JNIEnv* jni, jobjectArray members) {
+jobjectArray without_ours(JNIEnv* jni, jobjectArray members, uint16_t our_flags) {
   const jsize count = jni->GetArrayLength(members);
   if (count == 0 || jni->EnsureLocalCapacity(count + 2) != JNI_OK) return members;
   std::vector<jobject> kept;
   jobject member = nullptr;
   for (jsize index = 0; index < count; ++index) {
     member = jni->GetObjectArrayElement(members, index);
-    if (!is_ours(jni, member)) kept.push_back(member);
+    if (!is_ours(jni, member, our_flags)) kept.push_back(member);
   }
   jobjectArray result = jni->NewObjectArray(kept.size(), jni->GetObjectClass(member), nullptr);
   for (size_t index = 0; result != nullptr && index < kept.size(); ++index) {
@@ -42,7 +43,8 @@ struct Filter {
     jobjectArray members = original(jni, type, public_only);
     if (jni->ExceptionCheck()) return members;
     const std::string name = name_of(jvmti, type);
-    return name == kObjectClass || name == kThreadClass ? without_ours(jni, members) : members;
+    if (name == kObjectClass || name == kThreadClass) return without_ours(jni, members, kAddedFlags);
+    return has_leaves(name) ? without_ours(jni, members, kTwinFlags) : members;
   }
 
   static void replace(jvmtiEnv* environment, const char* symbol, void* address, void** new_address) {

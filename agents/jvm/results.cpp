@@ -27,28 +27,59 @@ struct SolvedMethod {
   MethodCounts counts;
 };
 
-// The threads of one method, and the methods of one class, come together.
-void solve_all(const Harvest& harvest, Classes& classes,
-               const std::function<void(const SolvedMethod&)>& visit) {
-  for (const CountedClass* counted : classes.all()) {
-    std::optional<java::ClassFile> file;
-    for (uint32_t index = 0, id = counted->first_id; index < counted->counters.size(); ++index, ++id) {
-      const auto activities = harvest.methods.find(id);
-      if (activities == harvest.methods.end()) continue;
-      if (!file) file.emplace(as_bytes(counted->original));
-      const MethodSolver solver(*file, index, id);
-      for (const auto& [thread, activity] : activities->second) {
-        const SolvedMethod solved{*counted, file->methods()[index], id, thread,
-                                  solver.counts(activity.counters, activity.frames)};
-        if (!solved.counts.consistent) {
-          classes.leave_out("their last steps, as a thread was still running them when it was stopped",
-                            dotted(counted->name) + "." + std::string(solved.method.name));
-        }
-        visit(solved);
-      }
+// The threads of one method come together, and mostly the methods of one class. Twins come after their
+// callers.
+class Solver {
+ public:
+  Solver(const Harvest& harvest, Classes& classes, std::function<void(const SolvedMethod&)> visit)
+      : harvest_(harvest), classes_(classes), visit_(std::move(visit)) {}
+
+  void run() {
+    std::map<uint32_t, std::pair<const CountedClass*, uint32_t>> twins;  // By leaf, with their ids.
+    for (const CountedClass* counted : classes_.all()) {
+      uint32_t id = counted->options.first_id;
+      for (uint32_t index = 0; index < counted->first_slots.size() - counted->twins.size(); ++index)
+        solve(*counted, id++, {index});
+      for (const Twin& twin : counted->twins) twins[twin.leaf] = {counted, id++};
+    }
+    for (const auto& [leaf, place] : twins) {
+      const auto [counted, id] = place;
+      solve(*counted, id, *std::ranges::find(counted->twins, leaf, &Twin::leaf));
     }
   }
-}
+
+ private:
+  void solve(const CountedClass& counted, uint32_t id, Twin source) {
+    static const Activity kIdle;
+    std::map<uint32_t, const Activity*> activities;
+    for (const auto& [thread, times] : returns_[source.leaf]) activities[thread] = &kIdle;
+    if (const auto found = harvest_.methods.find(id); found != harvest_.methods.end()) {
+      for (const auto& [thread, activity] : found->second) activities[thread] = &activity;
+    }
+    if (activities.empty()) return;
+    if (std::exchange(parsed_, &counted) != &counted) file_.emplace(as_bytes(counted.original));
+    const uint32_t first_id = counted.options.first_id;
+    const MethodSolver solver(*file_, counted.options, id, counted.first_slots[id - first_id]);
+    for (const auto& [thread, activity] : activities) {
+      const int64_t returns = source.leaf != kNone ? returns_[source.leaf][thread] : 0;
+      const SolvedMethod solved{counted, file_->methods()[source.method], first_id + source.method, thread,
+                                solver.counts(activity->counters, activity->frames, returns)};
+      for (const auto& [leaf, times] : solved.counts.returns) returns_[leaf][thread] += times;
+      if (!solved.counts.consistent) {
+        classes_.leave_out("their last steps, as a thread was still running them when it was stopped",
+                           dotted(counted.name) + "." + std::string(solved.method.name));
+      }
+      visit_(solved);
+    }
+  }
+
+  const Harvest& harvest_;
+  Classes& classes_;
+  std::function<void(const SolvedMethod&)> visit_;
+  const CountedClass* parsed_ = nullptr;
+  std::optional<java::ClassFile> file_;
+  std::map<uint32_t, std::map<uint32_t, int64_t>> returns_;  // By leaf, then by thread.
+};
 
 std::string encode(const Harvest& harvest, Classes& classes) {
   std::string bytes;
@@ -59,10 +90,10 @@ std::string encode(const Harvest& harvest, Classes& classes) {
     record.add_string(ThreadField::name, thread.name);
   }
   const CountedClass* written = nullptr;
-  solve_all(harvest, classes, [&](const SolvedMethod& solved) {
+  Solver(harvest, classes, [&](const SolvedMethod& solved) {
     if (std::exchange(written, &solved.counted) != &solved.counted) {
       pbf_builder<ClassField> record(out, Record::java_class);
-      record.add_uint32(ClassField::first_function, written->first_id);
+      record.add_uint32(ClassField::first_function, written->options.first_id);
       record.add_bytes(ClassField::bytes, written->original);
     }
     pbf_builder<CountsField> record(out, Record::counts);
@@ -71,7 +102,7 @@ std::string encode(const Harvest& harvest, Classes& classes) {
     record.add_uint64(CountsField::calls, solved.counts.calls);
     record.add_packed_uint64(CountsField::instructions, solved.counts.instructions.begin(),
                              solved.counts.instructions.end());
-  });
+  }).run();
   for (const auto& [reason, names] : classes.uncounted()) {
     for (const auto& [name, absence] : names) add_uncounted(out, reason, name, absence);
   }
@@ -82,13 +113,13 @@ std::string encode(const Harvest& harvest, Classes& classes) {
 std::string table(const Harvest& harvest, Classes& classes, bool total_only) {
   std::map<std::string, int64_t> methods;
   int64_t total = 0;
-  solve_all(harvest, classes, [&](const SolvedMethod& solved) {
+  Solver(harvest, classes, [&](const SolvedMethod& solved) {
     const int64_t sum = std::reduce(solved.counts.instructions.begin(), solved.counts.instructions.end());
     total += sum;
     if (sum > 0)
       methods[fmt::format("{} {} {}", dotted(solved.counted.name), solved.method.name,
                           solved.method.descriptor)] += sum;
-  });
+  }).run();
   if (total_only) return fmt::format("{}\n", total);
   std::vector<std::pair<std::string, int64_t>> rows(methods.begin(), methods.end());
   std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });

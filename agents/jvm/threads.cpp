@@ -12,47 +12,55 @@ constexpr size_t kThreadsBetweenSweeps = 256;
 
 }  // namespace
 
-void Threads::on_main_thread(JNIEnv* jni, jthread thread) {
+Threads::Threads(jvmtiEnv* jvmti, JNIEnv* jni, Classes& classes, uint64_t heap_size)
+    : jvmti_(jvmti), classes_(classes), arrays_(jni), main_tid_(gettid()), segments_(classes, heap_size) {}
+
+// A thread gets a segment before it needs it, or else the JIT would keep the slow way in some hot method.
+void Threads::on_new_counters(JNIEnv* jni) {
+  const uint32_t in_use = classes_.segments_in_use();
   const std::lock_guard lock(mutex_);
-  live_.push_front({keep_forever(jni, thread), static_cast<uint32_t>(gettid()), true});
+  if (finished_ || in_use <= segments_given_) return;
+  segments_given_ = in_use;
+  for (const Live& live : live_) give_segments(jni, live);
+}
+
+void Threads::give_segments(JNIEnv* jni, const Live& live) {
+  if (live.tid != 0) segments_.give(jni, live.thread, segments_given_, live.tid == main_tid_);
 }
 
 jlongArray Threads::allocate(JNIEnv* jni, jthread thread, uint32_t id) {
+  if (thread == nullptr) return arrays_.early(jni, id, classes_.counters_of(id));
   const bool is_first = !arrays_.has_started(jni, thread);
   jlongArray array = arrays_.add(jni, thread, id, classes_.counters_of(id));
   if (is_first && arrays_.has_started(jni, thread)) start(jni, thread);
   if (array == nullptr) {
-    classes_.leave_out("the heap had no room for counters", "some calls outside the main thread",
-                       count::Absence::accident);
+    classes_.leave_out("the heap had no room for counters", "some calls", count::Absence::accident);
     return arrays_.spare();
   }
-  seats_.add(jni, thread, id, array);
   return array;
 }
 
 void Threads::start(JNIEnv* jni, jthread thread) {
   const bool is_virtual = virtual_class_ != nullptr && jni->IsInstanceOf(thread, virtual_class_);
   const std::lock_guard lock(mutex_);
-  if (finished_ ||
-      (!live_.empty() && live_.front().is_owner && jni->IsSameObject(thread, live_.front().thread)))
-    return;
+  if (finished_) return;
   if (is_virtual && live_.size() >= next_sweep_) retire_ended_virtual_threads(jni);
-  if (!is_virtual) seats_.take(jni, thread);
   live_.push_back({keep_forever(jni, thread), is_virtual ? 0 : static_cast<uint32_t>(gettid())});
+  give_segments(jni, live_.back());
 }
 
 void Threads::on_thread_end(JNIEnv* jni) {
+  // The thread that calls System.exit is said to end too, and finish() must see its frames.
+  if (jint depth = 0; jvmti_->GetFrameCount(nullptr, &depth) == JVMTI_ERROR_NONE && depth > 0) return;
   const auto tid = static_cast<uint32_t>(gettid());
   const std::lock_guard lock(mutex_);
   if (finished_) return;
-  const auto live =
-      std::ranges::find_if(live_, [&](const Live& each) { return each.tid == tid && !each.is_owner; });
+  const auto live = std::ranges::find(live_, tid, &Live::tid);
   if (live != live_.end()) retire(jni, live);
 }
 
 void Threads::retire(JNIEnv* jni, std::list<Live>::iterator live) {
   collect(jni, *live, nullptr);
-  seats_.leave(jni, live->thread);
   arrays_.drop(jni, live->thread);
   jni->DeleteGlobalRef(live->thread);
   live_.erase(live);
@@ -75,7 +83,7 @@ void Threads::retire_ended_virtual_threads(JNIEnv* jni) {
 
 uint32_t Threads::row_of(JNIEnv* jni, const Live& live) {
   ThreadName name{0, live.tid == 0 ? "[virtual threads]" : "[other threads]"};
-  if (live.tid != 0 && (live.is_owner || rows_.size() < kMostNamedThreads)) {
+  if (live.tid != 0 && (live.tid == main_tid_ || rows_.size() < kMostNamedThreads)) {
     const LocalFrame frame(jni);
     jvmtiThreadInfo info{};
     jvmti_->GetThreadInfo(live.thread, &info);
@@ -93,9 +101,11 @@ void Threads::collect(JNIEnv* jni, const Live& live, MethodIds* ids_of_frames) {
     sums.resize(counters.size());
     std::ranges::transform(sums, counters, sums.begin(), std::plus());
   };
-  if (live.is_owner) arrays_.read_owners(jni, classes_, add);
+  if (live.tid == main_tid_) arrays_.take_early(jni, add);
   arrays_.read(jni, live.thread, add);
-  if (ids_of_frames != nullptr) collect_frames(live, row, *ids_of_frames);
+  if (ids_of_frames == nullptr) return segments_.take_back(jni, live.thread, add);
+  segments_.read(jni, live.thread, add);
+  collect_frames(live, row, *ids_of_frames);
 }
 
 void Threads::collect_frames(const Live& live, uint32_t row, MethodIds& ids) {

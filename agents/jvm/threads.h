@@ -5,7 +5,7 @@
 
 #include "jvm/counter_arrays.h"
 #include "jvm/rewrite/rewrite.h"
-#include "jvm/seats.h"
+#include "jvm/segments.h"
 
 namespace hotline::jvm {
 
@@ -29,11 +29,14 @@ struct Harvest {
 // Takes each thread's counters out of the Java heap when it ends, or when the JVM does.
 class Threads {
  public:
-  Threads(jvmtiEnv* jvmti, JNIEnv* jni, Classes& classes, const CounterArrays& arrays)
-      : jvmti_(jvmti), classes_(classes), arrays_(arrays), seats_(jni) {}
+  // Runs on the thread that starts the JVM, before the first bytecode does.
+  Threads(jvmtiEnv* jvmti, JNIEnv* jni, Classes& classes, uint64_t heap_size);
+
+  void on_vm_init(JNIEnv* jni) { arrays_.make_spare(jni); }
+  // Before a rewritten class is defined.
+  void on_new_counters(JNIEnv* jni);
 
   // These run on the thread itself.
-  void on_main_thread(JNIEnv* jni, jthread thread);
   jlongArray allocate(JNIEnv* jni, jthread thread, uint32_t id);
   void on_thread_end(JNIEnv* jni);
 
@@ -46,25 +49,28 @@ class Threads {
   struct Live {
     jthread thread;
     uint32_t tid;  // 0 for a virtual thread.
-    bool is_owner = false;
   };
 
   void start(JNIEnv* jni, jthread thread);
   void retire(JNIEnv* jni, std::list<Live>::iterator live);
   void retire_ended_virtual_threads(JNIEnv* jni);
   uint32_t row_of(JNIEnv* jni, const Live& live);
+  void give_segments(JNIEnv* jni, const Live& live);
+  // Without `ids_of_frames` the thread has ended.
   void collect(JNIEnv* jni, const Live& live, MethodIds* ids_of_frames);
   void collect_frames(const Live& live, uint32_t row, MethodIds& ids);
 
   jvmtiEnv* jvmti_;
   Classes& classes_;
-  const CounterArrays& arrays_;
-  Seats seats_;
+  CounterArrays arrays_;
+  uint32_t main_tid_;
   std::atomic<jclass> virtual_class_ = nullptr;
 
   std::mutex mutex_;
   bool finished_ = false;  // Then all below belongs to finish().
-  std::list<Live> live_;   // The owner first.
+  std::list<Live> live_;
+  Segments segments_;
+  uint32_t segments_given_ = 0;
   size_t next_sweep_ = 0;
   std::map<std::pair<uint32_t, std::string>, uint32_t> rows_;
   Harvest harvest_;

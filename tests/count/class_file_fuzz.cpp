@@ -5,9 +5,11 @@
 // Any class files make a good corpus.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace hotline;
+  const jvm::ClassOptions options{.first_id = 40000};
   jvm::RewrittenClass rewritten;
   try {
-    rewritten = jvm::rewrite_class(java::ClassFile({data, size}), 40000);
+    rewritten =
+        jvm::rewrite_class(java::ClassFile({data, size}), options, [](uint32_t id, uint32_t) { return id; });
   } catch (const Error&) {
     return 0;
   }
@@ -19,7 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const Bytes code = result.code(result.methods()[index]).value().instructions;
     const jvm::LiveFrame frame{static_cast<uint32_t>(size % code.size()), static_cast<uint32_t>(code.size())};
     const jvm::Instructions well_formed(code);
-    jvm::MethodSolver(file, index, 40000 + index)
+    jvm::MethodSolver(file, options, options.first_id + index, rewritten.methods[index].first_slot)
         .counts(std::vector<int64_t>(rewritten.methods[index].counters, 1), {&frame, 1});
     try {
       count::JavaMethods({data, size}).describe(index);

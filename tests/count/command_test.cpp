@@ -77,6 +77,7 @@ TEST_F(CountCommand, OnlyGivesTheSameCountsForWhatItSelects) {
   EXPECT_EQ(
       only({"--only", "^Traps\\$", "--only", R"(App\\mul[t]iply|^forks\.<locals>\.fork$)"}).instructions(""),
       expected);
+  EXPECT_EQ(only({"--only", "^Traps\\.work$"}).by_thread("Traps.work"), all.by_thread("Traps.work"));
   // No text is certain to be in a match.
   EXPECT_EQ(only({"--only", "^[w-x][n-o][q-r].$"}).instructions(""), all.instructions("work"));
   const Result wrong = in_scratch(hotline_command({"count", "--only", "(", "--", "echo", "ran"}));

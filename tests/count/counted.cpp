@@ -61,10 +61,12 @@ std::map<std::string, int64_t> Counted::by_thread(const std::string& function) c
   return sums;
 }
 
-std::map<std::string, int64_t> Counted::instructions(const std::string& prefix) const {
+std::map<std::string, int64_t> Counted::instructions(const std::string& prefix,
+                                                     const std::string& thread) const {
   std::map<std::string, int64_t> sums;
   for_samples(prefix, [&](const std::string& name, const Frame& frame, const Sample& sample) {
-    sums[fmt::format("{} {}", name, frame.bytecode_index)] += sample.weight;
+    if (thread.empty() || profile[profile[sample.thread].name] == thread)
+      sums[fmt::format("{} {}", name, frame.bytecode_index)] += sample.weight;
   });
   return sums;
 }

@@ -21,7 +21,8 @@ class Counted {
   uint64_t calls(const std::string& function) const;
   std::map<std::string, int64_t> by_thread(const std::string& function) const;
   // By "FUNCTION INDEX", for the functions whose names begin so.
-  std::map<std::string, int64_t> instructions(const std::string& prefix) const;
+  std::map<std::string, int64_t> instructions(const std::string& prefix,
+                                              const std::string& thread = "") const;
   // One a line.
   std::string notes() const;
 

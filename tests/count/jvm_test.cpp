@@ -27,7 +27,7 @@ class Jdk : public ::testing::TestWithParam<std::string> {
 
   Counted count_traps(Arguments cases) {
     compile_java(scratch_, source_path("tests/count/programs/Traps.java"));
-    cases.insert(cases.begin(), {java_, "-Xverify:all", "Traps"});
+    cases.insert(cases.begin(), {java_, "-Xverify:all", "-Xmx128m", "Traps"});
     return {scratch_, cases};
   }
 
@@ -90,6 +90,25 @@ TEST_P(Jdk, CountsEachTrapExactly) {
   EXPECT_THAT(counts.notes(), ContainsRegex("hidden[^\n]*Traps\\$\\$Lambda"));
 }
 
+// With --only there are no twins, so each leaf counts for itself.
+TEST_P(Jdk, LeavesCountAsTheyWouldWithoutTwins) {
+  const Counted derived = count_traps({"leaves"});
+  const Counted counted(run_hotline({"count", "--only", R"(^java\.(lang|util)\.|Preconditions|^Traps)", "--",
+                                     java_, "Traps", "leaves"},
+                                    {.directory = scratch_.path()}),
+                        scratch_.path("profile.hotline"));
+  for (const char* prefix :
+       {"java.lang.String.charAt", "java.lang.String.length", "java.lang.String.isLatin1",
+        "java.lang.String.coder", "java.lang.String.checkIndex", "java.lang.StringLatin1.ch",
+        "java.lang.Math.", "java.lang.Integer.intValue", "java.util.Objects.checkIndex",
+        "jdk.internal.util.Preconditions.", "Traps."})
+    EXPECT_EQ(derived.instructions(prefix, "leaves"), counted.instructions(prefix, "leaves")) << prefix;
+  // All but one round in 400 has a text, and one in 400 has it empty.
+  EXPECT_GE(derived.instructions("java.lang.String.charAt", "leaves")["java.lang.String.charAt 0"],
+            39'800 * 6);
+  EXPECT_GE(derived.calls("java.lang.Math.min(int, int)"), 2 * 40'400);
+}
+
 TEST_P(Jdk, CountsVirtualThreads) {
   if (GetParam() < "openjdk-21" || GetParam() == "openjdk-8") GTEST_SKIP() << "they came with JDK 21";
   const Counted counts = count_traps({"virtualThreads"});
@@ -116,7 +135,8 @@ TEST_P(Jdk, RunsBesideADebugger) {
   compile_java(scratch_, source_path("tests/count/programs/Traps.java"));
   const Counted counts(
       scratch_, {java_, "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:0", "Traps",
-                 "initialisers"});
+                 "initialisers", "exitElsewhere"});
+  EXPECT_EQ(counts.self("Traps.leave"), 5 * 6 + 4);
   EXPECT_EQ(counts.self("Traps$ByField.<clinit>"), 4);
 }
 

@@ -93,13 +93,17 @@ RC_GTEST_PROP(Solve, GivesTheCountsOfAnyWalks, (uint32_t seed, bool has_frames))
   RC_ASSERT(counts.consistent);
 }
 
+RewrittenClass rewrite(const std::string& bytes) {
+  return rewrite_class(java::ClassFile(as_bytes(bytes)), {}, [](uint32_t id, uint32_t) { return id; });
+}
+
 RC_GTEST_PROP(Rewrite, DamageGivesAnErrorOrAClassThatParses, (uint32_t seed)) {
   std::mt19937 random(seed);
   std::string bytes = random_method(random, 52);
   bytes[random() % bytes.size()] = static_cast<char>(random());
   std::string rewritten;
   try {
-    rewritten = rewrite_class(java::ClassFile(as_bytes(bytes)), 0).bytes;
+    rewritten = rewrite(bytes).bytes;
   } catch (const Error&) {
     return;
   }
@@ -109,7 +113,7 @@ RC_GTEST_PROP(Rewrite, DamageGivesAnErrorOrAClassThatParses, (uint32_t seed)) {
 TEST(Rewrite, LeavesAMethodThatItDoesNotUnderstand) {
   const std::vector<uint8_t> code{kGoto, 0, 1, kReturn};
   const std::string bytes = testing::class_with_main("Odd", 49, code);
-  const RewrittenClass result = rewrite_class(java::ClassFile(as_bytes(bytes)), 0);
+  const RewrittenClass result = rewrite(bytes);
   const java::ClassFile file(as_bytes(result.bytes));
   EXPECT_EQ(result.methods[0].why_not, "no instruction starts at 1");
   EXPECT_TRUE(std::ranges::equal(file.code(file.methods()[0]).value().instructions, code));
@@ -118,7 +122,7 @@ TEST(Rewrite, LeavesAMethodThatItDoesNotUnderstand) {
 TEST(Rewrite, RefusesANewerClassVersion) {
   const std::string bytes =
       testing::class_with_main("New", kNewestClassVersion + 1, std::vector<uint8_t>{kReturn});
-  EXPECT_THROW(rewrite_class(java::ClassFile(as_bytes(bytes)), 0), Error);
+  EXPECT_THROW(rewrite(bytes), Error);
 }
 
 }  // namespace

@@ -99,21 +99,23 @@ class TableWriter {
           type.operand = emitted_.new_at[plan_.instructions.index_at(type.operand)];
       }
     }
-    if (spot.block == FrameSpot::kInitialWithArray) {
-      frame.stack.push_back({ValueType::object, support_.long_array});
+    if (spot.block == FrameSpot::kInitialWithCounters) {
+      frame.stack = {{ValueType::integer}, {ValueType::object, support_.long_array}};
     } else if (spot.block != FrameSpot::kInitial && !plan_.moves_threads) {
-      add_our_locals(frame.locals, spot.loop);
+      add_our_locals(frame.locals, spot.loop, plan_.choice_of(spot.block) != kNone);
     }
   }
 
-  void add_our_locals(std::vector<ValueType>& locals, uint32_t loop) const {
+  void add_our_locals(std::vector<ValueType>& locals, uint32_t loop, bool in_choice) const {
     int unused = plan_.code.max_locals;
     for (const ValueType type : locals) unused -= type.slots();
     if (unused < 0) fail("a stack map frame has too many locals");
     locals.resize(locals.size() + unused);
     locals.push_back({ValueType::object, support_.long_array});
-    if (plan_.sites > 1 || loop != kNone)
+    locals.push_back({ValueType::integer});
+    if (plan_.sites > 1 || loop != kNone || in_choice)
       locals.push_back({plan_.sites > 1 ? ValueType::integer : ValueType::top});
+    if (in_choice) locals.push_back({ValueType::integer});
     if (loop == kNone) return;
     const Loop& counted = plan_.loops[loop];
     locals.insert(locals.end(), counted.counters.size(),

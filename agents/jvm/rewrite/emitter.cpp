@@ -33,7 +33,7 @@ class Emitter {
     for (const Edge& edge : plan_.edges) incoming[edge.to].push_back(&edge);
 
     prologue();
-    if (plan_.moves_threads) probe(plan_.edges[0]);
+    if (plan_.moves_threads) probes_.count(plan_.edges[0]);
     for (uint32_t block = 0; block < plan_.outside(); ++block) {
       ways_into(block, incoming[block]);
       for (uint32_t index = plan_.blocks[block].first; index < plan_.blocks[block].end; ++index)
@@ -43,6 +43,7 @@ class Emitter {
     cover(kNone);
     if (plan_.sites > 0) rethrow();
     islands(false);
+    out_.added_locals = probes_.added_locals();
     return std::move(out_);
   }
 
@@ -54,7 +55,6 @@ class Emitter {
   }
 
  private:
-  uint32_t local(AddedLocal which) const { return plan_.code.max_locals + which; }
   Label label_of(uint32_t block) const { return static_cast<Label>(block); }
   Label detour_of(const Edge& edge) const {
     return static_cast<Label>(plan_.outside() + (&edge - plan_.edges.data()));
@@ -71,9 +71,10 @@ class Emitter {
     out_.stretches.push_back({code_.offset(), instruction, loop, own_handler});
   }
 
-  // Inside a loop, the counters know only that the frame got to its entry.
+  // Inside a loop or a choice, the counters know only that the frame got to its entry.
   void place(uint32_t block, uint32_t executed) {
     if (!options_.with_places || plan_.moves_threads) return;
+    if (probes_.choice() != kNone) return exact_place({probes_.choice(), length_of(probes_.choice())});
     const uint32_t loop = plan_.loop_of(block);
     out_.places.emplace_back(code_.offset(), block == plan_.outside() ? FrameProgress{}
                                              : loop != kNone ? FrameProgress{plan_.loops[loop].entry, 0, true}
@@ -86,10 +87,6 @@ class Emitter {
 
   uint32_t length_of(uint32_t block) const { return plan_.instructions_of(block).size(); }
 
-  void push(uint32_t value) {
-    value <= INT16_MAX ? code_.push(value) : code_.op(kLdcW, constants_.integer(value));
-  }
-
   void prologue() {
     if (std::ranges::any_of(far_, [](const auto& each) { return each.second.at_start; })) {
       const Label start = code_.new_label();
@@ -98,33 +95,10 @@ class Emitter {
       code_.bind(start);
       frame(FrameSpot::kInitial);
     }
-    if (options_.constructs_thread) code_.op(kInvokestatic, support_.adopt_owner);
+    if (options_.constructs_thread) code_.op(kInvokestatic, support_.note_first_thread);
     if (plan_.moves_threads) return;
-    find_counters();
-    code_.local(kAstore, local(kCountersLocal));
-    out_.added_locals = plan_.sites > 1 ? kSiteLocal + 1 : kCountersLocal + 1;
-    if (plan_.sites > 1) note_site(0);
-  }
-
-  void find_counters() {
-    const auto look_up = [&] {
-      push(options_.method_id);
-      code_.op(kInvokestatic, support_.look_up);
-    };
-    if (options_.method_id >= kOwnersCapacity) return look_up();
-    const Label other = code_.new_label();
-    const Label found = code_.new_label();
-    code_.op(kInvokestatic, support_.self).op(kGetstatic, support_.owner).branch(kIfAcmpne, other);
-    const size_t table = owners_table_of(options_.method_id);
-    code_.op(kGetstatic, support_.owners_tables[table]);
-    push(options_.method_id - kOwnersTables[table].first_id);
-    code_.op(kAaload).op(kCheckcast, support_.long_array).branch(kGoto, found).bind(other);
-    frame(FrameSpot::kInitial);
-    push(options_.method_id);
-    code_.op(kInvokestatic, support_.at_seat).op(kDup).branch(kIfnonnull, found).op(kPop);
-    look_up();
-    code_.bind(found);
-    frame(FrameSpot::kInitialWithArray);
+    if (const uint32_t join = probes_.find_counters(); join != kNone)
+      out_.frames.push_back({join, FrameSpot::kInitialWithCounters});
   }
 
   void islands(bool at_start) {
@@ -138,66 +112,6 @@ class Emitter {
     }
   }
 
-  void note_site(uint32_t site) {
-    if (noted_site_ != kNone && site == noted_site_ + 1) {
-      code_.add_one(local(kSiteLocal));
-    } else if (site != noted_site_) {
-      code_.push(plan_.edge_counters + site).local(kIstore, local(kSiteLocal));
-    }
-    noted_site_ = site;
-  }
-
-  // counters[index] += amount, where each pushes its value.
-  template <typename Index, typename Amount>
-  void add(Index index, Amount amount) {
-    if (plan_.moves_threads) {
-      push(options_.method_id);
-      code_.op(kInvokestatic, support_.look_up_afresh);
-    } else {
-      code_.local(kAload, local(kCountersLocal));
-    }
-    index();
-    code_.op(kDup2).op(kLaload);
-    amount();
-    code_.op(kLadd).op(kLastore);
-  }
-
-  uint32_t loop_local(const Loop& loop, uint32_t counter) const {
-    const uint32_t position = std::ranges::find(loop.counters, counter) - loop.counters.begin();
-    return local(kFirstLoopLocal) + position * (loop.bounded ? 1 : 2);
-  }
-
-  void enter(const Loop& loop) {
-    for (const uint32_t counter : loop.counters) {
-      code_.op(loop.bounded ? kIconst0 : kLconst0)
-          .local(loop.bounded ? kIstore : kLstore, loop_local(loop, counter));
-    }
-    out_.added_locals = std::max<uint32_t>(out_.added_locals,
-                                           kFirstLoopLocal + loop.counters.size() * (loop.bounded ? 1 : 2));
-  }
-
-  void leave(const Loop& loop) {
-    for (const uint32_t counter : loop.counters) {
-      add([&] { code_.push(counter); },
-          [&] {
-            code_.local(loop.bounded ? kIload : kLload, loop_local(loop, counter));
-            if (loop.bounded) code_.op(kI2l).op(kLdc2W, constants_.long_integer(UINT32_MAX)).op(kLand);
-          });
-    }
-  }
-
-  void probe(const Edge& edge) {
-    if (edge.counter == kNone) return;
-    const uint32_t index = plan_.loop_of(edge.from);
-    if (index == kNone || index != plan_.loop_of(edge.to)) {
-      return add([&] { code_.push(edge.counter); }, [&] { code_.op(kLconst1); });
-    }
-    const Loop& loop = plan_.loops[index];
-    const uint32_t slot = loop_local(loop, edge.counter);
-    loop.bounded ? code_.add_one(slot)
-                 : code_.local(kLload, slot).op(kLconst1).op(kLadd).local(kLstore, slot);
-  }
-
   // `like` is the instruction whose handlers cover it.
   void travel(const Edge& edge, uint32_t like) {
     const uint32_t from = plan_.loop_of(edge.from);
@@ -206,12 +120,12 @@ class Emitter {
     cover(like, from == to ? from : kNone);
     place(edge.from, executed);
     if (from != to && from != kNone) {
-      leave(plan_.loops[from]);
+      probes_.leave(plan_.loops[from]);
       exact_place({edge.from, executed});
     }
-    probe(edge);
+    probes_.count(edge);
     place(edge.to, 0);
-    if (from != to && to != kNone) enter(plan_.loops[to]);
+    if (from != to && to != kNone) probes_.enter(plan_.loops[to]);
   }
 
   // `frame` is that of the target, for a conditional branch.
@@ -240,7 +154,8 @@ class Emitter {
         if (std::ranges::count(kinds, edge->kind) > 0) write(*edge);
       }
     };
-    each_edge({EdgeKind::entry, EdgeKind::fall}, [&](const Edge& edge) { travel(edge, first); });
+    if (plan_.entry_after == 0) each_edge({EdgeKind::entry}, [&](const Edge& edge) { travel(edge, first); });
+    each_edge({EdgeKind::fall}, [&](const Edge& edge) { travel(edge, first); });
     each_edge({EdgeKind::branch}, [&](const Edge& edge) {
       if (!has_code(edge)) return;
       detour(detour_of(edge), block, plan_.loop_of(edge.from));
@@ -250,7 +165,11 @@ class Emitter {
     code_.bind(label_of(block));
     if (plan_.blocks[block].frame != kNone) {
       frame(block, plan_.loop_of(block));
-      noted_site_ = kNone;
+      probes_.forget_site();
+    }
+    if (probes_.choice() != kNone && plan_.choice_of(block + 1) != probes_.choice()) {
+      cover(first);
+      probes_.close_choice();
     }
     each_edge({EdgeKind::start}, [&](const Edge& edge) { travel(edge, first); });
   }
@@ -269,11 +188,8 @@ class Emitter {
 
   void count_throw(uint32_t loop) {
     exact_place({.behind = true});
-    if (loop != kNone) leave(plan_.loops[loop]);
-    if (plan_.sites > 0) {
-      add([&] { plan_.sites > 1 ? code_.local(kIload, local(kSiteLocal)) : code_.push(plan_.edge_counters); },
-          [&] { code_.op(kLconst1); });
-    }
+    if (loop != kNone) probes_.leave(plan_.loops[loop]);
+    if (plan_.sites > 0) probes_.count_site();
     exact_place({});
   }
 
@@ -286,7 +202,7 @@ class Emitter {
       cover(plan_.blocks[block].first, kNone, block);
       if (loop == EmittedMethod::kFromOwnDetour) return;
       count_throw(loop);
-      probe(edge);
+      probes_.count(edge);
       place(block, 0);
     };
     if (handles(block, block, block)) write(EmittedMethod::kFromOwnDetour);
@@ -327,9 +243,10 @@ class Emitter {
     const uint8_t op = original.opcode;
     out_.starts[index] = code_.offset();
     if (plan_.sites > 0 || !plan_.code.handlers.empty()) cover(index, plan_.loop_of(block));
-    place(block, index + 1 - plan_.blocks[block].first);
-    if (plan_.sites > 1 && plan_.site_of[index] != kNone) note_site(plan_.site_of[index]);
-    if (is_jump(op) || is_exit(op)) {
+    if (index >= plan_.entry_after) place(block, index + 1 - plan_.blocks[block].first);
+    if (plan_.sites > 1 && plan_.site_of[index] != kNone) probes_.note_site(plan_.site_of[index]);
+    // Until a twin has returned, its caller says that it has not.
+    if (is_jump(op) || (is_exit(op) && (has_code(plan_.edges_from(block)[0]) || !plan_.derives_entry()))) {
       for (const Edge& edge : plan_.edges_from(block)) travel(edge, index);
     }
     out_.new_at[index] = code_.offset();
@@ -343,10 +260,22 @@ class Emitter {
     } else if (is_jump(op)) {
       branch(op, label_of(plan_.block_at(branch_target(original))));
     } else if (is_conditional(op)) {
+      if (plan_.choice_of(block + 1) == block) probes_.open_choice(block);
       const auto [label, frame] = redirect(block, branch_target(original));
       branch(op, label, frame);
+    } else if (is_exit(op) && plan_.twins.is_of_leaf != kNone) {
+      code_.op(op == kReturn ? uint8_t{kLconst0} : uint8_t{kI2l}).op(kLreturn);
+    } else if (const auto call = plan_.leaf_calls.find(index);
+               call != plan_.leaf_calls.end() && call->second.is_to_twin) {
+      const auto& [owner, name, descriptor] = call->second.method;
+      code_.op(op, constants_.method(owner, name, twin_descriptor(descriptor)));
+      code_.op(descriptor.ends_with('V') ? kPop2 : kL2i);
     } else {
       code_.copy(original);
+    }
+    if (index + 1 == plan_.entry_after) {
+      probes_.count(plan_.edges[0]);
+      place(block, plan_.entry_after);
     }
   }
 
@@ -360,7 +289,7 @@ class Emitter {
   Assembler& code_ = out_.code;
   std::map<uint32_t, Label> island_labels_;
   std::vector<std::pair<uint32_t, Island>> branches_;  // With their offsets.
-  uint32_t noted_site_ = kNone;
+  Probes probes_{plan_, options_, support_, constants_, code_};
   bool falls_ = true;
 };
 

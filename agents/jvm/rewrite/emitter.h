@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "jvm/rewrite/probes.h"
 #include "jvm/rewrite/solve.h"
-#include "jvm/rewrite/support.h"
 
 // Writes a method's instructions with the counters of its plan.
 //
@@ -19,9 +19,9 @@ namespace hotline::jvm {
 
 // A stack map frame, to be made from one of the original's.
 struct FrameSpot {
-  static constexpr uint32_t kInitial = kNone - 1;           // Before the prologue.
-  static constexpr uint32_t kInitialWithArray = kNone - 2;  // At its end.
-  static constexpr uint32_t kRethrow = kNone - 3;           // Of our own handler.
+  static constexpr uint32_t kInitial = kNone - 1;              // Before the prologue.
+  static constexpr uint32_t kInitialWithCounters = kNone - 2;  // At its end: the base and the array.
+  static constexpr uint32_t kRethrow = kNone - 3;              // Of our own handler.
 
   uint32_t offset = 0;
   uint32_t block = 0;     // Or one of the above.
@@ -52,15 +52,6 @@ struct EmittedMethod {
 
   FrameProgress place_at(uint32_t offset) const;
 };
-
-struct EmitOptions {
-  uint32_t method_id = 0;
-  bool constructs_thread = false;
-  bool with_places = false;
-};
-
-// The locals after the method's own.
-enum AddedLocal : uint32_t { kCountersLocal, kSiteLocal, kFirstLoopLocal };
 
 EmittedMethod emit(const Plan& plan, const EmitOptions& options, const Support& support,
                    AddedConstants& constants);

@@ -29,8 +29,8 @@ class Candidate {
 
   std::optional<Loop> accept() {
     if (!innermost_ || plan_.blocks[loop_.first].first < plan_.first_watched || !survey_edges()) return {};
-    // A thread that is inside a call when the JVM exits would lose what its locals hold.
-    if (any_instruction(is_call) || loop_.counters.size() > kMostLocalCounters) return {};
+    // A thread that waits inside a call when the JVM exits would lose what its locals hold.
+    if (may_wait() || loop_.counters.size() > kMostLocalCounters) return {};
     const int step = step_of_tested_local();
     loop_.bounded = cannot_wrap(step);
     // So would one that spins until the exit, or until it sees a field change.
@@ -50,6 +50,14 @@ class Candidate {
   bool any_instruction(bool (*is_wanted)(uint8_t)) const {
     bool found = false;
     for_each_instruction([&](uint32_t index) { found |= is_wanted(plan_.instructions[index].opcode); });
+    return found;
+  }
+
+  bool may_wait() const {
+    bool found = false;
+    for_each_instruction([&](uint32_t index) {
+      found |= is_call(plan_.instructions[index].opcode) && !plan_.leaf_calls.contains(index);
+    });
     return found;
   }
 
@@ -79,7 +87,11 @@ class Candidate {
   }
 
   // How many more values an instruction leaves on the stack than it takes; nothing if we do not know.
-  static std::optional<int> values_gained(uint8_t op) {
+  std::optional<int> values_gained(uint32_t index) const {
+    const uint8_t op = plan_.instructions[index].opcode;
+    const auto call = plan_.leaf_calls.find(index);
+    if (call != plan_.leaf_calls.end() && op == kInvokevirtual && call->second.method.descriptor == "()I")
+      return 0;
     if (in_range(op, kBipush, kLdcW) || op == kIload || op == kAload || op == kGetstatic) return 1;
     if (op == kArraylength || op == kGetfield) return 0;
     for (const uint8_t binary : {kIadd, kIsub, kImul, kIdiv, kIshl, kIshr, kIushr, kIaload, kAaload}) {
@@ -95,7 +107,7 @@ class Candidate {
     int wanted = block.back().opcode >= kIfIcmpeq ? 1 : 0;
     for (size_t index = block.size() - 1; index-- > 0;) {
       if (wanted == 0) return block[index].opcode == kIload ? &block[index] : nullptr;
-      const std::optional<int> gained = values_gained(block[index].opcode);
+      const std::optional<int> gained = values_gained(plan_.blocks[loop_.entry].first + index);
       if (!gained) break;
       wanted -= *gained;
     }

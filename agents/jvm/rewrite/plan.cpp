@@ -98,32 +98,62 @@ void connect_to_outside_only(Plan& plan) {
   }
 }
 
-// Among equals, count at the entry, and not where a counter needs a detour.
+void find_leaf_calls(const java::ClassFile& file, Plan& plan) {
+  for (uint32_t index = plan.first_watched; index < plan.instructions.size(); ++index) {
+    const Instruction& each = plan.instructions[index];
+    if (each.opcode != kInvokevirtual && each.opcode != kInvokestatic) continue;
+    const java::MemberReference method = file.member(each.operand);
+    const uint32_t leaf = leaf_named(method);
+    const bool is_solved_later = plan.twins.is_of_leaf == kNone || leaf > plan.twins.is_of_leaf;
+    if (leaf != kNone) plan.leaf_calls[index] = {leaf, method, plan.twins.exist && is_solved_later};
+  }
+}
+
+// Among equals, count at the entry, and not where a counter needs a detour. Early is better than late, when
+// a call may have taken the counters out of their register.
+float cost_at(const Plan& plan, const Edge& edge) {
+  constexpr float kLateness = 0.05;
+  if (const uint32_t head = plan.choice_of(edge.to); head != kNone && edge.to != head + 1)
+    return count::kCannotCount;
+  if (plan.derives_entry()) {
+    // A leaf's usual path takes no branch.
+    return edge.kind == EdgeKind::entry    ? 0
+           : edge.kind == EdgeKind::exit   ? count::kCannotCount
+           : edge.kind == EdgeKind::branch ? 0.1F
+                                           : 1;
+  }
+  if (edge.kind == EdgeKind::entry) return 0.9F;
+  return (edge.kind == EdgeKind::branch ? 1.1F : 1) +
+         kLateness * static_cast<float>(edge.from) / static_cast<float>(plan.outside());
+}
+
 count::EdgeGuess guess_at(const Plan& plan, const Edge& edge) {
   if (edge.kind == EdgeKind::escape) return {.is_rare = true, .cost = count::kCannotCount};
   return {.is_rare = edge.to != plan.outside() && plan.instructions_of(edge.to).back().opcode == kAthrow,
-          .cost = edge.kind == EdgeKind::branch  ? 1.1F
-                  : edge.kind == EdgeKind::entry ? 0.9F
-                                                 : 1};
+          .cost = cost_at(plan, edge)};
 }
 
 static_assert(kNone == count::kNoCounter);
 
 }  // namespace
 
-Plan make_plan(const java::ClassFile& file, const java::Member& method, java::Code code) {
+Plan make_plan(const java::ClassFile& file, const java::Member& method, java::Code code, Twins twins) {
   constexpr int kFirstVerifiedByFrames = 50;
   if (code.handlers.size() > kMostHandlers) fail("it has more than {} exception handlers", kMostHandlers);
   Plan plan{.instructions = Instructions(code.instructions),
             .stack_map = read_stack_map(file, method, code),
             .has_frames = file.major_version() >= kFirstVerifiedByFrames,
-            .moves_threads = changes_current_thread(file.name())};
+            .moves_threads = changes_current_thread(file.name()),
+            .twins = twins};
   plan.code = std::move(code);
 
   std::vector<bool> leaders = find_leaders(plan);
   cut_into_blocks(plan, leaders);
-  const std::vector<bool> sites = find_sites(file, method, plan);
+  std::vector<bool> sites = find_sites(file, method, plan);
   plan.first_watched = first_watchable(file, method, plan);
+  plan.entry_after = before_entry(file, plan, sites);
+  if (plan.entry_after > 0) sites[plan.entry_after - 1] = false;
+  find_leaf_calls(file, plan);
   plan.site_of.assign(sites.size(), kNone);
   for (uint32_t index = 0; index < sites.size(); ++index) {
     if (sites[index] && index < plan.first_watched) leaders[index + 1] = true;
@@ -135,9 +165,11 @@ Plan make_plan(const java::ClassFile& file, const java::Member& method, java::Co
   }
 
   plan.moves_threads ? connect_to_outside_only(plan) : connect(plan, sites);
+  if (!plan.moves_threads) find_choices(plan, method.descriptor.ends_with(")Z"));
   plan.edge_counters = count::choose_counted_edges(plan.edges, plan.outside(),
                                                    [&](const Edge& edge) { return guess_at(plan, edge); });
   find_loops(plan);
+  drop_choices_at_loops(plan);
   return plan;
 }
 

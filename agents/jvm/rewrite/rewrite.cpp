@@ -1,48 +1,86 @@
 #include "jvm/rewrite/rewrite.h"
 
+#include <numeric>
+
 #include "base/error.h"
-#include "jvm/rewrite/emitter.h"
 
 namespace hotline::jvm {
 namespace {
 
 constexpr size_t kMemberHeaderSize = 8;  // With the number of attributes.
 
-EmitOptions options_for(const java::ClassFile& file, const java::Member& method, uint32_t id) {
-  return {.method_id = id, .constructs_thread = file.name() == kThreadClass && method.name == "<init>"};
+// The method with that id, or the one that it is a twin of.
+Twin source_of(const java::ClassFile& file, const ClassOptions& options, uint32_t id) {
+  const uint32_t index = id - options.first_id;
+  return index < file.methods().size() ? Twin{index} : options.twins(file)[index - file.methods().size()];
 }
 
-Plan plan_for(const java::ClassFile& file, const java::Member& method) {
+EmitOptions options_for(const java::ClassFile& file, const ClassOptions& options, uint32_t id,
+                        uint32_t first_slot) {
+  return {.method_id = id,
+          .first_slot = first_slot,
+          .constructs_thread = file.name() == kThreadClass &&
+                               file.methods()[source_of(file, options, id).method].name == "<init>"};
+}
+
+Plan plan_for(const java::ClassFile& file, const ClassOptions& options, uint32_t id) {
+  const Twin source = source_of(file, options, id);
+  const java::Member& method = file.methods()[source.method];
   std::optional<java::Code> code = file.code(method);
   if (!code) fail("it has no code");
   if (file.name() == kObjectClass && method.name == "<clinit>") fail("it runs before there are counters");
   if (method.name == "finalize" && method.descriptor == "()V" && code->instructions.size() == 1) {
     fail("the JVM skips an empty finalizer, and would call one with a counter");
   }
-  return make_plan(file, method, std::move(*code));
+  return make_plan(file, method, std::move(*code),
+                   {.exist = options.wanted.empty(), .is_of_leaf = source.leaf});
 }
 
-RewrittenMethod rewrite_method(const java::ClassFile& file, const java::Member& method, uint32_t id,
-                               const Support& support, AddedConstants& constants, Output& out) {
-  const java::Attribute* old_code = java::find_attribute(method.attributes, "Code");
-  RewrittenMethod result;
-  try {
-    if (old_code != nullptr) {
-      const Plan plan = plan_for(file, method);
-      const EmittedMethod emitted = emit(plan, options_for(file, method, id), support, constants);
-      const Output code = code_attribute(plan, emitted, method.descriptor, support, constants);
-      out.append(method.bytes.first(kMemberHeaderSize));
-      for (const java::Attribute& each : method.attributes) {
-        out.attribute(each.name_index, &each == old_code ? code.bytes() : each.body);
+struct MethodWriter {
+  void write(uint32_t id) {
+    const Twin source = source_of(file, options, id);
+    const java::Member& method = file.methods()[source.method];
+    const java::Attribute* old_code = java::find_attribute(method.attributes, "Code");
+    RewrittenMethod& result = results.emplace_back();
+    try {
+      if (old_code != nullptr && (options.wanted.empty() || options.wanted[source.method])) {
+        const Plan plan = plan_for(file, options, id);
+        const uint32_t first_slot = reserve(id, plan.counters());
+        const EmittedMethod emitted =
+            emit(plan, options_for(file, options, id, first_slot), support, constants);
+        const Output code = code_attribute(plan, emitted, method.descriptor, support, constants);
+        source.leaf == kNone ? write_with(method, *old_code, code) : write_twin(method, *old_code, code);
+        result = {plan.counters(), first_slot};
+        return;
       }
-      return {.counters = plan.counters()};
+    } catch (const Error& error) {
+      if (source.leaf != kNone) throw;
+      result.why_not = error.what();
     }
-  } catch (const Error& error) {
-    result.why_not = error.what();
+    out.append(method.bytes);
   }
-  out.append(method.bytes);
-  return result;
-}
+
+  void write_with(const java::Member& method, const java::Attribute& old_code, const Output& code) {
+    out.append(method.bytes.first(kMemberHeaderSize));
+    for (const java::Attribute& each : method.attributes)
+      out.attribute(each.name_index, &each == &old_code ? code.bytes() : each.body);
+  }
+
+  void write_twin(const java::Member& method, const java::Attribute& old_code, const Output& code) {
+    out.u16(method.flags | kTwinFlags).u16(constants.utf8(method.name));
+    out.u16(constants.utf8(twin_descriptor(method.descriptor)))
+        .u16(1)
+        .attribute(old_code.name_index, code.bytes());
+  }
+
+  const java::ClassFile& file;
+  const ClassOptions& options;
+  const ReserveSlots& reserve;
+  AddedConstants& constants;
+  const Support support{constants};
+  Output out;
+  std::vector<RewrittenMethod> results;
+};
 
 void write_members(Output& out, size_t own_count, Bytes own, const std::vector<Output>& added) {
   out.u16(own_count + added.size()).append(own);
@@ -51,25 +89,16 @@ void write_members(Output& out, size_t own_count, Bytes own, const std::vector<O
 
 }  // namespace
 
-RewrittenClass rewrite_class(const java::ClassFile& file, uint32_t first_id,
-                             const std::vector<bool>& wanted) {
+RewrittenClass rewrite_class(const java::ClassFile& file, const ClassOptions& options,
+                             const ReserveSlots& reserve) {
   if (file.major_version() > kNewestClassVersion) {
     fail("its class file version, {}, is newer than this agent", file.major_version());
   }
   AddedConstants constants(file.constant_count());
-  const Support support(constants);
   const AddedMembers added = members_to_add(file.name(), constants);
-  RewrittenClass result;
-  Output methods;
-  for (const java::Member& method : file.methods()) {
-    const uint32_t id = first_id + result.methods.size();
-    if (wanted.empty() || wanted[result.methods.size()]) {
-      result.methods.push_back(rewrite_method(file, method, id, support, constants, methods));
-    } else {
-      result.methods.emplace_back();
-      methods.append(method.bytes);
-    }
-  }
+  const size_t count = file.methods().size() + options.twins(file).size();
+  MethodWriter methods{file, options, reserve, constants};
+  for (uint32_t index = 0; index < count; ++index) methods.write(options.first_id + index);
   const java::ClassFile::Sections& old = file.sections();
   Output out;
   out.append(old.header)
@@ -78,37 +107,45 @@ RewrittenClass rewrite_class(const java::ClassFile& file, uint32_t first_id,
       .append(constants.bytes())
       .append(old.hierarchy);
   write_members(out, file.fields().size(), old.fields, added.fields);
-  write_members(out, file.methods().size(), methods.bytes(), added.methods);
-  result.bytes = out.append(old.attributes).take();
-  return result;
+  write_members(out, count, methods.out.bytes(), added.methods);
+  return {out.append(old.attributes).take(), std::move(methods.results)};
 }
 
 bool is_rewritten(const java::ClassFile& file) {
   for (uint16_t index = 1; index < file.constant_count(); ++index) {
-    if (file.tag(index) == java::ConstantTag::field && file.member(index).name == kOwner.name) return true;
+    if (file.tag(index) == java::ConstantTag::field && file.member(index).name == kFirstThread.name)
+      return true;
   }
   return false;
 }
 
-MethodSolver::MethodSolver(const java::ClassFile& file, size_t index, uint32_t id)
-    : file_(file), method_(file.methods()[index]), id_(id), plan_(plan_for(file, method_)) {}
+MethodSolver::MethodSolver(const java::ClassFile& file, const ClassOptions& options, uint32_t id,
+                           uint32_t first_slot)
+    : plan_(plan_for(file, options, id)), options_(options_for(file, options, id, first_slot)) {
+  options_.with_places = true;
+}
 
-MethodCounts MethodSolver::counts(std::span<const int64_t> counters,
-                                  std::span<const LiveFrame> frames) const {
+MethodCounts MethodSolver::counts(std::vector<int64_t> counters, std::span<const LiveFrame> frames,
+                                  int64_t returns) const {
   std::vector<FrameProgress> places;
   bool behind = false;
   if (!frames.empty()) {
     // The numbers of the constants do not affect the layout.
     AddedConstants constants(1);
-    EmitOptions options = options_for(file_, method_, id_);
-    options.with_places = true;
-    const EmittedMethod emitted = emit(plan_, options, Support(constants), constants);
+    const EmittedMethod emitted = emit(plan_, options_, Support(constants), constants);
     for (const LiveFrame& frame : frames) {
       // Another agent may have moved the instructions again.
       places.push_back(frame.code_size == emitted.code.offset() ? emitted.place_at(frame.offset)
                                                                 : FrameProgress{.behind = true});
       behind |= places.back().behind;
     }
+  }
+  counters.resize(plan_.counters());
+  if (plan_.derives_entry() && plan_.edges[0].counter != kNone) {
+    // Each call has returned, has thrown, or has yet to do either.
+    counters[plan_.edges[0].counter] =
+        std::reduce(counters.begin() + plan_.edge_counters, counters.end(), returns) +
+        std::ranges::count_if(places, [](const FrameProgress& place) { return place.block != kNone; });
   }
   MethodCounts counts = solve(plan_, counters, places);
   counts.consistent &= !behind;

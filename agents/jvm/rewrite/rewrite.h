@@ -1,26 +1,42 @@
 #pragma once
 
+#include <functional>
+
 #include "java/class_file.h"
-#include "jvm/rewrite/solve.h"
+#include "jvm/rewrite/emitter.h"
 
 namespace hotline::jvm {
 
 inline constexpr int kNewestClassVersion = 69;  // Java 25.
 
+struct ClassOptions {
+  // Its methods have the ids from this on, and then its twins.
+  uint32_t first_id = 0;
+  // Which methods get counters. If it is empty, all of every class do, and there are twins.
+  std::vector<bool> wanted;
+
+  std::vector<Twin> twins(const java::ClassFile& file) const {
+    return wanted.empty() ? twins_in(file) : std::vector<Twin>();
+  }
+};
+
 struct RewrittenMethod {
   uint32_t counters = 0;  // 0 if it is unchanged.
-  std::string why_not;    // Empty if it is counted, is not wanted, or has no code.
+  uint32_t first_slot = kNone;
+  std::string why_not;  // Empty if it is counted, is not wanted, or has no code.
 };
 
 struct RewrittenClass {
   std::string bytes;
-  std::vector<RewrittenMethod> methods;
+  std::vector<RewrittenMethod> methods;  // For each id.
 };
 
-// The method at index i gets the id `first_id + i`. Throws an Error if the class must stay as it is.
-// Unless `wanted` is empty, it says which methods get counters.
-RewrittenClass rewrite_class(const java::ClassFile& file, uint32_t first_id,
-                             const std::vector<bool>& wanted = {});
+// Gives the first of the slots for a method's counters, or kNone.
+using ReserveSlots = std::function<uint32_t(uint32_t id, uint32_t counters)>;
+
+// Throws an Error if the class must stay as it is.
+RewrittenClass rewrite_class(const java::ClassFile& file, const ClassOptions& options,
+                             const ReserveSlots& reserve);
 
 // Whether rewrite_class() wrote it, before whatever another agent has done to it since.
 bool is_rewritten(const java::ClassFile& file);
@@ -34,16 +50,15 @@ struct LiveFrame {
 // Turns a rewritten method's counters back into counts of its original instructions.
 class MethodSolver {
  public:
-  MethodSolver(const java::ClassFile& file, size_t index, uint32_t id);
+  MethodSolver(const java::ClassFile& file, const ClassOptions& options, uint32_t id, uint32_t first_slot);
 
-  // `consistent` is also false if a frame holds counts that are lost.
-  MethodCounts counts(std::span<const int64_t> counters, std::span<const LiveFrame> frames) const;
+  // `consistent` is also false if a frame holds counts that are lost. A twin needs its `returns`.
+  MethodCounts counts(std::vector<int64_t> counters, std::span<const LiveFrame> frames,
+                      int64_t returns = 0) const;
 
  private:
-  const java::ClassFile& file_;
-  const java::Member& method_;
-  uint32_t id_;
   Plan plan_;
+  EmitOptions options_;
 };
 
 }  // namespace hotline::jvm

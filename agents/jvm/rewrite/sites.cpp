@@ -118,6 +118,14 @@ std::vector<bool> find_sites(const java::ClassFile& file, const java::Member& me
   return sites;
 }
 
+uint32_t before_entry(const java::ClassFile& file, const Plan& plan, const std::vector<bool>& sites) {
+  const uint32_t first = plan.first_watched;
+  if (first == 0 || first == sites.size() || plan.block_of[first - 1] != 0) return 0;
+  const bool is_target = !plan.stack_map.frames.empty() && plan.stack_map.frames.front().offset == 0;
+  if (is_target || std::count(sites.begin(), sites.begin() + first, true) > 1) return 0;
+  return file.member(plan.instructions[first - 1].operand).class_name == "java/lang/Object" ? first : 0;
+}
+
 uint32_t first_watchable(const java::ClassFile& file, const java::Member& method, const Plan& plan) {
   const uint32_t nowhere = plan.instructions.size();
   // Without frames the verifier merges the types that reach a handler, and loads classes to do it.

@@ -7,8 +7,10 @@ MethodCounts solve(const Plan& plan, std::span<const int64_t> counters,
   std::vector<int64_t> surplus(plan.outside() + 1);
   // Each instruction's count, less that of the one before it in its block.
   MethodCounts counts{.instructions = std::vector<int64_t>(plan.instructions.size())};
+  std::vector<int64_t> left_at(plan.instructions.size());
   const auto leave = [&](uint32_t block, uint32_t next_instruction, int64_t times) {
     surplus[block] -= times;
+    if (next_instruction > plan.blocks[block].first) left_at[next_instruction - 1] += times;
     if (next_instruction < plan.blocks[block].end) counts.instructions[next_instruction] -= times;
   };
   for (uint32_t index = 0; index < plan.site_of.size(); ++index) {
@@ -33,6 +35,9 @@ MethodCounts solve(const Plan& plan, std::span<const int64_t> counters,
       counts.instructions[index] = std::max<int64_t>(running, 0);
       if (running < 0) counts.consistent = false;
     }
+  }
+  for (const auto& [index, call] : plan.leaf_calls) {
+    if (call.is_to_twin) counts.returns.emplace_back(call.leaf, counts.instructions[index] - left_at[index]);
   }
   return counts;
 }

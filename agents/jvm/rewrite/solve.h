@@ -14,6 +14,7 @@ struct FrameProgress {
 struct MethodCounts {
   int64_t calls = 0;
   std::vector<int64_t> instructions;
+  std::vector<std::pair<uint32_t, int64_t>> returns;  // A leaf, and how often its twin returned to one call.
   bool consistent = true;  // If not, some count came out negative, and is given as 0.
 };
 

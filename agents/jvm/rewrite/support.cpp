@@ -5,10 +5,8 @@
 namespace hotline::jvm {
 namespace {
 
-constexpr AddedMember kSelf{"hotline$self", "()Ljava/lang/Object;"};
-constexpr AddedMember kAdoptOwner{"hotline$adoptOwner", "()V"};
+constexpr AddedMember kNoteFirstThread{"hotline$noteFirstThread", "()V"};
 constexpr AddedMember kLookUp{"hotline$lookUp", "(I)[J"};
-constexpr AddedMember kAtSeat{"hotline$atSeat", "(I)[J"};
 // Never inlined, or the JIT would reuse a current thread that has changed since.
 constexpr AddedMember kLookUpAfresh{"hotline$lookUpAfresh", "(I)[J"};
 
@@ -26,7 +24,7 @@ uint16_t object_method(AddedConstants& constants, AddedMember method) {
 
 struct Body {
   Assembler code;
-  std::optional<StackFrame> frame;  // Of its one branch target.
+  std::vector<StackFrame> frames;
 };
 
 class MemberWriter {
@@ -34,18 +32,23 @@ class MemberWriter {
   explicit MemberWriter(AddedConstants& constants) : constants_(constants), support_(constants) {}
 
   AddedMembers for_object() {
-    return {{member(kStatic, kOwner, "Stable"), member(kStatic, kOwnersTables[0].field, "Stable"),
-             member(kStatic, kOwnersTables[1].field, "Stable"), member(kStatic, kRows, "Stable")},
-            {member(kStatic, kSelf, "ForceInline", self()),
-             member(kStatic, kAdoptOwner, "DontInline", adopt_owner()),
-             member(kStatic, kLookUp, "", look_up()), member(kStatic, kAtSeat, "", at_seat()),
-             member(kStatic, kLookUpAfresh, "DontInline", look_up_afresh()),
-             member(kStatic | kNative, kAllocate)}};
+    AddedMembers added{{member(kStatic, kFirstThread, "Stable")},
+                       {member(kStatic, kNoteFirstThread, "DontInline", note_first_thread()),
+                        member(kStatic, kLookUp, "", look_up()),
+                        member(kStatic, kLookUpAfresh, "DontInline", look_up_afresh()),
+                        member(kStatic | kNative, kAllocate)}};
+    for (uint32_t number = 0; number < kSegmentCount; ++number) {
+      const std::string name = segment_name(number);
+      added.methods.push_back(member(kStatic, {name.c_str(), "()[J"}, "ForceInline", segment(name)));
+    }
+    return added;
   }
 
   AddedMembers for_thread() {
-    return {
-        {member(kAddedFlags | kTransient, kThreadCounters), member(kAddedFlags | kTransient, kThreadSeat)}};
+    AddedMembers added{{member(kAddedFlags | kTransient, kThreadCounters)}};
+    for (uint32_t number = 0; number < kSegmentCount; ++number)
+      added.fields.push_back(member(kAddedFlags | kTransient, {segment_name(number).c_str(), "[J"}));
+    return added;
   }
 
  private:
@@ -55,23 +58,22 @@ class MemberWriter {
 
   ValueType any_object() { return {ValueType::object, constants_.class_name(kObjectClass)}; }
 
-  // Until the first Thread is constructed there is one thread, and it is null.
-  Body self() {
+  Body segment(const std::string& name) {
     Assembler code;
-    const Label done = code.new_label();
-    code.op(kGetstatic, support_.owner).op(kDup).branch(kIfnull, done);
-    code.op(kPop).op(kInvokestatic, current_thread());
-    code.bind(done).op(kAreturn);
-    return {code, StackFrame{code.offset_of(done), {}, {any_object()}}};
+    const Label early = code.new_label();
+    code.op(kGetstatic, support_.first_thread).branch(kIfnull, early);
+    get_of_thread(code, {name.c_str(), "[J"});
+    code.op(kAreturn).bind(early).op(kAconstNull).op(kAreturn);
+    return {code, {{code.offset_of(early)}}};
   }
 
-  Body adopt_owner() {
+  Body note_first_thread() {
     Assembler code;
     const Label done = code.new_label();
-    code.op(kGetstatic, support_.owner).branch(kIfnonnull, done);
-    code.op(kInvokestatic, current_thread()).op(kPutstatic, support_.owner);
+    code.op(kGetstatic, support_.first_thread).branch(kIfnonnull, done);
+    code.op(kInvokestatic, current_thread()).op(kPutstatic, support_.first_thread);
     code.bind(done).op(kReturn);
-    return {code, StackFrame{code.offset_of(done)}};
+    return {code, {{code.offset_of(done)}}};
   }
 
   void get_of_thread(Assembler& code, AddedMember field) {
@@ -90,33 +92,20 @@ class MemberWriter {
     code.local(kIload, 0).push(kPageSize - 1).op(kIand).op(kAaload).op(kDup).branch(kIfnull, missing);
   }
 
-  StackFrame when_missing(Assembler& code, Label missing) {
-    code.bind(missing).op(kPop);
-    while (code.offset() <= kMostBytesInlinedAnywhere) code.op(kNop);
-    return {code.offset_of(missing), {{ValueType::integer}}, {any_object()}};
-  }
-
-  Body at_seat() {
-    Assembler code;
-    const Label missing = code.new_label();
-    index_pages(code.op(kGetstatic, object_field(constants_, kRows)), missing);
-    get_of_thread(code.op(kCheckcast, constants_.class_name("[[J")), kThreadSeat);
-    // The mask spares a check of the range.
-    code.push(kSeatCount - 1).op(kIand).op(kAaload).op(kAreturn);
-    const StackFrame frame = when_missing(code, missing);
-    code.op(kAconstNull).op(kAreturn);
-    return {code, frame};
-  }
-
   Body look_up() {
     Assembler code;
     const Label missing = code.new_label();
+    const Label allocate = code.new_label();
+    code.op(kGetstatic, support_.first_thread).op(kDup).branch(kIfnull, allocate).op(kPop);
     get_of_thread(code, kThreadCounters);
     index_pages(code, missing);
-    const StackFrame frame = when_missing(code.op(kAreturn), missing);
-    code.op(kInvokestatic, current_thread()).local(kIload, 0);
-    code.op(kInvokestatic, object_method(constants_, kAllocate)).op(kAreturn);
-    return {code, frame};
+    code.op(kAreturn).bind(missing).op(kPop).op(kInvokestatic, current_thread());
+    while (code.offset() <= kMostBytesInlinedAnywhere) code.op(kNop);
+    code.bind(allocate).local(kIload, 0).op(kInvokestatic, object_method(constants_, kAllocate)).op(kAreturn);
+    const auto frame_at = [&](Label label) {
+      return StackFrame{code.offset_of(label), {{ValueType::integer}}, {any_object()}};
+    };
+    return {code, {frame_at(missing), frame_at(allocate)}};
   }
 
   Body look_up_afresh() {
@@ -143,7 +132,7 @@ class MemberWriter {
     constexpr int kStack = 4;
     constexpr int kLocals = 1;
     StackMapWriter frames({}, "", constants_);
-    if (body.frame) frames.add(*body.frame);
+    for (const StackFrame& frame : body.frames) frames.add(frame);
     body.code.link();
     Output out;
     out.u16(kStack).u16(kLocals).u32(body.code.offset()).append(body.code.bytes()).u16(0);
@@ -165,17 +154,20 @@ class MemberWriter {
 }  // namespace
 
 Support::Support(AddedConstants& constants)
-    : owner(object_field(constants, kOwner)),
-      owners_tables{object_field(constants, kOwnersTables[0].field),
-                    object_field(constants, kOwnersTables[1].field)},
-      self(object_method(constants, kSelf)),
-      at_seat(object_method(constants, kAtSeat)),
+    : first_thread(object_field(constants, kFirstThread)),
       look_up(object_method(constants, kLookUp)),
       look_up_afresh(object_method(constants, kLookUpAfresh)),
-      adopt_owner(object_method(constants, kAdoptOwner)),
+      note_first_thread(object_method(constants, kNoteFirstThread)),
       long_array(constants.class_name("[J")),
       throwable(constants.class_name("java/lang/Throwable")),
-      stack_map_table(constants.utf8("StackMapTable")) {}
+      stack_map_table(constants.utf8("StackMapTable")),
+      constants_(constants) {}
+
+uint16_t Support::segment(uint32_t number) const {
+  if (segments_[number] == 0)
+    segments_[number] = constants_.method(kObjectClass, segment_name(number), "()[J");
+  return segments_[number];
+}
 
 AddedMembers members_to_add(std::string_view class_name, AddedConstants& constants) {
   if (class_name == kObjectClass) return MemberWriter(constants).for_object();

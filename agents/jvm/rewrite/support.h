@@ -3,20 +3,17 @@
 #include "java/class_file.h"
 #include "jvm/rewrite/assembler.h"
 
-// What rewritten methods call. Each thread has a long[] of counters for each method that it has run:
+// What rewritten methods call. Each begins by finding its counters, among those of the current thread:
 //
-//   long[] counters = self() == owner ? (long[]) ownersCounters[ID] : atSeat(ID) or else lookUp(ID);
+//   long[] counters = segment3();  int base = 1234;
+//   if (counters == null) { counters = lookUp(ID);  base = 0; }
 //
-// The owner is the main thread. Its arrays exist before their class does and the fields are @Stable, so
-// the JIT turns each counter into a constant address, and tests the thread once for all that it inlines.
+// A segment holds the counters of thousands of methods, and is a field of the Thread. So the JIT loads and
+// tests it once for all that it inlines, and a count is one instruction, in any thread.
 //
-// Any other thread keeps its arrays in pages that hang from its Thread, which lookUp() reads. Up to 63
-// platform threads at a time also have a seat: their place in each method's row, which is a constant too.
-//
-//   atSeat(id) = rows[id / 64][id % 64][thread.seat]      lookUp(id) = thread.counters[id / 64][id % 64]
-//
-// Both tests are in the method itself, so that each method has its own branch profile, and the JIT leaves
-// out the ways that it has not taken.
+// Virtual threads have none, nor have those that find our share of the heap used up. They get an array for
+// each method that they run, in pages:  lookUp(id) = thread.counters[id / 64][id % 64].  The test is in the
+// method itself, so that each has its own branch profile, and the JIT leaves out a way that was never taken.
 //
 // All this lives in java.lang.Object, the one class that every class loader knows already. Any other
 // name would make the JVM call the program's loaders, and so change what is being counted.
@@ -33,45 +30,38 @@ struct AddedMember {
 
 // Public and synthetic, as none of the two classes' own members are.
 inline constexpr uint16_t kAddedFlags = 0x1001;
-inline constexpr AddedMember kOwner{"hotline$owner", "Ljava/lang/Object;"};
+// Null until the first Thread is constructed. Before that there is one thread, and it is null too.
+inline constexpr AddedMember kFirstThread{"hotline$firstThread", "Ljava/lang/Object;"};
 // Native: makes the array that lookUp() did not find. Under this name the JVM finds a function for it, which
 // the agent swaps for its own. RegisterNatives would print a warning on the program's standard output.
-inline constexpr AddedMember kAllocate{"getClass", "(Ljava/lang/Thread;I)[J"};
+inline constexpr AddedMember kAllocate{"getClass", "(Ljava/lang/Object;I)[J"};
 // Of Thread: its arrays, in pages of 2^kPageBits methods.
 inline constexpr AddedMember kThreadCounters{"hotline$counters", "[[[J"};
 inline constexpr int kPageBits = 6;
 inline constexpr int kPageSize = 1 << kPageBits;
-// Of Thread. Every row is null at kNoSeat.
-inline constexpr AddedMember kThreadSeat{"hotline$seat", "I"};
-inline constexpr int kNoSeat = 0;
-inline constexpr int kSeatCount = 64;
-// Pages of rows, each a long[kSeatCount][]. @Stable reaches as deep as the declared type, and must stop
-// there.
-inline constexpr AddedMember kRows{"hotline$rows", "[[Ljava/lang/Object;"};
 
-// The owner's arrays, by id. The first table is small, since the JVM cannot collect garbage while it starts.
-// Methods beyond the last go through lookUp() in the main thread too.
-struct OwnersTable {
-  AddedMember field;
-  uint32_t first_id;
-  uint32_t end_id;
-};
-inline constexpr OwnersTable kOwnersTables[] = {
-    {{"hotline$ownersCounters", "[Ljava/lang/Object;"}, 0, 1 << 15},
-    {{"hotline$ownersLaterCounters", "[Ljava/lang/Object;"}, 1 << 15, 1 << 18}};
-inline constexpr uint32_t kOwnersCapacity = kOwnersTables[1].end_id;
-constexpr size_t owners_table_of(uint32_t id) { return id < kOwnersTables[0].end_id ? 0 : 1; }
+// Slots number the counters of all segments in a row. Methods beyond the last have only pages.
+inline constexpr uint32_t kSegmentSize = 1 << 15;
+inline constexpr uint32_t kSegmentCount = 64;
+// Of its field in Thread, and of the method in Object that reads it.
+inline std::string segment_name(uint32_t segment) { return "hotline$segment" + std::to_string(segment); }
 
 inline constexpr uint32_t kMostCounters = INT16_MAX;
-// The look-ups are longer than this, so that only the optimising compiler inlines them, and only where hot.
-inline constexpr int kMostBytesInlinedAnywhere = 81;
+// The look-up is longer than this, so that only the optimising compiler inlines it, and only where hot.
+inline constexpr int kMostBytesInlinedAnywhere = 65;
 
 // The constants that a class's rewritten methods share.
-struct Support {
+class Support {
+ public:
   explicit Support(AddedConstants& constants);
+  uint16_t segment(uint32_t number) const;
 
-  uint16_t owner, owners_tables[2], self, at_seat, look_up, look_up_afresh, adopt_owner;
+  uint16_t first_thread, look_up, look_up_afresh, note_first_thread;
   uint16_t long_array, throwable, stack_map_table;
+
+ private:
+  AddedConstants& constants_;
+  mutable uint16_t segments_[kSegmentCount] = {};
 };
 
 struct AddedMembers {

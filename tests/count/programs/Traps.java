@@ -85,7 +85,7 @@ public class Traps {
     return value + 1;
   }
 
-  // More threads at once than there are seats, and then others in their places.
+  // More threads at once than there are segments for, and then others in their places.
   static void crowds() throws Exception {
     for (int wave = 0; wave < 3; wave++) {
       java.util.concurrent.Phaser everyone = new java.util.concurrent.Phaser(80);
@@ -158,6 +158,10 @@ public class Traps {
     leave(5);
   }
 
+  static void exitElsewhere() {
+    new Thread(() -> leave(5)).start();
+  }
+
   static class ByField {
     static int value = step(1);
   }
@@ -186,6 +190,30 @@ public class Traps {
 
   static void intrinsics() {
     for (int i = 0; i < 5000000; i++) sink += Long.bitCount(i) + Integer.reverseBytes(i) + (int) Math.sqrt(i);
+  }
+
+  static void callLeaves(int rounds) {
+    java.util.function.IntBinaryOperator unseen = Math::min;
+    List<Integer> numbers = new ArrayList<>(Collections.nCopies(3, 7));
+    String[] texts = {"plain", "wide \u20ac", "", null};
+    for (int i = 0; i < rounds; i++) {
+      String text = texts[i % 100 == 0 ? i / 100 % 4 : i % 2];
+      sink += Math.min(i % 4, 0) + unseen.applyAsInt(0, 1) + Math.abs(i % 3 - 1);
+      try {
+        for (int j = 0; j < text.length(); j++) sink += Math.max(text.charAt(j), 'l');
+        sink += text.charAt(0) + numbers.get(i % 1000 == 1 ? 3 : 2);
+      } catch (RuntimeException expected) {
+        sink--;
+      }
+    }
+  }
+
+  // The main thread loads and links all that the other needs.
+  static void leaves() throws Exception {
+    callLeaves(400);
+    Thread thread = new Thread(() -> callLeaves(40000), "leaves");
+    thread.start();
+    thread.join();
   }
 
   static int depth;
@@ -258,7 +286,7 @@ public class Traps {
 
   // Prints whatever could give an agent away.
   static void lookAround() throws Exception {
-    for (Class<?> type : new Class<?>[] {Object.class, Thread.class, Traps.class}) {
+    for (Class<?> type : new Class<?>[] {Object.class, Thread.class, String.class, Math.class, Traps.class}) {
       List<String> members = new ArrayList<>();
       for (Object[] some : new Object[][] {
              type.getDeclaredMethods(), type.getMethods(), type.getDeclaredFields(), type.getFields()}) {
@@ -273,6 +301,13 @@ public class Traps {
       sumUntilEnd(null, 1);
     } catch (NullPointerException expected) {
       System.out.println(expected + " at " + expected.getStackTrace()[0]);
+    }
+    for (String text : new String[] {null, ""}) {
+      try {
+        sink += text.charAt(0);
+      } catch (RuntimeException expected) {
+        expected.printStackTrace(System.out);
+      }
     }
     try {
       new Loud().define(java.util.Arrays.copyOf(guest, 100));
