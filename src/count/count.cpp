@@ -23,6 +23,31 @@ void say_notes(const Profile& profile) {
   }
 }
 
+// All that the summary shows, in a fraction of the rows.
+Profile by_line(const Profile& profile) {
+  Profile lines{.header = profile.header,
+                .outcome = profile.outcome,
+                .duration = profile.duration,
+                .strings = profile.strings,
+                .modules = profile.modules,
+                .functions = profile.functions,
+                .processes = profile.processes,
+                .threads = profile.threads};
+  Frame last;
+  for (const Sample& sample : profile.samples) {
+    const Location& location = profile[profile[sample.stack].location];
+    const Frame& frame = location.frames.front();
+    const Frame line{.function = frame.function, .file = frame.file, .line = frame.line};
+    if (std::exchange(last, line) != line || lines.samples.back().thread != sample.thread) {
+      const LocationId added = lines.locations.add({.module = location.module, .frames = {line}});
+      lines.samples.push_back(
+          {.weight = 0, .stack = lines.stacks.add({.location = added}), .thread = sample.thread});
+    }
+    lines.samples.back().weight += sample.weight;
+  }
+  return lines;
+}
+
 }  // namespace
 
 int count_command(const CountOptions& options) {
@@ -63,7 +88,7 @@ int count_command(const CountOptions& options) {
     return status != 0 ? status : EXIT_FAILURE;
   }
 
-  print_summary(profile, options.output, stderr);
+  print_summary(by_line(profile), options.output, stderr);
   RecordingWriter([&](std::string_view bytes) { output.write(bytes); }).finish(profile);
   mark_recorded_here(output.fd());
   output.publish(OutputFile::Earlier::replace);

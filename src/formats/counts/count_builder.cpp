@@ -8,6 +8,9 @@ namespace hotline::count {
 
 CountBuilder::CountBuilder(std::function<bool(const std::string&)> selects) : selects_(std::move(selects)) {
   builder_.profile().header = {.unit = "bytecodes", .capture = "count"};
+  // Pages cost nothing until they are touched, and growing would touch them twice.
+  constexpr size_t kUsualSamples = 1 << 19;
+  builder_.profile().samples.reserve(kUsualSamples);
 }
 
 ProcessId CountBuilder::process(uint32_t pid, std::string_view name, std::string_view program) {
@@ -18,14 +21,22 @@ ThreadId CountBuilder::thread(ProcessId process, uint32_t tid, std::string_view 
   return builder_.profile().threads.add({process, tid, builder_.string(name)});
 }
 
-StackId CountBuilder::stack_at(const Counted& function, const SiteInstruction& instruction) {
-  const Function& row = builder_.profile()[function.id];
+// There are far too many to hash. A function that comes again, as from another process, nearly always has
+// the same instructions in the same places.
+StackId CountBuilder::stack_at(const Counted& function, size_t place) {
+  Profile& profile = builder_.profile();
+  const SiteInstruction& instruction = function.site.body[place];
+  const Function& row = profile[function.id];
   const Frame frame{.function = function.id,
                     .file = row.file,
                     .line = instruction.line,
                     .bytecode_index = instruction.index,
                     .opcode = builder_.string(instruction.opcode)};
-  return builder_.stack(StackId::none, builder_.location(Location{.module = row.module, .frames = {frame}}));
+  StackId& stack = functions_[index_of(function.id)].stacks[place];
+  if (stack == StackId::none || profile[profile[stack].location].frames.front() != frame)
+    stack =
+        profile.stacks.add({.location = profile.locations.add({.module = row.module, .frames = {frame}})});
+  return stack;
 }
 
 void CountBuilder::add(Counted& function, ThreadId thread, uint64_t calls, std::span<const uint64_t> counts) {
@@ -39,13 +50,14 @@ void CountBuilder::add(Counted& function, ThreadId thread, uint64_t calls, std::
     add_weight(instructions_, weight);
     if (function.id == FunctionId::none) {
       function.id = builder_.function(function.site);
-      function.stacks.resize(body.size());
+      functions_.resize(builder_.profile().functions.size());
+      std::vector<StackId>& stacks = functions_[index_of(function.id)].stacks;
+      stacks.resize(std::max(stacks.size(), body.size()));
     }
-    StackId& stack = function.stacks[index];
-    if (stack == StackId::none) stack = stack_at(function, body[index]);
-    builder_.profile().samples.push_back({.weight = weight, .stack = stack, .thread = thread});
+    builder_.profile().samples.push_back(
+        {.weight = weight, .stack = stack_at(function, index), .thread = thread});
   }
-  if (function.id != FunctionId::none) calls_[function.id] += calls;
+  if (function.id != FunctionId::none) functions_[index_of(function.id)].calls += calls;
 }
 
 void CountBuilder::leave_out(const std::string& reason, const std::string& name, Absence absence) {
@@ -58,7 +70,8 @@ Profile CountBuilder::finish() {
   Outcome& outcome = builder_.profile().outcome;
   for (const auto& [what, why] : accidents_) outcome.uncounted.push_back({what, why});
   for (const auto& [name, value] : settings_) outcome.settings.push_back({name, value});
-  for (const auto& [function, calls] : calls_) builder_.profile().call_counts.push_back({function, calls});
+  for (uint32_t id = 1; id < functions_.size(); ++id)
+    builder_.profile().call_counts.push_back({FunctionId{id}, functions_[id].calls});
   for (const auto& [reason, names] : uncounted_)
     note(fmt::format("Not counted ({}): {}", reason, fmt::join(names, ", ")));
   return std::move(builder_.profile());

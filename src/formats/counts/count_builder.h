@@ -26,7 +26,6 @@ class CountBuilder {
   struct Counted {
     SiteFunction site;
     FunctionId id{};
-    std::vector<StackId> stacks;  // For the instructions that have run so far.
   };
 
   // Functions that `selects` refuses are dropped.
@@ -41,16 +40,21 @@ class CountBuilder {
   void note(std::string text) { builder_.note(std::move(text)); }
 
   int64_t instructions() const { return instructions_; }
-  size_t methods() const { return calls_.size(); }
+  size_t methods() const { return functions_.size() - 1; }
   Profile finish();
 
  private:
-  StackId stack_at(const Counted& function, const SiteInstruction& instruction);
+  struct Totals {
+    uint64_t calls = 0;
+    std::vector<StackId> stacks;  // For the instructions that have run so far.
+  };
+
+  StackId stack_at(const Counted& function, size_t place);
 
   std::function<bool(const std::string&)> selects_;
   ProfileBuilder builder_;
   int64_t instructions_ = 0;
-  std::map<FunctionId, uint64_t> calls_;
+  std::vector<Totals> functions_{1};  // By id.
   std::map<std::string, std::set<std::string>> uncounted_;
   std::set<std::pair<std::string, std::string>> accidents_;
   std::set<std::pair<std::string, std::string>> settings_;
