@@ -2,14 +2,35 @@
 
 import os
 import re
+import statistics
 import zipfile
 from pathlib import Path
 
-from harness import HOTLINE, ROOT, Command, Skip, output_of, peer, ratio, side_by_side
+from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer, ratio, side_by_side
+from recording import RUNTIMES
 
 PROGRAMS = ROOT / "bench" / "programs"
 JACOCO = Path("/usr/share/java/org.jacoco.agent.jar")
 RUNS = int(os.environ.get("HOTLINE_BENCH_RUNS", "1"))
+SCALE = int(os.environ.get("HOTLINE_BENCH_SCALE", "1"))  # Lengthens the Java programs.
+JARS = [Path("/usr/share/java/guava.jar"), RUNTIMES / "libtomcat10-embed-java/usr/share/java/h2.jar"]
+# The class and method in bench/counted, the rounds that take one or two seconds, and the thread.
+JAVA_PROGRAMS = {
+    "charAt and Math.min": ("Own", "text", 240, "worker"),
+    "recursion": ("Own", "recursion", 300, "worker"),
+    "matrix product": ("Own", "matrix", 120, "main"),
+    "trees of records": ("Own", "trees", 18_000, "main"),
+    "maps and strings": ("Jdk", "maps", 20_000_000, "main"),
+    "streams": ("Jdk", "streams", 3000, "worker"),
+    "sorting and TreeMap": ("Jdk", "sorting", 80, "main"),
+    "regular expressions": ("Jdk", "regex", 350, "worker"),
+    "formatting and exceptions": ("Jdk", "formatting", 35_000, "main"),
+    "XML": ("Jdk", "xml", 100, "worker"),
+    "a pool of four threads": ("Jdk", "pool", 1200, "main"),
+    "SHA-256": ("Jdk", "sha256", 1000, "main"),
+    "Guava": ("Libraries", "guava", 400, "worker"),
+    "H2": ("Libraries", "database", 100, "main"),
+}
 
 
 def compare(what: str, command: Command, scratch: Path, at_most: float | None) -> float:
@@ -19,13 +40,23 @@ def compare(what: str, command: Command, scratch: Path, at_most: float | None) -
     return plain.cpu_seconds
 
 
-def numeric(scratch: Path) -> None:
-    output_of([peer("javac"), "-d", scratch, PROGRAMS / "Numeric.java"])
-    java = [peer("java"), "-cp", scratch, "Numeric"]
-    for kernel in ["matrix", "sieve", "collatz", "fibonacci", "bodies", "sorting"]:
-        compare(f"Java, {kernel}", [*java, kernel], scratch, 1.7)
-    for kernel in ["bodies", "fibonacci"]:
-        compare(f"Java, {kernel}, outside the main thread", [*java, kernel, "worker"], scratch, 1.7)
+def java(scratch: Path) -> None:
+    for jar in JARS:
+        if not jar.exists():
+            raise Skip(f"{jar} is missing; install what scripts/packages lists for the benchmarks")
+    path = ":".join(map(str, [scratch, *JARS]))
+    output_of([peer("javac"), "-cp", path, "-d", scratch, *(ROOT / "bench" / "counted").glob("*.java")])
+    count = [HOTLINE, "count", "-o", scratch / "count.hotline"]
+    ratios = []
+    for what, (program, method, rounds, thread) in JAVA_PROGRAMS.items():
+        command = [peer("java"), "-cp", path, "work.Main", program, method, str(rounds * SCALE), thread]
+        only = [*count, "--only", r"^work\.", "--", *command]
+        costs = side_by_side(command, [*count, "--", *command], only, runs=RUNS)
+        plain, whole, part = (cost.cpu_seconds for cost in costs)
+        ratio(f"Java, {what} ({thread})", whole, plain, "s", "plain", None if method == "sha256" else 2.0)
+        ratio("  --only the program's own package", part, plain, "s", "plain", 1.3)
+        ratios.append(whole / plain)
+    figure("Java, geometric mean", statistics.geometric_mean(ratios), "x", 1.4)
 
 
 def javac(scratch: Path) -> None:
@@ -59,5 +90,5 @@ def php(scratch: Path) -> None:
 
 def run(scratch: Path) -> None:
     php(scratch)
-    numeric(scratch)
+    java(scratch)
     javac(scratch)
