@@ -253,6 +253,7 @@ Batch Pipeline::take_batch() {
   processes_.sweep();
   // A file is read faster than it was written, so waiting is pointless until its end.
   if (!shared_.origin) held_.release(shared_, false);
+  if (shared_.measures_memory) past_.add(shared_.collector.batch());
   return shared_.collector.take_batch();
 }
 
@@ -260,11 +261,23 @@ void Pipeline::restart(Nanoseconds start_time) {
   const Journal::Entry entry(shared_.journal, Call{Call::To::restart, start_time});
   start_time_ = start_time;
   hits_.clear();
+  PastStacks past = std::exchange(past_, {});
+  if (shared_.measures_memory) past.add(shared_.collector.batch());
   shared_.collector.restart();
   shared_.notes.clear();
   held_ = {};
   native_.forget_locations();
-  for (const auto& [pid, process] : processes_.all()) process->begin_profile();
+  for (const auto& entry : processes_.all()) {
+    ObservedProcess& process = *entry.second;
+    process.begin_profile();
+    // What an ended process left has been reported.
+    if (process.has_exited()) continue;
+    process.held_memory()->carry_over([&](const Sample& old) {
+      Sample sample = past.carry(old, shared_.collector);
+      sample.thread = process.thread(past.tid_of(old.thread)).id;
+      return sample;
+    });
+  }
 }
 
 }  // namespace hotline

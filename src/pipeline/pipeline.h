@@ -2,6 +2,7 @@
 
 #include "pipeline/byte_thinner.h"
 #include "pipeline/held_samples.h"
+#include "pipeline/past_stacks.h"
 #include "pipeline/process_table.h"
 #include "unwind/native_unwinder.h"
 
@@ -104,6 +105,7 @@ class Pipeline final : public EventSink {
   ProcessTable processes_;
   HeldSamples held_;
   ByteThinner thinner_;
+  PastStacks past_;  // Only with --alloc.
   std::map<uint32_t, Hits> hits_;
   double rough_excess_ = 0;  // Above 0 once a fifth of the bytes are rough.
   uint64_t round_ = 1;

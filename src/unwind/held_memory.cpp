@@ -22,11 +22,16 @@ std::optional<Sample> HeldMemory::withdraw(Address start) {
 }
 
 std::vector<Sample> HeldMemory::take_samples() {
-  std::vector<Sample> samples = std::move(added_);
+  std::vector<Sample> samples = std::exchange(added_, {});
   for (const auto& [start, block] : blocks_) samples.push_back(block.sample);
-  *this = {};
+  reported_ = std::exchange(blocks_, {});
   std::ranges::sort(samples, {}, &Sample::time);
   return samples;
+}
+
+void HeldMemory::carry_over(const std::function<Sample(const Sample&)>& renew) {
+  blocks_ = std::exchange(reported_, {});
+  for (auto& [start, block] : blocks_) block.sample = renew(block.sample);
 }
 
 }  // namespace hotline

@@ -2,6 +2,7 @@
 
 #include <absl/container/btree_map.h>
 
+#include <functional>
 #include <optional>
 
 #include "base/address.h"
@@ -20,8 +21,10 @@ class HeldMemory {
   // reported.
   std::optional<Sample> withdraw(Address start);
   void add(const Sample& sample) { added_.push_back(sample); }
-  // Forgets everything, since the samples' ids last for one profile.
+  // Gives each once, since the samples' ids last for one profile.
   std::vector<Sample> take_samples();
+  // Holds the blocks of those again, with what `renew` makes of their samples for the next profile.
+  void carry_over(const std::function<Sample(const Sample&)>& renew);
 
  private:
   struct Block {
@@ -30,6 +33,7 @@ class HeldMemory {
   };
 
   absl::btree_map<Address, Block> blocks_;
+  absl::btree_map<Address, Block> reported_;
   std::vector<Sample> added_;
 };
 

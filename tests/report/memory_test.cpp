@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <filesystem>
 #include <random>
 
 #include "profile/measure.h"
@@ -88,7 +89,7 @@ TEST(MemoryAnswer, LeadsWithTheLinesThatAllocateAndTheirClasses) {
   EXPECT_THAT(out,
               AllOf(HasSubstr("\n60.0% Orders.java:50\n"),
                     HasSubstr("hotline annotate shop.Orders.render --event alloc"), HasSubstr("--by class"),
-                    HasSubstr("--event cpu-clock"), Not(HasSubstr("record --alloc"))));
+                    HasSubstr("--event alloc or cpu-clock"), Not(HasSubstr("record --alloc"))));
   EXPECT_THAT(made.report({"--event", "cpu-clock"}), StartsWith("application 60%"));
   EXPECT_EQ(json_output_of({"report", made.save()})["unit"], "samples");
 }
@@ -203,6 +204,23 @@ TEST(MemoryReports, CountOnlyTheLatestFileOfAProcessAsLive) {
     EXPECT_EQ(column_of(live, "self"), (BytesByName{{"ended", 30}, {"kept", 40}}));
     EXPECT_THAT(live["notes"][0], HasSubstr("latest file"));
   }
+}
+
+TEST(MemoryReports, KeepABlockLiveThroughRotationsUntilItIsFreed) {
+  const Scratch scratch;
+  const std::string program = scratch.compile("tests/report/programs/outliving.c", "outliving");
+  const Result recorded = run_hotline(
+      {"record", "--alloc", "--rotate", "1s", "-o", "part.hotline", "--", program, "part.*.hotline"},
+      {.directory = scratch.path()});
+  ASSERT_EQ(recorded.status, 0) << recorded.err;
+  Arguments report{"report", "--event", "live"};
+  for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
+    if (entry.path().extension() == ".hotline") report.push_back(entry.path());
+  }
+  BytesByName live = column_of(json_output_of(report), "self");
+  EXPECT_NEAR(live["keep"], 50 << 20, 5 << 20) << recorded.err;
+  EXPECT_EQ(live["borrow"], 0);
+  EXPECT_THAT(recorded.err, ::testing::ContainsRegex("live at the end\n[^\n]*\n[^\n]* keep "));
 }
 
 TEST(MemoryDiff, JudgesNoiseByTheSamplesAndNotByTheBytes) {

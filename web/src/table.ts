@@ -105,7 +105,7 @@ export class Table {
       ? [this.partColumn("via", functions, "mostly in", "The library function that accounts for most of it")]
       : [];
     const classes = rows.some((row) => row.class)
-      ? [this.partColumn("class", classNames, "class", "What it allocates most of")]
+      ? [this.partColumn("class", classNames, "main class", "What it allocates most of")]
       : [];
     // An own line's total is mostly its cost, and the source has it too.
     const shown = selection.profile.data.base ? figures : figures.filter(({ name }) => name !== "total");

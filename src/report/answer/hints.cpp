@@ -152,6 +152,8 @@ std::string next_command(const Analysis& analysis, const std::vector<Row>& own) 
 }  // namespace
 
 std::string file_arguments(const Selection& selection) {
+  constexpr size_t kMostNamed = 3;
+  if (selection.files.size() > kMostNamed) return " FILE...";
   std::string files;
   for (const std::string& file : selection.files) files += " " + shell_word(file);
   return files == " profile.hotline" ? "" : files;

@@ -73,13 +73,15 @@ std::string time_in_brief(const Analysis& analysis, Headings& headings, const Te
 }
 
 std::string more_reports(const Selection& selection) {
-  std::vector<std::string> options;
-  if (has_classes(selection.memory[0].profile)) options.emplace_back("--by class");
-  for (const Selection& each : selection.memory) options.push_back("--event " + each.profile.header.event);
+  std::vector<std::string> events;
+  for (const Selection& each : selection.memory) events.push_back(each.profile.header.event);
   if (!selection.profile.samples.empty() && !selection.profile.header.event.empty())
-    options.push_back("--event " + selection.profile.header.event);
-  return fmt::format("for more, give 'hotline report{}' one of: {}", file_arguments(selection),
-                     fmt::join(options, ", "));
+    events.push_back(selection.profile.header.event);
+  const std::string last = events.back();
+  events.pop_back();
+  return fmt::format("for more: hotline report{} --event {}{}{}{}", file_arguments(selection),
+                     fmt::join(events, ", "), events.empty() ? "" : " or ", last,
+                     has_classes(selection.memory[0].profile) ? "; --by class" : "");
 }
 
 }  // namespace

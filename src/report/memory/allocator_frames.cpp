@@ -17,7 +17,7 @@ constexpr const char* kAllocatorNames =
     R"((?:\S+ )?(?:std|__gnu_cxx)::(?:__1::)?(?:(?:__)?(?:new_)?allocator(?:_traits)?<.*::allocate|)"
     R"(__libcpp_(?:allocate|operator_new)|_\w+<.*>::_M_(?:allocate|get_node)\()|)"
     R"((?:__rustc(?:\[\w+\])?::)?__r(?:ust|dl|g)_(?:re)?alloc|<?alloc::alloc::|std::sys::.*alloc::|<?std::alloc::|)"
-    R"(_?Py(?:Mem|Object)_(?:Raw)?(?:M|C|Re)alloc|zend_mm_|__zend_(?:m|c|re)alloc|_(?:safe_)?e(?:m|c|re)alloc))";
+    R"(\[malloc sampler\]|_?Py(?:Mem|Object)_(?:Raw)?(?:M|C|Re)alloc|zend_mm_|__zend_(?:m|c|re)alloc|_(?:safe_)?e(?:m|c|re)alloc))";
 
 class AllocatorFrames {
  public:
