@@ -270,8 +270,6 @@ void Pipeline::restart(Nanoseconds start_time) {
   for (const auto& entry : processes_.all()) {
     ObservedProcess& process = *entry.second;
     process.begin_profile();
-    // What an ended process left has been reported.
-    if (process.has_exited()) continue;
     process.held_memory()->carry_over([&](const Sample& old) {
       Sample sample = past.carry(old, shared_.collector);
       sample.thread = process.thread(past.tid_of(old.thread)).id;

@@ -220,6 +220,12 @@ TEST(MemoryReports, KeepABlockLiveThroughRotationsUntilItIsFreed) {
   BytesByName live = column_of(json_output_of(report), "self");
   EXPECT_NEAR(live["keep"], 50 << 20, 5 << 20) << recorded.err;
   EXPECT_EQ(live["borrow"], 0);
+}
+
+TEST(MemoryAnswer, EndsARecording) {
+  const Scratch scratch;
+  const std::string program = scratch.compile("tests/report/programs/outliving.c", "outliving");
+  const Result recorded = run_hotline({"record", "--alloc", "--", program}, {.directory = scratch.path()});
   EXPECT_THAT(recorded.err, ::testing::ContainsRegex("live at the end\n[^\n]*\n[^\n]* keep "));
 }
 

@@ -19,8 +19,8 @@ __attribute__((noinline)) void keep(void) { kept = malloc(50 << 20); }
 __attribute__((noinline)) void borrow(void) { freed = malloc(80 << 20); }
 
 int main(int argc, char** argv) {
-  if (argc != 2) return 2;
   keep();
+  if (argc < 2) return 0;
   borrow();
   for (const size_t first = count_files(argv[1]); count_files(argv[1]) < first + 2;) usleep(10000);
   free(freed);
