@@ -20,7 +20,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer
+from harness import HOTLINE, ROOT, Command, Skip, figure, output_of, peer, side_by_side
 from recording import RUNTIMES, cpu_seconds, running
 
 SOURCES = ROOT / "bench/planted"
@@ -296,6 +296,8 @@ def judge(name: str, truth: Truth) -> None:
     error = abs(float(row[1]) - share) if row and is_first else 100
     beside = f"true {share:.1f}%; first row {row[1]}% {row[2]}" if row else "no row"
     figure(f"{name}: error in the planted line's share", error, "points", at_most=5, beside=beside)
+    (answer,) = side_by_side([HOTLINE, "report"])
+    figure(f"{name}: time of the first answer", 1000 * answer.seconds, "ms", at_most=22)
 
 
 def collector() -> None:

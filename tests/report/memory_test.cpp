@@ -16,9 +16,7 @@ namespace hotline::testing {
 namespace {
 
 using ::testing::AllOf;
-using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using ::testing::Not;
 using ::testing::StartsWith;
 using BytesByName = std::map<std::string, int64_t>;
 
@@ -73,8 +71,8 @@ TEST(BytesText, HasThreeFigures) {
   std::vector<std::string> texts;
   for (const double bytes : {0.0, 999.0, 1000.0, 9996.0, 999'499.0, 999'500.0, -1.25e9, 9e18})
     texts.push_back(bytes_text(bytes));
-  EXPECT_THAT(texts,
-              ElementsAre("0 B", "999 B", "1.00 KB", "10.0 KB", "999 KB", "1.00 MB", "-1.25 GB", "9.00 EB"));
+  EXPECT_THAT(texts, ::testing::ElementsAre("0 B", "999 B", "1.00 KB", "10.0 KB", "999 KB", "1.00 MB",
+                                            "-1.25 GB", "9.00 EB"));
 }
 
 TEST(MemoryAnswer, LeadsWithTheLinesThatAllocateAndTheirClasses) {
@@ -89,7 +87,7 @@ TEST(MemoryAnswer, LeadsWithTheLinesThatAllocateAndTheirClasses) {
   EXPECT_THAT(out,
               AllOf(HasSubstr("\n60.0% Orders.java:50\n"),
                     HasSubstr("hotline annotate shop.Orders.render --event alloc"), HasSubstr("--by class"),
-                    HasSubstr("--event alloc or cpu-clock"), Not(HasSubstr("record --alloc"))));
+                    HasSubstr("--event alloc or cpu-clock"), ::testing::Not(HasSubstr("record --alloc"))));
   EXPECT_THAT(made.report({"--event", "cpu-clock"}), StartsWith("application 60%"));
   EXPECT_EQ(json_output_of({"report", made.save()})["unit"], "samples");
 }
@@ -226,7 +224,8 @@ TEST(MemoryAnswer, EndsARecording) {
   const Scratch scratch;
   const std::string program = scratch.compile("tests/report/programs/outliving.c", "outliving");
   const Result recorded = run_hotline({"record", "--alloc", "--", program}, {.directory = scratch.path()});
-  EXPECT_THAT(recorded.err, ::testing::ContainsRegex("live at the end\n[^\n]*\n[^\n]* keep "));
+  EXPECT_THAT(recorded.err,
+              ::testing::ContainsRegex("live at the end\n[^\n]*\n[^\n]*outliving.c:[0-9]+  keep"));
 }
 
 TEST(MemoryDiff, JudgesNoiseByTheSamplesAndNotByTheBytes) {

@@ -94,12 +94,16 @@ const WIDE = [
   "leafVariance",
 ] as const;
 type WideColumn = (typeof WIDE)[number];
+/** These are long, and nearly always fit a byte. */
+const SMALL = [
+  "frameRise", // How many levels above the previous frame its parent is.
+  "nodeFlags",
+] as const;
+type SmallColumn = (typeof SMALL)[number];
 type NarrowColumn =
   // The frames of all stacks, as a tree in depth-first order.
-  | "frameRise" // How many levels above the previous frame its parent is.
   | "frameSite"
   | "frameFold" // How far back its flame node is; 0 for a new one.
-  | "nodeFlags"
   // A leaf stands for the samples that have one measure, stack, activity, kind of wait and class.
   | "leafStep" // From the previous leaf's innermost frame to its own.
   | "leafOwn" // The site that stands for its own line, or 0.
@@ -111,8 +115,10 @@ type NarrowColumn =
   // A cell is thread * slices + slice. Its entries are its leaves, with their weights.
   | "cellSize"
   | "entryStep";
-type ColumnName = WideColumn | NarrowColumn;
-export type Columns = Record<WideColumn, Float64Array> & Record<NarrowColumn, Int32Array>;
+type ColumnName = WideColumn | NarrowColumn | SmallColumn;
+export type Columns = Record<WideColumn, Float64Array> &
+  Record<NarrowColumn, Int32Array> &
+  Record<SmallColumn, Int32Array | Uint8Array>;
 
 function wideColumn(planes: Uint8Array, { size, least, width }: Packing): Float64Array {
   const values = new Float64Array(size).fill(least);
@@ -135,14 +141,14 @@ function narrowColumn(planes: Uint8Array, { size, least, width }: Packing): Int3
 }
 
 export function unpack(data: PageData, bytes: Uint8Array): [Columns, Details] {
-  const columns: Record<string, Int32Array | Float64Array> = {};
+  const columns: Record<string, Uint8Array | Int32Array | Float64Array> = {};
   let at = 0;
   for (const [name, packing] of Object.entries(data.columns)) {
-    columns[name] = (WIDE.includes(name as WideColumn) ? wideColumn : narrowColumn)(
-      bytes.subarray(at),
-      packing,
-    );
-    at += packing.size * packing.width;
+    const planes = bytes.subarray(at, (at += packing.size * packing.width));
+    const isAsPacked = SMALL.includes(name as SmallColumn) && packing.width === 1 && packing.least === 0;
+    columns[name] = isAsPacked
+      ? planes
+      : (WIDE.includes(name as WideColumn) ? wideColumn : narrowColumn)(planes, packing);
   }
   return [columns as Columns, JSON.parse(new TextDecoder().decode(bytes.subarray(at)))];
 }

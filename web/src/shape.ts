@@ -15,7 +15,7 @@ export class Shape {
 
   /** It has room for as many nodes as `flags` has. */
   constructor(
-    readonly flags: Int32Array,
+    readonly flags: Int32Array | Uint8Array,
     leaves: number,
   ) {
     [this.parent, this.fn, this.firstChild, this.nextSibling] = [0, 1, 2, 3].map(

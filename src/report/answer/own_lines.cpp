@@ -24,12 +24,17 @@ std::string own_table(const Analysis& analysis, const OwnLines& lines, SourceFin
   const std::vector<Row>& rows = lines.rows;
   const size_t count = lines.count;
   const int64_t whole = analysis.busy();
+  // On a narrow screen, the function needs the room more than the class's package.
+  const auto class_name = [&](const Row& row) {
+    const std::string& name = profile[row.klass];
+    return terminal.columns < Terminal{}.columns ? name.substr(name.rfind('.') + 1) : name;
+  };
   const auto cells_of = [&](const Row& row, TextTable::Cell label) {
     return std::vector<TextTable::Cell>{share_cell(row.cost.self, whole),
                                         amount_beside_share(profile, row.cost.self),
                                         {place_of(row, profile, terminal), Style::bold},
                                         std::move(label),
-                                        class_cell(profile[row.klass], row.klass_self, row.cost.self),
+                                        class_cell(class_name(row), row.klass_self, row.cost.self),
                                         waits_for_cell(row)};
   };
   const TableRow row_at = [&](size_t index) {
