@@ -16,7 +16,7 @@ inline size_t count_ending(uint64_t word) { return (last_bytes(word) >> 7) * 0x0
 
 // Of the number that `word` starts with, which must end within it.
 inline size_t first_length(uint64_t word) { return std::countr_zero(last_bytes(word)) / 8 + 1; }
-inline uint64_t first_value(uint64_t word) {
+[[gnu::always_inline]] inline uint64_t first_value(uint64_t word) {
   word &= last_bytes(word) ^ (last_bytes(word) - 1);
   word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
   word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
