@@ -19,7 +19,7 @@ std::unique_ptr<ChannelReader> ChannelReader::attach(int id, uint64_t token) {
   auto shared = attach_segment<Channel>(id);
   shmid_ds status{};
   if (!shared || shmctl(id, IPC_STAT, &status) != 0 || status.shm_segsz != sizeof(Channel) ||
-      status.shm_cpid <= 0 || shared->token != token || shared->is_attached != 0) {
+      status.shm_cpid <= 0 || shared->token != token) {
     return nullptr;
   }
   return std::unique_ptr<ChannelReader>(new ChannelReader(id, token, status.shm_cpid, std::move(shared)));

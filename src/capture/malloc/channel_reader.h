@@ -22,6 +22,7 @@ class ChannelReader {
   // Null unless that segment is a channel of this recording.
   static std::unique_ptr<ChannelReader> attach(int id, uint64_t token);
 
+  int id() const { return id_; }
   // The segment's maker, as the kernel tells.
   uint32_t pid() const { return pid_; }
   malloc_link::Channel& shared() const { return *shared_; }

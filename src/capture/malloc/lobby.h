@@ -11,6 +11,11 @@
 
 namespace hotline {
 
+inline constexpr const char* kOutOfReach =
+    "malloc is not measured in a process that cannot share System V memory with Hotline; start it as the "
+    "same "
+    "user, outside its sandbox, and with HOTLINE_MALLOC passed on. CPU time is still recorded";
+
 struct Detacher {
   void operator()(const void* segment) const { shmdt(segment); }
 };

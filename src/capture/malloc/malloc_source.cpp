@@ -53,7 +53,10 @@ void MallocSource::admit_arrivals() {
   for (malloc_link::Word& place : lobby_.arrivals) {
     const uint32_t posted = place;
     if (posted == 0) continue;
-    if (auto channel = ChannelReader::attach(static_cast<int>(posted - 1), token_)) {
+    const auto id = static_cast<int>(posted - 1);
+    const bool is_new =
+        std::ranges::none_of(peers_, [&](const Peer& peer) { return peer.channel->id() == id; });
+    if (auto channel = is_new ? ChannelReader::attach(id, token_) : nullptr) {
       peers_.push_back({std::move(channel)});
     } else {
       lobby_.troubles |= malloc_link::kUnreachable;
@@ -141,14 +144,11 @@ void MallocSource::tell_troubles(EventSink& sink) {
   const auto tell = [&](malloc_link::Trouble trouble, const char* text) {
     if ((troubles & trouble) != 0) sink.on_event(until_, NoteEvent{text});
   };
-  tell(
-      malloc_link::kPreceded,
-      "a process's malloc is not measured, since its allocator comes before Hotline's sampler in LD_PRELOAD; "
-      "add it at the end of that list");
-  tell(malloc_link::kUnreachable,
-       "a process's malloc is not measured, since it cannot share System V memory with Hotline; run it "
-       "outside "
-       "its sandbox, or raise kernel.shmmni");
+  tell(malloc_link::kPreceded,
+       "malloc is not measured in a process whose allocator comes before Hotline's sampler in LD_PRELOAD; "
+       "add the "
+       "allocator at the end of that list. CPU time is still recorded");
+  tell(malloc_link::kUnreachable, kOutOfReach);
   tell(malloc_link::kUntracked, "live lacks a few blocks, for which malloc's sampler had no room");
 }
 
