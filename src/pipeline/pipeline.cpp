@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "capture/malloc/protocol.h"
+
 namespace hotline {
 namespace {
 
@@ -25,6 +27,18 @@ bool leave_sampler(Walk& walk) {
     goes_on = walk.step_native() == Step::stepped;
   walk.frames().clear();
   return goes_on;
+}
+
+// The time that the sampler itself takes is one frame. Where it only passes a call on, it has none.
+void fold_sampler(Walk& walk) {
+  static thread_local const Site sampler(named_frame("[malloc sampler]", FrameKind::stub));
+  const auto is_samplers = [](const WalkedFrame& frame) {
+    return frame.mapping != nullptr && frame.mapping->path.ends_with(malloc_link::kLibrary);
+  };
+  std::vector<WalkedFrame>& frames = walk.frames();
+  const bool is_in_sampler = !frames.empty() && is_samplers(frames.front());
+  std::erase_if(frames, is_samplers);
+  if (is_in_sampler) frames.insert(frames.begin(), walk.frame_for(sampler));
 }
 
 }  // namespace
@@ -158,6 +172,7 @@ Pipeline::WalkedStack Pipeline::walk_frames(ObservedProcess& process, const Snap
   frames_.clear();
   Walk walk(snapshot, process.target(), native_, collector, frames_);
   push_user_frames(process, walk);
+  if (shared_.measures_memory) fold_sampler(walk);
   for (const WalkedFrame& frame : frames_) {
     if (frame.mapping != nullptr && !frame.mapping->recorded)
       record_code(process, *frame.mapping, frame.mapping->time, false);
@@ -257,6 +272,7 @@ Batch Pipeline::take_batch() {
   processes_.sweep();
   // A file is read faster than it was written, so waiting is pointless until its end.
   if (!shared_.origin) held_.release(shared_, false);
+  if (shared_.measures_memory) past_.add(shared_.collector.batch());
   return shared_.collector.take_batch();
 }
 
@@ -264,11 +280,21 @@ void Pipeline::restart(Nanoseconds start_time) {
   const Journal::Entry entry(shared_.journal, Call{Call::To::restart, start_time});
   shared_.start_time = start_time;
   hits_.clear();
+  PastStacks past = std::exchange(past_, {});
+  if (shared_.measures_memory) past.add(shared_.collector.batch());
   shared_.collector.restart();
   shared_.notes.clear();
   held_ = {};
   native_.forget_locations();
-  for (const auto& [pid, process] : processes_.all()) process->begin_profile();
+  for (const auto& entry : processes_.all()) {
+    ObservedProcess& process = *entry.second;
+    process.begin_profile();
+    process.held_memory()->carry_over([&](const Sample& old) {
+      Sample sample = past.carry(old, shared_.collector);
+      sample.thread = process.thread(past.tid_of(old.thread)).id;
+      return sample;
+    });
+  }
 }
 
 }  // namespace hotline

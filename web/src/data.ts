@@ -58,7 +58,13 @@ export interface PageData extends Measure {
     /** For sampled bytes: what leafVariance counts in, for the newer profile and the older. */
     varianceUnits?: [number, number];
   };
-  columns: Record<ColumnName, { size: number; least: number; width: number }>;
+  columns: Record<ColumnName, Packing>;
+}
+
+interface Packing {
+  size: number;
+  least: number;
+  width: number;
 }
 
 /** `key` is a value of siteBytecode or siteAddress, and -1 for a row that has no cost of its own. */
@@ -88,12 +94,16 @@ const WIDE = [
   "leafVariance",
 ] as const;
 type WideColumn = (typeof WIDE)[number];
+/** These are long, and nearly always fit a byte. */
+const SMALL = [
+  "frameRise", // How many levels above the previous frame its parent is.
+  "nodeFlags",
+] as const;
+type SmallColumn = (typeof SMALL)[number];
 type NarrowColumn =
   // The frames of all stacks, as a tree in depth-first order.
-  | "frameRise" // How many levels above the previous frame its parent is.
   | "frameSite"
   | "frameFold" // How far back its flame node is; 0 for a new one.
-  | "nodeFlags"
   // A leaf stands for the samples that have one measure, stack, activity, kind of wait and class.
   | "leafStep" // From the previous leaf's innermost frame to its own.
   | "leafOwn" // The site that stands for its own line, or 0.
@@ -105,23 +115,40 @@ type NarrowColumn =
   // A cell is thread * slices + slice. Its entries are its leaves, with their weights.
   | "cellSize"
   | "entryStep";
-type ColumnName = WideColumn | NarrowColumn;
-export type Columns = Record<WideColumn, Float64Array> & Record<NarrowColumn, Int32Array>;
+type ColumnName = WideColumn | NarrowColumn | SmallColumn;
+export type Columns = Record<WideColumn, Float64Array> &
+  Record<NarrowColumn, Int32Array> &
+  Record<SmallColumn, Int32Array | Uint8Array>;
 
-/** Adds to each value its byte of one plane. */
-function addPlane(values: Int32Array | Float64Array, plane: Uint8Array, scale: number): void {
-  for (let i = 0; i < values.length; i++) values[i] += plane[i] * scale;
+function wideColumn(planes: Uint8Array, { size, least, width }: Packing): Float64Array {
+  const values = new Float64Array(size).fill(least);
+  for (let byte = 0, at = 0, scale = 1; byte < width; byte++, scale *= 256)
+    for (let i = 0; i < size; i++) values[i] += planes[at++] * scale;
+  return values;
+}
+
+/** These have millions of values, so it makes one pass, in integers. A plane that is missing is masked. */
+function narrowColumn(planes: Uint8Array, { size, least, width }: Packing): Int32Array {
+  const values = new Int32Array(size);
+  if (width === 0) return least === 0 ? values : values.fill(least);
+  const [second, third, fourth] = [1, 2, 3].map((byte) => (byte < width ? byte * size : 0));
+  const mask = (-1 >>> (32 - 8 * Math.min(width, 4))) | 0;
+  for (let i = 0; i < size; i++) {
+    const high = (planes[second + i] << 8) | (planes[third + i] << 16) | (planes[fourth + i] << 24);
+    values[i] = least + ((planes[i] | high) & mask);
+  }
+  return values;
 }
 
 export function unpack(data: PageData, bytes: Uint8Array): [Columns, Details] {
-  const columns: Record<string, Int32Array | Float64Array> = {};
+  const columns: Record<string, Uint8Array | Int32Array | Float64Array> = {};
   let at = 0;
-  for (const [name, { size, least, width }] of Object.entries(data.columns)) {
-    columns[name] = (WIDE.includes(name as WideColumn) ? new Float64Array(size) : new Int32Array(size)).fill(
-      least,
-    );
-    for (let byte = 0; byte < width; byte++, at += size)
-      addPlane(columns[name], bytes.subarray(at), 256 ** byte);
+  for (const [name, packing] of Object.entries(data.columns)) {
+    const planes = bytes.subarray(at, (at += packing.size * packing.width));
+    const isAsPacked = SMALL.includes(name as SmallColumn) && packing.width === 1 && packing.least === 0;
+    columns[name] = isAsPacked
+      ? planes
+      : (WIDE.includes(name as WideColumn) ? wideColumn : narrowColumn)(planes, packing);
   }
   return [columns as Columns, JSON.parse(new TextDecoder().decode(bytes.subarray(at)))];
 }
