@@ -16,7 +16,7 @@ void HeapPeak::update(const HeapView& view, const Sample* taker) {
   request_.ledger.update(view, taker);
   request_.peak = view.peak;
   const auto size = static_cast<int64_t>(view.size);
-  if (request_.unconfirmed && request_.unconfirmed->total != size) confirm();
+  if (request_.unconfirmed && std::abs(request_.unconfirmed->total - size) >= int64_t{kPageSize}) confirm();
   // Adding up takes time, so the heap must have grown by a step.
   const int64_t wanted =
       std::max(request_.highest.total + request_.highest.total / 256, highest_.total * 9 / 10);

@@ -1,5 +1,6 @@
 #include "runtimes/php/memory/ledger.h"
 
+#include <bit>
 #include <cmath>
 
 namespace hotline::php {
@@ -10,12 +11,24 @@ constexpr int64_t kPageBytes = kPageSize;
 // The part of `whole` that `part` makes, from 0 to 1.
 double fraction(double part, double whole) { return whole > 0 ? std::clamp(part / whole, 0.0, 1.0) : 0; }
 
+// From 1. The sizes of longer blocks tend to vary.
+uint8_t class_of_large(uint32_t pages) {
+  constexpr uint32_t kMostExact = 8;
+  return pages <= kMostExact ? pages : kMostExact + std::bit_width(pages);
+}
+
 }  // namespace
 
 void Ledger::update(const HeapView& view, const Sample* taker) {
-  for (const HeapView::Chunk& chunk : view.chunks) apply_used(chunks_[chunk.start], chunk.used);
+  ++updates_;
+  for (const HeapView::Chunk& copy : view.chunks) {
+    Chunk& chunk = chunks_[copy.start];
+    if (std::exchange(chunk.start, copy.start) == 0) chunk.last_seen = last_census_;
+    apply_used(chunk, copy.used);
+  }
   if (taker != nullptr) take(view.taken, *taker);
-  for (const HeapView::Chunk& chunk : view.chunks) apply_map(chunks_[chunk.start], chunk.map);
+  for (const HeapView::Chunk& copy : view.chunks) apply_map(chunks_[copy.start], copy.map);
+  if (const Page* taken = taker != nullptr ? page_at(view.taken.start) : nullptr) adopt_orphans(*taken);
   if (!view.is_census) return;
   apply_census(view);
   apply_probes(view);
@@ -23,45 +36,70 @@ void Ledger::update(const HeapView& view, const Sample* taker) {
 
 uint32_t Ledger::owner_of(const Sample& sample) {
   const auto [entry, is_new] = takers_.try_emplace({sample.stack, sample.task}, owners_.size());
-  if (is_new) owners_.push_back({sample});
+  if (is_new) owners_.push_back({sample, updates_});
   return entry->second;
+}
+
+const Ledger::Page* Ledger::page_at(Address address) const {
+  const auto chunk = chunks_.find(chunk_of(address));
+  return chunk != chunks_.end() ? &chunk->second.pages[page_of(address)] : nullptr;
 }
 
 void Ledger::book(const Page& page, int64_t bytes) {
   if (page.owner == kNobody) return;
   Owner& owner = owners_[page.owner];
   held_ += bytes;
-  (page.bin == kLargeBin ? owner.large : owner.small) += bytes;
-  owner.stood_for += static_cast<double>(bytes) * page.excess_weight;
-  if (page.bin >= kLargeBin || bytes > 0) return;
+  (page.is_large() ? owner.large : owner.small) += bytes;
+  if (!page.is_small() || bytes > 0) return;
   // PHP gives up a page of small blocks only if all are free.
   for (int64_t* part : {&owner.emptied, &owner.free}) *part = std::max<int64_t>(*part + bytes, 0);
 }
 
-void Ledger::set(Page& page, const Page& to) {
+void Ledger::set(Chunk& chunk, uint32_t index, const Page& to) {
+  Page& page = chunk.pages[index];
   if (page == to) return;
+  const Address address = chunk.start + index * kPageSize;
+  if (page.is_orphan()) orphans_.erase({page.size, page.last_free, address});
   book(page, -kPageBytes);
   book(page = to, kPageBytes);
+  if (page.is_orphan()) orphans_.emplace(page.size, page.last_free, address);
 }
 
 // The map then says how far the run goes.
 void Ledger::take(Range block, const Sample& sample) {
   const auto size = static_cast<int64_t>(block.size);
-  Page page{.owner = owner_of(sample),
-            .excess_weight = std::max(static_cast<float>(sample.weight) / static_cast<float>(size) - 1, 0.F),
-            .starts_run = true};
+  Page page{.owner = owner_of(sample), .starts_run = true};
   owners_[page.owner].taken += size;
-  if (page_of(block.start) != 0) return set(chunks_[chunk_of(block.start)].pages[page_of(block.start)], page);
-  page.bin = kLargeBin;
+  if (page_of(block.start) != 0) return set(chunks_[chunk_of(block.start)], page_of(block.start), page);
+  page.size = kHuge;
   const HugeBlock earlier = std::exchange(huge_blocks_[block.start], {page, block.size});
   book(earlier.as_page, -static_cast<int64_t>(earlier.size));
   book(page, size);
 }
 
+void Ledger::adopt_orphans(const Page& taken) {
+  if (taken.owner < kFirstTaker) return;
+  const Owner& owner = owners_[taken.owner];
+  if (owner.held() < owner.taken * 3 / 4) return;
+  for (;;) {
+    const auto orphan = orphans_.lower_bound({taken.size, owner.first_seen, 0});
+    if (orphan == orphans_.end() || std::get<uint8_t>(*orphan) != taken.size) return;
+    const auto [size, last_free, address] = *orphan;
+    Chunk& chunk = chunks_.at(chunk_of(address));
+    Page page = taken;
+    for (uint32_t index = page_of(address); index < kChunkPages; ++index, page.starts_run = false) {
+      const Page& old = chunk.pages[index];
+      if (old != Page{kMissed, last_free, size, page.starts_run}) break;
+      set(chunk, index, page);
+    }
+  }
+}
+
 void Ledger::apply_used(Chunk& chunk, const std::bitset<kChunkPages>& used) {
+  const Page fresh = unclaimed_page(std::exchange(chunk.last_seen, updates_));
   const std::bitset<kChunkPages> changed = std::exchange(chunk.used, used) ^ used;
   for (size_t index = changed._Find_next(0); index < kChunkPages; index = changed._Find_next(index))
-    set(chunk.pages[index], used[index] ? Page{unknown_owner()} : Page{});
+    set(chunk, index, used[index] ? fresh : Page{});
 }
 
 // A large block may have grown where it lies. A run that is not as its hit left it has been taken anew.
@@ -71,40 +109,36 @@ void Ledger::apply_map(Chunk& chunk, std::span<const PageInfo> map) {
     const uint32_t pages = info.is_small() ? 1 : info.large_pages();
     if (!chunk.used[index] || pages == 0 || info.place_in_run() >= index) continue;
     Page page = chunk.pages[index - info.place_in_run()];
-    const uint8_t bin = info.is_small() ? info.bin() : kLargeBin;
-    const bool is_as_taken = page.starts_run && (page.bin == bin || page.bin == kUnknownBin);
-    if (page.owner == kNobody || (page.owner >= kFirstTaker && !is_as_taken)) page = {unknown_owner()};
-    page.bin = bin;
+    const bool is_of_its_kind = info.is_small() ? page.size == info.bin() : page.is_large();
+    const bool is_as_taken = page.starts_run && (is_of_its_kind || page.size == kUnknownSize);
+    if (page.owner == kNobody || (page.owner >= kFirstTaker && !is_as_taken))
+      page = unclaimed_page(last_census_);
+    page.size = info.is_small() ? info.bin() : kUnknownSize + class_of_large(pages);
     page.starts_run = info.place_in_run() == 0;
-    set(chunk.pages[index], page);
+    set(chunk, index, page);
     page.starts_run = false;
     for (uint32_t left = pages - 1; left > 0 && index + 1 < kChunkPages && chunk.used[index + 1]; --left)
-      set(chunk.pages[++index], page);
+      set(chunk, ++index, page);
   }
 }
 
 void Ledger::apply_census(const HeapView& view) {
   for (const auto& [start, block] : huge_blocks_) book(block.as_page, -static_cast<int64_t>(block.size));
   const auto earlier = std::exchange(huge_blocks_, {});
+  Page fresh = unclaimed_page(last_census_);
+  fresh.size = kHuge;
   for (const Range& block : view.huge_blocks) {
     const auto known = earlier.find(block.start);
-    const Page page =
-        known != earlier.end() ? known->second.as_page : Page{.owner = unknown_owner(), .bin = kLargeBin};
+    const Page page = known != earlier.end() ? known->second.as_page : fresh;
     if (huge_blocks_.try_emplace(block.start, HugeBlock{page, block.size}).second)
       book(page, static_cast<int64_t>(block.size));
   }
-  ++censuses_;
-  for (const HeapView::Chunk& chunk : view.chunks) chunks_[chunk.start].census = censuses_;
-  for (auto& [start, chunk] : chunks_) {
-    if (chunk.census != censuses_) apply_used(chunk, {});
-  }
-  absl::erase_if(chunks_, [&](const auto& each) { return each.second.census != censuses_; });
-}
-
-const Ledger::Page* Ledger::small_page_at(Address address) const {
-  const auto chunk = chunks_.find(chunk_of(address));
-  const Page* page = chunk != chunks_.end() ? &chunk->second.pages[page_of(address)] : nullptr;
-  return page != nullptr && page->bin < kLargeBin ? page : nullptr;
+  last_census_ = updates_;
+  absl::erase_if(chunks_, [&](auto& each) {
+    const bool is_gone = each.second.last_seen != updates_;
+    if (is_gone) apply_used(each.second, {});
+    return is_gone;
+  });
 }
 
 // Probes add up for as long as the slack stays about the same.
@@ -121,12 +155,12 @@ void Ledger::apply_probes(const HeapView& view) {
   }
   if (view.probes.empty()) return;
   for (const HeapView::Probe& probe : view.probes) {
-    const Page* run = small_page_at(probe.run);
-    if (run == nullptr || !run->starts_run) continue;
-    const Page* next = small_page_at(probe.word);
+    const Page* run = page_at(probe.run);
+    if (run == nullptr || !run->is_small() || !run->starts_run) continue;
+    const Page* next = page_at(probe.word);
     Owner& owner = owners_[run->owner];
     if (owner.probes++ == 0) probed_.push_back(run->owner);
-    owner.free_probes += next != nullptr && next->bin == run->bin ? 1 : 0;
+    owner.free_probes += next != nullptr && next->size == run->size ? 1 : 0;
   }
   const auto estimate = [&](uint32_t index) {
     const Owner& owner = owners_[index];
@@ -139,20 +173,14 @@ void Ledger::apply_probes(const HeapView& view) {
 }
 
 std::optional<Holdings> Ledger::holdings(uint64_t size) const {
-  // What a line mostly frees may lie where another's block does by now, so it stands for nothing more.
-  const auto stood_for = [](const Owner& owner) {
-    return owner.held() >= owner.taken / 4 ? std::max(owner.stood_for, 0.0) : 0;
-  };
   const auto total = static_cast<int64_t>(size);
   int64_t kept = 0;
   double kept_small = 0;
   double unprobed = 0;
-  double claims = 0;
   for (const Owner& owner : owners_) {
     kept += owner.large + owner.kept_small();
     kept_small += static_cast<double>(owner.kept_small());
     if (owner.probes == 0) unprobed += static_cast<double>(owner.kept_small());
-    claims += stood_for(owner);
   }
   if (total - held_ > total / 64) return std::nullopt;
 
@@ -164,13 +192,12 @@ std::optional<Holdings> Ledger::holdings(uint64_t size) const {
     return static_cast<double>(owner.large) +
            static_cast<double>(owner.kept_small()) * (1 - (owner.probes == 0 ? from_unprobed : from_probed));
   };
-  const double granted = fraction(holding(owners_[kMissed]), claims);
   Holdings holdings{.total = total,
                     .earlier = std::llround(holding(owners_[kEarlier])),
-                    .missed = std::llround(holding(owners_[kMissed]) - granted * claims),
+                    .missed = std::llround(holding(owners_[kMissed])),
                     .reused = std::max<int64_t>(total - kept, 0)};
   for (const Owner& owner : std::span(owners_).subspan(kFirstTaker)) {
-    const int64_t bytes = std::llround(holding(owner) + granted * stood_for(owner));
+    const int64_t bytes = std::llround(holding(owner));
     if (bytes > 0) holdings.samples.emplace_back(owner.sample).weight = bytes;
   }
   return holdings;

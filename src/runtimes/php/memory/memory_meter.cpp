@@ -71,9 +71,8 @@ void MemoryMeter::end_profile() {
   book_latest_hit();
   if (has_met_other_heap_ && !has_met_heap_) {
     host_.note(
-        "PHP's own allocator is not in use, as with USE_ZEND_ALLOC=0; its memory then counts as malloc's, "
-        "which "
-        "is measured only in a command that Hotline starts");
+        "PHP's memory is not measured, since its own allocator is off; unset USE_ZEND_ALLOC. CPU time is "
+        "still recorded");
   }
   const auto add_row = [&](std::string_view why, int64_t bytes) {
     if (bytes <= 0) return;
