@@ -1,7 +1,7 @@
 enable_language(C)
 
-hotline_agent(libhotline-php agent.cpp calls.cpp counter.cpp engine_library.cpp loader.cpp
-              stubs_x86_64.cpp)
+hotline_agent(libhotline-php agent.cpp calls.cpp counter.cpp engine_library.cpp followers.cpp
+              loader.cpp stubs_x86_64.cpp)
 hotline_embed(libhotline-php php_engine_header ${CMAKE_CURRENT_SOURCE_DIR}/engine.h)
 # Under another name, or it would be compiled too.
 configure_file(engine.c engine.txt COPYONLY)

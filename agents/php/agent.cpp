@@ -84,6 +84,10 @@ void on_compiled(const php_compilation* latest) {
   swept_everything = true;
 }
 
+void on_exception(const void* oplines, uint32_t opline_count, uint32_t index, int change) {
+  counter->count_exception({static_cast<const Opline*>(oplines), opline_count}, index, change);
+}
+
 std::string_view setting(const char* name) { return view_of(engine->setting(name)); }
 
 // The ini parser has turned "Off" and its like into nothing.
@@ -129,6 +133,7 @@ void before_request() {
     engine->watch_compiler();
     note_settings();
   }
+  engine->watch_thread();
   counter->set_in_script(true);
 }
 
@@ -151,6 +156,7 @@ void start_counting(const php_engine& php, const std::string& folder) {
                                       .before_request = before_request,
                                       .after_request = after_request,
                                       .compiled = on_compiled,
+                                      .thrown = on_exception,
                                       .in_script = [](bool in_script) { counter->set_in_script(in_script); }};
   if (std::exchange(engine, &php) == nullptr) {
     hints = new count::Hints(folder);

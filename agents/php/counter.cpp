@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.h"
@@ -24,7 +25,8 @@ std::optional<std::string_view> own_name_at(uint64_t address) {
 }
 
 // Its record, but for the first slot.
-std::string describe(const CompiledFunction& function, const CallFormula& calls) {
+std::string describe(const CompiledFunction& function, std::span<const uint8_t> follows,
+                     const CallFormula& calls) {
   std::string bytes;
   pbf_builder<FunctionField> out(bytes);
   out.add_string(FunctionField::name, function.name);
@@ -40,6 +42,7 @@ std::string describe(const CompiledFunction& function, const CallFormula& calls)
     instruction.add_uint32(InstructionField::line, opline.line);
     instruction.add_uint32(InstructionField::opcode, opline.opcode);
     instruction.add_string(InstructionField::operands, operands_text(context, opline, index));
+    if (follows[index] != 0) instruction.add_uint32(InstructionField::follows, follows[index]);
   }
   return bytes;
 }
@@ -48,7 +51,7 @@ std::string describe(const CompiledFunction& function, const CallFormula& calls)
 
 Counter::Counter(ResultsFile& results, const void* near_handlers, bool has_threads)
     : results_(results), stubs_(near_handlers, has_threads) {
-  if (!process_table_.start(file_, tables_++, {.pid = static_cast<uint32_t>(getpid())}))
+  if (!process_table_.start(file_, 0, {.pid = static_cast<uint32_t>(getpid())}))
     fail_errno("its counters cannot be stored");
   if (has_threads && (!Stubs::count_in(nullptr) || pthread_key_create(&own_thread_, end_thread) != 0))
     fail_errno("its threads cannot have counters of their own");
@@ -95,9 +98,14 @@ Table& Counter::own_table() {
   return thread.table;
 }
 
+// Forks may share the file, so this needs the lock.
+size_t Counter::next_table() const {
+  return (std::max<off_t>(lseek(file_.get(), 0, SEEK_END), 0) + kTableSize - 1) / kTableSize;
+}
+
 void Counter::start(Table& table, TableHeader header) {
   header.pid = getpid();
-  if (!table.start(file_, tables_++, header)) give_up(table);
+  if (!table.start(file_, next_table(), header)) give_up(table);
 }
 
 void Counter::reserve(Table& table) {
@@ -112,8 +120,13 @@ void Counter::give_up(Table& table) {
 void Counter::after_fork(bool in_child) {
   among_threads_.unlock();
   if (!in_child) return;
-  file_ = process_table_.is_read() ? results_.make_table_file() : UniqueFd();
-  tables_ = 0;
+  const std::lock_guard lock(*this);
+  if (!process_table_.is_read()) {
+    file_ = {};
+  } else if (UniqueFd own_file = results_.make_table_file()) {
+    // A worker that has given up root can make none, and goes on in its parent's.
+    file_ = std::move(own_file);
+  }
   start(process_table_, process_table_.header());
   Table* own = thread_table();
   threads_.remove_if([&](const Thread& each) { return &each.table != own; });
@@ -127,9 +140,19 @@ void Counter::on_exit(int status) {
   if (Table* own = thread_table()) own->header().in_script = 0;
 }
 
-std::optional<uint32_t> Counter::slots_for(const CompiledFunction& function, std::string& records) {
+void Counter::count_exception(std::span<const Opline> oplines, size_t index, int change) {
+  const auto has_stub = [&](const Opline& opline) { return is_counted(opline); };
+  const size_t next = next_dispatched(oplines, index);
+  if (next >= oplines.size() || !has_stub(oplines.front()) || has_stub(oplines[next])) return;
+  // Before its slot come those of all earlier instructions, and of the later ones with stubs.
+  const size_t place = next + std::ranges::count_if(oplines.subspan(next), has_stub);
+  static_cast<int64_t*>(own_table().memory())[stubs_.slot_at(oplines.front().handler) + place] += change;
+}
+
+std::optional<uint32_t> Counter::slots_for(const CompiledFunction& function, std::span<const uint8_t> follows,
+                                           std::string& records) {
   const CallFormula calls = call_formula(function);
-  std::string record = describe(function, calls);
+  std::string record = describe(function, follows, calls);
   std::string key = record;
   for (const Opline& opline : function.oplines)
     key.append(reinterpret_cast<const char*>(&opline.handler), sizeof opline.handler);
@@ -137,8 +160,9 @@ std::optional<uint32_t> Counter::slots_for(const CompiledFunction& function, std
 
   const std::optional<uint32_t> first = stubs_.take(function.oplines.size());
   if (!first) return std::nullopt;
-  for (uint32_t index = 0; index < function.oplines.size(); ++index)
-    stubs_.write(*first + index, function.oplines[index].handler);
+  for (uint32_t index = 0, slot = *first; index < function.oplines.size(); ++index) {
+    if (follows[index] == 0) stubs_.write(slot++, function.oplines[index].handler);
+  }
   first_slots_.emplace(std::move(key), *first);
   pbf_builder<FunctionField>(record).add_uint32(FunctionField::first_slot, *first);
   pbf_builder<Record> out(records);
@@ -160,15 +184,18 @@ void Counter::add_stubs(std::string_view script, const std::vector<CompiledFunct
   auto& program = process_table_.header().program;
   if (program[0] == 0) script.copy(program, sizeof program - 1);
   std::string records;
-  std::vector<std::pair<std::span<Opline>, uint32_t>> patches;
+  std::vector<std::tuple<std::span<Opline>, std::vector<uint8_t>, uint32_t>> patches;
   for (const CompiledFunction& function : functions) {
-    const std::optional<uint32_t> first = slots_for(function, records);
+    std::vector<uint8_t> follows = find_followers(function);
+    const std::optional<uint32_t> first = slots_for(function, follows, records);
     if (!first) return give_up(process_table_);
-    patches.emplace_back(function.oplines, *first);
+    patches.emplace_back(function.oplines, std::move(follows), *first);
   }
   if (!records.empty() && !results_.append(records)) return give_up(process_table_);
-  for (auto [oplines, slot] : patches) {
-    for (Opline& opline : oplines) opline.handler = stubs_.address_of(slot++);
+  for (auto& [oplines, follows, slot] : patches) {
+    for (size_t index = 0; index < oplines.size(); ++index) {
+      if (follows[index] == 0) oplines[index].handler = stubs_.address_of(slot++);
+    }
   }
 }
 

@@ -13,7 +13,7 @@ namespace hotline::php {
 using count::ResultsFile;
 using count::Table;
 
-// Counts instructions by pointing each one's handler at a stub of its own.
+// Counts instructions by pointing their handlers at stubs. A follower needs none.
 class Counter {
  public:
   // Throws if this process cannot be counted.
@@ -32,6 +32,8 @@ class Counter {
   // A thread must say that it is in a script before it runs any.
   void set_in_script(bool in_script) { own_table().header().in_script = in_script; }
   void on_exit(int status);
+  // `change` is 1 if that instruction has thrown.
+  void count_exception(std::span<const Opline> oplines, size_t index, int change);
 
  private:
   struct Thread {
@@ -42,16 +44,17 @@ class Counter {
   static void end_thread(void* thread);
   Table* thread_table() const;  // Null unless the calling thread has one.
   Table& own_table();
+  size_t next_table() const;
   void start(Table& table, count::TableHeader header);
   void add_stubs(std::string_view script, const std::vector<CompiledFunction>& functions);
-  std::optional<uint32_t> slots_for(const CompiledFunction& function, std::string& records);
+  std::optional<uint32_t> slots_for(const CompiledFunction& function, std::span<const uint8_t> follows,
+                                    std::string& records);
   void reserve(Table& table);
   void give_up(Table& table);
 
   ResultsFile& results_;
   Stubs stubs_;
   UniqueFd file_ = results_.make_table_file();
-  size_t tables_ = 0;                       // In that file.
   Table process_table_{stubs_.counters()};  // With threads, only its header is used.
   std::list<Thread> threads_;
   pthread_key_t own_thread_{};

@@ -6,6 +6,7 @@
 #include <php.h>
 #include <SAPI.h>
 #include <zend_extensions.h>
+#include <zend_vm.h>
 // clang-format on
 
 _Static_assert(sizeof(zend_op) == 32, "as Opline has it");
@@ -151,11 +152,44 @@ static void ZEND_FASTCALL watched_exec(INTERNAL_FUNCTION_PARAMETERS) {
   events->in_script(true);
 }
 
+static user_opcode_handler_t plain_handle_exception;
+static __typeof__(zend_interrupt_function) plain_interrupt;
+
+static void tell_of_exception(const zend_execute_data* frame, int change) {
+  if (frame == NULL || frame->func == NULL || !ZEND_USER_CODE(frame->func->type)) return;
+  const zend_op_array* function = &frame->func->op_array;
+  const size_t index = (size_t)(EG(opline_before_exception) - function->opcodes);
+  if (index < function->last) events->thrown(function->opcodes, function->last, (uint32_t)index, change);
+}
+
+// It runs once in each frame that an exception reaches.
+static int watched_handle_exception(zend_execute_data* frame) {
+  tell_of_exception(frame, 1);
+  return plain_handle_exception != NULL ? plain_handle_exception(frame) : ZEND_USER_OPCODE_DISPATCH;
+}
+
+// What a signal's handler throws is laid to an instruction that has not begun.
+static void watched_interrupt(zend_execute_data* frame) {
+  const bool was_thrown = EG(exception) != NULL;
+  plain_interrupt(frame);
+  if (!was_thrown && EG(exception) != NULL) tell_of_exception(frame, -1);
+}
+
+static void watch_thread(void) {
+  for (size_t index = 0; index < sizeof EG(exception_op) / sizeof(zend_op); ++index)
+    zend_vm_set_opcode_handler(&EG(exception_op)[index]);
+}
+
 #define REPLACE(hook, earlier, ours) ((earlier) = (hook), (hook) = (ours))
 
 static void watch_compiler(void) {
   REPLACE(zend_compile_file, plain_compile_file, watched_compile_file);
   REPLACE(zend_compile_string, plain_compile_string, watched_compile_string);
+  if (zend_get_user_opcode_handler(ZEND_HANDLE_EXCEPTION) != watched_handle_exception)
+    plain_handle_exception = zend_get_user_opcode_handler(ZEND_HANDLE_EXCEPTION);
+  zend_set_user_opcode_handler(ZEND_HANDLE_EXCEPTION, watched_handle_exception);
+  if (zend_interrupt_function != NULL && zend_interrupt_function != watched_interrupt)
+    REPLACE(zend_interrupt_function, plain_interrupt, watched_interrupt);
   zend_function* exec = zend_hash_str_find_ptr(CG(function_table), ZEND_STRL("pcntl_exec"));
   if (exec != NULL && exec->type == ZEND_INTERNAL_FUNCTION)
     REPLACE(exec->internal_function.handler, plain_exec, watched_exec);
@@ -222,6 +256,7 @@ const struct php_engine hotline_php_engine = {.build_id = ZEND_EXTENSION_BUILD_I
                                               .near_handlers = (const void*)execute_ex,
                                               .watch_requests = watch_requests,
                                               .watch_compiler = watch_compiler,
+                                              .watch_thread = watch_thread,
                                               .visit_new_functions = visit_new_functions,
                                               .visit_extensions = visit_extensions,
                                               .sapi_name = sapi_name,

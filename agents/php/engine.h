@@ -49,6 +49,8 @@ struct php_events {
   void (*before_request)(void);
   void (*after_request)(int exit_status);
   void (*compiled)(const struct php_compilation* compilation);
+  // `change` is 1 if the instruction at `index` has thrown, or -1 if the next such call is not to count.
+  void (*thrown)(const void* oplines, uint32_t opline_count, uint32_t index, int change);
   void (*in_script)(bool in_script);  // False while the script tries to become another program.
 };
 
@@ -60,6 +62,7 @@ struct php_engine {
   // While PHP starts up. False if it has been done since PHP last did.
   bool (*watch_requests)(const struct php_events* events);
   void (*watch_compiler)(void);
+  void (*watch_thread)(void);  // After that, for its exceptions.
   void (*visit_new_functions)(const struct php_compilation* compilation, const struct php_visitor* visitor);
   void (*visit_extensions)(void (*visit)(const char* name));
   const char* (*sapi_name)(void);

@@ -31,4 +31,9 @@ struct CallFormula {
 
 CallFormula call_formula(const CompiledFunction& function);
 
+// For each instruction, count::InstructionField::follows.
+std::vector<uint8_t> find_followers(const CompiledFunction& function);
+// If that one does not jump.
+size_t next_dispatched(std::span<const Opline> oplines, size_t index);
+
 }  // namespace hotline::php

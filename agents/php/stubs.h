@@ -29,6 +29,7 @@ class Stubs {
   static bool count_in(void* counters);
   bool contains(uint64_t address) const { return address - address_of(0) < kCodeSize; }
   uint64_t address_of(uint32_t slot) const { return reinterpret_cast<uint64_t>(code_) + slot * kStubSize; }
+  uint32_t slot_at(uint64_t address) const { return (address - address_of(0)) / kStubSize; }
 
   // Among all forks and threads. What follows needs it.
   void lock();

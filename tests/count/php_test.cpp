@@ -17,6 +17,10 @@ class Php : public ::testing::TestWithParam<std::tuple<std::string, bool>> {
 
   bool has_opcache() const { return std::get<1>(GetParam()); }
 
+  bool has_extensions() const {
+    return run({php_, "-r", "echo extension_loaded('pcntl') && extension_loaded('posix');"}).out == "1";
+  }
+
   Arguments command(const std::string& what) const {
     Arguments command{php_};
     if (has_opcache()) {
@@ -73,12 +77,38 @@ TEST_P(Php, CountsEveryKindOfCode) {
 }
 
 TEST_P(Php, EachForkHasItsOwnCounts) {
-  if (run({php_, "-m"}).out.find("pcntl") == std::string::npos) GTEST_SKIP() << "this PHP cannot fork";
+  if (!has_extensions()) GTEST_SKIP() << "this PHP cannot fork";
   const Counted counts(scratch_, command("forks"));
   EXPECT_EQ(counts.result.status, 0) << counts.result.err;
   EXPECT_EQ(counts.calls("App\\multiply"), 21);
   EXPECT_EQ(counts.runs("included.php", "ZEND_BW_NOT"), 2);
   EXPECT_EQ(counts.profile.processes.size(), 1 + 2);
+}
+
+TEST_P(Php, WhatAnExceptionSkipsIsNotCounted) {
+  const Counted counts(scratch_, command("exceptions"));
+  ASSERT_EQ(counts.result.status, 0) << counts.result.out << counts.result.err;
+  EXPECT_EQ(counts.runs("App\\throwing", "ZEND_ASSIGN_DIM"), 2 * 400);
+  EXPECT_EQ(counts.runs("App\\throwing", "ZEND_FETCH_OBJ_R"), 300);
+  EXPECT_EQ(counts.runs("App\\Magic::__get", "ZEND_RETURN"), 200);
+  EXPECT_EQ(counts.runs("App\\throwing", "ZEND_BW_AND"), 200);
+  EXPECT_EQ(counts.runs("App\\typed", "ZEND_RECV"), 200);
+  EXPECT_EQ(counts.runs("App\\typed", "ZEND_MOD"), 100);
+  EXPECT_EQ(counts.runs("App\\throwing", "ZEND_SR"), 100);
+  if (!has_extensions()) return;
+  const Counted interrupted(scratch_, command("signals"));
+  EXPECT_EQ(interrupted.result.out, "75");
+  EXPECT_EQ(interrupted.runs("App\\signals", "ZEND_BW_XOR"), 75);
+  EXPECT_EQ(interrupted.runs("App\\signals", "ZEND_ADD"), 75);
+}
+
+TEST_P(Php, AWorkerThatHasGivenUpRootCanFork) {
+  if (!is_root() || !has_extensions()) GTEST_SKIP() << "it takes root, and a PHP that can fork";
+  const Counted counts(scratch_, command("forksAsNobody"));
+  EXPECT_EQ(counts.result.status, 0) << counts.result.err;
+  EXPECT_THAT(counts.notes(), ::testing::Not(HasSubstr("Not counted")));
+  EXPECT_EQ(counts.calls("App\\multiply"), 3 * 20);
+  EXPECT_EQ(counts.profile.processes.size(), 1 + 1 + 3);
 }
 
 TEST_P(Php, TheProgramSeesNoDifference) {

@@ -28,6 +28,29 @@ SiteFunction describe_php(const Fields<FunctionField>& fields) {
   return site;
 }
 
+std::vector<uint64_t> read_followers(const Fields<FunctionField>& fields) {
+  std::vector<uint64_t> follows;
+  for (const auto& field : fields.all()) {
+    if (field.tag != FunctionField::instruction) continue;
+    follows.push_back(Fields<InstructionField>(field.text).number(InstructionField::follows));
+    if (follows.back() >= follows.size()) fail("an instruction follows one that its function lacks");
+  }
+  return follows;
+}
+
+std::vector<uint64_t> instruction_counts(const std::vector<uint64_t>& follows,
+                                         const std::vector<int64_t>& slots) {
+  std::vector<uint64_t> counts;
+  counts.reserve(follows.size());
+  auto counter = slots.begin();
+  auto exceptions = counter + std::ranges::count(follows, 0U);
+  for (const uint64_t distance : follows) {
+    const uint64_t arrivals = distance == 0 ? *counter++ : counts[counts.size() - distance];
+    counts.push_back(arrivals - (distance == 0 ? 0 : std::min<uint64_t>(*exceptions++, arrivals)));
+  }
+  return counts;
+}
+
 uint64_t php_calls(const Fields<FunctionField>& fields, const std::vector<uint64_t>& counts) {
   uint64_t calls = 0;
   for (const uint64_t encoded : fields.numbers(FunctionField::call_terms)) {
@@ -47,11 +70,15 @@ void PhpRecords::read_function(const Fields<FunctionField>& fields) {
       std::ranges::count(fields.all(), FunctionField::instruction, &Fields<FunctionField>::Value::tag);
   const auto first_slot = static_cast<uint32_t>(fields.number(FunctionField::first_slot));
   std::optional<CountBuilder::Counted> function;
+  std::vector<uint64_t> follows;
   for (Tables::Table& table : tables_.all()) {
     const std::vector<int64_t> slots = table.slots(first_slot, length);
     if (slots.empty()) continue;
-    const std::vector<uint64_t> counts(slots.begin(), slots.end());
-    if (!function) function = {describe_php(fields)};
+    if (!function) {
+      function = {describe_php(fields)};
+      follows = read_followers(fields);
+    }
+    const std::vector<uint64_t> counts = instruction_counts(follows, slots);
     if (table.thread == ThreadId::none) counts_.note(kFusedNote);
     counts_.add(*function, tables_.thread_of(table), php_calls(fields, counts), counts);
   }

@@ -54,7 +54,9 @@ enum class Absence : uint32_t {
 };
 
 // PHP counts straight into a table for each process, a file named RESULTS.XXXXXX, which survives any death.
-// A function's instructions have the slots from `first_slot` on. Its calls are a sum of their counts:
+// A function's instructions have the slots from `first_slot` on: first those with a counter, and then the
+// followers. Such a one has run as often as the instruction `follows` places before it, less its own slot,
+// which counts the exceptions that came between. A function's calls are a sum of its instructions' counts:
 // a term n adds that of instruction n - 1, and -n subtracts it.
 enum class FunctionField : protozero::pbf_tag_type {
   first_slot = 1,
@@ -64,7 +66,7 @@ enum class FunctionField : protozero::pbf_tag_type {
   instruction,
   call_terms
 };
-enum class InstructionField : protozero::pbf_tag_type { line = 1, opcode, operands };
+enum class InstructionField : protozero::pbf_tag_type { line = 1, opcode, operands, follows };
 
 // Python has such tables too. A code object's first slot is 0, or the number of the slot at which its
 // departures begin. Its counters follow. python/plan.h says what both are.

@@ -80,6 +80,53 @@ function forks($argc) {
     include __DIR__ . '/included.php';
 }
 
+class Magic {
+    public function __get($name) {
+        return 8 % strlen($name);
+    }
+}
+
+function throwing($by, $object, $list) {
+    $list[$by] = $by - 1;
+    $list[$by ? 0 : []] = $by | 1;
+    $name = $object->{substr('x', 0, $by - 1)} & 1;
+    return typed($by == 2 ? 'two' : 3) >> 1;
+}
+
+// Each round gets one instruction further.
+function exceptions($argc) {
+    set_error_handler(function () { throw new \Error('a warning'); });
+    for ($i = 0; $i < 400; $i++) {
+        try {
+            throwing($i % 4, new Magic, []);
+        } catch (\Error $expected) {
+        }
+    }
+}
+
+// What the handler throws comes between two instructions. It prints how many rounds were finished.
+function signals($argc) {
+    pcntl_async_signals(true);
+    pcntl_signal(SIGUSR1, function () { throw new \Error('a signal'); });
+    for ($i = $rounds = 0; $i < 100; $i++) {
+        try {
+            $rounds = $rounds + (posix_kill(getmypid(), $i % 4 ? 0 : SIGUSR1) ^ 0);
+        } catch (\Error $expected) {
+        }
+    }
+    echo $rounds;
+}
+
+function forksAsNobody($argc) {
+    posix_setuid(65534) || exit(9);
+    for ($child = 0; $child < 3; $child++) {
+        if (pcntl_fork() > 0) continue;
+        for ($n = 0; $n < 20; $n++) multiply($n);
+        exit(0);
+    }
+    while (pcntl_wait($status) > 0);
+}
+
 function hang($argc) {
     for ($i = 0; $i < 50; $i++) multiply($i);
     echo "hanging\n";
