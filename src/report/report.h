@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "formats/common/text_output.h"
 #include "report/aggregate/rows.h"
 #include "report/filter.h"
 #include "report/text/terminal.h"
@@ -18,10 +19,12 @@ struct ReportOptions {
   bool all = false;  // Every row, and nothing shortened.
   std::vector<std::string> source_trees;
 
+  bool is_answer() const { return !key && !json && !tree && !callers && !by_total; }
   // Throws a UsageError if they do not go together.
   void check() const;
 };
 
-std::string render_report(const Selection& selection, const ReportOptions& options, Terminal terminal);
+void write_report(const Selection& selection, const ReportOptions& options, Terminal terminal,
+                  const TextSink& sink);
 
 }  // namespace hotline

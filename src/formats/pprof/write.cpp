@@ -66,7 +66,9 @@ class PprofWriter {
   void write_types() {
     const Header& header = profile_.header;
     const bool counted = is_counted_unit(header.unit);
-    const std::string& type = counted || header.event.empty() ? header.unit : header.event;
+    const std::string_view heap_type = labels_ == PprofLabels::few ? heap_type_of(header.event) : "";
+    const std::string_view own_type = counted || header.event.empty() ? header.unit : header.event;
+    const std::string_view type = heap_type.empty() ? own_type : heap_type;
     const std::string unit = counted ? "count" : header.unit;
     write_value_type(profile_field::sample_type, type, unit);
     out_.add_uint64(profile_field::default_sample_type, string_index(type));
@@ -75,9 +77,12 @@ class PprofWriter {
         write_value_type(field, header.wall ? "wall" : "cpu", "nanoseconds");
       }
       out_.add_uint64(profile_field::period, header.period);
+    } else if (!heap_type.empty()) {
+      write_value_type(profile_field::period_type, "space", unit);
+      out_.add_uint64(profile_field::period, 1);
     } else {
       const bool has_period = header.unit == "samples" && header.event_period != 0 && !header.event.empty();
-      write_value_type(profile_field::period_type, has_period ? header.event : type, unit);
+      write_value_type(profile_field::period_type, has_period ? std::string_view(header.event) : type, unit);
       out_.add_uint64(profile_field::period, has_period ? whole_event_period(header) : 1);
     }
     for (const Measure& measure : measures_) {

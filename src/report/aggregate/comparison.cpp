@@ -1,12 +1,12 @@
 #include "report/aggregate/comparison.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "profile/measure.h"
+#include "profile/memory.h"
 
 namespace hotline {
 namespace {
@@ -70,6 +70,10 @@ double comparable_scale(const Profile& old_profile, const Profile& new_profile) 
   }
   for (const Profile* profile : {&old_profile, &new_profile}) {
     if (std::ranges::any_of(profile->samples, &Sample::weight)) continue;
+    const Profile& other = profile == &old_profile ? new_profile : old_profile;
+    // Memory may well be held on one side only: that is a leak, or its end.
+    if (before.event == kLiveMeasure && profile->outcome.uncounted.empty() && !other.samples.empty())
+      continue;
     if (!profile->outcome.uncounted.empty()) {
       fail("nothing to compare: the {} run is incomplete: {}", profile == &old_profile ? "old" : "new",
            profile->outcome.uncounted.front().value);
@@ -151,12 +155,6 @@ std::vector<Change> compare_rows(const Analysis& before, const Analysis& after, 
                        .before = row.cost});
   }
   return changes;
-}
-
-bool is_noise(int64_t before, int64_t after, double scale) {
-  const double expected = static_cast<double>(before) * scale;
-  const auto seen = static_cast<double>(after);
-  return std::abs(seen - expected) < 3 * std::sqrt(seen + expected * scale);
 }
 
 }  // namespace hotline
