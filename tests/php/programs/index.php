@@ -23,6 +23,8 @@ if ($page === 'reset') {
     $start = hrtime(true);
     ask_backend($socket);
     echo (hrtime(true) - $start) / 1e9;
+} elseif ($page === 'memory') {
+    require __DIR__ . '/memory.php';
 } elseif (in_array($page, ['a', 'b'], true)) {
     require __DIR__ . "/page_$page.php";
 }

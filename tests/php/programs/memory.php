@@ -77,8 +77,24 @@ function leak($bytes) {
     return $kept;
 }
 
+// Its strings take the place of those that each round has freed.
+function rounds($bytes) {
+    $kept = [];
+    for ($i = 0; $i < 40; $i++) {
+        freed_strings($bytes / 20);
+        think(200000);
+        $kept[] = strings($bytes / 40);
+    }
+    return $kept;
+}
+
 function think($bytes) {
     for ($i = 0; $i < $bytes / 4; $i++) $rest = $i % 7;
+}
+
+function wait($bytes) {
+    echo "waiting\n";
+    while (!file_exists('go')) usleep(1000);
 }
 
 function recursion($bytes) {
@@ -95,5 +111,6 @@ foreach (array_slice($arguments, 1) as $step) {
     $all[] = $function((int)($arguments[0] * 10486 * $percentage));
     $truth[$function] = ($truth[$function] ?? 0) + memory_get_usage() - $before;
 }
+echo "kept\n";
 foreach ($truth as $function => $bytes) echo "$function $bytes\n";
 echo 'peak ', memory_get_peak_usage(), "\n";

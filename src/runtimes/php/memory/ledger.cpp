@@ -50,7 +50,9 @@ void Ledger::book(const Page& page, int64_t bytes) {
   Owner& owner = owners_[page.owner];
   held_ += bytes;
   (page.is_large() ? owner.large : owner.small) += bytes;
-  if (!page.is_small() || bytes > 0) return;
+  if (!page.is_small()) return;
+  owner.fresh = std::max<int64_t>(owner.fresh + bytes, 0);
+  if (bytes > 0) return;
   // PHP gives up a page of small blocks only if all are free.
   for (int64_t* part : {&owner.emptied, &owner.free}) *part = std::max<int64_t>(*part + bytes, 0);
 }
@@ -149,7 +151,8 @@ void Ledger::apply_probes(const HeapView& view) {
     slack_ = slack;
     for (const uint32_t index : std::exchange(probed_, {})) {
       Owner& owner = owners_[index];
-      owner.emptied = std::max(owner.emptied, std::exchange(owner.free, 0));
+      owner.emptied = std::min(owner.ever_free(), owner.small);
+      if (std::exchange(owner.free, 0) > 0) owner.fresh = 0;
       owner.probes = owner.free_probes = 0;
     }
   }

@@ -45,14 +45,17 @@ class Ledger {
   // All in bytes.
   struct Owner {
     int64_t held() const { return small + large; }
-    int64_t kept_small() const { return std::max<int64_t>(small - std::max(emptied, free), 0); }
+    int64_t kept_small() const { return std::max<int64_t>(small - ever_free(), 0); }
+    // A line that frees what it takes, round after round, has emptied its newest pages each time.
+    int64_t ever_free() const { return std::max(free, emptied + std::min(free, fresh)); }
 
     Sample sample;
     Update first_seen = 0;
     int64_t taken = 0;
     int64_t small = 0;
     int64_t large = 0;
-    int64_t emptied = 0;  // The most of `small` that was ever free.
+    int64_t emptied = 0;  // Of `small`.
+    int64_t fresh = 0;    // Taken since any was last found free.
     // Since the slack last moved.
     int64_t free = 0;
     uint32_t probes = 0;
