@@ -46,13 +46,14 @@ class PhpMemory : public EachPhp {
 
   Stacks live() const { return Stacks(scratch_.profile(), {"--event", "live", "--by", "line"}); }
 
-  // Of a script that is held at a gate until the breakpoints are set.
+  // The script waits until the breakpoints are set. At this rate it ends while hits still carry their names.
   Result record(const Arguments& steps, bool ordinary_user, const Arguments& options = {}) const {
     Child php(Arguments{GetParam().program(), "-n"} + options + Arguments{"memory.php"} + steps,
               {.directory = scratch_.path(), .ordinary_user = ordinary_user});
     php.wait_for("waiting");
-    Child recorder(hotline_command({"record", "--alloc", "-o", scratch_.profile(), "-p", php.pid_text()}),
-                   {.ordinary_user = ordinary_user});
+    Child recorder(
+        hotline_command({"record", "--alloc", "-F", "49", "-o", scratch_.profile(), "-p", php.pid_text()}),
+        {.ordinary_user = ordinary_user});
     recorder.wait_for("Ctrl-C ends it");
     scratch_.write("go", "");
     Result result = php.finish();

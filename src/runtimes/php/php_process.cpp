@@ -42,6 +42,9 @@ class PhpProcess final : public RuntimeProcess {
   Allocation on_breakpoint(const Snapshot& snapshot) override {
     return meter_ ? meter_->look_at(snapshot) : Allocation{};
   }
+  void on_missed_hits() override {
+    if (meter_) meter_->on_missed_hits();
+  }
   void end_profile() override {
     if (meter_) meter_->end_profile();
   }
@@ -59,15 +62,17 @@ class PhpProcess final : public RuntimeProcess {
     if (current_.value_or(0) == 0) return;
     is_misread_ = !has_known_layout(walk.memory());
     if (is_misread_) return current_.reset();
-    if (++samples_ == 1) look_for_xdebug();
+    const bool is_first = !std::exchange(has_met_script_, true);
+    const bool is_timed = walk.snapshot().trigger == Trigger::event;
+    if (is_first) look_for_xdebug();
     // By the time that a script runs, PHP has surely chosen its SAPI and started opcache.
-    const bool learns = samples_ == 1 && !vm_.opcache;
+    const bool learns = is_first && !vm_.opcache;
     if (learns) look_at_process();
     const bool meets_thread =
         vm_.binary.is_thread_safe() && walk.snapshot().tid != walk.snapshot().pid && !vm_.has_threads;
     if (meets_thread) meet_thread();
-    if (learns || meets_thread || (samples_ == kDetailedSamples && vm_.sapi == Vm::Sapi::command_line))
-      write_recipe();
+    const bool has_lasted = is_timed && ++samples_ == kDetailedSamples && vm_.sapi == Vm::Sapi::command_line;
+    if (learns || meets_thread || has_lasted) write_recipe();
   }
 
   Step step(Walk& walk) override {
@@ -247,7 +252,8 @@ class PhpProcess final : public RuntimeProcess {
   std::optional<MemoryMeter> meter_;
   const Site jit_code_{named_frame("[JIT code]", FrameKind::jit, RuntimeKind::php)};
   kit::Looks looks_{host_.now(), kSecond, 50 * kMillisecond};
-  uint64_t samples_ = 0;  // With PHP frames.
+  uint64_t samples_ = 0;  // Of time, with PHP frames.
+  bool has_met_script_ = false;
   bool program_named_ = false;
   bool noted_jit_ = false;
   Address interpreter_call_ = 0;

@@ -173,6 +173,7 @@ class HeapReader {
   std::optional<HeapView> read() {
     main_chunk_ = search<Address>(first_ + kEarliestMainChunk, first_);
     map_offset_ = search(main_chunk_ + kMainChunkToEarliestMap, kHeaderRun) - first_;
+    view_.size_address = first_ + kHeapSize;
     view_.size = kHeapSize.read(memory_, first_).value_or(0);
     view_.peak = kHeapPeak.read(memory_, first_).value_or(0);
     if (main_chunk_ == 0 || std::max(view_.size, view_.peak) > kLargestHeap || !add_chunk(first_))
@@ -202,8 +203,6 @@ class HeapReader {
   }
 
  private:
-  static constexpr uint64_t kLargestHeap = uint64_t{1} << 44;
-
   template <typename T>
   Address search(Address at, T wanted) const {
     for (uint32_t tried = 0; tried <= kSearchedWords; ++tried, at += sizeof(Address)) {

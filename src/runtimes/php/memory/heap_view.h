@@ -13,6 +13,7 @@ namespace hotline::php {
 
 inline constexpr uint64_t kChunkSize = 2 << 20;
 inline constexpr uint32_t kChunkPages = kChunkSize / kPageSize;
+inline constexpr uint64_t kLargestHeap = uint64_t{1} << 44;
 
 constexpr Address chunk_of(Address address) { return address - address % kChunkSize; }
 constexpr uint32_t page_of(Address address) { return address % kChunkSize / kPageSize; }
@@ -51,6 +52,7 @@ struct HeapView {
   // Nothing unless the heap is well formed.
   static std::optional<HeapView> read(const Snapshot& snapshot, Address vm_stack, const Allocator& allocator);
 
+  Address size_address = 0;
   uint64_t size = 0;  // As memory_get_usage() gives it,
   uint64_t peak = 0;  // and memory_get_peak_usage().
   Range taken;        // At a breakpoint: the new run or huge block.

@@ -72,6 +72,7 @@ void Ledger::take(Range block, const Sample& sample) {
   const auto size = static_cast<int64_t>(block.size);
   Page page{.owner = owner_of(sample), .starts_run = true};
   owners_[page.owner].taken += size;
+  ++owners_[page.owner].hits;
   if (page_of(block.start) != 0) return set(chunks_[chunk_of(block.start)], page_of(block.start), page);
   page.size = kHuge;
   const HugeBlock earlier = std::exchange(huge_blocks_[block.start], {page, block.size});
@@ -83,8 +84,13 @@ void Ledger::adopt_orphans(const Page& taken) {
   if (taken.owner < kFirstTaker) return;
   const Owner& owner = owners_[taken.owner];
   if (owner.held() < owner.taken * 3 / 4) return;
+  // A line that goes on keeping such blocks has also caused the growth that woke the breakpoint.
+  constexpr uint32_t kHitsOfKeeper = 8;
+  constexpr Update kTimeToWake = 32;
+  const Update since =
+      owner.first_seen - (owner.hits < kHitsOfKeeper ? 0 : std::min(owner.first_seen, kTimeToWake));
   for (;;) {
-    const auto orphan = orphans_.lower_bound({taken.size, owner.first_seen, 0});
+    const auto orphan = orphans_.lower_bound({taken.size, since, 0});
     if (orphan == orphans_.end() || std::get<uint8_t>(*orphan) != taken.size) return;
     const auto [size, last_free, address] = *orphan;
     Chunk& chunk = chunks_.at(chunk_of(address));

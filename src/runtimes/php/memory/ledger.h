@@ -42,7 +42,7 @@ class Ledger {
   static constexpr uint8_t kHuge = UINT8_MAX;
   using Update = uint64_t;  // Counted from 1.
 
-  // All in bytes.
+  // Amounts are in bytes.
   struct Owner {
     int64_t held() const { return small + large; }
     int64_t kept_small() const { return std::max<int64_t>(small - ever_free(), 0); }
@@ -51,6 +51,7 @@ class Ledger {
 
     Sample sample;
     Update first_seen = 0;
+    uint64_t hits = 0;
     int64_t taken = 0;
     int64_t small = 0;
     int64_t large = 0;

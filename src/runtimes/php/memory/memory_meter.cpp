@@ -3,11 +3,6 @@
 #include "unwind/held_memory.h"
 
 namespace hotline::php {
-namespace {
-
-constexpr uint64_t kGrowthStep = 1 << 20;
-
-}  // namespace
 
 // Temporaries can hit at any rate, but a heap breaks its record only once for each page. So such growth earns
 // hits, and each kind of block has a budget that the others cannot use up.
@@ -21,10 +16,20 @@ bool MemoryMeter::set_breakpoints() {
       true);
 }
 
-// Breakpoints that rest must wake as soon as a script's heap grows: that may be over in a few milliseconds.
+void MemoryMeter::earn_hits(uint64_t heap_size) {
+  constexpr uint64_t kLeastStep = 512 << 10;
+  if (heap_size < largest_size_ + std::max(kLeastStep, largest_size_ / 64) || heap_size > kLargestHeap)
+    return;
+  largest_size_ = heap_size;
+  set_breakpoints();
+}
+
+// A script's heap may grow, and the script die of it, before the next sample. So breakpoints that rest must
+// wake at once, and names be read.
 void MemoryMeter::poll() {
-  constexpr uint64_t kHitsBeforeAnyRest = 1500;
-  if (hits_ > kHitsBeforeAnyRest && vm_.sapi == Vm::Sapi::command_line) host_.hurry();
+  if (vm_.sapi != Vm::Sapi::command_line) return;
+  host_.hurry();
+  if (may_have_missed_) earn_hits(host_.target().memory.read<uint64_t>(size_address_).value_or(0));
 }
 
 std::optional<HeapView> MemoryMeter::read_heap(const Snapshot& snapshot) {
@@ -34,7 +39,7 @@ std::optional<HeapView> MemoryMeter::read_heap(const Snapshot& snapshot) {
   if (!vm_stack) return std::nullopt;
   std::optional<HeapView> view = HeapView::read(snapshot, *vm_stack, allocator_);
   has_met_other_heap_ |= !view && *vm_stack != 0;
-  if (view && !std::exchange(has_met_heap_, true)) {
+  if (view && std::exchange(size_address_, view->size_address) == 0) {
     host_.note(
         "for PHP, live is the heap at its peak, and alloc the pages that it took: values under 3 KB that are "
         "soon freed take none, and do not show");
@@ -45,12 +50,10 @@ std::optional<HeapView> MemoryMeter::read_heap(const Snapshot& snapshot) {
 Allocation MemoryMeter::look_at(const Snapshot& snapshot) {
   book_latest_hit();
   const bool is_hit = snapshot.trigger == Trigger::breakpoint;
-  hits_ += is_hit ? 1 : 0;
+  constexpr uint64_t kHitsBeforeAnyRest = 1500;
+  may_have_missed_ |= is_hit && ++hits_ > kHitsBeforeAnyRest;
   std::optional<HeapView> view = read_heap(snapshot);
-  if (view && view->size >= largest_size_ + kGrowthStep) {
-    largest_size_ = view->size;
-    set_breakpoints();
-  }
+  if (view) earn_hits(view->size);
   if (view && is_hit && view->taken.size != 0) {
     const Range taken = latest_hit_.emplace(Hit{snapshot.tid, std::move(*view)}).view.taken;
     return {.bytes = taken.size, .block = taken.start};
@@ -69,7 +72,7 @@ void MemoryMeter::book_latest_hit() {
 
 void MemoryMeter::end_profile() {
   book_latest_hit();
-  if (has_met_other_heap_ && !has_met_heap_) {
+  if (has_met_other_heap_ && size_address_ == 0) {
     host_.note(
         "PHP's memory is not measured, since its own allocator is off; unset USE_ZEND_ALLOC. CPU time is "
         "still recorded");
@@ -83,7 +86,8 @@ void MemoryMeter::end_profile() {
     const Holdings holdings = heap.take_highest();
     for (const Sample& sample : holdings.samples) host_.held_memory()->add(sample);
     add_row("taken before the recording", holdings.earlier);
-    add_row("taken while hits were too many", holdings.missed);
+    // Blocks of a size that is known at compile time, as the VM's stack is, pass no breakpoint.
+    add_row(may_have_missed_ ? "taken while hits were too many" : "PHP's own fixed blocks", holdings.missed);
     add_row("small values in the place of freed ones", holdings.reused);
     add_row("held too briefly", holdings.unseen);
   }

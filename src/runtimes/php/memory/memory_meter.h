@@ -21,6 +21,7 @@ class MemoryMeter {
   void poll();
   // Any snapshot, once.
   Allocation look_at(const Snapshot& snapshot);
+  void on_missed_hits() { may_have_missed_ = true; }
   void end_profile();
 
  private:
@@ -31,6 +32,7 @@ class MemoryMeter {
   };
 
   std::optional<HeapView> read_heap(const Snapshot& snapshot);
+  void earn_hits(uint64_t heap_size);
   void book_latest_hit();
 
   RuntimeHost& host_;
@@ -40,7 +42,8 @@ class MemoryMeter {
   std::optional<Hit> latest_hit_;
   uint64_t hits_ = 0;
   uint64_t largest_size_ = 0;
-  bool has_met_heap_ = false;
+  Address size_address_ = 0;  // Of the latest heap.
+  bool may_have_missed_ = false;
   bool has_met_other_heap_ = false;
 };
 
