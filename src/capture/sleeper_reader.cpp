@@ -44,8 +44,8 @@ std::optional<Snapshot> SleeperReader::read_registers(uint32_t pid, uint32_t tid
   Snapshot snapshot{.wait = may_be_32_bit ? WaitKind::other : wait_kinds_.of(tid, call)};
   snapshot.registers.set(kStackPointer, sp);
   snapshot.registers.set(kProgramCounter, pc);
-  // A runtime knows some locks by their futex.
-  if (call.number >= 0) snapshot.registers.set(SystemCall::kFirstArgument, call.arguments[0]);
+  // A lock is known by its futex.
+  if (call.number >= 0 && !may_be_32_bit) call.put_into(snapshot.registers);
   return snapshot;
 }
 

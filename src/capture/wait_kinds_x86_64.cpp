@@ -20,6 +20,8 @@ namespace hotline {
 namespace {
 
 constexpr size_t kMostDescriptorsLookedAt = 32;
+constexpr std::array kArgumentRegisters{Register::rdi, Register::rsi, Register::rdx,
+                                        Register::r10, Register::r8,  Register::r9};
 
 WaitKind kind_of_descriptor(uint32_t tid, int fd) {
   const std::string link = fmt::format("/proc/{}/fd/{}", tid, fd);
@@ -88,10 +90,19 @@ bool sleeps_uninterruptibly(uint32_t tid) {
 
 SystemCall SystemCall::from(const Registers& registers) {
   const auto value = [&](Register name) { return registers.get(name).value_or(0); };
-  return {static_cast<int64_t>(value(Register::rax)),
-          {value(Register::rdi), value(Register::rsi), value(Register::rdx), value(Register::r10),
-           value(Register::r8), value(Register::r9)}};
+  SystemCall call{static_cast<int64_t>(value(Register::rax))};
+  std::ranges::transform(kArgumentRegisters, call.arguments.begin(), value);
+  return call;
 }
+
+void SystemCall::put_into(Registers& registers) const {
+  registers.set(Register::rax, number);
+  for (size_t i = 0; i < arguments.size(); ++i) registers.set(kArgumentRegisters[i], arguments[i]);
+}
+
+bool SystemCall::is_futex() const { return number == SYS_futex; }
+
+bool SystemCall::is_resumed() const { return number == SYS_restart_syscall; }
 
 // The kernel holds the epoll's lock while it lists what is watched, so a large one is asked seldom.
 WaitKind WaitKinds::of_epoll(uint32_t tid, int fd) {

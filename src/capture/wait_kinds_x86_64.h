@@ -14,6 +14,10 @@ struct SystemCall {
 
   // From the registers with which a thread entered the kernel.
   static SystemCall from(const Registers& registers);
+  void put_into(Registers& registers) const;
+  bool is_futex() const;
+  // A call with a time limit goes on under this number after its thread was stopped.
+  bool is_resumed() const;
 
   int64_t number = -1;  // Negative outside any call, as in a page fault.
   std::array<uint64_t, 6> arguments{};

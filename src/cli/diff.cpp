@@ -38,6 +38,7 @@ std::pair<double, double> parse_work(const std::string& text) {
 int run_diff(DiffArguments& arguments) {
   DiffOptions& options = arguments.options;
   if (!arguments.key.empty()) options.key = key_named(arguments.key);
+  if (options.key == Key::lock) arguments.input.ask_for_locks();
   if (arguments.per) options.per = parse_work(*arguments.per);
   options.by_total = arguments.sort == "total";
   if (options.json && options.markdown)
@@ -63,7 +64,7 @@ void add_diff_command(CommandLine& commands) {
   command.require("old");
   command.require("new");
   std::vector<std::string> keys = key_names(Key::wait);
-  keys.push_back(name_of(Key::klass));
+  keys.insert(keys.end(), {name_of(Key::klass), name_of(Key::lock)});
   command.choice("--by", "KEY", arguments.key, keys, "What a row stands for");
   add_row_options(command, arguments.sort, arguments.options.rows);
   command.option("--per", "OLD,NEW", arguments.per, "Divide by the work that each run did, such as requests");

@@ -28,6 +28,8 @@ void InputOptions::add_filters_to(Command& command) {
   command.option("--from", "SECONDS", filter_.from, "Drop what came before this time");
   command.option("--to", "SECONDS", filter_.to, "Drop what came after this time");
   command.choice("--state", "STATE", state_, {"running", "waiting"}, "Keep one side of a --wall recording");
+  command.flag("--holders", filter_.holders,
+               "Keep waits for locks, and charge each to the stack that held the lock");
   add_own_option(command, filter_.own);
   command.flag("--vm-frames", filter_.vm_frames, "Show an interpreter's own C frames, and an allocator's");
 }
@@ -65,7 +67,7 @@ int InputOptions::read_selection(const std::vector<std::string>& paths, const Sh
       .range = {chosen.from, chosen.to}};
   chosen.of_sums = sums_ && is_worth_summing(paths, summing);
   ReadResult read = chosen.of_sums ? open_sums(paths, open_, summing) : open_profiles(paths, open_);
-  Selection selection = wants_memory_ && open_.event.empty()
+  Selection selection = wants_memory_ && open_.event.empty() && !chosen.holders
                             ? select_with_memory(std::move(read.profile), chosen, paths)
                             : select_samples(std::move(read.profile), chosen);
   selection.files = paths;

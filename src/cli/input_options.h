@@ -16,6 +16,7 @@ class InputOptions {
   // The same without FILE..., for a command that names its files in its own way.
   void add_filters_to(Command& command);
   void ask_for_all_measures() { open_.all_measures = true; }
+  void ask_for_locks() { filter_.locks = true; }
   // Time has none, so without --event that is `alloc`.
   void ask_for_classes();
   // Selection::memory, unless --event is given.

@@ -11,7 +11,7 @@ void add_report_command(CommandLine& commands) {
   auto& key = command.keep<std::string>();
   auto& sort = command.keep<std::string>();
   auto& input = command.keep<InputOptions>();
-  command.choice("--by", "KEY", key, key_names(Key::klass), "What a row stands for");
+  command.choice("--by", "KEY", key, key_names(Key::lock), "What a row stands for");
   add_row_options(command, sort, options.rows);
   command.flag("--tree", options.tree, "Show the call tree");
   command.option("--callers", "NAME", options.callers, "Show who calls this function");
@@ -29,6 +29,7 @@ void add_report_command(CommandLine& commands) {
     if (options.is_answer()) input.ask_for_memory();
     if (options.is_answer() || options.key == Key::line || options.key == Key::own) input.ask_for_lines();
     if (options.key == Key::klass) input.ask_for_classes();
+    if (options.key == Key::lock) input.ask_for_locks();
     // Requests are told apart by their processes too.
     const bool by_task = options.key == Key::task;
     input.make_do_with({.by_thread = by_task || options.key == Key::thread || options.key == Key::process,

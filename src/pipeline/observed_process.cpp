@@ -265,6 +265,27 @@ void ObservedProcess::unwind(Walk& walk) {
   for_each_runtime([&](RuntimeProcess& runtime) { return runtime.finish(walk), false; });
 }
 
+std::optional<AwaitedLock> ObservedProcess::find_lock(Walk& walk) {
+  std::optional<AwaitedLock> lock;
+  for_each_runtime([&](RuntimeProcess& runtime) {
+    auto* finder = dynamic_cast<LockFinder*>(&runtime);
+    if (finder != nullptr && (lock = finder->find_lock(walk))) lock->runtime = calling_;
+    return lock.has_value();
+  });
+  return lock ? lock : c_library_locks_.find_lock(walk);
+}
+
+std::optional<LockHolder> ObservedProcess::holder_of(const AwaitedLock& lock) {
+  std::optional<LockHolder> holder = lock.runtime ? std::nullopt : c_library_locks_.holder_of(lock);
+  for_each_runtime([&](RuntimeProcess& runtime) {
+    if (calling_ == lock.runtime) holder = dynamic_cast<LockFinder&>(runtime).holder_of(lock);
+    return false;
+  });
+  if (!holder || !holder->is_own_id) return holder;
+  const uint32_t tid = c_library_locks_.thread_known_as(holder->tid);
+  return tid != 0 ? LockHolder{tid} : LockHolder::unknown(kHolderIsGone);
+}
+
 SiteFrames ObservedProcess::symbolize(Address address) {
   SiteFrames frames;
   for_each_runtime([&](RuntimeProcess& runtime) { return !(frames = runtime.symbolize(address)).empty(); });

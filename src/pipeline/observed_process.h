@@ -5,6 +5,7 @@
 #include <set>
 
 #include "capture/recipe_set.h"
+#include "pipeline/c_library_locks.h"
 #include "pipeline/shared_state.h"
 #include "unwind/held_memory.h"
 
@@ -46,6 +47,9 @@ class ObservedProcess final : public RuntimeHost {
   void poll(uint64_t round);
   // Drives the runtimes and the native unwinder over one snapshot.
   void unwind(Walk& walk);
+  // See LockFinder. The holder's id is one that samples have.
+  std::optional<AwaitedLock> find_lock(Walk& walk);
+  std::optional<LockHolder> holder_of(const AwaitedLock& lock);
   Allocation on_breakpoint(const Snapshot& snapshot);
   std::optional<double> take_correction();
   // Gives the bytes that hits of that weight have had so far.
@@ -106,6 +110,7 @@ class ObservedProcess final : public RuntimeHost {
   double hit_weight_ = 0;
   double hit_bytes_ = 0;
   HeldMemory held_memory_;
+  CLibraryLocks c_library_locks_{*this};
 };
 
 }  // namespace hotline

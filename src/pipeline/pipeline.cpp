@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "capture/wait_kinds_x86_64.h"
+
 namespace hotline {
 namespace {
 
@@ -25,6 +27,22 @@ bool leave_sampler(Walk& walk) {
     goes_on = walk.step_native() == Step::stepped;
   walk.frames().clear();
   return goes_on;
+}
+
+// A label that tells requests apart stays.
+std::shared_ptr<const AwaitedLock> look_for_lock(ObservedProcess& process, Walk& walk) {
+  const Snapshot& sleeper = walk.snapshot();
+  const SystemCall call = SystemCall::from(sleeper.registers);
+  if (walk.label() != StringId::none || sleeper.is_32_bit || !(call.is_futex() || call.is_resumed()))
+    return nullptr;
+  std::optional<AwaitedLock> lock = process.find_lock(walk);
+  if (!lock) return nullptr;
+  lock->found_at = sleeper.time;
+  walk.set_label(lock->name);
+  walk.set_owner(process.holder_of(*lock).value_or(LockHolder{}).tid);
+  // A robust mutex can look like a join.
+  if (walk.wait() == WaitKind::unknown) walk.set_wait(WaitKind::lock);
+  return std::make_shared<AwaitedLock>(std::move(*lock));
 }
 
 }  // namespace
@@ -168,7 +186,8 @@ Pipeline::WalkedStack Pipeline::walk_frames(ObservedProcess& process, const Snap
   if (on_short_copy_ && is_time && !snapshot.waiting && is_for_want_of_stack(walk.truncation()))
     on_short_copy_(snapshot.pid);
 
-  WalkedStack walked{.task = walk.task(), .label = walk.label(), .wait = walk.wait()};
+  const std::shared_ptr<const AwaitedLock> lock = snapshot.waiting ? look_for_lock(process, walk) : nullptr;
+  WalkedStack walked{.task = walk.task(), .label = walk.label(), .wait = walk.wait(), .lock = lock};
   if (walked.wait == WaitKind::unknown) walked.wait = snapshot.wait;
   if (walk.owner() != 0) walked.owner = process.thread(walk.owner()).id;
   if (is_time && std::ranges::any_of(frames_, is_unclaimed_generated_code))
@@ -215,9 +234,13 @@ Sample Pipeline::sample_of(const Snapshot& snapshot, const WalkedStack& stack) {
 }
 
 void Pipeline::add_sample(const Snapshot& snapshot, const WalkedStack& stack) {
-  const Sample sample = sample_of(snapshot, stack);
-  if (stack.late_names) {
-    held_.hold(sample, snapshot.time, stack.late_names);
+  add_sample(sample_of(snapshot, stack), snapshot.time, stack.late_names);
+}
+
+void Pipeline::add_sample(Sample sample, Nanoseconds time, const std::shared_ptr<LateNames>& late_names) {
+  sample.time = since_start(time);
+  if (late_names) {
+    held_.hold(sample, time, late_names);
   } else {
     shared_.collector.batch().samples.push_back(sample);
   }

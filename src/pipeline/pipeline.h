@@ -33,7 +33,8 @@ class Pipeline final : public EventSink {
     StringId label{};
     ThreadId owner{};
     WaitKind wait{};
-    std::shared_ptr<LateNames> late_names;  // If set, the stack is one of HeldSamples.
+    std::shared_ptr<LateNames> late_names;    // If set, the stack is one of HeldSamples.
+    std::shared_ptr<const AwaitedLock> lock;  // That `label` names.
   };
 
   Pipeline(const Runtimes& runtimes, const Options& options);
@@ -46,6 +47,9 @@ class Pipeline final : public EventSink {
   WalkedStack walk(const Snapshot& snapshot);
   void add_sample(const Snapshot& snapshot, const WalkedStack& stack);
   WalkedStack with_leaf(WalkedStack stack, const Site& leaf);
+  // The two halves of add_sample(), for one that may be added only after its thread has ended.
+  Sample sample_of(const Snapshot& snapshot, const WalkedStack& stack);
+  void add_sample(Sample sample, Nanoseconds time, const std::shared_ptr<LateNames>& late_names);
 
   // Announces a new batch of samples: each runtime is polled before its first.
   void next_round();
@@ -84,7 +88,6 @@ class Pipeline final : public EventSink {
 
   size_t add_to_alloc(const Sample& sample);
   WalkedStack walk_frames(ObservedProcess& process, const Snapshot& snapshot);
-  Sample sample_of(const Snapshot& snapshot, const WalkedStack& stack);
   void add_allocation(const Snapshot& snapshot);
   void add_missed_hits(Nanoseconds time, const MissedHitsEvent& event);
   UnsampledRow& unsampled_row(const std::string& reason);

@@ -136,6 +136,7 @@ void for_each_column(Visitor&& column) {
     column(6, &Row::state, plain);
     column(7, &Row::wait, plain);
     column(8, &Row::label, plain);
+    column(9, &Row::owner, plain);
   } else if constexpr (std::is_same_v<Row, Instruction>) {
     column(1, &Row::index, delta);
     column(2, &Row::line, delta);

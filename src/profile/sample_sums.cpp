@@ -13,14 +13,17 @@ bool is_alike(Sample sum, const Sample& sample) {
 }  // namespace
 
 void SampleSums::add(std::vector<Sample> samples, std::vector<Sample>& sums, const Measure* measure) {
-  if (!summing_.range.is_whole()) samples = split_by_range(samples, measure);
+  const Sightings sightings = measure == nullptr ? Sightings(profile_, samples) : Sightings();
+  if (!summing_.range.is_whole()) samples = split_by_range(samples, measure, sightings);
   if (!summing_.threads) learn_threads();
   const bool counts_samples = measure == nullptr && profile_.header.unit == "samples";
   std::vector<uint32_t> hashes;
   hashes.reserve(samples.size());
   for (Sample& sample : samples) {
+    if (summing_.range.is_whole()) sample.time = sightings.time_for_sum(sample);
     blur(sample, counts_samples);
-    hashes.push_back(absl::HashOf(sample.stack, sample.thread, sample.task, sample.label, sample.owner));
+    hashes.push_back(
+        absl::HashOf(sample.stack, sample.thread, sample.task, sample.label, sample.owner, sample.time));
   }
   RowIndex& index = measure == nullptr ? own_index_ : measures_indexes_[measure->name];
   const auto add_one = [&](size_t i) {
@@ -45,22 +48,23 @@ void SampleSums::learn_threads() {
 }
 
 void SampleSums::blur(Sample& sample, bool counts_samples) {
-  if (summing_.range.is_whole()) sample.time = 0;
   if (!summing_.threads) sample.thread = first_alike_[index_of(sample.thread)];
   if (summing_.tasks || sample.task == StringId::none) return;
   if (first_task_ == StringId::none) first_task_ = sample.task;
   sample.task = first_task_;
   // That label is no class and no lock: it tells one request or Erlang process from the next.
-  if (counts_samples && sample.state == ThreadState::running) sample.label = StringId::none;
+  if (counts_samples && sample.state == ThreadState::running && sample.weight != 0)
+    sample.label = StringId::none;
 }
 
-std::vector<Sample> SampleSums::split_by_range(const std::vector<Sample>& samples, const Measure* measure) {
+std::vector<Sample> SampleSums::split_by_range(const std::vector<Sample>& samples, const Measure* measure,
+                                               const Sightings& sightings) {
   std::vector<Sample> parts;
   parts.reserve(samples.size());
   for (const Sample& sample : samples) {
     const auto add_part = [&](Nanoseconds side, int64_t weight) {
       parts.push_back(sample);
-      parts.back().time = side;
+      parts.back().time = side | sightings.time_for_sum(sample);
       parts.back().weight = weight;
     };
     if (measure != nullptr) {

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "profile/locks.h"
 #include "profile/row_index.h"
 #include "profile/time_range.h"
 
@@ -29,7 +30,8 @@ class SampleSums {
  private:
   void learn_threads();
   void blur(Sample& sample, bool counts_samples);
-  std::vector<Sample> split_by_range(const std::vector<Sample>& samples, const Measure* measure);
+  std::vector<Sample> split_by_range(const std::vector<Sample>& samples, const Measure* measure,
+                                     const Sightings& sightings);
 
   const Profile& profile_;
   Summing summing_;

@@ -27,7 +27,7 @@ class TimeRange {
 };
 
 // A sum of samples has no time. Under a range, these take its place and say on which side the samples were;
-// unless no sample had a time at all.
+// unless no sample had a time at all. Sightings::time_for_sum() has the other bits.
 inline constexpr Nanoseconds kSumInsideRange = 1;
 inline constexpr Nanoseconds kSumOutsideRange = 2;
 

@@ -21,6 +21,7 @@ void WaitingTime::poll(Waiter& waiter) {
   if (counts && waiter.stack && counts->turns == polled.counts.turns) return void(polled.time = now);
   charge_state(waiter, now, false);
   const std::optional<Stack> earlier = std::exchange(waiter.stack, std::nullopt);
+  if (earlier) locks_.on_wake_up(waiter.tid, &*earlier, polled.time, now);
   waiter.state = SwitchEvent::To::running;
   if (!counts) return;
 
@@ -28,10 +29,15 @@ void WaitingTime::poll(Waiter& waiter) {
   const SchedulerCounts before = std::exchange(polled.counts, *counts);
   const Nanoseconds length = now - std::exchange(polled.time, now);
   waiter.since = now;
+  waiter.fell_asleep = last_tick_;
   waiter.stack = read_stack(waiter);
   // It may have woken while it was copied.
-  if (waiter.stack && polled.probe.counts().value_or(SchedulerCounts{}).turns != counts->turns)
-    waiter.stack.reset();
+  if (waiter.stack && polled.probe.counts().value_or(SchedulerCounts{}).turns != counts->turns) {
+    waiter.stack = waiter.glimpse ? waiter.usual_sleeps.recognise(*waiter.glimpse) : std::nullopt;
+    locks_.forget_thread(waiter.tid);
+  } else if (waiter.stack && waiter.glimpse) {
+    waiter.usual_sleeps.add(*waiter.glimpse, *waiter.stack);
+  }
   if (waiter.stack) waiter.state = SwitchEvent::To::asleep;
   if (std::exchange(waiter.state_assumed, false)) return;
 
@@ -51,6 +57,14 @@ void WaitingTime::poll(Waiter& waiter) {
   const Nanoseconds of_earlier = !earlier ? 0 : waiter.stack ? slept / 2 : slept;
   if (earlier) charge(waiter, *earlier, of_earlier, now);
   if (waiter.stack) charge(waiter, *waiter.stack, slept - of_earlier, now);
+}
+
+// To know that it still slept when its lock was read.
+void WaitingTime::look_again_at(Waiter& holder) {
+  if (!holder.stack || !holder.polled) return;
+  Polled& polled = *holder.polled;
+  if (polled.probe.counts().value_or(SchedulerCounts{}).turns == polled.counts.turns)
+    polled.time = clock_now();
 }
 
 // What is left has met no sleep. A little of it is the counts' lag, and our own stops.

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/origin.h"
 #include "base/text.h"
+#include "profile/locks.h"
 #include "profile/measure.h"
 #include "profile/memory.h"
 #include "profile/outcome.h"
@@ -107,9 +108,11 @@ RecordingFiles::File& RecordingFiles::current_file(const Profile& profile) {
 }
 
 void RecordingFiles::File::add_up(Profile& profile) {
-  for (const Sample& sample : profile.samples)
-    weights[{sample.stack, sample.thread, sample.task, sample.state, sample.wait, sample.label}] +=
-        sample.weight;
+  const Sightings sightings(profile, profile.samples);
+  for (const Sample& sample : profile.samples) {
+    weights[{sample.stack, sample.thread, sample.task, sample.state, sample.wait, sample.label, sample.owner,
+             sightings.time_for_sum(sample)}] += sample.weight;
+  }
   // The nanoseconds are only the timer's jitter, and would be a tenth of the file.
   for (Sample& sample : profile.samples) sample.time -= sample.time % kMicrosecond;
   for (const Loss& loss : profile.losses) losses[loss.reason] += loss.count;
@@ -139,14 +142,16 @@ void RecordingFiles::finish(Profile profile) {
   const bool is_kept =
       !options_.keep || std::ranges::count(written_, file->output.path(), &Written::path) != 0;
   for (const auto& [key, weight] : file->weights) {
-    const auto [stack, thread, task, state, wait, label] = key;
-    profile.samples.push_back({.weight = weight,
+    const auto [stack, thread, task, state, wait, label, owner, time] = key;
+    profile.samples.push_back({.time = time,
+                               .weight = weight,
                                .stack = stack,
                                .thread = thread,
                                .task = task,
                                .state = state,
                                .wait = wait,
-                               .label = label});
+                               .label = label,
+                               .owner = owner});
   }
   for (const auto& [reason, count] : file->losses)
     profile.losses.push_back({.count = count, .reason = reason});

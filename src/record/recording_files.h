@@ -33,7 +33,8 @@ class RecordingFiles final : public ProfileConsumer {
   void finish(Profile profile) override;
 
  private:
-  using SampleKey = std::tuple<StackId, ThreadId, StringId, ThreadState, WaitKind, StringId>;
+  using SampleKey =
+      std::tuple<StackId, ThreadId, StringId, ThreadState, WaitKind, StringId, ThreadId, Nanoseconds>;
 
   struct Written {
     std::string path;

@@ -6,6 +6,8 @@ using To = SwitchEvent::To;
 
 constexpr Nanoseconds kTick = 2 * kMillisecond;
 constexpr Nanoseconds kIdleTick = 10 * kMillisecond;
+// From a wake-up until the thread runs, if a CPU is free.
+constexpr Nanoseconds kWakeUpTime = 50 * kMicrosecond;
 
 WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period, bool polls)
     : pipeline_(pipeline), reader_(std::move(reader)), period_(period), polls_(polls) {}
@@ -24,6 +26,7 @@ void WaitingTime::on_event(Nanoseconds time, const Event& event) {
     if (auto entry = waiters_.extract(exit->tid)) {
       if (polls_) charge_state(entry.mapped(), time, false);
       charge_leftovers(entry.mapped(), time, true);
+      locks_.forget_thread(exit->tid);
     }
   }
   if (const auto* birth = std::get_if<ForkEvent>(&event); birth != nullptr && !polls_)
@@ -35,6 +38,7 @@ void WaitingTime::on_snapshot(const Snapshot& snapshot) {
   if (snapshot.trigger != Trigger::event) return pipeline_.on_snapshot(snapshot);
   const Stack stack = pipeline_.walk(snapshot);
   pipeline_.add_sample(snapshot, stack);
+  locks_.on_sample(snapshot, stack);
   const auto found = waiters_.find(snapshot.tid);
   if (found == waiters_.end()) return;
   Waiter& waiter = found->second;
@@ -58,6 +62,22 @@ void WaitingTime::charge_preemption(Waiter& waiter, Nanoseconds time, bool threa
   charge(waiter, stack, std::exchange(waiter.preempted, 0), time);
 }
 
+// The latest reading may have met this sleep though it was meant for an earlier one.
+void WaitingTime::end_sleep(Waiter& waiter, Nanoseconds time) {
+  if (waiter.stopped_by_us) return locks_.forget_thread(waiter.tid);
+  if (waiter.read_at > time) waiter.stack.reset();
+  if (waiter.glimpse && waiter.glimpse->from <= time) {
+    const UsualSleeps::Glimpse glimpse = *std::exchange(waiter.glimpse, std::nullopt);
+    if (waiter.stack) {
+      waiter.usual_sleeps.add(glimpse, *waiter.stack);
+    } else if (!waiter.usual_sleeps.empty() && waiter.fell_asleep <= glimpse.until) {
+      waiter.stack = waiter.usual_sleeps.recognise(glimpse).value_or(pipeline_.with_leaf({}, never_read_));
+      waiter.read_at = time;
+    }
+  }
+  locks_.on_wake_up(waiter.tid, waiter.stack ? &*waiter.stack : nullptr, time - kWakeUpTime, time);
+}
+
 void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
   last_switch_ = time;
   const auto found = waiters_.find(event.tid);
@@ -65,6 +85,7 @@ void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
   // A thread switches out once more after its exit event.
   if (is_new && !pipeline_.processes().get(event.pid).target().thread_names.contains(event.tid)) return;
   Waiter& waiter = is_new ? add_waiter({.pid = event.pid, .tid = event.tid, .since = time}) : found->second;
+  if (waiter.state == To::asleep) end_sleep(waiter, time);
   // Only a switch to running proves that a thread which we found was really off the CPU.
   if (!waiter.state_assumed || event.to == To::running) charge_state(waiter, time, true);
   waiter.state = event.to;
@@ -77,10 +98,14 @@ void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
 void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_ends) {
   if (polls_) until = waiter.polled && waiter.stack ? std::min(until, waiter.polled->time) : 0;
   const bool has_stack = waiter.stack && waiter.read_at <= until;
-  if (until <= waiter.since || waiter.stopped_by_us) return;
+  if (until <= waiter.since) return;
+  if (waiter.stopped_by_us) return locks_.on_absence(waiter.pid, waiter.tid, {waiter.since, until}, nullptr);
   if (waiter.state == To::asleep && !has_stack && !state_ends) return;  // It will be read soon.
   const Nanoseconds length = until - std::exchange(waiter.since, until);
   if (waiter.state == To::running) return;
+  const Nanoseconds sleep = waiter.state == To::asleep ? until - waiter.fell_asleep : 0;
+  locks_.on_absence(waiter.pid, waiter.tid, {polls_ ? waiter.fell_asleep : until - length, until, sleep},
+                    has_stack ? &*waiter.stack : nullptr);
   if (waiter.state == To::preempted) {
     waiter.preempted += length;
   } else if (!has_stack) {
@@ -107,12 +132,12 @@ void WaitingTime::charge(Waiter& waiter, const Stack& stack, Nanoseconds length,
   waiter.remainder = owed % period_;
   if (owed < period_) return;
   // In the middle of what it stands for, so that time filters are fair to it.
-  pipeline_.add_sample({.time = time - length / 2,
-                        .pid = waiter.pid,
-                        .tid = waiter.tid,
-                        .weight = static_cast<int64_t>(owed / period_),
-                        .waiting = true},
-                       stack);
+  const Snapshot wait{.time = time - length / 2,
+                      .pid = waiter.pid,
+                      .tid = waiter.tid,
+                      .weight = static_cast<int64_t>(owed / period_),
+                      .waiting = true};
+  stack.lock ? locks_.add_wait(wait, stack, time) : pipeline_.add_sample(wait, stack);
 }
 
 void WaitingTime::adopt_threads(Nanoseconds now) {
@@ -120,23 +145,33 @@ void WaitingTime::adopt_threads(Nanoseconds now) {
   // Those whose exit event was lost, or who took their process's id in an exec.
   absl::erase_if(waiters_, [&](const auto& entry) {
     const auto process = processes.find(entry.second.pid);
-    return process == processes.end() || !process->second->target().thread_names.contains(entry.first);
+    if (process != processes.end() && process->second->target().thread_names.contains(entry.first))
+      return false;
+    locks_.forget_thread(entry.first);
+    return true;
   });
   for (const auto& [pid, process] : processes) {
     for (const auto& [tid, name] : process->target().thread_names) {
       if (waiters_.contains(tid)) continue;
-      add_waiter({.pid = pid, .tid = tid, .state = To::asleep, .state_assumed = true, .since = now});
+      add_waiter({.pid = pid,
+                  .tid = tid,
+                  .state = To::asleep,
+                  .state_assumed = true,
+                  .since = now,
+                  .fell_asleep = now});
       to_read_.push_back(tid);
     }
   }
 }
 
 void WaitingTime::start_afresh(Nanoseconds now) {
-  waiters_.clear();
+  for (const auto& [tid, waiter] : std::exchange(waiters_, {})) locks_.forget_thread(tid);
   adopt_threads(now);
 }
 
 std::optional<WaitingTime::Stack> WaitingTime::read_stack(Waiter& waiter) {
+  const Nanoseconds begun = clock_now();
+  waiter.glimpse.reset();
   const auto snapshot = reader_.read(waiter.pid, waiter.tid, waiter.bounds);
   if (!snapshot) return std::nullopt;
   if (snapshot->registers.empty() && snapshot->kernel_frames.empty())
@@ -147,13 +182,30 @@ std::optional<WaitingTime::Stack> WaitingTime::read_stack(Waiter& waiter) {
       return std::nullopt;
     refresh_mappings(*snapshot);
   }
-  return pipeline_.walk(*snapshot);
+  UsualSleeps::Glimpse& glimpse = waiter.glimpse.emplace(*snapshot, begun);
+  if (const auto usual = waiter.usual_sleeps.recognise(glimpse); usual && usual->lock)
+    locks_.glance(waiter.pid, *usual);
+  Stack stack = pipeline_.walk(*snapshot);
+  glimpse.doubtful_stack = stack.stack;
+  if (stack.lock) locks_.watch(waiter.pid, waiter.tid, stack, polls_ ? snapshot->time : waiter.fell_asleep);
+  return stack;
+}
+
+void WaitingTime::poll_locks(Nanoseconds tick_start) {
+  locks_.poll(tick_start, [&](uint32_t tid, Nanoseconds since) {
+    const auto found = waiters_.find(tid);
+    return found != waiters_.end() && found->second.stack && found->second.fell_asleep <= since;
+  });
+  for (const uint32_t tid : locks_.take_new_holders()) {
+    if (const auto found = waiters_.find(tid); polls_ && found != waiters_.end())
+      look_again_at(found->second);
+  }
 }
 
 void WaitingTime::read_sleepers(Nanoseconds drained_until) {
   const Nanoseconds tick_length = drained_until - std::exchange(last_tick_, drained_until);
   reader_.forget_maps();
-  if (polls_) return poll_threads(clock_now());
+  if (polls_) return poll_threads(clock_now()), poll_locks(drained_until);
   std::ranges::sort(to_read_);
   to_read_.erase(std::unique(to_read_.begin(), to_read_.end()), to_read_.end());
   for (const uint32_t tid : std::exchange(to_read_, {})) {
@@ -169,6 +221,7 @@ void WaitingTime::read_sleepers(Nanoseconds drained_until) {
     waiter.read_at = clock_now();
     waiter.reading = {tick_length, waiter.read_at - drained_until};
   }
+  poll_locks(drained_until);
 }
 
 void WaitingTime::settle(Nanoseconds drained_until) {
@@ -176,11 +229,14 @@ void WaitingTime::settle(Nanoseconds drained_until) {
     charge_state(waiter, drained_until, false);
     charge_leftovers(waiter, drained_until);
   }
+  locks_.settle(drained_until);
 }
 
 void WaitingTime::forget_stacks() {
+  locks_.clear();
   for (auto& [tid, waiter] : waiters_) {
     waiter.stack = waiter.running_stack = std::nullopt;
+    waiter.usual_sleeps = {};
     if (waiter.state == To::asleep) to_read_.push_back(tid);
   }
 }

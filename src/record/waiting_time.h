@@ -4,7 +4,9 @@
 
 #include "capture/sleeper_reader.h"
 #include "capture/thread_probe.h"
+#include "record/lock_waits.h"
 #include "record/short_sleeps.h"
+#include "record/usual_sleeps.h"
 
 namespace hotline {
 
@@ -13,7 +15,7 @@ namespace hotline {
 // Switch events give the length of every wait exactly. A sleeper's stack is read once, at the first tick
 // that finds it asleep, so an idle thread costs nothing afterwards. Sleeps that no tick finds are left to
 // ShortSleeps. Waiting for a CPU is charged to where the thread is next seen running. Without switch
-// events it polls.
+// events it polls. Waits for locks go through LockWaits.
 class WaitingTime final : public EventSink {
  public:
   WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period, bool polls);
@@ -61,7 +63,9 @@ class WaitingTime final : public EventSink {
     Nanoseconds read_at = 0;
     ShortSleeps::Reading reading;
     ShortSleeps short_sleeps;
-    Nanoseconds unexplained = 0;  // By those.
+    UsualSleeps usual_sleeps;
+    std::optional<UsualSleeps::Glimpse> glimpse;  // From the latest reading.
+    Nanoseconds unexplained = 0;                  // By those.
     std::optional<Stack> running_stack;
     Nanoseconds preempted = 0;
     Nanoseconds remainder = 0;  // Less than one sample's worth.
@@ -69,8 +73,11 @@ class WaitingTime final : public EventSink {
   };
 
   std::optional<Stack> read_stack(Waiter& waiter);
+  void end_sleep(Waiter& waiter, Nanoseconds time);
   void poll_threads(Nanoseconds now);
   void poll(Waiter& waiter);
+  void look_again_at(Waiter& holder);
+  void poll_locks(Nanoseconds tick_start);
   void settle_polled(Waiter& waiter);
   void refresh_mappings(const Snapshot& sleeper);
   Waiter& add_waiter(Waiter waiter);
@@ -84,6 +91,7 @@ class WaitingTime final : public EventSink {
   SleeperReader reader_;
   Nanoseconds period_;
   bool polls_;
+  LockWaits locks_{pipeline_, period_, polls_};
   Nanoseconds polling_time_ = 0;  // Of the last round.
   absl::flat_hash_map<uint32_t, Nanoseconds> maps_read_at_;
   Nanoseconds last_switch_ = 0;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "profile/memory.h"
+#include "report/locks/contention.h"
 #include "report/own/charged_rows.h"
 
 namespace hotline {
@@ -17,8 +18,9 @@ std::vector<Row> Analysis::rows(Key key) const {
         "this profile names no classes: only the JVM tells what it allocates; use --by own or --by function");
   }
   if (!sets_idle_aside(key)) return aggregate(profile, key);
-  if (key == Key::wait && !profile.header.wall)
+  if ((key == Key::wait || key == Key::lock) && !profile.header.wall)
     fail("this profile holds no waiting time; record with --wall");
+  if (key == Key::lock) return lock_rows(selection, attribution());
   if (key == Key::own) return own_rows(profile, attribution(), Totalling::with_callees);
   return key == Key::activity ? activity_rows(profile, attribution()) : wait_rows(profile, attribution());
 }

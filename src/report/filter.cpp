@@ -12,6 +12,7 @@
 #include "profile/time_range.h"
 #include "profile/tree_edges.h"
 #include "report/known_names.h"
+#include "report/locks/contention.h"
 #include "report/memory/allocator_frames.h"
 #include "report/own/named_code.h"
 #include "report/pattern.h"
@@ -208,17 +209,23 @@ void check_answerable(const Profile& profile, const Filter& filter) {
 
 }  // namespace
 
-Selection select_samples(Profile profile, const Filter& filter) {
+Selection select_samples(Profile unfiltered, const Filter& filter) {
+  Selection selection{.profile = std::move(unfiltered), .own_patterns = filter.own};
+  Profile& profile = selection.profile;
   check_weights(profile);
   const TimeRange range(filter.from, filter.to);
   check_answerable(profile, filter);
   if (!filter.vm_frames) hide_allocator_frames(profile);
   if (!filter.vm_frames) hide_vm_frames(profile);
-  Selection selection{.own_patterns = filter.own};
+  selection.sightings = Sightings(profile, profile.samples);
+  if (!selection.sightings.empty())
+    std::erase_if(profile.samples, [&](const Sample& sample) { return is_sighting(profile, sample); });
   if (!filter.own.empty()) {
     selection.own_functions =
         matching_functions(profile, filter.own, "--own", selection.unmatched_own, functions_named_or_in);
   }
+  const bool only_locks = filter.locks || filter.holders;
+  if (only_locks) mark_contention(selection, filter.holders);
   const Chosen stacks = choose_stacks(profile, filter, selection.unmatched);
   const Chosen threads = choose_threads(profile, filter, selection.unmatched);
   const Chosen tasks = choose_tasks(profile, filter, selection.unmatched);
@@ -231,11 +238,12 @@ Selection select_samples(Profile profile, const Filter& filter) {
     const int64_t whole = sample.weight;
     selection.whole_total += whole;
     if (sample.state == ThreadState::running) selection.whole_running += whole;
-    if (filter.of_sums && sample.time == kSumOutsideRange) sample.weight = 0;
+    if (filter.of_sums && (sample.time & kSumOutsideRange) != 0) sample.weight = 0;
     if (!filter.of_sums && !range.is_whole()) sample = range.cut(profile.header, sample);
     const bool passes = stacks[index_of(sample.stack)] && threads[index_of(sample.thread)] &&
                         (tasks[index_of(sample.task)] || tasks[index_of(sample.label)]) &&
                         (sample.weight != 0 || whole == 0) &&
+                        (!only_locks || sample.label != StringId::none) &&
                         sample.state == filter.state.value_or(sample.state);
     if (passes) *kept++ = sample;
     if (passes && sample.weight == whole) continue;
@@ -259,7 +267,6 @@ Selection select_samples(Profile profile, const Filter& filter) {
   std::erase_if(profile.marks, [&](const Mark& mark) {
     return outside_range(mark) || (mark.thread != ThreadId::none && !threads[index_of(mark.thread)]);
   });
-  selection.profile = std::move(profile);
   return selection;
 }
 

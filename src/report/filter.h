@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/locks.h"
 #include "profile/tally.h"
 
 namespace hotline {
@@ -21,6 +22,8 @@ struct Filter {
   std::optional<double> from;  // Seconds since the start.
   std::optional<double> to;    // Not included.
   std::optional<ThreadState> state;
+  bool locks = false;    // Only waits for locks.
+  bool holders = false;  // Likewise, and each under its holder, to whom the other fields then apply.
   // What is own code, in place of the guess: directories, or regular expressions as above.
   std::vector<std::string> own;
   bool vm_frames = false;  // Keep an interpreter's own C frames, and an allocator's, in the stacks.
@@ -37,6 +40,8 @@ struct Selection {
   std::vector<Cost> dropped;       // What each stack lost; empty unless `filtered`.
   std::optional<double> from;      // The filter's.
   std::optional<double> to;
+  Sightings sightings;  // They are not among the samples.
+  bool is_by_holders = false;
   std::vector<std::string> own_patterns;
   std::vector<char> own_functions;  // Those that `own_patterns` match.
   // A sentence for each pattern that matches nothing.
@@ -47,6 +52,6 @@ struct Selection {
 };
 
 // Throws a UsageError for a bad pattern, and an Error for a filter that the profile has no data for.
-Selection select_samples(Profile profile, const Filter& filter);
+Selection select_samples(Profile unfiltered, const Filter& filter);
 
 }  // namespace hotline

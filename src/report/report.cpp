@@ -7,6 +7,7 @@
 #include "profile/memory.h"
 #include "report/aggregate/pools.h"
 #include "report/answer/memory_answer.h"
+#include "report/locks/waits_and_holders.h"
 #include "report/memory/selections.h"
 #include "report/own/restack.h"
 #include "report/text/flat_table.h"
@@ -196,7 +197,7 @@ void write_report(const Selection& selection, const ReportOptions& options, Term
   const Analysis analysis(selection);
   if (options.json) return write_json(analysis, options, sink);
 
-  const std::string head = render(analysis.overview, terminal) + "\n";
+  std::string head = render(analysis.overview, terminal) + "\n";
   const bool is_of_memory = options.is_answer() && leads_with_memory(selection);
   if (selection.profile.samples.empty() && !is_of_memory) return sink(head + why_empty(selection));
   if (options.all) terminal.columns = terminal.rows = Terminal::kUnlimited;
@@ -207,6 +208,12 @@ void write_report(const Selection& selection, const ReportOptions& options, Term
   }
 
   SourceFinder sources(selection, {options.source_trees});
+  if (options.key == Key::lock) {
+    constexpr size_t kMostWaitingLines = 4;
+    const std::string lines =
+        waits_and_holders(analysis, options.all ? SIZE_MAX : kMostWaitingLines, terminal);
+    if (!lines.empty()) head += lines + "\n";
+  }
   if (options.key || options.by_total) {
     const Room room =
         options.rows ? Room{Terminal::kUnlimited, *options.rows} : Room{height_beneath(head, terminal)};

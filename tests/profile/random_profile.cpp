@@ -99,6 +99,7 @@ void grow_at_random(Profile& p, uint64_t seed, uint32_t size) {
   p.locations[LocationId{p.locations.size() - 1}].frames.back().column = dice.any<uint32_t>();
   p.samples.back().wait = dice.up_to(WaitKind::other);
   p.samples.back().label = dice.id(p.strings);
+  p.samples.back().owner = dice.id(p.threads);
   measure_named(p, dice.coin() ? "alloc" : "live", "bytes").samples.push_back(p.samples.back());
   p.outcome = {dice.up_to(Outcome::End::signalled), dice.any<uint32_t>()};
   (dice.coin() ? p.outcome.uncounted : p.outcome.settings).push_back({dice.text(), dice.text()});

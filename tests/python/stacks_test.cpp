@@ -101,6 +101,8 @@ TEST_P(EveryPython, AnOrdinaryUserSeesThreadsTasksAndTheGil) {
   } else {
     EXPECT_THAT(waits, HasSubstr("gil"));
     EXPECT_GT(stacks({"--thread", "MainThread"}).count(";in_task "), 0) << stacks();
+    EXPECT_THAT(report({"report", "--by", "lock"}), HasSubstr("GIL"));
+    EXPECT_GT(stacks({"--holders"}).count(at("stay_in_c", "stays in C")), 0) << stacks({"--holders"});
   }
 }
 

@@ -1,1 +1,1 @@
-hotline_tests(record process profile)
+hotline_tests(record process profile record)

@@ -137,11 +137,11 @@ class RowPrinter {
                field("name", row.name));
   }
   void print_row(size_t, const Sample& row) const {
-    fmt::print("sample time={}{}{} weight={}{}{}{}{}\n", in_seconds(row.time), field("thread", row.thread),
+    fmt::print("sample time={}{}{} weight={}{}{}{}{}{}\n", in_seconds(row.time), field("thread", row.thread),
                field("stack", row.stack), row.weight, field("task", row.task),
                row.state == ThreadState::waiting ? " waiting" : "",
                row.wait == WaitKind::unknown ? "" : fmt::format(" wait={}", wait_label(row.wait)),
-               field("label", row.label));
+               field("label", row.label), field("owner", row.owner));
   }
   void print_row(size_t, const Body& row) const {
     fmt::print("body{}\n", field("function", row.function));

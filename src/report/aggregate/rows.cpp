@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "profile/call_costs.h"
 #include "profile/labels.h"
+#include "profile/locks.h"
 #include "profile/memory.h"
 #include "report/known_names.h"
 #include "runtimes/all_traits.h"
@@ -17,8 +18,8 @@
 namespace hotline {
 namespace {
 
-constexpr std::array kKeyNames{"function", "line", "opcode",  "handler", "module", "own",
-                               "activity", "wait", "process", "thread",  "task",   "class"};
+constexpr std::array kKeyNames{"function", "line",    "opcode", "handler", "module", "own", "activity",
+                               "wait",     "process", "thread", "task",    "class",  "lock"};
 
 class Grouper {
  public:
@@ -131,7 +132,7 @@ std::vector<Row> sample_rows(const Profile& profile, Key key) {
       if (entry->second == rows.size()) rows.push_back({.name = std::move(label)});
     }
     rows[entry->second].cost += cost_of(sample);
-    if (key == Key::task && sample.task != StringId::none && sample.label != StringId::none) {
+    if (key == Key::task && sample.task != StringId::none && tells_tasks_apart(profile, sample.label)) {
       rows[entry->second].requests +=
           requests.insert({profile[sample.thread].process, sample.task, sample.label}).second;
     }

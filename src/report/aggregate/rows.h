@@ -9,10 +9,24 @@
 namespace hotline {
 
 // What --by takes. The keys up to `module` group frames; the others group whole samples.
-enum class Key { function, line, opcode, handler, module, own, activity, wait, process, thread, task, klass };
+enum class Key {
+  function,
+  line,
+  opcode,
+  handler,
+  module,
+  own,
+  activity,
+  wait,
+  process,
+  thread,
+  task,
+  klass,
+  lock
+};
 
 // These need an Attribution, and their shares are of the time that was not idle.
-inline bool sets_idle_aside(Key key) { return key >= Key::own && key <= Key::wait; }
+inline bool sets_idle_aside(Key key) { return (key >= Key::own && key <= Key::wait) || key == Key::lock; }
 
 // The names of the keys up to `last`.
 std::vector<std::string> key_names(Key last = Key::task);

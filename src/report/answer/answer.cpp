@@ -6,6 +6,7 @@
 
 #include "profile/memory.h"
 #include "report/answer/hints.h"
+#include "report/locks/waits_and_holders.h"
 #include "report/own/charged_rows.h"
 #include "report/text/flat_table.h"
 #include "report/text/hot_lines.h"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr size_t kLeastLeafHeight = 4;
 constexpr size_t kMostNotes = 6;
+constexpr size_t kMostWaitingLines = 2;
 
 // "lock 80%", or nothing for what rounds to 0%.
 std::string part_text(const Row& row, int64_t whole) {
@@ -45,7 +47,8 @@ std::string closing_lines(const Analysis& analysis, const OwnLines& own, const A
     notes[kMostNotes - 1] = fmt::format("--all shows {} more notes", notes.size() - kMostNotes + 1);
     notes.resize(kMostNotes);
   }
-  std::string text = paragraph(analysis.attribution().own().sentence(), Style::faint, terminal);
+  std::string text = waits_and_holders(analysis, kMostWaitingLines, terminal);
+  text += paragraph(analysis.attribution().own().sentence(), Style::faint, terminal);
   for (const std::string& note : notes) text += paragraph("note: " + note, Style::plain, terminal);
   for (const std::string& hint : hints_for(analysis, own.rows))
     text += paragraph("hint: " + hint, Style::cool, terminal);

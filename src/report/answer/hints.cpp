@@ -138,6 +138,11 @@ std::string next_command(const Analysis& analysis, const std::vector<Row>& own) 
   std::string files = file_arguments(analysis.selection);
   if (is_in_bytes(analysis.profile) && !analysis.profile.header.event.empty())
     files += " --event " + shell_word(analysis.profile.header.event);
+  if (analysis.selection.is_by_holders) {
+    files += " --holders";
+  } else if (!own.empty() && own[0].wait == WaitKind::lock && !analysis.selection.sightings.empty()) {
+    return fmt::format("next, try: hotline report --holders{}", files);
+  }
   if (own.empty() || own[0].function == FunctionId::none || own[0].line == 0) {
     return fmt::format("next, try: hotline report --tree{}", files);
   }

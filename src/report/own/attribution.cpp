@@ -84,7 +84,8 @@ void Attribution::Path::append(const Path& callee) {
   lacks_cpu |= callee.lacks_cpu;
 }
 
-Attribution::Attribution(const Selection& selection) : profile_(selection.profile), own_(selection) {
+Attribution::Attribution(const Selection& selection)
+    : profile_(selection.profile), is_by_holders_(selection.is_by_holders), own_(selection) {
   describe_functions();
   describe_threads();
   const std::vector<Path> of_location = describe_locations();
@@ -202,6 +203,7 @@ std::vector<Attribution::Path> Attribution::describe_locations() {
 // The system call says what a thread waited on, and the stack what for: a sleep may be a wait on a futex.
 WaitKind Attribution::wait_of(const Sample& sample, const Path& path) const {
   using enum WaitKind;
+  if (is_by_holders_) return sample.wait;
   if (path.lacks_cpu || sample.wait == cpu) return cpu;
   if (sample.wait == idle || sample.wait == gil || sample.wait == disk) return sample.wait;
   if (path.activity == kIdle || path.wait == Role::idle) return idle;

@@ -74,6 +74,7 @@ class Attribution {
   WaitKind wait_of(const Sample& sample, const Path& path) const;
 
   const Profile& profile_;
+  bool is_by_holders_;  // Then a stack does not say what its sample waited for.
   OwnCode own_;
   std::vector<Line> lines_{Line{}};
   LocationRows lines_of_locations_;

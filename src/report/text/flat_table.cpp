@@ -71,7 +71,7 @@ std::string render_flat(const Analysis& analysis, FlatOptions options, SourceFin
     return std::vector<TextTable::Cell>{
         row.is_idle ? TextTable::Cell{} : share_cell(row.cost.self, whole),
         key <= Key::own && !row.is_idle ? share_cell(row.cost.total, whole) : TextTable::Cell{},
-        key == Key::wait || row.is_idle ? TextTable::Cell{} : waiting_cell(row.cost),
+        key == Key::wait || key == Key::lock || row.is_idle ? TextTable::Cell{} : waiting_cell(row.cost),
         {amount_text(profile, row.cost.self)},
         {row.calls == 0 ? "" : std::to_string(row.calls)},
         requests,

@@ -94,6 +94,7 @@ void Jvm::poll() {
   code_.drop_abandoned();
   methods_.drop_abandoned();
   threads_.drop_ended();
+  locks_.forget_classes();
   allocations_.drop_ended();
 }
 

@@ -2,11 +2,12 @@
 
 #include "runtimes/hotspot/allocations_x86_64.h"
 #include "runtimes/hotspot/frames_x86_64.h"
+#include "runtimes/hotspot/threads/locks.h"
 
 namespace hotline::hotspot {
 
 // A JVM that has started.
-class Jvm final : public RuntimeProcess {
+class Jvm final : public RuntimeProcess, public LockFinder {
  public:
   // `live` is the target's memory. Throws BadStructure while the JVM has not come far enough.
   Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> layout, const Mapping& libjvm);
@@ -17,6 +18,8 @@ class Jvm final : public RuntimeProcess {
   Step step(Walk& walk) override;
   void finish(Walk& walk) override;
   Allocation on_breakpoint(const Snapshot& snapshot) override { return allocations_.measure(snapshot); }
+  std::optional<AwaitedLock> find_lock(Walk& walk) override { return locks_.find(walk.snapshot().tid); }
+  std::optional<LockHolder> holder_of(const AwaitedLock& lock) override { return locks_.holder_of(lock); }
   std::optional<double> take_correction() override { return allocations_.take_correction(); }
   void end_profile() override { allocations_.end_profile(); }
   SiteFrames symbolize(Address address) override;
@@ -48,6 +51,7 @@ class Jvm final : public RuntimeProcess {
   VirtualThreads virtual_threads_;
   FrameStepper frames_;
   Threads threads_;
+  Locks locks_{vm_, settings_, threads_, host_};
   Allocations allocations_;
   Site skipped_frames_;
   Nanoseconds young_until_;

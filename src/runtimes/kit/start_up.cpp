@@ -1,11 +1,12 @@
 #include "runtimes/kit/start_up.h"
 
 #include "runtimes/kit/fields.h"
+#include "unwind/lock_finder.h"
 
 namespace hotline::kit {
 namespace {
 
-class StartingVm final : public RuntimeProcess {
+class StartingVm final : public RuntimeProcess, public LockFinder {
  public:
   StartingVm(RuntimeHost& host, StartUp start_up) : host_(host), start_up_(std::move(start_up)) {}
 
@@ -51,6 +52,14 @@ class StartingVm final : public RuntimeProcess {
   std::optional<double> take_correction() override { return vm_ ? vm_->take_correction() : std::nullopt; }
   void end_profile() override {
     if (vm_) vm_->end_profile();
+  }
+  std::optional<AwaitedLock> find_lock(Walk& walk) override {
+    auto* finder = dynamic_cast<LockFinder*>(vm_.get());
+    return finder != nullptr ? finder->find_lock(walk) : std::nullopt;
+  }
+  std::optional<LockHolder> holder_of(const AwaitedLock& lock) override {
+    auto* finder = dynamic_cast<LockFinder*>(vm_.get());
+    return finder != nullptr ? finder->holder_of(lock) : std::nullopt;
   }
   std::shared_ptr<LateNames> late_names() override { return vm_ ? vm_->late_names() : nullptr; }
   SiteFrames symbolize(Address address) override { return insist() ? vm_->symbolize(address) : SiteFrames{}; }

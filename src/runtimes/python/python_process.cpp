@@ -4,6 +4,7 @@
 #include "runtimes/python/stack_merger.h"
 #include "runtimes/python/tasks.h"
 #include "runtimes/python/trampolines_x86_64.h"
+#include "unwind/lock_finder.h"
 
 namespace hotline::python {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 // many after any code was gone too soon.
 constexpr int kDetailedSamples = 200;
 
-class PythonProcess final : public RuntimeProcess {
+class PythonProcess final : public RuntimeProcess, public LockFinder {
  public:
   PythonProcess(RuntimeHost& host, const Mapping& mapping, std::shared_ptr<Shared> shared)
       : host_(host), image_(mapping.image), shared_(std::move(shared)), vm_{shared_->binary, mapping.bias} {
@@ -47,17 +48,37 @@ class PythonProcess final : public RuntimeProcess {
     } else {
       merger_.label(walk, true);
     }
-    if (thread->waits_for_gil()) walk.set_wait(WaitKind::gil);
+    awaited_gil_ = thread->awaited_gil();
+    if (awaited_gil_ != 0) walk.set_wait(WaitKind::gil);
     if (is_sound) follow_landmarks(walk, *thread);
     // In case the state itself was stale.
     if (!is_sound) set_values(walk.snapshot().tid, {});
     choose_detail();
   }
 
+  std::optional<AwaitedLock> find_lock(Walk& walk) override {
+    return walk.wait() == WaitKind::gil ? std::optional(AwaitedLock{"GIL", awaited_gil_}) : std::nullopt;
+  }
+
+  // internal/pycore_gil.h. The last holder stays there after it has let go.
+  std::optional<LockHolder> holder_of(const AwaitedLock& gil) override {
+    const Memory& memory = host_.target().memory;
+    const Layout& layout = vm_.layout();
+    const auto locked = layout.gil_locked.read(memory, gil.address);
+    if (locked == 0) return LockHolder::nobody();
+    const auto id = layout.thread_id.read(memory, layout.gil_holder.read(memory, gil.address).value_or(0));
+    if (!locked || !id) return std::nullopt;
+    for (const auto& [tid, known] : threads_) {
+      if (known.id == id && host_.target().thread_names.contains(tid)) return LockHolder{tid};
+    }
+    return LockHolder::unknown("it has not yet been seen running Python");
+  }
+
  private:
   struct KnownThread {
     Recipe::ThreadValues values{};
     Nanoseconds next_naming = 0;
+    Address id = 0;  // Its pthread_t.
   };
 
   void write_recipe() {
@@ -94,6 +115,7 @@ class PythonProcess final : public RuntimeProcess {
     const bool is_known = program != nullptr && !program->function->body.empty();
     values[kKnownModuleValue] = is_known ? program->frame.code : threads_[tid].values[kKnownModuleValue];
     set_values(tid, values);
+    threads_[tid].id = thread[vm_.layout().thread_id];
     if (program != nullptr && tid == host_.target().pid && !std::exchange(program_is_named_, true))
       host_.name_program(program->function->file);
     if (Nanoseconds& next = threads_[tid].next_naming; walk.snapshot().time >= next)
@@ -135,6 +157,7 @@ class PythonProcess final : public RuntimeProcess {
   absl::flat_hash_map<uint32_t, KnownThread> threads_;
   int detailed_samples_ = kDetailedSamples;  // Still to come.
   bool program_is_named_ = false;
+  Address awaited_gil_ = 0;  // In the latest walk.
 };
 
 }  // namespace

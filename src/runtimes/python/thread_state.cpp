@@ -156,12 +156,12 @@ bool PythonThread::is_collecting() const {
          stands_still(layout.previous_thread);
 }
 
-bool PythonThread::waits_for_gil() const {
+Address PythonThread::awaited_gil() const {
   const Snapshot& snapshot = walk_.snapshot();
-  if (!snapshot.waiting || snapshot.wait == WaitKind::cpu) return false;
+  if (!snapshot.waiting || snapshot.wait == WaitKind::cpu) return 0;
   const Address futex = snapshot.registers.get(SystemCall::kFirstArgument).value_or(0);
   const Address lock = gil(walk_.target().memory);
-  return lock != 0 && futex - lock < vm_.layout().gil_size;
+  return futex - lock < vm_.layout().gil_size ? lock : 0;
 }
 
 }  // namespace hotline::python

@@ -27,8 +27,8 @@ class PythonThread {
   Address innermost_frame() const;
   // Whether this is the thread that collects garbage.
   bool is_collecting() const;
-  // Whether the thread sleeps on a futex of the GIL.
-  bool waits_for_gil() const;
+  // The GIL, if the thread sleeps on one of its futexes; else 0.
+  Address awaited_gil() const;
 
  private:
   PythonThread(const Walk& walk, const Vm& vm, kit::Record record) : walk_(walk), vm_(vm), record_(record) {}

@@ -28,6 +28,7 @@ class JavaObjects {
 
   // What one of the VM's own structures refers to, directly or through an OopHandle.
   Address referent(Address structure, Field field, bool is_handle) const;
+  Address class_of(Address object) const;
   std::string name_of_class(Address klass) const;
   std::string class_name_of(Address object) const;
 
@@ -57,7 +58,6 @@ class JavaObjects {
   }
   std::optional<uint32_t> offset_in(const Fields& fields, std::string_view name) const;
   Address place_of(Address object, const JavaField& field);
-  Address class_of(Address object) const;
   Address uncoloured(Address reference) const;
   Fields read_fields(Address klass) const;
 

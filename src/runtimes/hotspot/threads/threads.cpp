@@ -51,16 +51,32 @@ void Threads::list_java_threads() {
   for (const Address each : read_java_threads(vm_)) listed_[id_of(each)] = each;
 }
 
+void Threads::list_if_due() {
+  constexpr Nanoseconds kRestPerThread = 100 * kMicrosecond;  // Some 50 times what listing one costs.
+  if (host_.now() < next_listing_) return;
+  next_listing_ = host_.now() + listed_.size() * kRestPerThread;
+  list_java_threads();
+}
+
+Address Threads::find_java_thread(const std::function<bool(Address)>& test) {
+  list_if_due();
+  for (const auto& [own_id, each] : listed_) {
+    if (each != 0 && test(each)) return each;
+  }
+  return 0;
+}
+
+bool Threads::is_alive(Address java_thread) const {
+  const auto listed = listed_.find(id_of(java_thread));
+  return listed != listed_.end() && listed->first != 0 && listed->second == java_thread;
+}
+
 // 0 for the VM's own threads, such as the collector's.
 Address Threads::java_thread_of(Thread& thread) {
-  constexpr Nanoseconds kRestPerThread = 100 * kMicrosecond;  // Some 50 times what listing one costs.
   const auto is_its = [&](Address each) { return each != 0 && id_of(each) == thread.own_id; };
   if (thread.own_id == 0) return 0;
   if (is_its(thread.java_thread)) return thread.java_thread;
-  if (!is_its(listed_[thread.own_id]) && host_.now() >= next_listing_) {
-    next_listing_ = host_.now() + listed_.size() * kRestPerThread;
-    list_java_threads();
-  }
+  if (!is_its(listed_[thread.own_id])) list_if_due();
   return thread.java_thread = is_its(listed_[thread.own_id]) ? listed_[thread.own_id] : 0;
 }
 

@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <functional>
+
 #include "runtimes/hotspot/methods/java_objects.h"
 #include "unwind/runtime.h"
 
@@ -34,6 +36,12 @@ class Threads {
   std::optional<FrameAnchor> anchor_of(uint32_t tid);
   void drop_ended();
 
+  // Each gives 0 if there is no such JavaThread.
+  Address java_thread(uint32_t tid) { return java_thread_of(thread_of(tid)); }
+  Address find_java_thread(const std::function<bool(Address)>& test);
+  bool is_alive(Address java_thread) const;
+  bool has_carriers() const { return has_carriers_; }
+
  private:
   struct Thread {
     uint32_t own_id = 0;  // In the JVM's pid namespace.
@@ -47,6 +55,7 @@ class Threads {
   Thread& thread_of(uint32_t tid);
   uint32_t id_of(Address java_thread) const;
   void list_java_threads();
+  void list_if_due();
   Address java_thread_of(Thread& thread);
   void look_at(Thread& thread, const Snapshot& snapshot);
   Address object_of(Address java_thread);

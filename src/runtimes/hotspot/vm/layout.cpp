@@ -191,6 +191,24 @@ ThreadLayout::ThreadLayout(const VmStructs& vm)
   }
 }
 
+LockLayout::LockLayout(const VmStructs& vm)
+    : pending_monitor(
+          vm.find_field({"JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"})),
+      owner_id(vm.find_field({"JavaThread::_monitor_owner_id"})),
+      stack_base(vm.find_field({"JavaThread::_stack_base", "Thread::_stack_base"})),
+      stack_size(vm.find_field({"JavaThread::_stack_size", "Thread::_stack_size"})),
+      lock_stack(vm.find_field({"JavaThread::_lock_stack"})),
+      lock_stack_top(vm.find_field({"LockStack::_top"})),
+      lock_stack_base(vm.find_field({"LockStack::_base[0]"})),
+      object(vm.find_field({"ObjectMonitor::_object"})),
+      owner(vm.find_field({"ObjectMonitor::_owner"})),
+      stack_locker(vm.find_field({"ObjectMonitor::_stack_locker"})),
+      colours{{vm.find_variable({"ZGlobalsForVMStructs::_instance_p"}),
+               vm.find_field(
+                   {"ZGlobalsForVMStructs::_ZPointerLoadBadMask", "ZGlobalsForVMStructs::_ZAddressBadMask"})},
+              {vm.find_variable({"XGlobalsForVMStructs::_instance_p"}),
+               vm.find_field({"XGlobalsForVMStructs::_XAddressBadMask"})}} {}
+
 ObjectLayout::ObjectLayout(const VmStructs& vm)
     : base(vm.variable(
           {"CompressedOops::_base", "CompressedOops::_narrow_oop._base", "Universe::_narrow_oop._base"})),
@@ -234,6 +252,7 @@ Layout::Layout(const VmStructs& vm, const ElfFile& libjvm, int release)
       klass(vm),
       pool(vm),
       thread(vm),
+      lock(vm),
       object(vm),
       flag(vm),
       counter(vm),

@@ -98,6 +98,22 @@ struct ThreadLayout {
   Field own_name;  // Of a thread that is the VM's, and not Java's.
 };
 
+// share/runtime/objectMonitor.hpp and lockStack.hpp. Without these there are still stacks, so all may be
+// absent.
+struct LockLayout {
+  // Where ZGC has the colours of references that it has yet to bring up to date (share/gc/z/vmStructs_z.hpp).
+  struct Colours {
+    Field globals, stale;
+  };
+
+  explicit LockLayout(const VmStructs& vm);
+
+  Field pending_monitor, owner_id, stack_base, stack_size, lock_stack;  // Of a thread.
+  Field lock_stack_top, lock_stack_base;
+  Field object, owner, stack_locker;  // Of a monitor.
+  Colours colours[2];                 // The second is for JDK 21 to 23 without ZGenerational.
+};
+
 // share/oops/compressedOops.hpp and compressedKlass.hpp
 struct ObjectLayout {
   explicit ObjectLayout(const VmStructs& vm);
@@ -137,6 +153,7 @@ struct Layout {
   ClassLayout klass;
   ConstantPoolLayout pool;
   ThreadLayout thread;
+  LockLayout lock;
   ObjectLayout object;
   FlagLayout flag;
   CounterLayout counter;

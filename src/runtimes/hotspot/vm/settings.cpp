@@ -29,6 +29,8 @@ Settings::Settings(const Vm& vm) {
       {"UseCompressedClassPointers", &compressed_class_pointers},
       {"UseCompactObjectHeaders", &compact_headers},
       {"UseZGC", &uses_zgc},
+      {"ZGenerational", &has_generational_zgc},
+      {"UseObjectMonitorTable", &has_monitor_table},
       {"UseTLAB", &uses_buffers},
       {"TieredCompilation", &is_tiered},
       {kRefillFlag, &refills_in_stubs},

@@ -17,6 +17,8 @@ struct Settings {
   bool compressed_class_pointers = true;  // JDK 27 has no other kind, and no flag.
   bool compact_headers = false;
   bool uses_zgc = false;
+  bool has_generational_zgc = true;  // Or no choice.
+  bool has_monitor_table = false;
   bool uses_buffers = true;
   bool is_tiered = false;
   bool refills_in_stubs = false;  // FastTLABRefill, to JDK 9.

@@ -1,0 +1,151 @@
+// The locks of the C library, and who holds them.
+
+#include "support/locks.h"
+#include "record/lock_log.h"
+#include "record/ways.h"
+
+namespace hotline::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::MatchesRegex;
+using ::testing::Not;
+using ::testing::Pair;
+
+auto waits(const std::string& thread, const std::string& what) {
+  return Pair(thread, ElementsAre(MatchesRegex(what)));
+}
+
+class Locks : public RecordingEachWay {
+ protected:
+  void record_stuck(const std::string& binary) const {
+    const Child target({binary}, run_options());
+    target.wait_for("started");
+    ASSERT_EQ(try_record({"--wall", "-d", "0.3", "-p", target.pid_text()}).status, 0);
+  }
+
+  void expect_those_of_glibc() const {
+    EXPECT_THAT(lock_waits(read_profile()),
+                ElementsAre(waits("heap", "mutex 0x[0-9a-f]+ held by heap."),
+                            waits("inheriting", "inheriting_lock held by inheriting."),
+                            waits("member", R"(account\+0x10 held by member.)"),
+                            waits("plain", "plain_lock held by plain."), waits("pool", "turn held by pool"),
+                            waits("read", R"(read_lock held by \?)"),
+                            waits("recursive", "recursive_lock held by recursive."),
+                            waits("robust", "robust_lock held by robust."),
+                            waits("stream", "glibc lock 0x[0-9a-f]+ held by stream."),
+                            waits("timed", "timed_lock held by timed."),
+                            waits("written", "written_lock held by written.")));
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, Locks, ::testing::Values(kBpf, kPerf, kPtraceByTimer), way_name);
+
+TEST_P(Locks, EachKindHasItsNameAndHolder) {
+  record_stuck(program("stuck"));
+  expect_those_of_glibc();
+  const Stacks holders(file(), {"--holders"});
+  EXPECT_EQ(holders.count(R"(;holds;|^\[unknown holder: a lock does not record its readers)"),
+            holders.total())
+      << holders;
+  EXPECT_THAT(run_hotline({"report", "--by", "lock", file()}).out,
+              AllOf(HasSubstr("plain_lock"), Not(HasSubstr("turn"))));
+}
+
+TEST_P(Locks, ARareLongSectionGetsTheWaitingThatItCauses) {
+  const Result result = try_record({"--wall", "--", program("sections"), "1.5", "3", "400", "sleep"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  expect_sections_as_measured(file(), result.out);
+  EXPECT_THAT(result.err, AllOf(HasSubstr("waits for ledger_lock at "), HasSubstr("held meanwhile at ")));
+}
+
+using OtherLocks = Locks;
+INSTANTIATE_TEST_SUITE_P(, OtherLocks, ::testing::Values(kPerf), way_name);
+
+TEST_P(OtherLocks, InAStaticProgram) {
+  record_stuck(program("stuck", {"-static"}));
+  expect_those_of_glibc();
+}
+
+TEST_P(OtherLocks, MuslRecordsTheHolderOfAllButPlainMutexes) {
+  if (run({"sh", "-c", "command -v musl-gcc"}).status != 0) GTEST_SKIP() << "musl-tools is not installed";
+  record_stuck(scratch.compile("tests/record/programs/stuck.c", "stuck", {}, "musl-gcc"));
+  EXPECT_THAT(lock_waits(read_profile()),
+              ::testing::IsSupersetOf({waits("plain", R"(plain_lock held by \?)"),
+                                       waits("recursive", "recursive_lock held by recursive."),
+                                       waits("robust", "robust_lock held by robust.")}));
+  EXPECT_GT(Stacks(file(), {"--holders"}).count("musl does not record who holds a plain mutex"), 0);
+}
+
+using LocksInContainers = Locks;
+INSTANTIATE_TEST_SUITE_P(, LocksInContainers, ::testing::Values(kBpf), way_name);
+
+TEST_P(LocksInContainers, AHolderHasAnotherIdInside) {
+  Child recorder(record_command({"--wall", "--", "unshare", "--mount", "--pid", "--fork", "--kill-child",
+                                 "--mount-proc", program("stuck")}),
+                 run_options());
+  recorder.wait_for("started");
+  EXPECT_TRUE(eventually([&] {
+    const Result report = run_hotline({"report", "--holders", "--by", "thread", "--json", file()});
+    return report.out.find("plain+") != std::string::npos;
+  }));
+}
+
+// One holder, whose samples are told apart by their stacks' numbers. Times are in microseconds.
+class HoldersPlaces : public ::testing::Test {
+ protected:
+  static constexpr uint32_t kHolder = 7;
+
+  static LockLog::Place place(uint32_t stack) { return {{.stack = StackId{stack}}}; }
+  void sample(Nanoseconds time, uint32_t stack) {
+    histories[kHolder].add_sample(time * kMicrosecond, place(stack));
+  }
+  void hold(Nanoseconds from, std::initializer_list<Nanoseconds> readings, Nanoseconds until) {
+    log.add_wake_up(from * kMicrosecond, from * kMicrosecond);
+    for (const Nanoseconds time : readings)
+      log.add({.time = time * kMicrosecond, .until = time * kMicrosecond, .holder = {kHolder}});
+    log.add_wake_up(until * kMicrosecond, until * kMicrosecond);
+  }
+  // For each reading; 0 for none.
+  std::vector<uint32_t> stacks() {
+    std::minstd_rand random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+    log.place_holders(histories, kSecond, random);
+    std::vector<uint32_t> all;
+    for (const LockLog::Reading& each : log.during(0, kSecond))
+      all.push_back(each.place ? index_of(each.place->sample.stack) : 0);
+    return all;
+  }
+
+  LockLog log{25 * kMicrosecond};
+  LockLog::Histories histories;
+};
+
+TEST_F(HoldersPlaces, ALongHoldHasTheNearestSamples) {
+  hold(1000, {2000, 4000}, 5000);
+  sample(1950, 1), sample(2900, 2), sample(3900, 3), sample(4900, 4);
+  EXPECT_THAT(stacks(), ElementsAre(1, 3));
+}
+
+TEST_F(HoldersPlaces, ASampleOutsideTheHoldDoesNotCount) {
+  hold(1000, {1050}, 1100);
+  sample(960, 1), sample(1140, 2);
+  EXPECT_THAT(stacks(), ElementsAre(0));
+}
+
+TEST_F(HoldersPlaces, ABriefHoldBorrowsFromItsLikeAndNotFromALongOne) {
+  hold(1000, {1050}, 1100), hold(3000, {3050}, 3100), hold(4000, {5000, 7000}, 8000);
+  sample(1140, 1), sample(3080, 2), sample(6000, 3);
+  EXPECT_THAT(stacks(), ElementsAre(2, 2, 3, 3));
+}
+
+TEST_F(HoldersPlaces, AHolderStaysWhereItIsWhileOffTheCpu) {
+  hold(1000, {3000}, 5100), hold(6000, {7000}, 9000);
+  histories[kHolder].add_absence({1050 * kMicrosecond, 5000 * kMicrosecond});
+  histories[kHolder].add_absence({6100 * kMicrosecond, 8900 * kMicrosecond, 2800 * kMicrosecond, place(3)});
+  sample(5040, 1), sample(6090, 2);
+  EXPECT_THAT(stacks(), ElementsAre(1, 3));
+}
+
+}  // namespace
+}  // namespace hotline::testing
