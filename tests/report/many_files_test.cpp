@@ -23,6 +23,7 @@ std::string save_interval(MadeProfile& made, uint32_t number) {
   profile.header = {.period = 10 * kMillisecond, .start = (100 + 3 * number) * kSecond, .wall = true};
   profile.duration = 3 * kSecond;
   std::vector<ThreadId> threads;
+  threads.reserve(names.size());
   for (uint32_t i = 0; i < names.size(); ++i)
     threads.push_back(made.thread(7 + i % 2, "server", 20 + i, names[i]));
   for (int count = 0; count < 150; ++count) {
