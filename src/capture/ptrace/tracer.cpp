@@ -123,10 +123,14 @@ void Tracer::tick() {
   FamilyThread* thread = timer_.find_preempted();
   if (thread != nullptr) interrupt(*thread);
   handle_stops();
-  if (thread != nullptr) pace_.add_tick(timer_.time_for_tick());
-  if (holds_.empty() && !guarded_.empty()) return;
-  if (clock_now() >= next_census_) take_census();
-  timer_.prepare_tick();
+  const Nanoseconds for_sample = timer_.time_for_tick();
+  const bool goes_on = !holds_.empty() || guarded_.empty();
+  const bool takes_census = goes_on && clock_now() >= next_census_;
+  if (takes_census) take_census();
+  // The thread may wait for a census too, but the scheduler moves it away from a long one.
+  if (thread != nullptr)
+    pace_.add_tick(takes_census ? std::min(timer_.time_for_tick(), 2 * for_sample) : for_sample);
+  if (goes_on) timer_.prepare_tick();
 }
 
 void Tracer::interrupt(FamilyThread& thread) {
