@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "capture/malloc/protocol.h"
+#include "capture/wait_kinds_x86_64.h"
+
 namespace hotline {
 namespace {
 
@@ -25,6 +28,34 @@ bool leave_sampler(Walk& walk) {
     goes_on = walk.step_native() == Step::stepped;
   walk.frames().clear();
   return goes_on;
+}
+
+// The time that the sampler itself takes is one frame. Where it only passes a call on, it has none.
+void fold_sampler(Walk& walk) {
+  static thread_local const Site sampler(named_frame("[malloc sampler]", FrameKind::stub));
+  const auto is_samplers = [](const WalkedFrame& frame) {
+    return frame.mapping != nullptr && frame.mapping->path.ends_with(malloc_link::kLibrary);
+  };
+  std::vector<WalkedFrame>& frames = walk.frames();
+  const bool is_in_sampler = !frames.empty() && is_samplers(frames.front());
+  std::erase_if(frames, is_samplers);
+  if (is_in_sampler) frames.insert(frames.begin(), walk.frame_for(sampler));
+}
+
+// A label that tells requests apart stays.
+std::shared_ptr<const AwaitedLock> look_for_lock(ObservedProcess& process, Walk& walk) {
+  const Snapshot& sleeper = walk.snapshot();
+  const SystemCall call = SystemCall::from(sleeper.registers);
+  if (walk.label() != StringId::none || sleeper.is_32_bit || !(call.is_futex() || call.is_resumed()))
+    return nullptr;
+  std::optional<AwaitedLock> lock = process.find_lock(walk);
+  if (!lock) return nullptr;
+  lock->found_at = sleeper.time;
+  walk.set_label(lock->name);
+  walk.set_owner(process.holder_of(*lock).value_or(LockHolder{}).tid);
+  // A robust mutex can look like a join.
+  if (walk.wait() == WaitKind::unknown) walk.set_wait(WaitKind::lock);
+  return std::make_shared<AwaitedLock>(std::move(*lock));
 }
 
 }  // namespace
@@ -158,6 +189,7 @@ Pipeline::WalkedStack Pipeline::walk_frames(ObservedProcess& process, const Snap
   frames_.clear();
   Walk walk(snapshot, process.target(), native_, collector, frames_);
   push_user_frames(process, walk);
+  if (shared_.measures_memory) fold_sampler(walk);
   for (const WalkedFrame& frame : frames_) {
     if (frame.mapping != nullptr && !frame.mapping->recorded)
       record_code(process, *frame.mapping, frame.mapping->time, false);
@@ -168,7 +200,8 @@ Pipeline::WalkedStack Pipeline::walk_frames(ObservedProcess& process, const Snap
   if (on_short_copy_ && is_time && !snapshot.waiting && is_for_want_of_stack(walk.truncation()))
     on_short_copy_(snapshot.pid);
 
-  WalkedStack walked{.task = walk.task(), .label = walk.label(), .wait = walk.wait()};
+  const std::shared_ptr<const AwaitedLock> lock = snapshot.waiting ? look_for_lock(process, walk) : nullptr;
+  WalkedStack walked{.task = walk.task(), .label = walk.label(), .wait = walk.wait(), .lock = lock};
   if (walked.wait == WaitKind::unknown) walked.wait = snapshot.wait;
   if (walk.owner() != 0) walked.owner = process.thread(walk.owner()).id;
   if (is_time && std::ranges::any_of(frames_, is_unclaimed_generated_code))
@@ -215,9 +248,13 @@ Sample Pipeline::sample_of(const Snapshot& snapshot, const WalkedStack& stack) {
 }
 
 void Pipeline::add_sample(const Snapshot& snapshot, const WalkedStack& stack) {
-  const Sample sample = sample_of(snapshot, stack);
-  if (stack.late_names) {
-    held_.hold(sample, snapshot.time, stack.late_names);
+  add_sample(sample_of(snapshot, stack), snapshot.time, stack.late_names);
+}
+
+void Pipeline::add_sample(Sample sample, Nanoseconds time, const std::shared_ptr<LateNames>& late_names) {
+  sample.time = since_start(time);
+  if (late_names) {
+    held_.hold(sample, time, late_names);
   } else {
     shared_.collector.batch().samples.push_back(sample);
   }
@@ -253,6 +290,7 @@ Batch Pipeline::take_batch() {
   processes_.sweep();
   // A file is read faster than it was written, so waiting is pointless until its end.
   if (!shared_.origin) held_.release(shared_, false);
+  if (shared_.measures_memory) past_.add(shared_.collector.batch());
   return shared_.collector.take_batch();
 }
 
@@ -260,11 +298,21 @@ void Pipeline::restart(Nanoseconds start_time) {
   const Journal::Entry entry(shared_.journal, Call{Call::To::restart, start_time});
   start_time_ = start_time;
   hits_.clear();
+  PastStacks past = std::exchange(past_, {});
+  if (shared_.measures_memory) past.add(shared_.collector.batch());
   shared_.collector.restart();
   shared_.notes.clear();
   held_ = {};
   native_.forget_locations();
-  for (const auto& [pid, process] : processes_.all()) process->begin_profile();
+  for (const auto& entry : processes_.all()) {
+    ObservedProcess& process = *entry.second;
+    process.begin_profile();
+    process.held_memory()->carry_over([&](const Sample& old) {
+      Sample sample = past.carry(old, shared_.collector);
+      sample.thread = process.thread(past.tid_of(old.thread)).id;
+      return sample;
+    });
+  }
 }
 
 }  // namespace hotline

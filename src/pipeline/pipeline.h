@@ -2,6 +2,7 @@
 
 #include "pipeline/byte_thinner.h"
 #include "pipeline/held_samples.h"
+#include "pipeline/past_stacks.h"
 #include "pipeline/process_table.h"
 #include "unwind/native_unwinder.h"
 
@@ -33,7 +34,8 @@ class Pipeline final : public EventSink {
     StringId label{};
     ThreadId owner{};
     WaitKind wait{};
-    std::shared_ptr<LateNames> late_names;  // If set, the stack is one of HeldSamples.
+    std::shared_ptr<LateNames> late_names;    // If set, the stack is one of HeldSamples.
+    std::shared_ptr<const AwaitedLock> lock;  // That `label` names.
   };
 
   Pipeline(const Runtimes& runtimes, const Options& options);
@@ -46,6 +48,9 @@ class Pipeline final : public EventSink {
   WalkedStack walk(const Snapshot& snapshot);
   void add_sample(const Snapshot& snapshot, const WalkedStack& stack);
   WalkedStack with_leaf(WalkedStack stack, const Site& leaf);
+  // The two halves of add_sample(), for one that may be added only after its thread has ended.
+  Sample sample_of(const Snapshot& snapshot, const WalkedStack& stack);
+  void add_sample(Sample sample, Nanoseconds time, const std::shared_ptr<LateNames>& late_names);
 
   // Announces a new batch of samples: each runtime is polled before its first.
   void next_round();
@@ -84,7 +89,6 @@ class Pipeline final : public EventSink {
 
   size_t add_to_alloc(const Sample& sample);
   WalkedStack walk_frames(ObservedProcess& process, const Snapshot& snapshot);
-  Sample sample_of(const Snapshot& snapshot, const WalkedStack& stack);
   void add_allocation(const Snapshot& snapshot);
   void add_missed_hits(Nanoseconds time, const MissedHitsEvent& event);
   UnsampledRow& unsampled_row(const std::string& reason);
@@ -104,6 +108,7 @@ class Pipeline final : public EventSink {
   ProcessTable processes_;
   HeldSamples held_;
   ByteThinner thinner_;
+  PastStacks past_;  // Only with --alloc.
   std::map<uint32_t, Hits> hits_;
   double rough_excess_ = 0;  // Above 0 once a fifth of the bytes are rough.
   uint64_t round_ = 1;

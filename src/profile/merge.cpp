@@ -138,7 +138,7 @@ ProfileMerger::ProfileMerger(const Summing& summing, Nanoseconds start) : Profil
 
 ProfileMerger::~ProfileMerger() = default;
 
-void ProfileMerger::add(Profile part) {
+void ProfileMerger::add(Profile&& part) {
   State& state = *state_;
   Profile& whole = state.whole;
   const Nanoseconds delay = state.align(part);
@@ -159,7 +159,7 @@ Profile ProfileMerger::finish() {
   state_->keep_levels();
   if (!knew_start()) state_->count_times_from_start();
   if (state_->sums && !state_->sums->saw_times()) {
-    for (Sample& sum : state_->whole.samples) sum.time = 0;
+    for (Sample& sum : state_->whole.samples) sum.time &= ~kSumInsideRange;
   }
   return std::move(state_->whole);
 }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "profile/call_costs.h"
 #include "profile/labels.h"
+#include "profile/locks.h"
 #include "profile/memory.h"
 #include "report/known_names.h"
 #include "runtimes/all_traits.h"
@@ -17,13 +18,18 @@
 namespace hotline {
 namespace {
 
-constexpr std::array kKeyNames{"function", "line", "opcode",  "handler", "module", "own",
-                               "activity", "wait", "process", "thread",  "task",   "class"};
+constexpr std::array kKeyNames{"function", "line",    "opcode", "handler", "module", "own", "activity",
+                               "wait",     "process", "thread", "task",    "class",  "lock"};
 
 class Grouper {
  public:
   Grouper(const Profile& profile, Key key) : profile_(profile), key_(key), same_(same_functions(profile)) {
     const bool by_instruction = key == Key::opcode || key == Key::handler;
+    if (key <= Key::line) {
+      const size_t likely = key == Key::line ? profile.locations.size() : profile.functions.size();
+      grouping_.rows.reserve(likely + profile.functions.size());
+      by_place_.reserve(likely / 2);
+    }
     grouping_.rows.push_back({.name = by_instruction ? "[native code]" : "[no stack]"});
   }
 
@@ -131,7 +137,7 @@ std::vector<Row> sample_rows(const Profile& profile, Key key) {
       if (entry->second == rows.size()) rows.push_back({.name = std::move(label)});
     }
     rows[entry->second].cost += cost_of(sample);
-    if (key == Key::task && sample.task != StringId::none && sample.label != StringId::none) {
+    if (key == Key::task && sample.task != StringId::none && tells_tasks_apart(profile, sample.label)) {
       rows[entry->second].requests +=
           requests.insert({profile[sample.thread].process, sample.task, sample.label}).second;
     }

@@ -6,6 +6,7 @@
 
 #include "profile/memory.h"
 #include "report/answer/hints.h"
+#include "report/locks/waits_and_holders.h"
 #include "report/own/charged_rows.h"
 #include "report/text/flat_table.h"
 #include "report/text/hot_lines.h"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr size_t kLeastLeafHeight = 4;
 constexpr size_t kMostNotes = 6;
+constexpr size_t kMostWaitingLines = 2;
 
 // "lock 80%", or nothing for what rounds to 0%.
 std::string part_text(const Row& row, int64_t whole) {
@@ -45,7 +47,8 @@ std::string closing_lines(const Analysis& analysis, const OwnLines& own, const A
     notes[kMostNotes - 1] = fmt::format("--all shows {} more notes", notes.size() - kMostNotes + 1);
     notes.resize(kMostNotes);
   }
-  std::string text = paragraph(analysis.attribution().own().sentence(), Style::faint, terminal);
+  std::string text = waits_and_holders(analysis, kMostWaitingLines, terminal);
+  text += paragraph(analysis.attribution().own().sentence(), Style::faint, terminal);
   for (const std::string& note : notes) text += paragraph("note: " + note, Style::plain, terminal);
   for (const std::string& hint : hints_for(analysis, own.rows))
     text += paragraph("hint: " + hint, Style::cool, terminal);
@@ -57,7 +60,6 @@ std::string activity_line(const Analysis& analysis) {
   std::vector<Row> rows = activity_rows(profile, analysis.attribution());
   const auto is_application = [](const Row& row) { return !row.name.starts_with('['); };
   std::stable_partition(rows.begin(), rows.end(), is_application);
-  if (profile.header.period == 0 && std::ranges::all_of(rows, is_application)) return {};
   std::vector<std::string> parts;
   for (const Row& row : rows) {
     parts.push_back(part_text(row, analysis.busy()));
@@ -70,6 +72,8 @@ std::string activity_line(const Analysis& analysis) {
     parts.back() += " (" + join_parts(std::move(waits)) + ")";
   }
   std::string text = join_parts(std::move(parts));
+  if (profile.header.period == 0 && (text == "application 100%" || std::ranges::all_of(rows, is_application)))
+    return {};
   if (analysis.idle() == 0) return text;
   if (analysis.busy() == 0) return "all threads were idle: they waited for work";
   return fmt::format("{}; {} idle set aside", text, amount_text(profile, analysis.idle()));

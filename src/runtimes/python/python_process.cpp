@@ -1,9 +1,11 @@
 #include "runtimes/python/python_process.h"
 
+#include "runtimes/kit/calm.h"
 #include "runtimes/python/frame_recipe.h"
 #include "runtimes/python/stack_merger.h"
 #include "runtimes/python/tasks.h"
 #include "runtimes/python/trampolines_x86_64.h"
+#include "unwind/lock_finder.h"
 
 namespace hotline::python {
 namespace {
@@ -12,7 +14,7 @@ namespace {
 // many after any code was gone too soon.
 constexpr int kDetailedSamples = 200;
 
-class PythonProcess final : public RuntimeProcess {
+class PythonProcess final : public RuntimeProcess, public LockFinder {
  public:
   PythonProcess(RuntimeHost& host, const Mapping& mapping, std::shared_ptr<Shared> shared)
       : host_(host), image_(mapping.image), shared_(std::move(shared)), vm_{shared_->binary, mapping.bias} {
@@ -26,6 +28,8 @@ class PythonProcess final : public RuntimeProcess {
     if (threads_.size() > alive.size())
       absl::erase_if(threads_, [&](const auto& each) { return !alive.contains(each.first); });
   }
+
+  bool can_wait() const override { return calm_.has_set_in(); }
 
   void on_mapping(const Mapping& mapping) override {
     if (tasks_.look_at(mapping)) write_recipe();
@@ -41,23 +45,45 @@ class PythonProcess final : public RuntimeProcess {
     const bool was_copied = walk.snapshot().followed_recipe;
     const std::optional<PythonThread> thread = was_copied ? PythonThread::in(walk, vm_) : std::nullopt;
     if (!thread) return merger_.label(walk, was_copied);
+    if (!threads_.contains(walk.snapshot().tid)) calm_.disturb();  // Its name ends with it.
     bool is_sound = chain_.read(walk, *thread);
     if (is_sound) {
       is_sound = merger_.merge(walk, chain_, thread->is_collecting());
     } else {
       merger_.label(walk, true);
     }
-    if (thread->waits_for_gil()) walk.set_wait(WaitKind::gil);
+    awaited_gil_ = thread->awaited_gil();
+    if (awaited_gil_ != 0) walk.set_wait(WaitKind::gil);
     if (is_sound) follow_landmarks(walk, *thread);
     // In case the state itself was stale.
     if (!is_sound) set_values(walk.snapshot().tid, {});
+    calm_.add_sample(walk.snapshot().time, finder_.has_learned());
     choose_detail();
+  }
+
+  std::optional<AwaitedLock> find_lock(Walk& walk) override {
+    return walk.wait() == WaitKind::gil ? std::optional(AwaitedLock{"GIL", awaited_gil_}) : std::nullopt;
+  }
+
+  // internal/pycore_gil.h. The last holder stays there after it has let go.
+  std::optional<LockHolder> holder_of(const AwaitedLock& gil) override {
+    const Memory& memory = host_.target().memory;
+    const Layout& layout = vm_.layout();
+    const auto locked = layout.gil_locked.read(memory, gil.address);
+    if (locked == 0) return LockHolder::nobody();
+    const auto id = layout.thread_id.read(memory, layout.gil_holder.read(memory, gil.address).value_or(0));
+    if (!locked || !id) return std::nullopt;
+    for (const auto& [tid, known] : threads_) {
+      if (known.id == id && host_.target().thread_names.contains(tid)) return LockHolder{tid};
+    }
+    return LockHolder::unknown("it has not yet been seen running Python");
   }
 
  private:
   struct KnownThread {
     Recipe::ThreadValues values{};
     Nanoseconds next_naming = 0;
+    Address id = 0;  // Its pthread_t.
   };
 
   void write_recipe() {
@@ -68,6 +94,7 @@ class PythonProcess final : public RuntimeProcess {
   void choose_detail() {
     const bool was_detailed = detailed_samples_ > 0;
     detailed_samples_ = finder_.came_too_late() ? kDetailedSamples : std::max(detailed_samples_ - 1, 0);
+    if (detailed_samples_ == kDetailedSamples) calm_.disturb();
     if (was_detailed != (detailed_samples_ > 0)) write_recipe();
   }
 
@@ -94,6 +121,7 @@ class PythonProcess final : public RuntimeProcess {
     const bool is_known = program != nullptr && !program->function->body.empty();
     values[kKnownModuleValue] = is_known ? program->frame.code : threads_[tid].values[kKnownModuleValue];
     set_values(tid, values);
+    threads_[tid].id = thread[vm_.layout().thread_id];
     if (program != nullptr && tid == host_.target().pid && !std::exchange(program_is_named_, true))
       host_.name_program(program->function->file);
     if (Nanoseconds& next = threads_[tid].next_naming; walk.snapshot().time >= next)
@@ -133,8 +161,10 @@ class PythonProcess final : public RuntimeProcess {
   Trampolines trampolines_;
   Tasks tasks_{host_.target().memory, vm_};
   absl::flat_hash_map<uint32_t, KnownThread> threads_;
+  kit::Calm calm_{host_.target()};
   int detailed_samples_ = kDetailedSamples;  // Still to come.
   bool program_is_named_ = false;
+  Address awaited_gil_ = 0;  // In the latest walk.
 };
 
 }  // namespace
