@@ -81,14 +81,6 @@ def javac(scratch: Path) -> None:
         ratio("  JaCoCo: yes or no, for the compiler's classes only", theirs.cpu_seconds, plain, "s", "plain")
 
 
-def php(scratch: Path) -> None:
-    for what, script in [("PHP-Parser", "parse.php"), ("Twig", "render.php")]:
-        for opcache in [0, 1]:
-            command = [peer("php"), f"-dopcache.enable_cli={opcache}", PROGRAMS / script]
-            compare(f"{what}, {'with' if opcache else 'without'} opcache", command, scratch, 1.3)
-
-
 def run(scratch: Path) -> None:
-    php(scratch)
     java(scratch)
     javac(scratch)
