@@ -17,7 +17,7 @@ void add_top_command(CommandLine& commands) {
   command.option("-p,--pid", "PID[,PID...]", processes,
                  "Watch these, and their children. A name will do for a PID");
   command.require("--pid");
-  command.choice("--by", "KEY", key, key_names(), "What a row stands for at first");
+  command.choice("--by", "KEY", key, key_names(Key::klass), "What a row stands for at first");
   command.option("-d,--duration", "SECONDS", duration, "Stop after this long");
   command.flag("--vm-frames", options.vm_frames, "Show an interpreter's own C frames");
   add_own_option(command, options.own);
