@@ -9,6 +9,11 @@ namespace {
 // We hear late of a wake-up if no CPU is free, so a hold is trusted no farther than this beyond its readings.
 constexpr int64_t kFarthestReach = 200 * kMicrosecond;
 constexpr size_t kMostExamples = 64;
+constexpr size_t kEnoughExamples = 4;
+// About how long one is that no poll has found.
+constexpr Nanoseconds kMissedSleep = 150 * kMicrosecond;
+// Threads that get a CPU before one that was woken earlier.
+constexpr ptrdiff_t kMostOvertaking = 8;
 // Between finding a waiter and reading its lock.
 constexpr Nanoseconds kLongestWalk = 5 * kMillisecond;
 
@@ -19,8 +24,11 @@ int octave_of(Nanoseconds length) { return static_cast<int>(std::bit_width(lengt
 std::pair<Nanoseconds, Nanoseconds> LockLog::between_wake_ups(const Reading& reading) const {
   if (reading.is_unwatched) return {reading.time, reading.time};
   const auto next = std::ranges::upper_bound(wake_ups_, reading.time, {}, &WakeUp::latest);
-  return {std::max(next == wake_ups_.begin() ? 0 : next[-1].latest, reading.contended_since),
-          next == wake_ups_.end() ? INT64_MAX : next->earliest};
+  Nanoseconds end = INT64_MAX;
+  for (auto each = next; each != wake_ups_.end() && each - next < kMostOvertaking; ++each)
+    end = std::min(end, each->earliest);
+  if (end + kWakeUpTime < reading.time) return {reading.time, reading.time};
+  return {std::max(next == wake_ups_.begin() ? 0 : next[-1].latest, reading.contended_since), end};
 }
 
 void LockLog::place_holders(const Histories& histories, Nanoseconds known_until, std::minstd_rand& random) {
@@ -38,7 +46,13 @@ void LockLog::place_holders(const Histories& histories, Nanoseconds known_until,
     const auto history = histories.find(holder.tid);
     place_hold(first, end, history == histories.end() ? unseen : history->second, known_until, unplaced);
   }
-  for (const auto& [reading, likeness] : unplaced) borrow_place(*reading, likeness, random);
+  for (const auto& [reading, likeness] : unplaced) {
+    // A tracer may take so few samples that there is little to borrow from.
+    const auto alike = examples_.find(likeness);
+    if (!likeness.first && (alike == examples_.end() || alike->second.size() < kEnoughExamples))
+      place_in_streak(*reading, histories);
+    if (!reading->place) borrow_place(*reading, likeness, random);
+  }
   for (auto& [likeness, places] : examples_) {
     while (places.size() > kMostExamples) places.pop_front();
   }
@@ -60,10 +74,13 @@ void LockLog::place_hold(size_t first, size_t end, const ThreadHistory& history,
   for (Reading& reading : std::span(readings_).subspan(first, end - first)) {
     if (reading.time > known_until || std::exchange(reading.is_placed, true)) continue;
     const ThreadHistory::Absence* sleep = history.sleep_at(reading.time);
-    const Place* place = sleep == nullptr ? history.sample_near(history.run_time(reading.time), from, until)
-                         : sleep->place   ? &*sleep->place
-                                          : nullptr;
-    const Likeness likeness{sleep != nullptr, octave_of(sleep != nullptr ? sleep->sleep : until - from)};
+    const bool slept = sleep != nullptr || reading.holder_slept;
+    const Place* place = !slept ? history.sample_near(history.run_time(reading.time), from, until)
+                         : sleep != nullptr && sleep->place ? &*sleep->place
+                                                            : nullptr;
+    const Likeness likeness{slept, octave_of(!slept             ? until - from
+                                             : sleep != nullptr ? sleep->sleep
+                                                                : kMissedSleep)};
     if (place == nullptr) {
       unplaced.emplace_back(&reading, likeness);
     } else {
@@ -72,14 +89,37 @@ void LockLog::place_hold(size_t first, size_t end, const ThreadHistory& history,
   }
 }
 
-// From holds of that length, or else of the nearest within a factor of four; the holder's own, if it has any.
+// Some waiters wake by a timer, which cuts a long hold into pieces. A thread that every reading finds holding
+// the lock, for many ticks on end, is hardly ever outside it.
+void LockLog::place_in_streak(Reading& reading, const Histories& histories) const {
+  constexpr ptrdiff_t kFarthest = 64;
+  constexpr ptrdiff_t kLeastReadings = 5;
+  constexpr int64_t kLeastLength = 8 * kMillisecond;
+  const auto history = histories.find(reading.holder.tid);
+  if (history == histories.end()) return;
+  const Reading* first = &reading;
+  const Reading* last = &reading;
+  while (first != &readings_.front() && &reading - first < kFarthest && first[-1].holder == reading.holder)
+    --first;
+  while (last != &readings_.back() && last - &reading < kFarthest && last[1].holder == reading.holder) ++last;
+  const ThreadHistory& thread = history->second;
+  const int64_t from = thread.run_time(first->time);
+  const int64_t until = thread.run_time(last->until);
+  if (last - first + 1 < kLeastReadings || until - from < kLeastLength) return;
+  if (const Place* place = thread.sample_near(thread.run_time(reading.time), from, until))
+    reading.place = *place;
+}
+
+// From holds of that length, or else of the nearest within a factor of four; the holder's own, if it has
+// enough.
 void LockLog::borrow_place(Reading& reading, Likeness likeness, std::minstd_rand& random) const {
   for (const int step : {0, -1, 1, -2, 2}) {
     const auto alike = examples_.find({likeness.first, likeness.second + step});
     if (alike == examples_.end()) continue;
     const std::deque<Place>& places = alike->second;
     const auto is_own = [&](const Place& place) { return place.sample.thread == reading.owner; };
-    const auto own = static_cast<size_t>(std::ranges::count_if(places, is_own));
+    auto own = static_cast<size_t>(std::ranges::count_if(places, is_own));
+    if (own < kEnoughExamples && own < places.size()) own = 0;
     size_t left = std::uniform_int_distribution<size_t>(0, (own != 0 ? own : places.size()) - 1)(random);
     reading.place = *std::ranges::find_if(
         places, [&](const Place& place) { return (own == 0 || is_own(place)) && left-- == 0; });

@@ -12,6 +12,9 @@
 
 namespace hotline {
 
+// From a wake-up until the thread runs, if a CPU is free.
+inline constexpr Nanoseconds kWakeUpTime = 50 * kMicrosecond;
+
 // Who held one lock, from readings of it, and where they were, from their own samples.
 //
 // A holder that sleeps has the stack of that sleep. For one that runs, the sample nearest to the reading
@@ -30,6 +33,7 @@ class LockLog {
     Nanoseconds contended_since = 0;  // When the waiter of longest standing fell asleep.
     LockHolder holder;
     ThreadId owner{};
+    bool holder_slept = false;  // Though its history may not say so.
     bool is_unwatched = false;  // A wake-up is under way, so a release would cause no other.
     std::optional<Place> place;
     bool is_placed = false;  // That was looked for.
@@ -62,6 +66,7 @@ class LockLog {
   std::pair<Nanoseconds, Nanoseconds> between_wake_ups(const Reading& reading) const;
   void place_hold(size_t first, size_t end, const ThreadHistory& history, Nanoseconds known_until,
                   Unplaced& unplaced);
+  void place_in_streak(Reading& reading, const Histories& histories) const;
   void borrow_place(Reading& reading, Likeness likeness, std::minstd_rand& random) const;
 
   int64_t least_reach_;

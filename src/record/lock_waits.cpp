@@ -29,11 +29,12 @@ bool tell_the_same(const Reading* one, const Reading* other) {
 }  // namespace
 
 LockWaits::LockWaits(Pipeline& pipeline, Nanoseconds period, bool polls)
-    : pipeline_(pipeline), period_(period), least_reach_((polls ? 75 : 25) * kMicrosecond) {}
+    : pipeline_(pipeline), period_(period), polls_(polls) {}
 
 LockWaits::Lock& LockWaits::lock_of(uint32_t pid, const Stack& stack) {
   processes_.insert(pid);
-  return locks_.try_emplace(key_of(pid, stack), Lock{LockLog(least_reach_), pid}).first->second;
+  return locks_.try_emplace(key_of(pid, stack), Lock{LockLog((polls_ ? 75 : 25) * kMicrosecond), pid})
+      .first->second;
 }
 
 void LockWaits::watch(uint32_t pid, uint32_t tid, const Stack& stack, Nanoseconds fell_asleep) {
@@ -84,7 +85,8 @@ void LockWaits::on_sample(const Snapshot& snapshot, const Stack& stack) {
 
 void LockWaits::on_absence(uint32_t pid, uint32_t tid, ThreadHistory::Absence absence, const Stack* stack) {
   if (!processes_.contains(pid)) return;
-  if (stack != nullptr) absence.place = place_of({.pid = pid, .tid = tid, .waiting = true}, *stack);
+  if (stack != nullptr && stack->wait != WaitKind::unknown)
+    absence.place = place_of({.pid = pid, .tid = tid, .waiting = true}, *stack);
   histories_[tid].add_absence(std::move(absence));
 }
 
@@ -101,18 +103,22 @@ void LockWaits::read(const Key& key, Lock& lock) {
   add_reading(key, lock, holder, lock.sleepers.begin()->first.first);
 }
 
+// 0 once this tick has asked too often.
+char LockWaits::state_of(uint32_t pid, uint32_t tid) {
+  if (probes_left_ == 0) return 0;
+  --probes_left_;
+  std::optional<ThreadProbe>& probe = contenders_.at(tid).probe;
+  if (!probe) probe.emplace(pid, tid);
+  return probe->stat().value_or(ThreadStat{}).state;
+}
+
 // A woken thread may wait long for a CPU, and we hear of it only when it gets one. Meanwhile the lock can
 // change hands unseen. Most locks wake the waiter of longest standing.
 bool LockWaits::has_woken_waiter(const Lock& lock) {
   constexpr size_t kMostProbed = 3;
   auto sleeper = lock.sleepers.begin();
   for (size_t count = 0; count < kMostProbed && sleeper != lock.sleepers.end(); ++count, ++sleeper) {
-    if (probes_left_ == 0) break;
-    --probes_left_;
-    const uint32_t tid = sleeper->first.second;
-    std::optional<ThreadProbe>& probe = contenders_.at(tid).probe;
-    if (!probe) probe.emplace(lock.pid, tid);
-    if (probe->stat().value_or(ThreadStat{}).state == 'R') return true;
+    if (state_of(lock.pid, sleeper->first.second) == 'R') return true;
   }
   return false;
 }
@@ -121,21 +127,21 @@ void LockWaits::add_reading(const Key& key, Lock& lock, std::optional<LockHolder
                             Nanoseconds contended_since) {
   if (!holder) return;
   lock.read_at = clock_now();
-  const uint32_t tid = holder->tid;
-  lock.log.add({.time = lock.read_at,
-                .until = lock.read_at,
-                .contended_since = contended_since,
-                .holder = *holder,
-                .owner = tid == 0 ? ThreadId::none : pipeline_.processes().get(lock.pid).thread(tid).id,
-                .is_unwatched = tid != 0 && has_woken_waiter(lock)});
-  if (tid == 0) return;
-  new_holders_.push_back(tid);
-  contenders_.try_emplace(tid, Contender{key});
+  Reading reading{
+      .time = lock.read_at, .until = lock.read_at, .contended_since = contended_since, .holder = *holder};
+  if (const uint32_t tid = holder->tid) {
+    contenders_.try_emplace(tid, Contender{key});
+    reading.owner = pipeline_.processes().get(lock.pid).thread(tid).id;
+    reading.holder_slept = polls_ && state_of(lock.pid, tid) == 'S';
+    reading.is_unwatched = !reading.holder_slept && has_woken_waiter(lock);
+    new_holders_.push_back(tid);
+  }
+  lock.log.add(std::move(reading));
 }
 
 void LockWaits::poll(Nanoseconds tick_start, const std::function<bool(uint32_t, Nanoseconds)>& has_slept) {
   constexpr size_t kMostReadings = 64;
-  constexpr size_t kMostProbes = 8;
+  constexpr size_t kMostProbes = 12;
   std::vector<std::pair<Key, Lock*>> due;
   for (const auto& [key, lock] : awaited_) {
     if (lock->read_at >= tick_start) continue;

@@ -74,6 +74,7 @@ class LockWaits {
   void stop_waiting(Contender& contender);
   void read(const Key& key, Lock& lock);
   void add_reading(const Key& key, Lock& lock, std::optional<LockHolder> holder, Nanoseconds contended_since);
+  char state_of(uint32_t pid, uint32_t tid);
   bool has_woken_waiter(const Lock& lock);
   void share_out(const Wait& wait, int64_t weight_of_a_part);
   void add_part(const Wait& wait, int64_t weight, Nanoseconds time, const LockLog::Reading* reading);
@@ -81,7 +82,7 @@ class LockWaits {
 
   Pipeline& pipeline_;
   Nanoseconds period_;
-  Nanoseconds least_reach_;
+  bool polls_;
   absl::node_hash_map<Key, Lock> locks_;
   absl::flat_hash_map<Key, Lock*> awaited_;  // Those that have a sleeper.
   absl::flat_hash_set<uint32_t> processes_;  // That have any of `locks_`.

@@ -36,14 +36,16 @@ void WaitingTime::poll(Waiter& waiter) {
     waiter.stack = waiter.glimpse ? waiter.usual_sleeps.recognise(*waiter.glimpse) : std::nullopt;
     locks_.forget_thread(waiter.tid);
   } else if (waiter.stack && waiter.glimpse) {
-    waiter.usual_sleeps.add(*waiter.glimpse, *waiter.stack);
+    waiter.usual_sleeps.add(*waiter.glimpse);
   }
   if (waiter.stack) waiter.state = SwitchEvent::To::asleep;
   if (std::exchange(waiter.state_assumed, false)) return;
 
   // The counts of a thread that runs lag behind, so this may be too much now and too little next time.
   const auto ran = static_cast<int64_t>(counts->run_time - before.run_time);
-  const auto delayed = static_cast<int64_t>(counts->run_delay - before.run_delay);
+  auto delayed = static_cast<int64_t>(counts->run_delay - before.run_delay);
+  // As with switch events, a wait for a lock lasts until the thread runs.
+  if (earlier && earlier->lock) delayed -= delayed / static_cast<int64_t>(counts->turns - before.turns);
   polled.slept += static_cast<int64_t>(length) - ran - delayed;
   polled.ran += ran;
   waiter.preempted += delayed;

@@ -91,6 +91,7 @@ Nanoseconds Sampler::drain_interval() {
 }
 
 void Sampler::drain() {
+  if (waiting_) waiting_->glance_at_contenders();
   drained_until_ = clock_now();
   pipeline_.next_round();
   capture_.drain(waiting_ ? static_cast<EventSink&>(*waiting_) : pipeline_);

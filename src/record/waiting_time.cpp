@@ -6,8 +6,6 @@ using To = SwitchEvent::To;
 
 constexpr Nanoseconds kTick = 2 * kMillisecond;
 constexpr Nanoseconds kIdleTick = 10 * kMillisecond;
-// From a wake-up until the thread runs, if a CPU is free.
-constexpr Nanoseconds kWakeUpTime = 50 * kMicrosecond;
 
 WaitingTime::WaitingTime(Pipeline& pipeline, SleeperReader reader, Nanoseconds period, bool polls)
     : pipeline_(pipeline), reader_(std::move(reader)), period_(period), polls_(polls) {}
@@ -68,14 +66,18 @@ void WaitingTime::end_sleep(Waiter& waiter, Nanoseconds time) {
   if (waiter.read_at > time) waiter.stack.reset();
   if (waiter.glimpse && waiter.glimpse->from <= time) {
     const UsualSleeps::Glimpse glimpse = *std::exchange(waiter.glimpse, std::nullopt);
+    UsualSleeps& usual = waiter.usual_sleeps;
     if (waiter.stack) {
-      waiter.usual_sleeps.add(glimpse, *waiter.stack);
-    } else if (!waiter.usual_sleeps.empty() && waiter.fell_asleep <= glimpse.until) {
-      waiter.stack = waiter.usual_sleeps.recognise(glimpse).value_or(pipeline_.with_leaf({}, never_read_));
+      usual.add(glimpse);
+    } else if ((!usual.empty() || glimpse.stack.lock) && waiter.fell_asleep <= glimpse.until) {
+      if (waiter.fell_asleep <= glimpse.from && glimpse.walked_at <= time) usual.add(glimpse);
+      waiter.stack = usual.recognise(glimpse);
+      if (!waiter.stack) usual.add_stranger(), waiter.stack = pipeline_.with_leaf({}, never_read_);
       waiter.read_at = time;
     }
   }
-  locks_.on_wake_up(waiter.tid, waiter.stack ? &*waiter.stack : nullptr, time - kWakeUpTime, time);
+  locks_.on_wake_up(waiter.tid, waiter.stack ? &*waiter.stack : nullptr,
+                    waiter.was_found_awake ? waiter.fell_asleep : time - kWakeUpTime, time);
 }
 
 void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
@@ -91,7 +93,7 @@ void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
   waiter.state = event.to;
   waiter.since = waiter.fell_asleep = time;
   waiter.stack.reset();
-  waiter.state_assumed = waiter.stopped_by_us = false;
+  waiter.state_assumed = waiter.stopped_by_us = waiter.was_found_awake = false;
   if (event.to == To::asleep) to_read_.push_back(event.tid);
 }
 
@@ -110,6 +112,7 @@ void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_end
     waiter.preempted += length;
   } else if (!has_stack) {
     waiter.short_sleeps.add_missed(length);
+    if (waiter.usual_sleeps.has_met_a_lock_since(until - kSecond)) brief_contenders_.push_back(waiter.tid);
   } else {
     charge(waiter, *waiter.stack, length, until);
     if (state_ends)
@@ -122,7 +125,8 @@ void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time, bool thread
   waiter.unexplained += waiter.short_sleeps.share_out(
       [&](const Stack& stack, Nanoseconds length, Nanoseconds end) { charge(waiter, stack, length, end); });
   if (waiter.unexplained >= (thread_ends ? 1 : period_)) {
-    charge(waiter, pipeline_.with_leaf({}, never_read_), std::exchange(waiter.unexplained, 0), time);
+    charge(waiter, waiter.usual_sleeps.wait_for_some_lock().value_or(pipeline_.with_leaf({}, never_read_)),
+           std::exchange(waiter.unexplained, 0), time);
   }
   charge_preemption(waiter, time, thread_ends);
 }
@@ -171,7 +175,6 @@ void WaitingTime::start_afresh(Nanoseconds now) {
 
 std::optional<WaitingTime::Stack> WaitingTime::read_stack(Waiter& waiter) {
   const Nanoseconds begun = clock_now();
-  waiter.glimpse.reset();
   const auto snapshot = reader_.read(waiter.pid, waiter.tid, waiter.bounds);
   if (!snapshot) return std::nullopt;
   if (snapshot->registers.empty() && snapshot->kernel_frames.empty())
@@ -186,7 +189,8 @@ std::optional<WaitingTime::Stack> WaitingTime::read_stack(Waiter& waiter) {
   if (const auto usual = waiter.usual_sleeps.recognise(glimpse); usual && usual->lock)
     locks_.glance(waiter.pid, *usual);
   Stack stack = pipeline_.walk(*snapshot);
-  glimpse.doubtful_stack = stack.stack;
+  glimpse.stack = stack;
+  glimpse.walked_at = clock_now();
   if (stack.lock) locks_.watch(waiter.pid, waiter.tid, stack, polls_ ? snapshot->time : waiter.fell_asleep);
   return stack;
 }
@@ -199,6 +203,21 @@ void WaitingTime::poll_locks(Nanoseconds tick_start) {
   for (const uint32_t tid : locks_.take_new_holders()) {
     if (const auto found = waiters_.find(tid); polls_ && found != waiters_.end())
       look_again_at(found->second);
+  }
+}
+
+// A drain takes longer than many waits for a lock do.
+void WaitingTime::glance_at_contenders() {
+  constexpr size_t kMostGlances = 3;
+  std::vector<uint32_t> tids = std::exchange(brief_contenders_, {});
+  std::ranges::sort(tids);
+  tids.erase(std::unique(tids.begin(), tids.end()), tids.end());
+  std::ranges::shuffle(tids, random_);
+  tids.resize(std::min(tids.size(), kMostGlances));
+  for (const uint32_t tid : tids) {
+    const auto found = waiters_.find(tid);
+    if (found != waiters_.end() && !found->second.stack && read_stack(found->second))
+      found->second.reading = {kTick, 0};
   }
 }
 
@@ -215,6 +234,7 @@ void WaitingTime::read_sleepers(Nanoseconds drained_until) {
     waiter.stack = read_stack(waiter);
     if (!waiter.stack) {
       if (waiter.state_assumed) waiter.state = To::running;
+      waiter.was_found_awake = true;
       continue;
     }
     // After the walk, in which a runtime may rely on the thread's holding still.
@@ -237,6 +257,7 @@ void WaitingTime::forget_stacks() {
   for (auto& [tid, waiter] : waiters_) {
     waiter.stack = waiter.running_stack = std::nullopt;
     waiter.usual_sleeps = {};
+    waiter.glimpse.reset();
     if (waiter.state == To::asleep) to_read_.push_back(tid);
   }
 }

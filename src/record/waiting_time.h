@@ -29,6 +29,8 @@ class WaitingTime final : public EventSink {
   void start_afresh(Nanoseconds now);
   // How soon to drain again.
   Nanoseconds tick();
+  // Before each drain.
+  void glance_at_contenders();
   // After each drain.
   void read_sleepers(Nanoseconds drained_until);
   // Adds what is owed for the time before `drained_until`.
@@ -55,7 +57,8 @@ class WaitingTime final : public EventSink {
     SwitchEvent::To state = SwitchEvent::To::running;
     bool state_assumed = false;
     bool stopped_by_us = false;
-    Nanoseconds since = 0;  // When the state began, or up to when it has been charged.
+    bool was_found_awake = false;  // Though it has had no CPU since it fell asleep.
+    Nanoseconds since = 0;         // When the state began, or up to when it has been charged.
     Nanoseconds fell_asleep = 0;
     StackBounds bounds;
 
@@ -99,6 +102,7 @@ class WaitingTime final : public EventSink {
   std::minstd_rand random_{std::random_device()()};
   absl::flat_hash_map<uint32_t, Waiter> waiters_;
   std::vector<uint32_t> to_read_;
+  std::vector<uint32_t> brief_contenders_;  // Those whose sleeps were missed in this tick.
   const Site waiting_for_cpu_{named_frame("[waiting for a CPU]", FrameKind::activity)};
   const Site never_read_{truncated_frame("slept too briefly to be read")};
   const Site not_permitted_{truncated_frame("not permitted to read a sleeping thread")};
