@@ -1,10 +1,9 @@
 // usage: allocating index|bare ROUNDS
-// Prints its own wall and CPU seconds. `index` builds and drops maps of strings; `bare` only allocates.
+// Prints how long it took. `index` builds and drops maps of strings; `bare` only allocates.
 
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
 #include <list>
 #include <string>
 #include <unordered_map>
@@ -35,10 +34,9 @@ size_t only_allocate(unsigned& seed) {
 int main(int /*count*/, char** arguments) {
   const auto work = std::string(arguments[1]) == "index" ? build_index : only_allocate;
   const auto start = std::chrono::steady_clock::now();
-  const clock_t cpu_start = clock();
   unsigned seed = 1;
   size_t sum = 0;
   for (int round = std::atoi(arguments[2]); round > 0; --round) sum += work(seed);
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-  std::printf("%f %f %zu\n", seconds.count(), static_cast<double>(clock() - cpu_start) / CLOCKS_PER_SEC, sum);
+  std::printf("took %f seconds for %zu\n", seconds.count(), sum);
 }

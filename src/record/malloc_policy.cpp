@@ -1,9 +1,12 @@
 #include "record/malloc_policy.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "capture/malloc/lobby.h"
 #include "runtimes/all_traits.h"
 
 namespace hotline {
@@ -21,11 +24,26 @@ const RuntimeTraits* vm_with(HeapKind kind, const ObservedProcess& process) {
   size_t place = 0;
   for (const RuntimeTraits& traits : all_traits()) {
     if (!traits.make) continue;
-    const bool is_there = process.recognised()[place++] ||
-                          (!traits.heap.launcher.empty() && has_library(process, traits.heap.launcher));
-    if (is_there && !traits.vm_name.empty() && traits.heap.kind == kind) return &traits;
+    const bool is_there = process.recognised()[place++];
+    if (is_there && traits.heap.kind == kind) return &traits;
   }
   return nullptr;
+}
+
+bool measures_own_heap(const ObservedProcess& process) {
+  return vm_with(HeapKind::measured, process) != nullptr ||
+         std::ranges::any_of(process.target().mappings.all(),
+                             [](const Mapping& each) { return starts_measured_vm(each.path); });
+}
+
+// Every process that has found the lobby has it among its mappings.
+bool is_out_of_reach(uint32_t pid) {
+  const std::vector<MapsEntry> maps = read_maps(pid);
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(maps,
+                               [&](const MapsEntry& each) { return base_name(each.path).starts_with(name); });
+  };
+  return has(malloc_link::kLibrary) && !has("SYSV");
 }
 
 bool is_static(const ElfFile& program) {
@@ -41,8 +59,19 @@ bool has_own_allocator(const ElfFile& program) {
 
 }  // namespace
 
+bool starts_measured_vm(std::string_view path) {
+  static const RE2 launchers([] {
+    std::string pattern = "$.";  // Nothing.
+    for (const RuntimeTraits& traits : all_traits()) {
+      if (!traits.heap.launchers.empty()) pattern.append("|").append(traits.heap.launchers);
+    }
+    return pattern;
+  }());
+  return RE2::FullMatch(std::string(base_name(path)), launchers);
+}
+
 malloc_link::Mode malloc_mode_of(const ObservedProcess& process) {
-  return vm_with(HeapKind::measured, process) != nullptr ? malloc_link::Mode::off : malloc_link::Mode::on;
+  return measures_own_heap(process) ? malloc_link::Mode::off : malloc_link::Mode::on;
 }
 
 void note_attaching_for_malloc(Pipeline& pipeline, const Subject& subject) {
@@ -84,13 +113,22 @@ void MallocNotes::look_at(const ElfFile& program, const std::string& path) {
   }
 }
 
+// Twice, since a process that is only starting has not found the lobby either.
+void MallocNotes::check_reach(uint32_t pid) {
+  const auto [entry, is_new] = may_be_out_of_reach_.try_emplace(pid, true);
+  if (!entry->second) return;
+  entry->second = is_out_of_reach(pid);
+  if (entry->second && !is_new) tell(kOutOfReach, kOutOfReach);
+}
+
 void MallocNotes::look_at(const ObservedProcess& process) {
   static const std::string ourselves = read_executable(getpid());
   const std::string& path = process.executable();
   // The command is a copy of us until its exec.
   if (path.empty() || path == ourselves) return;
   command_.clear();
-  if (vm_with(HeapKind::measured, process) != nullptr) return;
+  if (measures_own_heap(process)) return;
+  check_reach(process.target().pid);
   if (const RuntimeTraits* vm = vm_with(HeapKind::unmeasured, process)) {
     return tell(vm->vm_name,
                 fmt::format("{}'s own heap is not measured; --alloc shows only what it takes from "
@@ -120,6 +158,7 @@ void MallocNotes::look(bool ends_profile) {
   }
   programs_.clear();
   causes_.clear();
+  may_be_out_of_reach_.clear();
 }
 
 }  // namespace hotline

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "capture/malloc/protocol.h"
@@ -8,6 +9,8 @@
 
 namespace hotline {
 
+// Whether that program or library belongs to a VM that measures its own heap, so that malloc is left out.
+bool starts_measured_vm(std::string_view path);
 malloc_link::Mode malloc_mode_of(const ObservedProcess& process);
 
 // Says that malloc's sampler cannot be attached, unless each process is a VM that measures its own heap.
@@ -24,11 +27,13 @@ class MallocNotes {
  private:
   void look_at(const ObservedProcess& process);
   void look_at(const ElfFile& program, const std::string& path);
+  void check_reach(uint32_t pid);
   void tell(std::string_view cause, std::string text);
 
   Pipeline& pipeline_;
   std::string command_;  // Its path, until any program is seen: it may end before its mappings are known.
   std::set<std::string> programs_;
+  std::map<uint32_t, bool> may_be_out_of_reach_;
   std::set<std::string_view> causes_;
 };
 

@@ -57,7 +57,7 @@ std::optional<Launcher> Recorder::hold_command() {
     fail("{} is setuid, so only root can profile it; run it with sudo", options_.command[0]);
   }
   Launch launch = make_launch(options_.command);
-  if (options_.capture.allocations) preload_malloc(launch);
+  if (options_.capture.allocations && !starts_measured_vm(options_.command[0])) preload_malloc(launch);
   return std::optional<Launcher>(std::in_place, launch, options_.as_root);
 }
 

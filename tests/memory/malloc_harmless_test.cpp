@@ -131,6 +131,14 @@ TEST_F(HarmlessMalloc, SaysThatAnotherAllocatorComesFirst) {
   expect_one_message(record_alloc({"sh", "-c", script}), "comes before Hotline's sampler");
 }
 
+TEST_F(HarmlessMalloc, SaysThatAProcessIsOutOfReach) {
+  Child recorder(alloc_command({"env", "-u", "HOTLINE_MALLOC", compile("hazards.c"), "spin_after_gate"}),
+                 options());
+  recorder.wait_for("malloc is not measured");
+  open("gate");
+  expect_one_message(recorder.finish(), "cannot share System V memory");
+}
+
 TEST_F(HarmlessMalloc, SaysThatItCannotAttach) {
   const Child program({compile("hazards.c"), "spin_after_gate"}, options());
   program.wait_for("ready");
@@ -145,12 +153,19 @@ TEST_F(HarmlessMalloc, LeavesAVmItsOwnTotals) {
   // Without breakpoints, any bytes would be malloc's.
   RunOptions denied = options();
   denied.before_exec = deny_perf_events;
-  for (const Arguments& command : {Arguments{"java", "-version"}, {"php", "-n", "-r", "echo 1;"}}) {
+  const auto mallocs_bytes = [&](const Arguments& command) {
     const Result result = run(alloc_command(command), denied);
     EXPECT_EQ(result.status, 0) << result.err;
     EXPECT_THAT(result.err, Not(HasSubstr("malloc is not measured")));
-    for (const Measure& measure : read_profile().measures) EXPECT_EQ(measure.samples.size(), 0) << command[0];
-  }
+    int64_t total = 0;
+    for (const Measure& measure : read_profile().measures) {
+      for (const Sample& sample : measure.samples) total += sample.weight;
+    }
+    return total;
+  };
+  EXPECT_EQ(mallocs_bytes({"php", "-n", "-r", "exit(getenv('HOTLINE_MALLOC') ? 1 : 0);"}), 0);
+  // Only the shell's own. Either VM takes megabytes.
+  EXPECT_LT(mallocs_bytes({"sh", "-c", "java -version && php -n -r 'echo 1;'"}), 200'000);
 }
 
 TEST_F(HarmlessMalloc, SaysThatRubysOwnHeapIsLeftOut) {

@@ -61,14 +61,18 @@ TEST_P(MallocEachWay, NamesALibraryThatIsUnloadedAtOnce) {
 }
 
 void expect_python_bytes(const Result& result, const Stacks& alloc, const Stacks& live) {
-  const auto line = [](const char* marker) { return at_marker("known_bytes.py", marker); };
-  const double allocated = number_after("allocated", result) / 1e6;
-  for (const auto& [marker, share] : {std::pair{"# small", 40}, {"# passing", 30}, {"# kept", 20}})
-    EXPECT_NEAR(100 * megabytes(alloc, line(marker)) / allocated, share, 12) << marker << alloc;
+  const auto line = [](int share) { return at_marker("known_bytes.py", fmt::format("# {}%", share)); };
+  const Stacks steps = alloc.matching("take_steps ");
+  EXPECT_NEAR(static_cast<double>(steps.total()) / number_after("allocated", result), 1, 0.06) << steps;
+  // Its samples are fewer, and the deviation is up to 2 points.
+  for (const int share : {40, 30, 20, 10}) EXPECT_NEAR(steps.share(line(share)), share, 10) << steps;
   // What the script held as it ended, although Python then frees it.
-  EXPECT_THAT(live.lines().at(0).first, ContainsRegex(line("# kept"))) << live;
-  EXPECT_GT(live.count(line("# large kept")), 0) << live;
-  EXPECT_EQ(live.count(line("# small")) + live.count(line("# passing")), 0) << live;
+  EXPECT_NEAR(
+      static_cast<double>(live.count(line(20)) + live.count(line(10))) / number_after("leaked", result), 1,
+      0.33)
+      << live;
+  EXPECT_THAT(live.lines().at(0).first, ContainsRegex("leak")) << live;
+  EXPECT_EQ(live.count(line(40)) + live.count(line(30)), 0) << live;
 }
 
 TEST_P(MallocEachWay, GivesPythonsLines) {

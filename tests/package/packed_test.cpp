@@ -133,6 +133,12 @@ TEST_F(Packed, CountsWithAgentsThatOutlastIt) {
   EXPECT_TRUE(fs::exists(agent_folders()[0] / "libhotline-jvm.so"));
 }
 
+TEST_F(Packed, MeasuresMalloc) {
+  scratch.compile("tests/memory/programs/known_bytes.c", "known_bytes");
+  shell("./hotline record --alloc -- ./known_bytes 10");
+  EXPECT_GT(Stacks(scratch.path("profile.hotline"), {"--event", "live"}).share("leak$"), 90);
+}
+
 TEST_F(Packed, LeavesAFolderOfAgentsThatOthersMayChange) {
   const auto agents_in_use = [&] {
     return shell("./hotline count -- printenv JAVA_TOOL_OPTIONS || true").out;

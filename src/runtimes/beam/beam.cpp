@@ -40,7 +40,8 @@ RuntimeTraits traits() {
           .jit_binary = "beam.smp",
           .rules = rules,
           .source = {.trees = {{"beam.smp", "../../lib"}}, .interpreters = {"escript", "elixir"}},
-          .heap = {HeapTraits::Kind::measured}};
+          .heap = {HeapTraits::Kind::measured,
+                   "erl(c|exec|_child_setup)?|inet_gethost|epmd|escript|elixir|iex|mix|rebar3"}};
 }
 
 }  // namespace hotline::beam

@@ -37,7 +37,7 @@ struct HeapTraits {
   };
 
   Kind kind{};
-  std::string_view launcher;  // The name of a library which shows that the VM is about to be loaded.
+  std::string_view launchers;  // A pattern for the names of the files that only start or help the VM.
 };
 
 // All that the rest of Hotline knows of a runtime. Its folder gives this from a function traits().

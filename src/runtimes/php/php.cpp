@@ -35,7 +35,7 @@ RuntimeTraits traits() {
           .needs_recipe = true,
           .rules = rules,
           .source = {.interpreters = {"php"}},
-          .heap = {HeapTraits::Kind::measured}};
+          .heap = {HeapTraits::Kind::measured, "php(-cgi|-fpm)?[0-9.]*"}};
 }
 
 }  // namespace hotline::php

@@ -1,45 +1,46 @@
-"""Allocates known shares at random, and ends with two of them still held."""
+"""usage: known_bytes.py MEGABYTES [thread]. Allocates known shares at random, and ends with two still held."""
 
 import _thread
 import random
 import sys
 
-kept = []
-large_kept = []
+ROUNDS = int(sys.argv[1]) * 25
 HEADER = sys.getsizeof(b"")
-SMALL, LARGE, KEPT, LARGE_KEPT = (size - HEADER for size in (400, 4000, 200, 2000))
+# All else is made beforehand, so that a step allocates its blocks and next to nothing more.
+SMALL, LARGE, KEPT, LARGE_KEPT = (slice(size - HEADER) for size in (400, 4000, 400, 2000))
+TEN = range(10)
+SOURCE = bytes(10000)
+PLACES = list(range(ROUNDS * 22))
+kept = [None] * len(PLACES)
+free_places = iter(PLACES)
 
 
-def small(source):
-    for _ in (0, 0, 0, 0, 0, 0, 0, 0, 0, 0):
-        source[:SMALL]  # small
+def small():
+    for _ in TEN:
+        SOURCE[SMALL]  # 40%
 
 
-def large(source):
-    source[:LARGE]  # passing
+def large():
+    SOURCE[LARGE]  # 30%
 
 
-def leak(source):
-    for _ in (0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0):
-        block = source[:KEPT]  # kept
-        kept.append(block)
+def leak():
+    for _ in TEN:
+        kept[next(free_places)] = SOURCE[KEPT]  # 20%
 
 
-def leak_large(source):
-    block = source[:LARGE_KEPT]  # large kept
-    large_kept.append(block)
+def leak_large():
+    kept[next(free_places)] = SOURCE[LARGE_KEPT]  # 10%
 
 
-def main(rounds):
-    source = bytes(10000)
-    steps = [small] * 4 + [large] * 3 + [leak] * 2 + [leak_large] * 2
-    order = steps * rounds
-    random.Random(1).shuffle(order)
-    for step in order:
-        step(source)
-    print("allocated", rounds * 40000, "leaked", rounds * 12000)
+def take_steps(steps):
+    for step in steps:
+        step()
 
 
 if sys.argv[2:] == ["thread"]:
     _thread.start_new_thread(int, ())
-main(int(sys.argv[1]) * 25)
+order = ([small] * 4 + [large] * 3 + [leak] * 2 + [leak_large] * 2) * ROUNDS
+random.Random(1).shuffle(order)
+take_steps(order)
+print("allocated", ROUNDS * 40000, "leaked", ROUNDS * 12000)
