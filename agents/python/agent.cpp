@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include <map>
+#include <set>
 
 #include "python/counters.h"
 #include "python/disguise.h"
@@ -133,6 +134,11 @@ class Python311 {
       if (function != nullptr) adopt(function);
       return function;
     };
+    static const auto kFree = slots_of(PyFunction_Type).free;
+    slots_of(PyFunction_Type).free = [](Object* function) {
+      or_leave_out([&] { note_if_missed(code_of(function)); });
+      kFree(function);
+    };
   }
 
  private:
@@ -144,6 +150,21 @@ class Python311 {
     Object* locals;
     Object* code;
   };
+
+  // PyEval_EvalCode and PyFunction_New tell of nothing, but the function that they make comes to an end, and
+  // code that has run has warmed up (co_warmup, in Include/cpython/code.h).
+  static void note_if_missed(Object* code) {
+    constexpr int16_t kCold = -8;
+    if (!should_count(code) || field_at<int16_t>(code, layout->flags.end()) == kCold) return;
+    const std::string name = text_of(field_at<Object*>(code, layout->name));
+    const std::string file = text_of(field_at<Object*>(code, layout->file));
+    static auto& noted = *new std::set<std::pair<std::string, std::string>>;
+    // The import system was running before we were.
+    if (!hints->allow(name) || file.starts_with("<frozen importlib") || !noted.emplace(name, file).second)
+      return;
+    results->leave_out("Python 3.11 does not tell of code that C runs by itself", name + " in " + file,
+                       count::Absence::of_code);
+  }
 
   static int on_event(const char* event, Object* arguments, void* /*data*/) {
     if (event != std::string_view("exec") || items_of(arguments).size() != 1) return 0;

@@ -41,7 +41,9 @@ struct TypeSpec {
 };
 // A PyTypeObject from its tp_name on.
 struct TypeBody {
-  void* before_hash[12];
+  void* before_free[3];
+  void (*free)(Object*);
+  void* before_hash[8];
   ssize_t (*hash)(Object*);
   void* before_get_attribute[2];
   Object* (*get_attribute)(Object*, Object*);

@@ -194,6 +194,16 @@ TEST_F(PythonProject, TheGateRefusesARunThatIsNotWhole) {
   }
 }
 
+TEST_F(PythonProject, CodeThatCRunsIsCountedOrNamed) {
+  const Counted counts(scratch_, {kDebianPython, "-c", R"py(
+from ctypes import py_object, pythonapi
+code = compile("def made(): pass\nmade()", "by_c.py", "exec")
+pythonapi.PyEval_EvalCode(py_object(code), py_object({}), py_object({})))py"});
+  EXPECT_EQ(counts.result.status, 0) << counts.result.err;
+  if (counts.calls("made") == 1) return;
+  EXPECT_THAT(counts.notes(), ContainsRegex("code that C runs by itself.: <module> in by_c.py[^\n]*\n$"));
+}
+
 TEST_F(PythonProject, PytestLeavesTheSameCachesAndSitecustomizeRuns) {
   if (run({kDebianPython, "-c", "import pytest"}).status != 0) GTEST_SKIP() << "python3-pytest is missing";
   write_cart("price");
