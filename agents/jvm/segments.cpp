@@ -1,6 +1,7 @@
 #include "jvm/segments.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace hotline::jvm {
 namespace {
@@ -33,20 +34,21 @@ void Segments::give(JNIEnv* jni, jthread thread, uint32_t count, bool is_main) {
   }
 }
 
-void Segments::read(JNIEnv* jni, jlongArray array, uint32_t segment, const CounterArrays::Visit& visit) {
+void Segments::empty(JNIEnv* jni, jlongArray array, uint32_t segment, const CounterArrays::Visit& visit) {
+  constexpr uint32_t kStep = 128;
+  static constexpr int64_t kZeros[kStep] = {};
   jni->GetLongArrayRegion(array, 0, kSegmentSize, copy_.data());
-  for (auto next = copy_.begin(); (next = std::find_if(next, copy_.end(), std::identity())) != copy_.end();) {
-    const Slots slots = classes_.slots_around(segment * kSegmentSize + (next - copy_.begin()));
-    const std::span counters = std::span(copy_).subspan(slots.first % kSegmentSize, slots.count);
-    visit(slots.id, counters);
-    std::ranges::fill(counters, 0);
-  }
-}
-
-void Segments::read(JNIEnv* jni, jthread thread, const CounterArrays::Visit& visit) {
-  for (uint32_t segment = 0; segment < fields_.size(); ++segment) {
-    const LocalFrame frame(jni);
-    if (jlongArray array = of(jni, thread, segment)) read(jni, array, segment, visit);
+  for (uint32_t start = 0; start < kSegmentSize; start += kStep) {
+    // Nearly all are zero, and a program may end thousands of threads.
+    if (std::memcmp(&copy_[start], kZeros, sizeof kZeros) == 0) continue;
+    for (uint32_t index = start; index < start + kStep; ++index) {
+      if (copy_[index] == 0) continue;
+      const Slots slots = classes_.slots_around(segment * kSegmentSize + index);
+      const std::span counters = std::span(copy_).subspan(slots.first % kSegmentSize, slots.count);
+      visit(slots.id, counters);
+      std::ranges::fill(counters, 0);
+      jni->SetLongArrayRegion(array, slots.first % kSegmentSize, slots.count, counters.data());
+    }
   }
 }
 
@@ -56,8 +58,7 @@ void Segments::take_back(JNIEnv* jni, jthread thread, const CounterArrays::Visit
     jlongArray array = of(jni, thread, segment);
     if (array == nullptr) continue;
     jni->SetObjectField(thread, fields_[segment], nullptr);
-    read(jni, array, segment, visit);
-    jni->SetLongArrayRegion(array, 0, kSegmentSize, copy_.data());
+    empty(jni, array, segment, visit);
     free_.push_back(keep_forever(jni, array));
   }
 }

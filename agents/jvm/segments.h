@@ -13,14 +13,13 @@ class Segments {
 
   // Gives the thread each of the first `count` that it lacks, while the heap's share lasts.
   void give(JNIEnv* jni, jthread thread, uint32_t count, bool is_main);
-  // Visits the methods whose counters are not all zero.
-  void read(JNIEnv* jni, jthread thread, const CounterArrays::Visit& visit);
-  // Likewise, and keeps the arrays for later threads.
+  // Visits the methods whose counters are not all zero, and keeps the arrays for later threads. The thread
+  // must have ended, unless the JVM has.
   void take_back(JNIEnv* jni, jthread thread, const CounterArrays::Visit& visit);
 
  private:
   jlongArray of(JNIEnv* jni, jthread thread, uint32_t segment);
-  void read(JNIEnv* jni, jlongArray array, uint32_t segment, const CounterArrays::Visit& visit);
+  void empty(JNIEnv* jni, jlongArray array, uint32_t segment, const CounterArrays::Visit& visit);
 
   const Classes& classes_;
   int64_t left_;                  // How many more fit in our share of the heap.

@@ -15,6 +15,13 @@ constexpr size_t kThreadsBetweenSweeps = 256;
 Threads::Threads(jvmtiEnv* jvmti, JNIEnv* jni, Classes& classes, uint64_t heap_size)
     : jvmti_(jvmti), classes_(classes), arrays_(jni), main_tid_(gettid()), segments_(classes, heap_size) {}
 
+void Threads::on_vm_init(JNIEnv* jni) {
+  arrays_.make_spare(jni);
+  const std::lock_guard lock(mutex_);
+  has_started_ = true;
+  for (const Live& live : live_) give_segments(jni, live);
+}
+
 // A thread gets a segment before it needs it, or else the JIT would keep the slow way in some hot method.
 void Threads::on_new_counters(JNIEnv* jni) {
   const uint32_t in_use = classes_.segments_in_use();
@@ -25,7 +32,9 @@ void Threads::on_new_counters(JNIEnv* jni) {
 }
 
 void Threads::give_segments(JNIEnv* jni, const Live& live) {
-  if (live.tid != 0) segments_.give(jni, live.thread, segments_given_, live.tid == main_tid_);
+  const bool is_main = live.tid == main_tid_;
+  // While the JVM starts it cannot collect garbage, and its heap may be tiny.
+  if (is_main || (live.tid != 0 && has_started_)) segments_.give(jni, live.thread, segments_given_, is_main);
 }
 
 jlongArray Threads::allocate(JNIEnv* jni, jthread thread, uint32_t id) {
@@ -103,9 +112,8 @@ void Threads::collect(JNIEnv* jni, const Live& live, MethodIds* ids_of_frames) {
   };
   if (live.tid == main_tid_) arrays_.take_early(jni, add);
   arrays_.read(jni, live.thread, add);
-  if (ids_of_frames == nullptr) return segments_.take_back(jni, live.thread, add);
-  segments_.read(jni, live.thread, add);
-  collect_frames(live, row, *ids_of_frames);
+  segments_.take_back(jni, live.thread, add);
+  if (ids_of_frames != nullptr) collect_frames(live, row, *ids_of_frames);
 }
 
 void Threads::collect_frames(const Live& live, uint32_t row, MethodIds& ids) {

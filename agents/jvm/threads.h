@@ -32,7 +32,7 @@ class Threads {
   // Runs on the thread that starts the JVM, before the first bytecode does.
   Threads(jvmtiEnv* jvmti, JNIEnv* jni, Classes& classes, uint64_t heap_size);
 
-  void on_vm_init(JNIEnv* jni) { arrays_.make_spare(jni); }
+  void on_vm_init(JNIEnv* jni);
   // Before a rewritten class is defined.
   void on_new_counters(JNIEnv* jni);
 
@@ -56,7 +56,6 @@ class Threads {
   void retire_ended_virtual_threads(JNIEnv* jni);
   uint32_t row_of(JNIEnv* jni, const Live& live);
   void give_segments(JNIEnv* jni, const Live& live);
-  // Without `ids_of_frames` the thread has ended.
   void collect(JNIEnv* jni, const Live& live, MethodIds* ids_of_frames);
   void collect_frames(const Live& live, uint32_t row, MethodIds& ids);
 
@@ -71,6 +70,7 @@ class Threads {
   std::list<Live> live_;
   Segments segments_;
   uint32_t segments_given_ = 0;
+  bool has_started_ = false;
   size_t next_sweep_ = 0;
   std::map<std::pair<uint32_t, std::string>, uint32_t> rows_;
   Harvest harvest_;

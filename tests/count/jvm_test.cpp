@@ -27,7 +27,7 @@ class Jdk : public ::testing::TestWithParam<std::string> {
 
   Counted count_traps(Arguments cases) {
     compile_java(scratch_, source_path("tests/count/programs/Traps.java"));
-    cases.insert(cases.begin(), {java_, "-Xverify:all", "-Xmx128m", "Traps"});
+    cases.insert(cases.begin(), {java_, "-Xverify:all", "-Xms4m", "-Xmx128m", "Traps"});
     return {scratch_, cases};
   }
 
