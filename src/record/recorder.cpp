@@ -12,6 +12,7 @@
 #include "binary/downloads.h"
 #include "formats/frozen/freezer.h"
 #include "preload/malloc_sampler.h"
+#include "record/huge_pages.h"
 #include "record/sampler.h"
 #include "record/start_watcher.h"
 #include "record/status_line.h"
@@ -56,7 +57,7 @@ std::optional<Launcher> Recorder::hold_command() {
     fail("{} is setuid, so only root can profile it; run it with sudo", options_.command[0]);
   }
   Launch launch = make_launch(options_.command);
-  if (options_.capture.allocations) preload_malloc(launch);
+  if (options_.capture.allocations && !starts_measured_vm(options_.command[0])) preload_malloc(launch);
   return std::optional<Launcher>(std::in_place, launch, options_.as_root);
 }
 
@@ -102,6 +103,7 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
   StatusLine status(options_.quiet);
   NamingThread naming(consumer, [&](const std::string& note) { status.say_once(note); });
   raise_own_priority();
+  prefer_huge_pages();
   std::optional<OutputFile> frozen_file;
   Freezer freezer;
   if (!options_.freeze_to.empty()) {

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <filesystem>
 #include <random>
 
 #include "profile/measure.h"
@@ -15,9 +16,7 @@ namespace hotline::testing {
 namespace {
 
 using ::testing::AllOf;
-using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using ::testing::Not;
 using ::testing::StartsWith;
 using BytesByName = std::map<std::string, int64_t>;
 
@@ -72,8 +71,8 @@ TEST(BytesText, HasThreeFigures) {
   std::vector<std::string> texts;
   for (const double bytes : {0.0, 999.0, 1000.0, 9996.0, 999'499.0, 999'500.0, -1.25e9, 9e18})
     texts.push_back(bytes_text(bytes));
-  EXPECT_THAT(texts,
-              ElementsAre("0 B", "999 B", "1.00 KB", "10.0 KB", "999 KB", "1.00 MB", "-1.25 GB", "9.00 EB"));
+  EXPECT_THAT(texts, ::testing::ElementsAre("0 B", "999 B", "1.00 KB", "10.0 KB", "999 KB", "1.00 MB",
+                                            "-1.25 GB", "9.00 EB"));
 }
 
 TEST(MemoryAnswer, LeadsWithTheLinesThatAllocateAndTheirClasses) {
@@ -88,7 +87,7 @@ TEST(MemoryAnswer, LeadsWithTheLinesThatAllocateAndTheirClasses) {
   EXPECT_THAT(out,
               AllOf(HasSubstr("\n60.0% Orders.java:50\n"),
                     HasSubstr("hotline annotate shop.Orders.render --event alloc"), HasSubstr("--by class"),
-                    HasSubstr("--event cpu-clock"), Not(HasSubstr("record --alloc"))));
+                    HasSubstr("--event alloc or cpu-clock"), ::testing::Not(HasSubstr("record --alloc"))));
   EXPECT_THAT(made.report({"--event", "cpu-clock"}), StartsWith("application 60%"));
   EXPECT_EQ(json_output_of({"report", made.save()})["unit"], "samples");
 }
@@ -203,6 +202,30 @@ TEST(MemoryReports, CountOnlyTheLatestFileOfAProcessAsLive) {
     EXPECT_EQ(column_of(live, "self"), (BytesByName{{"ended", 30}, {"kept", 40}}));
     EXPECT_THAT(live["notes"][0], HasSubstr("latest file"));
   }
+}
+
+TEST(MemoryReports, KeepABlockLiveThroughRotationsUntilItIsFreed) {
+  const Scratch scratch;
+  const std::string program = scratch.compile("tests/report/programs/outliving.c", "outliving");
+  const Result recorded = run_hotline(
+      {"record", "--alloc", "--rotate", "1s", "-o", "part.hotline", "--", program, "part.*.hotline"},
+      {.directory = scratch.path()});
+  ASSERT_EQ(recorded.status, 0) << recorded.err;
+  Arguments report{"report", "--event", "live"};
+  for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
+    if (entry.path().extension() == ".hotline") report.push_back(entry.path());
+  }
+  BytesByName live = column_of(json_output_of(report), "self");
+  EXPECT_NEAR(live["keep"], 50 << 20, 5 << 20) << recorded.err;
+  EXPECT_EQ(live["borrow"], 0);
+}
+
+TEST(MemoryAnswer, EndsARecording) {
+  const Scratch scratch;
+  const std::string program = scratch.compile("tests/report/programs/outliving.c", "outliving");
+  const Result recorded = run_hotline({"record", "--alloc", "--", program}, {.directory = scratch.path()});
+  EXPECT_THAT(recorded.err,
+              ::testing::ContainsRegex("live at the end\n[^\n]*\n[^\n]*outliving.c:[0-9]+  keep"));
 }
 
 TEST(MemoryDiff, JudgesNoiseByTheSamplesAndNotByTheBytes) {

@@ -3,6 +3,7 @@
 #include "runtimes/hotspot/allocations_x86_64.h"
 #include "runtimes/hotspot/frames_x86_64.h"
 #include "runtimes/hotspot/threads/locks.h"
+#include "runtimes/kit/calm.h"
 
 namespace hotline::hotspot {
 
@@ -13,6 +14,7 @@ class Jvm final : public RuntimeProcess, public LockFinder {
   Jvm(RuntimeHost& host, const Memory& live, std::shared_ptr<const Layout> layout, const Mapping& libjvm);
 
   void poll() override;
+  bool can_wait() const override { return calm_.has_set_in() && !host_.measures_memory(); }
   void on_rename(uint32_t tid) override { threads_.on_rename(tid); }
   void begin(Walk& walk) override;
   Step step(Walk& walk) override;
@@ -55,6 +57,7 @@ class Jvm final : public RuntimeProcess, public LockFinder {
   Allocations allocations_;
   Site skipped_frames_;
   Nanoseconds young_until_;
+  kit::Calm calm_{host_.target()};
   Nanoseconds reading_time_ = 0;
   Nanoseconds next_cleaning_ = 0;
   uint64_t learned_ = 0;

@@ -1,6 +1,7 @@
 #include "runtimes/php/php_process.h"
 
 #include "base/text.h"
+#include "runtimes/kit/calm.h"
 #include "runtimes/kit/start_up.h"
 #include "runtimes/php/frame_recipe.h"
 #include "runtimes/php/memory/memory_meter.h"
@@ -37,10 +38,15 @@ class PhpProcess final : public RuntimeProcess {
   }
 
   // Opcache's functions outlast both a request and a worker, and a sample has the names of all others.
-  bool can_wait() const override { return vm_.lasting() == Lasting::opcache && !meter_; }
+  bool can_wait() const override {
+    return (vm_.lasting() == Lasting::opcache || calm_.has_set_in()) && !meter_;
+  }
 
   Allocation on_breakpoint(const Snapshot& snapshot) override {
     return meter_ ? meter_->look_at(snapshot) : Allocation{};
+  }
+  void on_missed_hits() override {
+    if (meter_) meter_->on_missed_hits();
   }
   void end_profile() override {
     if (meter_) meter_->end_profile();
@@ -59,15 +65,17 @@ class PhpProcess final : public RuntimeProcess {
     if (current_.value_or(0) == 0) return;
     is_misread_ = !has_known_layout(walk.memory());
     if (is_misread_) return current_.reset();
-    if (++samples_ == 1) look_for_xdebug();
+    const bool is_first = !std::exchange(has_met_script_, true);
+    const bool is_timed = walk.snapshot().trigger == Trigger::event;
+    if (is_first) look_for_xdebug();
     // By the time that a script runs, PHP has surely chosen its SAPI and started opcache.
-    const bool learns = samples_ == 1 && !vm_.opcache;
+    const bool learns = is_first && !vm_.opcache;
     if (learns) look_at_process();
     const bool meets_thread =
         vm_.binary.is_thread_safe() && walk.snapshot().tid != walk.snapshot().pid && !vm_.has_threads;
     if (meets_thread) meet_thread();
-    if (learns || meets_thread || (samples_ == kDetailedSamples && vm_.sapi == Vm::Sapi::command_line))
-      write_recipe();
+    const bool has_lasted = is_timed && ++samples_ == kDetailedSamples && vm_.sapi == Vm::Sapi::command_line;
+    if (learns || meets_thread || has_lasted) write_recipe();
   }
 
   Step step(Walk& walk) override {
@@ -99,6 +107,7 @@ class PhpProcess final : public RuntimeProcess {
     if (*current_ == 0) return;
 
     stack_.read(walk, globals_->executor, *current_, state_);
+    calm_.add_sample(walk.snapshot().time, finder_.has_learned());
     merger_.merge(walk, stack_.frames());
     if (!stack_.truncation().empty()) walk.truncate(stack_.truncation());
     if (vm_.sapi == Vm::Sapi::command_line && !program_named_ && !stack_.outermost_file().empty()) {
@@ -247,7 +256,9 @@ class PhpProcess final : public RuntimeProcess {
   std::optional<MemoryMeter> meter_;
   const Site jit_code_{named_frame("[JIT code]", FrameKind::jit, RuntimeKind::php)};
   kit::Looks looks_{host_.now(), kSecond, 50 * kMillisecond};
-  uint64_t samples_ = 0;  // With PHP frames.
+  kit::Calm calm_{host_.target()};
+  uint64_t samples_ = 0;  // Of time, with PHP frames.
+  bool has_met_script_ = false;
   bool program_named_ = false;
   bool noted_jit_ = false;
   Address interpreter_call_ = 0;
