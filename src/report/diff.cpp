@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/error.h"
 #include "profile/memory.h"
 #include "report/aggregate/noise.h"
 #include "report/text/json.h"
@@ -322,6 +323,11 @@ Diff diff_profiles(const Selection& before, const Selection& after, const DiffOp
   if (options.markdown) terminal = {.markdown = true};
   if (options.all || options.markdown) terminal.columns = terminal.rows = Terminal::kUnlimited;
   const Difference difference(before, after, options);
+  // Nothing live on either side is an answer, but not for a filter that is misspelt.
+  const auto is_misspelt = [](const Selection& side) {
+    return side.profile.samples.empty() && !side.unmatched.empty();
+  };
+  if (is_misspelt(before) && is_misspelt(after)) fail("nothing to compare: {}", after.unmatched.front());
   return {options.json ? difference.json() : difference.text(terminal), difference.totals()};
 }
 

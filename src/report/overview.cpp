@@ -166,8 +166,8 @@ Overview overview_of(const Selection& selection) {
         fmt::format("{} lost: {}", amount(overview.lost, "samples"), list_reasons(losses)));
   }
   if (profile.samples.empty() && !selection.filtered) {
-    const bool saw_allocations = profile.header.event == kLiveMeasure && profile.outcome.uncounted.empty();
-    if (saw_allocations) {
+    // Only allocations that were sampled give it a period.
+    if (profile.header.event == kLiveMeasure && profile.header.event_period > 0) {
       overview.notes.emplace_back("nothing is live: all that was sampled has been freed");
     } else if (is_alloc_or_live(profile.header.event)) {
       overview.warnings.emplace_back(kNoAllocations);

@@ -109,6 +109,7 @@ TEST(MemoryAnswer, NeedsNoSampleOfTime) {
   add_leaking_program(made);
   EXPECT_THAT(made.report(), AllOf(HasSubstr("10.0 MB live"), HasSubstr("CPU time: no samples")));
   EXPECT_THAT(made.report({"--by", "own"}), HasSubstr("--event alloc shows its allocations"));
+  EXPECT_THAT(run_hotline({"annotate", "leak", made.save()}).err, HasSubstr("try --event alloc"));
   EXPECT_EQ(run_hotline({"view", made.save(), "-o", made.scratch.path() + "/page.html"}).status, 0);
 }
 
@@ -263,7 +264,11 @@ TEST(MemoryDiff, GatesANewLeakAndRefusesARunThatSawNothing) {
   EXPECT_EQ(gate(clean, leaking).status, 3);
   EXPECT_THAT(gate(clean, leaking).out, StartsWith("0 B → 10.0 MB live: +10.0 MB\n"));
   EXPECT_EQ(gate(leaking, clean).status, 0);
+  EXPECT_EQ(gate(clean, clean).status, 0);
   EXPECT_EQ(gate(leaking, blind).status, 1);
+  EXPECT_THAT(gate(leaking, blind).err, HasSubstr("no allocation was sampled in the new run"));
+  EXPECT_EQ(
+      run_hotline({"diff", leaking.save(), leaking.save(), "--event", "live", "--focus", "laek"}).status, 1);
 }
 
 // Two runs of the same blocks, each sampled with a chance that grows with its size.

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "profile/measure.h"
 #include "profile/memory.h"
-#include "profile/outcome.h"
 
 namespace hotline {
 namespace {
@@ -19,8 +18,6 @@ void add_nothing_live(Profile& profile) {
   };
   if (std::ranges::any_of(allocations->samples, is_of_a_moving_heap))
     fail("it has no event 'live': objects that a collector moves cannot be followed; use --event alloc");
-  if (allocations->samples.empty() && profile.outcome.end != Outcome::End::unknown)
-    add_fact(profile.outcome.uncounted, {.value = "no allocation was sampled"});
   measure_named(profile, kLiveMeasure, kBytes);
 }
 

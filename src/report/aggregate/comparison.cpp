@@ -70,14 +70,16 @@ double comparable_scale(const Profile& old_profile, const Profile& new_profile) 
   }
   for (const Profile* profile : {&old_profile, &new_profile}) {
     if (std::ranges::any_of(profile->samples, &Sample::weight)) continue;
-    const Profile& other = profile == &old_profile ? new_profile : old_profile;
-    // Memory may well be held on one side only: that is a leak, or its end.
-    if (before.event == kLiveMeasure && profile->outcome.uncounted.empty() && !other.samples.empty())
-      continue;
+    // A run whose allocations were sampled may well have freed them all.
+    if (before.event == kLiveMeasure && profile->header.event_period > 0) continue;
     if (!profile->outcome.uncounted.empty()) {
       fail("nothing to compare: the {} run is incomplete: {}", profile == &old_profile ? "old" : "new",
            profile->outcome.uncounted.front().value);
     }
+    if (is_alloc_or_live(before.event) && profile->header.event_period == 0 &&
+        profile->header.capture != "pprof")
+      fail("nothing to compare: no allocation was sampled in the {} run",
+           profile == &old_profile ? "old" : "new");
     fail(
         "nothing to compare: the {} profile has no {} that pass the filters; check them with 'hotline "
         "report'",

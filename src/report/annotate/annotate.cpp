@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "profile/memory.h"
 #include "report/analysis.h"
@@ -263,6 +264,10 @@ std::string render_annotation(const Selection& selection, const AnnotateOptions&
                               const Terminal& terminal) {
   const Profile& profile = selection.profile;
   SourceFinder sources(selection, {options.source_trees});
+  if (profile.samples.empty() && !selection.filtered) {
+    if (is_in_bytes(profile)) fail("nothing to annotate: it has 0 B {}", what_bytes_are(profile.header));
+    if (has_any_sample(profile)) fail("nothing to annotate: it has no samples of time; try --event alloc");
+  }
   const std::vector<Row> rows = functions_called(profile, options.name);
   const Analysis analysis(selection);
   if (options.json) return annotation_json(analysis, rows, options, sources);
