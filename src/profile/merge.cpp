@@ -159,7 +159,7 @@ Profile ProfileMerger::finish() {
   state_->keep_levels();
   if (!knew_start()) state_->count_times_from_start();
   if (state_->sums && !state_->sums->saw_times()) {
-    for (Sample& sum : state_->whole.samples) sum.time &= ~kSumInsideRange;
+    for (Sample& sum : state_->whole.samples) sum.time &= ~(kSumInsideRange | kSumOutsideRange);
   }
   return std::move(state_->whole);
 }
