@@ -1,4 +1,4 @@
-"""What `hotline count` costs PHP: CPU time against the plain run, with start-up and the writing of the result."""
+"""What `hotline count` costs PHP: CPU time against the plain run, with start-up and writing the result."""
 
 from pathlib import Path
 

@@ -54,7 +54,9 @@ def slowdown(what: str, user: Command, script: Command, at_most: float | None) -
     live = live_by_step()
     named = sum(size for step, size in live.items() if not step.startswith("[not sampled"))
     peak = int(rounds[-1][1].split()[-1])
-    beside = f"of {plain / 1e9:.2f} s; live is {live.total() / peak:.1%} of the peak, {named / peak:.0%} on lines"
+    beside = (
+        f"of {plain / 1e9:.2f} s; live is {live.total() / peak:.1%} of the peak, {named / peak:.0%} on lines"
+    )
     figure(f"slowdown of {what}", 100 * (recorded / plain - 1), "%", at_most=at_most, beside=beside)
 
 

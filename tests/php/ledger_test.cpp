@@ -131,6 +131,8 @@ TEST(PhpLedger, ABlockThatMovesCountsOnce) {
   heap.take_huge(1, 5 * kMegabyte);
   heap.look();
   heap.free_huge(old);
+  heap.look();
+  heap.look();
   heap.forget_peak();
   EXPECT_THAT(by_line(heap.result()), ElementsAre(Pair(1, 5 * kMegabyte)));
 }

@@ -9,6 +9,14 @@ void keep_better(Holdings& best, Holdings other) {
   if (worth(other) > worth(best)) best = std::move(other);
 }
 
+// Whether any move of a block at that size is over. PHP corrects its peak only after it has freed the old
+// copy, which may take long enough for several samples.
+bool is_past(int64_t total, int64_t earlier_size, const HeapView& view) {
+  const auto size = static_cast<int64_t>(view.size);
+  const bool had_fallen = earlier_size + int64_t{kPageSize} <= total;
+  return static_cast<int64_t>(view.peak) < total || size > total || (had_fallen && size != earlier_size);
+}
+
 }  // namespace
 
 void HeapPeak::update(const HeapView& view, const Sample* taker) {
@@ -16,7 +24,8 @@ void HeapPeak::update(const HeapView& view, const Sample* taker) {
   request_.ledger.update(view, taker);
   request_.peak = view.peak;
   const auto size = static_cast<int64_t>(view.size);
-  if (request_.unconfirmed && std::abs(request_.unconfirmed->total - size) >= int64_t{kPageSize}) confirm();
+  const int64_t earlier_size = std::exchange(request_.size, size);
+  if (request_.unconfirmed && is_past(request_.unconfirmed->total, earlier_size, view)) confirm();
   // Adding up takes time, so the heap must have grown by a step.
   const int64_t wanted =
       std::max(request_.highest.total + request_.highest.total / 256, highest_.total * 9 / 10);

@@ -21,6 +21,7 @@ class HeapPeak {
     std::optional<Holdings> unconfirmed;
     uint64_t earlier_peak = 0;  // Of a request that began before we looked.
     uint64_t peak = 0;
+    int64_t size = 0;
   };
 
   void confirm();

@@ -123,7 +123,7 @@ class HeapRecipe {
   void take_census(Value huge_list) {
     // Until the end: all pages and huge blocks, less what is in use of them.
     const Variable slack = recipe_.add(0, size_, -1);
-    const Value chance_of_map = chance_for(6);
+    const Value chance_of_map = chance_for(3);
     for_each_chunk([&](Value chunk) {
       copy_chunk(chunk, chance_of_map);
       const Value pages = recipe_.add(kChunkPages - 1, kFreePages.load(recipe_, chunk), -1);
@@ -135,7 +135,7 @@ class HeapRecipe {
     });
     constexpr uint64_t kUsualSlack = 256 << 10;
     recipe_.when(recipe_.add(recipe_.bits(size_, UINT64_MAX, 6), kUsualSlack), below, slack, [&] {
-      constexpr int32_t kProbes = 32;
+      constexpr int32_t kProbes = 16;
       const Value chance = chance_for(kProbes);
       for_each_chunk([&](Value chunk) {
         const Variable spent = draw();

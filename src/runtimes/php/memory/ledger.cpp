@@ -27,7 +27,9 @@ void Ledger::update(const HeapView& view, const Sample* taker) {
     apply_used(chunk, copy.used);
   }
   if (taker != nullptr) take(view.taken, *taker);
-  for (const HeapView::Chunk& copy : view.chunks) apply_map(chunks_[copy.start], copy.map);
+  for (const HeapView::Chunk& copy : view.chunks) {
+    if (view.is_census || copy.start == chunk_of(view.taken.start)) apply_map(chunks_[copy.start], copy.map);
+  }
   if (const Page* taken = taker != nullptr ? page_at(view.taken.start) : nullptr) adopt_orphans(*taken);
   if (!view.is_census) return;
   apply_census(view);
