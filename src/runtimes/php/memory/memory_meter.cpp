@@ -3,13 +3,20 @@
 #include "unwind/held_memory.h"
 
 namespace hotline::php {
+namespace {
 
-// Temporaries can hit at any rate, but a heap breaks its record only once for each page. So such growth earns
-// hits, and each kind of block has a budget that the others cannot use up.
+constexpr uint64_t kMostRefills = 3;  // Of the peak.
+
+}  // namespace
+
+// Temporaries can hit at any rate. So each kind of block has a budget that the others cannot use up, and the
+// heap's growth earns further hits, up to a few times its peak. So do pages for small blocks, which are
+// taken only once in a request.
 bool MemoryMeter::set_breakpoints() {
-  const uint64_t earned = 2 * largest_size_ / kPageSize;
+  const uint64_t earned = 2 * growth_ / kPageSize;
+  const uint64_t for_small = std::min(small_hits_, kMostRefills * largest_size_ / kPageSize);
   return host_.set_breakpoints(
-      {{.address = allocator_.took_small, .budget = 0, .earned_hits = earned},
+      {{.address = allocator_.took_small, .budget = 0, .earned_hits = earned + for_small},
        {.address = allocator_.took_large, .budget = 1, .earned_hits = earned},
        {.address = allocator_.took_huge, .budget = 2, .earned_hits = earned / kChunkPages},
        {.address = allocator_.empties_heap, .may_rest = false}},
@@ -18,10 +25,12 @@ bool MemoryMeter::set_breakpoints() {
 
 void MemoryMeter::earn_hits(uint64_t heap_size) {
   constexpr uint64_t kLeastStep = 512 << 10;
-  if (heap_size < largest_size_ + std::max(kLeastStep, largest_size_ / 64) || heap_size > kLargestHeap)
-    return;
-  largest_size_ = heap_size;
-  set_breakpoints();
+  level_ = std::min(level_, heap_size);
+  if (heap_size < level_ + std::max(kLeastStep, level_ / 64) || heap_size > kLargestHeap) return;
+  largest_size_ = std::max(largest_size_, heap_size);
+  const uint64_t growth = std::min(growth_ + heap_size - level_, kMostRefills * largest_size_);
+  level_ = heap_size;
+  if (std::exchange(growth_, growth) != growth) set_breakpoints();
 }
 
 // A script's heap may grow, and the script die of it, before the next sample. So breakpoints that rest must
@@ -54,6 +63,9 @@ Allocation MemoryMeter::look_at(const Snapshot& snapshot) {
   may_have_missed_ |= is_hit && ++hits_ > kHitsBeforeAnyRest;
   std::optional<HeapView> view = read_heap(snapshot);
   if (view) earn_hits(view->size);
+  constexpr uint64_t kHitsAtOnce = 256;
+  if (is_hit && snapshot.registers.pc() == allocator_.took_small && ++small_hits_ % kHitsAtOnce == 0)
+    set_breakpoints();
   if (view && is_hit && view->taken.size != 0) {
     const Range taken = latest_hit_.emplace(Hit{snapshot.tid, std::move(*view)}).view.taken;
     return {.bytes = taken.size, .block = taken.start};

@@ -41,7 +41,10 @@ class MemoryMeter {
   std::map<uint32_t, HeapPeak> heaps_;  // By thread.
   std::optional<Hit> latest_hit_;
   uint64_t hits_ = 0;
+  uint64_t small_hits_ = 0;
   uint64_t largest_size_ = 0;
+  uint64_t level_ = 0;  // The size from which growth is next counted.
+  uint64_t growth_ = 0;
   Address size_address_ = 0;  // Of the latest heap.
   bool may_have_missed_ = false;
   bool has_met_other_heap_ = false;
