@@ -3,29 +3,13 @@
 #include "base/error.h"
 #include "capture/recipe.h"
 #include "process/page_cache.h"
+#include "runtimes/kit/field_of.h"
 #include "unwind/snapshot_memory.h"
 
 // Reading a VM's structures. One that is the same in every version is a plain struct, for Memory::read().
 // Any other has a layout: its fields as data, from a table of versions or from what the VM says of itself.
 
 namespace hotline::kit {
-
-// A field whose type is known, and whose place varies. It converts to and from its offset.
-template <typename T>
-struct FieldOf {
-  constexpr FieldOf(uint32_t at = 0) : offset(at) {}      // NOLINT(google-explicit-constructor)
-  constexpr operator uint32_t() const { return offset; }  // NOLINT(google-explicit-constructor)
-  constexpr uint32_t end() const { return offset + sizeof(T); }
-
-  std::optional<T> read(const Memory& memory, Address object) const {
-    return memory.read<T>(object + offset);
-  }
-  Recipe::Variable load(Recipe& recipe, Recipe::Value object) const {
-    return recipe.load(object, offset, sizeof(T));
-  }
-
-  uint32_t offset;
-};
 
 // An integer or a pointer whose width varies too.
 struct Field {

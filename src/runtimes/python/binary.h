@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtimes/kit/fields.h"
 #include "runtimes/python/layout.h"
 #include "runtimes/python/opcodes.h"
 

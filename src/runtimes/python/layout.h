@@ -3,7 +3,7 @@
 #include <array>
 
 #include "profile/profile.h"
-#include "runtimes/kit/fields.h"
+#include "runtimes/kit/field_of.h"
 #include "runtimes/kit/recognition.h"
 
 namespace hotline::python {

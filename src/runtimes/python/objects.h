@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtimes/kit/fields.h"
 #include "runtimes/python/layout.h"
 
 // Python's objects, read from a sample or from the live process.

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "runtimes/kit/fields.h"
 #include "runtimes/python/layout.h"
 #include "unwind/walk.h"
 
