@@ -55,6 +55,7 @@ constinit RareForm<int(void**, size_t, size_t)> next_posix_memalign{"posix_memal
 constinit RareForm<void*(size_t)> next_valloc{"valloc"};
 constinit RareForm<void*(size_t)> next_pvalloc{"pvalloc"};
 constinit RareForm<int(void*)> next_dlclose{"dlclose"};
+constinit RareForm<void(int)> next_exit{"_exit"};
 
 }  // namespace
 
@@ -67,6 +68,7 @@ void start_c_forms() {
   next_valloc.get();
   next_pvalloc.get();
   next_dlclose.get();
+  next_exit.get();
 }
 
 }  // namespace hotline::malloc_agent
@@ -124,6 +126,13 @@ void* pvalloc(size_t size) noexcept {
 int dlclose(void* library) noexcept {
   let_recorder_catch_up(Record::Kind::pause);
   return next_dlclose.get()(library);
+}
+
+// Forked workers end so, without destructors.
+void _exit(int status) {
+  let_recorder_catch_up(Record::Kind::exit);
+  next_exit.get()(status);
+  __builtin_unreachable();
 }
 
 }  // extern "C"

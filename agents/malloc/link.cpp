@@ -172,6 +172,7 @@ void open_channel() {
   }
   system_call(SYS_madvise, channel, sizeof *channel, MADV_DONTFORK);
   channel->token = token;
+  process.pid = system_call(SYS_getpid);
   process.channel_id = id;
   process.channel = channel;
 }
@@ -221,6 +222,8 @@ void send_free(uint64_t block) {
 // It reads a VM's names from the living process.
 void let_recorder_catch_up(Kind why) {
   if (mode() != Mode::on || (!has_recipe() && lobby->mappings_are_polled == 0)) return;
+  // Not from a signal handler that holds up a record, nor from a child of vfork.
+  if (in_use != nullptr || system_call(SYS_getpid) != process.pid) return;
   const Using using_channel;
   if (in_use == nullptr) return;
   if (why == Kind::pause && in_use->head == in_use->tail) return;

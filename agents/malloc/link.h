@@ -13,6 +13,7 @@ using namespace malloc_link;
 // The kernel clears it in a child, however that was forked, and leaves the parent's channel out.
 struct alignas(kPageSize) Process {
   std::atomic<Channel*> channel;
+  long pid;
   long channel_id;
   std::atomic<bool> is_opening;
   std::atomic<bool> has_arrived;

@@ -141,6 +141,7 @@ static void sandbox(void) {
                                  ALLOW(SYS_mmap),
                                  ALLOW(SYS_getrandom),
                                  ALLOW(SYS_futex),
+                                 ALLOW(SYS_getpid),
                                  ALLOW(SYS_rt_sigprocmask),
                                  ALLOW(SYS_restart_syscall),
                                  ALLOW(SYS_clock_gettime),

@@ -1,4 +1,4 @@
-"""usage: known_bytes.py MEGABYTES [thread]. Allocates known shares at random, and ends with two still held."""
+"""usage: known_bytes.py MEGABYTES [thread]. Allocates known shares at random, and keeps two."""
 
 import _thread
 import random
