@@ -80,6 +80,7 @@ std::string time_in_brief(const Analysis& analysis, Headings& headings, const Te
 
 std::string more_reports(const Selection& selection) {
   std::vector<std::string> events;
+  events.reserve(selection.memory.size() + 1);
   for (const Selection& each : selection.memory) events.push_back(each.profile.header.event);
   if (!selection.profile.samples.empty() && !selection.profile.header.event.empty())
     events.push_back(selection.profile.header.event);
