@@ -9,6 +9,7 @@
 #include "otp.h"
 #include "record/programs/deny_perf.h"
 #include "runtimes/beam/memory/rests.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -75,6 +76,8 @@ class ErlangMemory : public OtpTest, public ::testing::WithParamInterface<int> {
     // A heap that lived for a moment is seen at its collections.
     EXPECT_GE(amount("heap", "large"), 200'000 * 8);
   }
+
+  RacesAProcess racing_;
 };
 
 class EveryReleasesMemory : public ErlangMemory {};

@@ -113,8 +113,8 @@ std::string render_memory_answer(const Selection& selection, SourceFinder& sourc
       is_erlang || sections.empty()
           ? note_lines(time, options, terminal)
           : closing_lines(sections.front().analysis, sections.front().lines, options, terminal);
-  const std::string foot = largest + time_in_brief(time, headings, terminal) + "\n" + closing +
-                           paragraph("hint: " + more_reports(selection), Style::cool, terminal);
+  std::string foot = largest + time_in_brief(time, headings, terminal) + "\n" + closing +
+                     paragraph("hint: " + more_reports(selection), Style::cool, terminal);
   if (sections.empty()) return foot;
   const Section& first = sections.front();
 
