@@ -84,7 +84,7 @@ void LockLog::place_hold(size_t first, size_t end, const ThreadHistory& history,
     if (place == nullptr) {
       unplaced.emplace_back(&reading, likeness);
     } else {
-      examples_[likeness].push_back(reading.place.emplace(*place));
+      examples_[likeness].push_back({reading.place.emplace(*place)});
     }
   }
 }
@@ -112,17 +112,21 @@ void LockLog::place_in_streak(Reading& reading, const Histories& histories) cons
 
 // From holds of that length, or else of the nearest within a factor of four; the holder's own, if it has
 // enough.
-void LockLog::borrow_place(Reading& reading, Likeness likeness, std::minstd_rand& random) const {
+void LockLog::borrow_place(Reading& reading, Likeness likeness, std::minstd_rand& random) {
+  // A sample very near a reading may yet lie outside the lock, so no single one may decide much.
+  constexpr int kMostLoans = 40;
   for (const int step : {0, -1, 1, -2, 2}) {
     const auto alike = examples_.find({likeness.first, likeness.second + step});
-    if (alike == examples_.end()) continue;
-    const std::deque<Place>& places = alike->second;
-    const auto is_own = [&](const Place& place) { return place.sample.thread == reading.owner; };
-    auto own = static_cast<size_t>(std::ranges::count_if(places, is_own));
-    if (own < kEnoughExamples && own < places.size()) own = 0;
-    size_t left = std::uniform_int_distribution<size_t>(0, (own != 0 ? own : places.size()) - 1)(random);
-    reading.place = *std::ranges::find_if(
-        places, [&](const Place& place) { return (own == 0 || is_own(place)) && left-- == 0; });
+    if (alike == examples_.end() || alike->second.empty()) continue;
+    std::deque<Example>& examples = alike->second;
+    const auto is_own = [&](const Example& each) { return each.place.sample.thread == reading.owner; };
+    auto own = static_cast<size_t>(std::ranges::count_if(examples, is_own));
+    if (own < kEnoughExamples) own = 0;
+    size_t left = std::uniform_int_distribution<size_t>(0, (own != 0 ? own : examples.size()) - 1)(random);
+    const auto chosen = std::ranges::find_if(
+        examples, [&](const Example& each) { return (own == 0 || is_own(each)) && left-- == 0; });
+    reading.place = chosen->place;
+    if (!likeness.first && ++chosen->loans == kMostLoans) examples.erase(chosen);
     return;
   }
 }

@@ -59,6 +59,10 @@ class LockLog {
     Nanoseconds earliest = 0;
     Nanoseconds latest = 0;
   };
+  struct Example {
+    Place place;
+    int loans = 0;
+  };
   // Of holds in which a sample is about as likely to fall: whether the holder slept, and an octave of length.
   using Likeness = std::pair<bool, int>;
   using Unplaced = std::vector<std::pair<Reading*, Likeness>>;
@@ -67,12 +71,12 @@ class LockLog {
   void place_hold(size_t first, size_t end, const ThreadHistory& history, Nanoseconds known_until,
                   Unplaced& unplaced);
   void place_in_streak(Reading& reading, const Histories& histories) const;
-  void borrow_place(Reading& reading, Likeness likeness, std::minstd_rand& random) const;
+  void borrow_place(Reading& reading, Likeness likeness, std::minstd_rand& random);
 
   int64_t least_reach_;
   std::vector<Reading> readings_;
   std::vector<WakeUp> wake_ups_;
-  std::map<Likeness, std::deque<Place>> examples_;
+  std::map<Likeness, std::deque<Example>> examples_;
 };
 
 }  // namespace hotline

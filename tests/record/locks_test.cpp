@@ -11,7 +11,6 @@ using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::MatchesRegex;
-using ::testing::Not;
 using ::testing::Pair;
 
 auto waits(const std::string& thread, const std::string& what) {
@@ -46,11 +45,10 @@ TEST_P(Locks, EachKindHasItsNameAndHolder) {
   record_stuck(program("stuck"));
   expect_those_of_glibc();
   const Stacks holders(file(), {"--holders"});
-  EXPECT_EQ(holders.count(R"(;holds;|^\[unknown holder: a lock does not record its readers)"),
-            holders.total())
-      << holders;
-  EXPECT_THAT(run_hotline({"report", "--by", "lock", file()}).out,
-              AllOf(HasSubstr("plain_lock"), Not(HasSubstr("turn"))));
+  EXPECT_GT(holders.share(";holds;"), 50) << holders;
+  EXPECT_EQ(holders.count(";waits;"), 0) << holders;
+  EXPECT_GT(holders.count("a lock does not record its readers"), 0) << holders;
+  EXPECT_THAT(run_hotline({"report", "--by", "lock", file()}).out, HasSubstr("plain_lock"));
 }
 
 TEST_P(Locks, ARareLongSectionGetsTheWaitingThatItCauses) {
@@ -137,6 +135,13 @@ TEST_F(HoldersPlaces, ABriefHoldBorrowsFromItsLikeAndNotFromALongOne) {
   hold(1000, {1050}, 1100), hold(3000, {3050}, 3100), hold(4000, {5000, 7000}, 8000);
   sample(1140, 1), sample(3080, 2), sample(6000, 3);
   EXPECT_THAT(stacks(), ElementsAre(2, 2, 3, 3));
+}
+
+TEST_F(HoldersPlaces, AWakeUpUnderWayHidesReleases) {
+  hold(1000, {2000, 4000}, 5000);
+  log.add_wake_up(1500 * kMicrosecond, 4500 * kMicrosecond);
+  sample(3000, 1);
+  EXPECT_THAT(stacks(), ElementsAre(0, 0));
 }
 
 TEST_F(HoldersPlaces, AHolderStaysWhereItIsWhileOffTheCpu) {

@@ -85,10 +85,11 @@ struct WaitingLine {
   Weights<Spot> holders;
 };
 
-std::string locks_text(const Profile& profile, const WaitingLine& line) {
+std::string locks_text(const Profile& profile, const WaitingLine& line, int64_t waited) {
   const auto locks = line.locks.heaviest_first();
   const std::string& first = profile[locks[0].second];
-  if (locks.size() > 1) return fmt::format("{} and {} more", first, locks.size() - 1);
+  if (waited - locks[0].first > waited / kLeastPartOfHolder)
+    return fmt::format("{} and {} more", first, locks.size() - 1);
   return first == "GIL" ? "the GIL" : first;
 }
 
@@ -124,7 +125,7 @@ std::string waits_and_holders(const Analysis& analysis, size_t most, const Termi
   for (const auto& [waited, spot] : waiters.heaviest_first()) {
     if (most-- == 0 || (text.empty() ? contended : waited) <= least) break;
     text += paragraph(fmt::format("{} waits for {} at {}", percent(waited, analysis.busy()),
-                                  locks_text(analysis.profile, lines[spot]), spots.text(spot)),
+                                  locks_text(analysis.profile, lines[spot], waited), spots.text(spot)),
                       Style::bold, terminal);
     if (const std::string holders = holders_text(spots, lines[spot], waited); !holders.empty())
       text += paragraph("  held meanwhile at " + holders, Style::plain, terminal);

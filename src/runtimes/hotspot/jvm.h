@@ -20,7 +20,7 @@ class Jvm final : public RuntimeProcess, public LockFinder {
   Step step(Walk& walk) override;
   void finish(Walk& walk) override;
   Allocation on_breakpoint(const Snapshot& snapshot) override { return allocations_.measure(snapshot); }
-  std::optional<AwaitedLock> find_lock(Walk& walk) override { return locks_.find(walk.snapshot().tid); }
+  std::optional<AwaitedLock> find_lock(Walk& walk) override { return locks_.find(walk); }
   std::optional<LockHolder> holder_of(const AwaitedLock& lock) override { return locks_.holder_of(lock); }
   std::optional<double> take_correction() override { return allocations_.take_correction(); }
   void end_profile() override { allocations_.end_profile(); }

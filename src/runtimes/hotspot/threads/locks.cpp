@@ -47,7 +47,21 @@ LockHolder Locks::held_by(Address java_thread) const {
           .is_own_id = true};
 }
 
-std::optional<AwaitedLock> Locks::find(uint32_t tid) {
+// Most sleeps are those of idle pools. A stack that has never had a lock is soon looked at only now and then.
+std::optional<AwaitedLock> Locks::find(Walk& walk) {
+  constexpr int64_t kOneIn = 16;
+  constexpr size_t kMostStacks = 4096;
+  size_t hash = 0;
+  for (const WalkedFrame& frame : walk.frames()) hash = hash * 1'000'003 + index_of(frame.location);
+  if (sleeps_without_lock_.size() == kMostStacks) sleeps_without_lock_.clear();
+  int64_t& sleeps = sleeps_without_lock_[hash];
+  if (++sleeps > kOneIn && sleeps % kOneIn != 0) return std::nullopt;
+  std::optional<AwaitedLock> lock = look_at(walk.snapshot().tid);
+  if (lock) sleeps = INT64_MIN;
+  return lock;
+}
+
+std::optional<AwaitedLock> Locks::look_at(uint32_t tid) {
   try {
     const Address java_thread = threads_.java_thread(tid);
     if (java_thread == 0) return std::nullopt;

@@ -11,7 +11,7 @@ class Locks {
  public:
   Locks(const Vm& vm, const Settings& settings, Threads& threads, const RuntimeHost& host);
 
-  std::optional<AwaitedLock> find(uint32_t tid);
+  std::optional<AwaitedLock> find(Walk& walk);
   std::optional<LockHolder> holder_of(const AwaitedLock& lock);
   // Classes may have been unloaded.
   void forget_classes() { blockers_.clear(); }
@@ -24,6 +24,7 @@ class Locks {
     std::string name;
   };
 
+  std::optional<AwaitedLock> look_at(uint32_t tid);
   int64_t get(Address structure, Field field) const;
   Address object_of_monitor(Address monitor) const;
   std::string monitor_name(Address monitor);
@@ -45,8 +46,9 @@ class Locks {
   Threads& threads_;
   const RuntimeHost& host_;
   JavaObjects objects_;
-  absl::flat_hash_map<Address, Blocker> blockers_;  // By class.
-  std::vector<Address> recent_holders_;             // Their JavaThreads, the latest first.
+  absl::flat_hash_map<Address, Blocker> blockers_;            // By class.
+  absl::flat_hash_map<size_t, int64_t> sleeps_without_lock_;  // By a hash of the stack.
+  std::vector<Address> recent_holders_;                       // Their JavaThreads, the latest first.
   Nanoseconds next_search_ = 0;
 };
 
