@@ -40,7 +40,7 @@ Gunzipped gunzip(Bytes packed) {
     stream.next_out = reinterpret_cast<Bytef*>(plain.data() + plain.size() - kUnpackingStep);
     stream.avail_out = kUnpackingStep;
     status = inflate(&stream, Z_NO_FLUSH);
-    plain.resize(plain.size() - stream.avail_out);
+    plain.erase(plain.size() - stream.avail_out);
     if (plain.size() > limit) {
       fail(
           "it unpacks to more than {} MiB, the limit for a gzip file of its size; if you trust it, gunzip it "
