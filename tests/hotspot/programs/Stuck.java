@@ -81,7 +81,6 @@ public class Stuck {
 
     ((ThreadPoolExecutor) Executors.newFixedThreadPool(3)).prestartAllCoreThreads();
     start("semaphore", () -> new Semaphore(0).acquireUninterruptibly());
-    if (arguments.length != 0) System.gc();
     System.out.println("started");
     new CountDownLatch(1).await();
   }
