@@ -243,12 +243,13 @@ std::vector<SiteInstruction> disassemble(Bytes code, std::span<const LineEntry> 
   std::vector<LineEntry> sorted(lines.begin(), lines.end());
   std::ranges::stable_sort(sorted, {}, &LineEntry::start);
   size_t count = 0;
-  for (size_t index = 0; const size_t length = instruction_length(code, index); index += length) ++count;
+  for (size_t index = 0, length = 0; (length = instruction_length(code, index)) != 0; index += length)
+    ++count;
   std::vector<SiteInstruction> body;
   body.reserve(count);
   auto from = sorted.begin();
   auto to = sorted.begin();
-  for (size_t index = 0; const size_t length = instruction_length(code, index); index += length) {
+  for (size_t index = 0, length = 0; (length = instruction_length(code, index)) != 0; index += length) {
     // Only the rows that this instruction passes, and the one before them, can give its line.
     while (to != sorted.end() && to->start <= index) ++to;
     body.push_back({.index = static_cast<int32_t>(index),
