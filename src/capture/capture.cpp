@@ -191,6 +191,7 @@ std::vector<Source*> Capture::sources() const {
 
 std::vector<int> Capture::wake_descriptors() const {
   std::vector<int> all;
+  if (breakpoints_ && breakpoints_->want_quiet()) return all;
   for (const Source* source : sources())
     std::ranges::copy(source->wake_descriptors(), std::back_inserter(all));
   return all;

@@ -148,7 +148,6 @@ void Recorder::sample(Sampler& sampler, const NamingThread& naming, StatusLine& 
   Nanoseconds next_update = start + kFirstUpdate;
   Nanoseconds next_progress = start + kProgressInterval;
   Nanoseconds next_rotation = options_.rotate ? start + *options_.rotate : UINT64_MAX;
-  const std::vector<int> wake_descriptors = sampler.wake_descriptors();
   do {
     sampler.drain();
     const Nanoseconds now = clock_now();
@@ -170,7 +169,7 @@ void Recorder::sample(Sampler& sampler, const NamingThread& naming, StatusLine& 
     }
   } while (!naming.has_ended() &&
            sleep_until(std::min({clock_now() + sampler.drain_interval(), next_update, next_rotation}),
-                       wake_descriptors));
+                       sampler.wake_descriptors()));
 }
 
 bool Recorder::sleep_until(Nanoseconds deadline, const std::vector<int>& wake_descriptors) {

@@ -1,5 +1,7 @@
 #include "capture/breakpoints/breakpoints.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "capture/breakpoints/debug_registers.h"
 
@@ -47,6 +49,10 @@ Nanoseconds Breakpoints::patience() const {
   Nanoseconds deadline = UINT64_MAX;
   for (const auto& [pid, process] : processes_) deadline = std::min(deadline, process.deadline());
   return deadline - std::min(deadline, clock_now());
+}
+
+bool Breakpoints::want_quiet() const {
+  return std::ranges::any_of(processes_, [](const auto& each) { return each.second.wants_quiet(); });
 }
 
 void Breakpoints::stop() {

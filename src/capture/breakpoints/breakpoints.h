@@ -19,6 +19,7 @@ class Breakpoints {
   void before_drain();
   void after_drain(Nanoseconds time, EventSink& sink);
   Nanoseconds patience() const;
+  bool want_quiet() const;
   void stop();
 
  private:

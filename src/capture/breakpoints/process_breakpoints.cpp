@@ -31,7 +31,8 @@ ProcessBreakpoints::ProcessBreakpoints(uint32_t pid, const std::vector<Breakpoin
     : pid_(pid),
       why_missed_(route.stops() ? "the thread could not be stopped" : "the ring buffer was full"),
       clock_(cpu_clock_of(pid)),
-      events_(pid, breakpoints, route) {
+      events_(pid, breakpoints, route),
+      goes_through_bpf_(route.bpf != nullptr) {
   for (const Breakpoint& breakpoint : breakpoints) {
     if (breakpoint.may_rest) {
       const Group fresh{{cost_of(route, trap), cpu_time(), std::random_device()()}};
@@ -68,6 +69,7 @@ int64_t ProcessBreakpoints::weigh(Nanoseconds time, Address address) {
   for (Point& point : points_) {
     if (point.breakpoint.address != address) continue;
     ++point.explained_hits;
+    has_new_hits_ = true;
     return charge(point, 1, time);
   }
   return 0;
@@ -108,9 +110,14 @@ void ProcessBreakpoints::after_drain(Nanoseconds time, std::vector<MissedHitsEve
     const uint64_t hits = point.counts.hits - std::exchange(point.explained_hits, point.counts.hits);
     missed.push_back({pid_, static_cast<int64_t>(hits) * charge(point, hits, time), why_missed_});
   }
-  deadline_ = UINT64_MAX;
+  constexpr Nanoseconds kDrainWhileHit = 2 * kMillisecond;
+  wants_quiet_ = std::exchange(has_new_hits_, false) && goes_through_bpf_;
+  deadline_ = wants_quiet_ ? clock_now() + kDrainWhileHit : UINT64_MAX;
   if (stopped_) return;
-  for (auto& [number, group] : groups_) deadline_ = std::min(deadline_, steer(group, clock_now()));
+  for (auto& [number, group] : groups_) {
+    deadline_ = std::min(deadline_, steer(group, clock_now()));
+    wants_quiet_ |= group.budget.state() == State::in_window;
+  }
 }
 
 Nanoseconds ProcessBreakpoints::steer(Group& group, Nanoseconds now) {

@@ -27,6 +27,8 @@ class ProcessBreakpoints {
   void after_drain(Nanoseconds time, std::vector<MissedHitsEvent>& missed);
   // When the next drain is due.
   Nanoseconds deadline() const { return deadline_; }
+  // Until then, rings must not wake us: that would end a window early, and BPF's is readable after any hit.
+  bool wants_quiet() const { return wants_quiet_; }
   // Drain once more afterwards.
   void stop();
 
@@ -63,6 +65,9 @@ class ProcessBreakpoints {
   std::map<uint8_t, Group> groups_;
   Nanoseconds next_count_ = 0;
   Nanoseconds deadline_ = UINT64_MAX;
+  bool goes_through_bpf_;
+  bool has_new_hits_ = false;
+  bool wants_quiet_ = false;
   bool stopped_ = false;
 };
 

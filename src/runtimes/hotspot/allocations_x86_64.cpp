@@ -106,17 +106,28 @@ std::optional<uint64_t> Allocations::read_gain() {
   return survivors != 0 && survivors == before.size() ? std::optional(gain) : std::nullopt;
 }
 
+// A window may be the last, so it stands for the rest before it and, in advance, for half a usual one.
 std::optional<double> Allocations::take_correction() {
   const double estimate = std::exchange(round_bytes_, 0);
+  const bool is_whole = std::exchange(is_round_whole_, false);
+  if (estimate <= 0 || (is_whole && counters_.empty())) return std::nullopt;
+  std::optional<uint64_t> counted;
   try {
-    if (!std::exchange(is_round_whole_, false) && estimate > 0) {
-      const std::optional<uint64_t> gain = read_gain();
-      return gain ? std::optional(static_cast<double>(*gain) / estimate) : std::nullopt;
-    }
-  } catch (const BadStructure&) {  // NOLINT(bugprone-empty-catch): it goes on as after whole hits.
+    counted = read_gain();
+  } catch (const BadStructure&) {
+    counters_.clear();
   }
-  counters_.clear();
-  return std::nullopt;
+  if (is_whole) counters_.clear();
+  if (!counted) return std::nullopt;
+  const auto gain = static_cast<double>(*counted);
+  if (!is_whole) usual_gain_ += (gain - usual_gain_) / 4;
+  // Far more than its own hits suggest may be of other code, which has since stopped, and so waits for more
+  // hits.
+  constexpr double kMostCorrection = 3;
+  const double due = std::max(gain - advance_ + usual_gain_ / 2, gain / 2);
+  const double charge = is_whole ? estimate : std::min(due, kMostCorrection * estimate);
+  advance_ += charge - gain;
+  return charge / estimate;
 }
 
 void Allocations::label(Walk& hit) {
