@@ -45,7 +45,7 @@ class HeapRecipe {
  public:
   using Value = Recipe::Value;
   using Variable = Recipe::Variable;
-  using enum Recipe::Test;
+  using Test = Recipe::Test;
 
   HeapRecipe(Recipe& recipe, Value first_chunk) : recipe_(recipe), first_(first_chunk) {
     recipe_.copy(first_, 0, kFirstHeaderBytes);
@@ -59,7 +59,7 @@ class HeapRecipe {
     const Value huge_list = recipe_.load(main_chunk_, kToHugeList);
     const Value chunks = kChunkCount.load(recipe_, main_chunk_);
     const Variable covered = recipe_.variable(1);
-    recipe_.repeat_while(covered, below, chunks, 16, [&] {
+    recipe_.repeat_while(covered, Test::below, chunks, 16, [&] {
       recipe_.assign(covered, recipe_.add(covered, covered));
       recipe_.assign(chunk_share_, recipe_.bits(chunk_share_, UINT64_MAX, 1));
     });
@@ -72,11 +72,11 @@ class HeapRecipe {
       copy_chunk(recipe_.bits(taken, -kChunkSize), kCertain);
       recipe_.assign(chance, chance_for(chunks_read));
     };
-    recipe_.when(pc, equal, allocator.took_small, [&] { at_run(1); });
-    recipe_.when(pc, equal, allocator.took_large, [&] { at_run(8); });
-    recipe_.when(pc, equal, allocator.took_huge, [&] { recipe_.copy(huge_list, 0, sizeof(HugeNode)); });
-    recipe_.when(pc, equal, allocator.empties_heap, [&] { recipe_.assign(chance, kCertain); });
-    recipe_.when(draw(), below, chance, [&] { take_census(huge_list); });
+    recipe_.when(pc, Test::equal, allocator.took_small, [&] { at_run(1); });
+    recipe_.when(pc, Test::equal, allocator.took_large, [&] { at_run(8); });
+    recipe_.when(pc, Test::equal, allocator.took_huge, [&] { recipe_.copy(huge_list, 0, sizeof(HugeNode)); });
+    recipe_.when(pc, Test::equal, allocator.empties_heap, [&] { recipe_.assign(chance, kCertain); });
+    recipe_.when(draw(), Test::below, chance, [&] { take_census(huge_list); });
   }
 
  private:
@@ -84,7 +84,7 @@ class HeapRecipe {
 
   Value search(Variable at, Value wanted, uint32_t size) {
     const Variable found = recipe_.load(at, 0, size);
-    recipe_.repeat_while(found, different, wanted, kSearchedWords, [&] {
+    recipe_.repeat_while(found, Test::different, wanted, kSearchedWords, [&] {
       recipe_.assign(at, recipe_.add(at, sizeof(Address)));
       recipe_.assign(found, recipe_.load(at, 0, size));
     });
@@ -102,10 +102,10 @@ class HeapRecipe {
   Variable chance_for(int32_t chunks) { return recipe_.add(0, chunk_share_, chunks); }
 
   void copy_chunk(Value chunk, Value chance_of_map) {
-    recipe_.when(chunk, different, first_, [&] {
+    recipe_.when(chunk, Test::different, first_, [&] {
       const Value map = recipe_.add(chunk, map_offset_);
       recipe_.copy(map, -int64_t{kUsedBytes}, kUsedBytes);
-      recipe_.when(draw(), below, chance_of_map, [&] { recipe_.copy(map, 0, kMapBytes); });
+      recipe_.when(draw(), Test::below, chance_of_map, [&] { recipe_.copy(map, 0, kMapBytes); });
       recipe_.copy(chunk, 0, kFreePages.end());
     });
   }
@@ -113,7 +113,7 @@ class HeapRecipe {
   void for_each_chunk(const std::function<void(Value)>& each) {
     const Variable chunk = recipe_.variable(first_);
     const Variable next = recipe_.variable(0);
-    recipe_.repeat_while(next, different, first_, kMostChunks, [&] {
+    recipe_.repeat_while(next, Test::different, first_, kMostChunks, [&] {
       each(chunk);
       recipe_.assign(next, kNextChunk.load(recipe_, chunk));
       recipe_.assign(chunk, next);
@@ -134,12 +134,12 @@ class HeapRecipe {
       recipe_.assign(slack, recipe_.add(slack, recipe_.load(node, offsetof(Range, size))));
     });
     constexpr uint64_t kUsualSlack = 256 << 10;
-    recipe_.when(recipe_.add(recipe_.bits(size_, UINT64_MAX, 6), kUsualSlack), below, slack, [&] {
+    recipe_.when(recipe_.add(recipe_.bits(size_, UINT64_MAX, 6), kUsualSlack), Test::below, slack, [&] {
       constexpr int32_t kProbes = 16;
       const Value chance = chance_for(kProbes);
       for_each_chunk([&](Value chunk) {
         const Variable spent = draw();
-        recipe_.repeat_while(spent, below, chance, kProbes, [&] {
+        recipe_.repeat_while(spent, Test::below, chance, kProbes, [&] {
           probe(chunk);
           recipe_.assign(spent, recipe_.add(spent, kCertain));
         });
@@ -151,7 +151,7 @@ class HeapRecipe {
     const Value page = recipe_.bits(draw(), kChunkPages - 1, 7);
     const Value entry = recipe_.add(recipe_.add(chunk, map_offset_), page, sizeof(PageInfo));
     const Value info = recipe_.load(entry, 0, sizeof(PageInfo));
-    recipe_.when(PageInfo::kSmall - 1, below, info, [&] {
+    recipe_.when(PageInfo::kSmall - 1, Test::below, info, [&] {
       const Value first = recipe_.add(page, recipe_.bits(info, kChunkPages - 1, PageInfo::kPlaceShift), -1);
       recipe_.copy(recipe_.add(chunk, first, kPageSize), 0, sizeof(Address));
     });
@@ -271,15 +271,16 @@ class HeapReader {
 
 // Every chunk points to its heap, and the VM's stack lies in one. That is so in a thread-safe build too.
 void HeapView::copy(Recipe& recipe, Recipe::Value vm_stack, const Allocator& allocator) {
-  using enum Recipe::Test;
+  using Test = Recipe::Test;
   const Recipe::Variable inside = recipe.variable(vm_stack);
   const Recipe::Value pc = recipe.from_register(kProgramCounter);
   for (const Address place : {allocator.took_small, allocator.took_large})
-    recipe.when(pc, equal, place, [&] { recipe.assign(inside, recipe.from_register(kResultRegister)); });
+    recipe.when(pc, Test::equal, place,
+                [&] { recipe.assign(inside, recipe.from_register(kResultRegister)); });
   const Recipe::Value chunk = recipe.bits(inside, -kChunkSize);
   recipe.copy(chunk, kChunkHeap, sizeof(Address));
   const Recipe::Value heap = kChunkHeap.load(recipe, chunk);
-  recipe.when(recipe.bits(heap, kChunkSize - 1), equal, kHeapSlot,
+  recipe.when(recipe.bits(heap, kChunkSize - 1), Test::equal, kHeapSlot,
               [&] { HeapRecipe(recipe, recipe.bits(heap, -kChunkSize)).write(allocator); });
 }
 
