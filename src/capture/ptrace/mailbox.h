@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <csignal>
 #include <mutex>
 #include <set>
@@ -60,6 +61,8 @@ struct TracerMailbox {
   RecipeBook recipes;
   std::vector<uint32_t> wanted;  // Processes to sample.
   std::set<uint32_t> breaking;   // Those whose breakpoints send that signal.
+  std::set<uint32_t> keeping;    // What that was when the tracer last seized their threads.
+  std::condition_variable has_kept;
   bool stop = false;
 
   std::vector<Item> items;

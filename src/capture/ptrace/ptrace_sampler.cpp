@@ -106,10 +106,15 @@ void PtraceSampler::set_recipe(uint32_t pid, const Recipe& recipe) {
 }
 
 void PtraceSampler::stop_at_breakpoints(uint32_t pid, bool stops) {
-  const std::lock_guard lock(mailbox_.mutex);
+  std::unique_lock lock(mailbox_.mutex);
   if (stops ? !mailbox_.breaking.insert(pid).second : mailbox_.breaking.erase(pid) == 0) return;
   if (stops && !options_.whole_subject) mailbox_.wanted.push_back(pid);
-  if (thread_.joinable()) wake_tracer();
+  mailbox_.keeping.erase(pid);
+  if (!thread_.joinable()) return;
+  wake_tracer();
+  // So that no hit is missed once the recording is said to have begun.
+  if (stops)
+    mailbox_.has_kept.wait_for(lock, std::chrono::seconds(1), [&] { return mailbox_.keeping.contains(pid); });
 }
 
 void PtraceSampler::drop_recipe(uint32_t pid) {

@@ -102,6 +102,9 @@ void Tracer::serve_mailbox() {
     }
   }
   keep_threads(breaking);
+  lock.lock();
+  if (std::exchange(mailbox_.keeping, breaking) != breaking) mailbox_.has_kept.notify_one();
+  lock.unlock();
   if (!wanted.empty()) timer_.prepare_tick();
 }
 
