@@ -136,7 +136,8 @@ TEST_P(GoSteady, ExactStacksOwnCodeAndSource) {
                                           {"GOROOT", runtime_path("go-nocgo-" + version) + "/go"}}})
           .out;
     };
-    EXPECT_THAT(annotate("example.org/dep.Spin", "1.22"), HasSubstr("for {"));
+    // This Go puts the loop's jump on line 1, and the CPU chooses which instruction a sample blames.
+    EXPECT_THAT(annotate("example.org/dep.Spin", "1.22"), ContainsRegex("package dep|for [{]"));
     EXPECT_THAT(annotate("runtime.cgocall", "1.22"), HasSubstr("asmcgocall(fn, arg)"));
     EXPECT_THAT(annotate("runtime.cgocall", "1.26"), Not(HasSubstr("asmcgocall(fn, arg)")));
   }
