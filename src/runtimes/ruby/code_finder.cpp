@@ -228,8 +228,9 @@ const Method* CodeFinder::method_of(Code& code, Value holder) {
     if (!body.qualifier) body.qualifier = each.qualifier;
     return body.is_shared |= each.qualifier != *body.qualifier;
   };
+  // A block may make a class each time that it runs, and a later one may be old by the time that we read it.
   const auto is_only_one = [&](const Method& each) {
-    return !is_shared_by(each) && (!each.is_defined_in_block || objects_.is_old(each.entry.flags));
+    return !is_shared_by(each) && !each.is_defined_in_block;
   };
   const auto is_likely = [&](const Method& each, bool was_there_before) {
     return was_there_before || is_only_one(each);
