@@ -4,24 +4,24 @@
 #include <cmath>
 
 #include "pipeline/pipeline.h"
+#include "profile/memory.h"
 
 namespace hotline {
 namespace {
 
-constexpr std::string_view kAlloc = "alloc";
 constexpr int64_t kRoughWeight = 10 * kWholeHit;
 
 int64_t whole_bytes(double bytes) { return std::llround(std::min(bytes, 0x1p47)); }
 
 std::vector<Sample>& allocations_in(Batch& batch) {
-  return std::ranges::find(batch.measures, kAlloc, &Measure::name)->samples;
+  return std::ranges::find(batch.measures, kAllocMeasure, &Measure::name)->samples;
 }
 
 }  // namespace
 
 // Gives its place in the batch.
 size_t Pipeline::add_to_alloc(const Sample& sample) {
-  shared_.collector.add_to_measure(kAlloc, "bytes", sample);
+  shared_.collector.add_to_measure(kAllocMeasure, kBytes, sample);
   return allocations_in(shared_.collector.batch()).size() - 1;
 }
 

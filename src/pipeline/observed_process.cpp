@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "profile/memory.h"
 
 namespace hotline {
 namespace {
@@ -108,7 +109,7 @@ void ObservedProcess::end_profile() {
   if (!measures_memory()) return;
   for_each_runtime([](RuntimeProcess& runtime) { return runtime.end_profile(), false; });
   for (const Sample& sample : held_memory_.take_samples())
-    shared_.collector.add_to_measure("live", "bytes", sample);
+    shared_.collector.add_to_measure(kLiveMeasure, kBytes, sample);
 }
 
 void ObservedProcess::add_figure(const Figure& figure) {

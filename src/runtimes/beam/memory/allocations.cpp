@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "profile/memory.h"
 #include "runtimes/beam/memory/census.h"
 
 namespace hotline::beam {
@@ -112,7 +113,7 @@ void Allocations::add(double bytes, const KnownNames::Task& task, const Site& si
   if (bytes < 1) return;
   all_bytes_ += bytes;
   host_.add_figure(
-      {"alloc", "bytes", std::llround(std::min(bytes, 0x1p47)), &site, task.name, task.pid, time_});
+      {kAllocMeasure, kBytes, std::llround(std::min(bytes, 0x1p47)), &site, task.name, task.pid, time_});
 }
 
 }  // namespace hotline::beam

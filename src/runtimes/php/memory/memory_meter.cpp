@@ -1,5 +1,6 @@
 #include "runtimes/php/memory/memory_meter.h"
 
+#include "profile/memory.h"
 #include "unwind/held_memory.h"
 
 namespace hotline::php {
@@ -92,7 +93,7 @@ void MemoryMeter::end_profile() {
   const auto add_row = [&](std::string_view why, int64_t bytes) {
     if (bytes <= 0) return;
     const Site site(named_frame(fmt::format("[not sampled: {}]", why), FrameKind::activity));
-    host_.add_figure({.measure = "live", .unit = "bytes", .value = bytes, .site = &site});
+    host_.add_figure({.measure = kLiveMeasure, .unit = kBytes, .value = bytes, .site = &site});
   };
   for (auto& [tid, heap] : std::exchange(heaps_, {})) {
     const Holdings holdings = heap.take_highest();
