@@ -8,7 +8,7 @@
 
 namespace hotline {
 
-struct MachineInstruction {
+struct ListedInstruction {
   ElfAddress address{};
   uint32_t size = 0;
   std::string text;     // In Intel's syntax.
@@ -16,6 +16,6 @@ struct MachineInstruction {
 };
 
 // Decodes `code`, which lies at `start`, up to its end or to bytes that are no instruction.
-std::vector<MachineInstruction> disassemble_x86_64(Bytes code, ElfAddress start);
+std::vector<ListedInstruction> disassemble_x86_64(Bytes code, ElfAddress start);
 
 }  // namespace hotline

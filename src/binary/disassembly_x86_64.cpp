@@ -4,7 +4,7 @@
 
 namespace hotline {
 
-std::vector<MachineInstruction> disassemble_x86_64(Bytes code, ElfAddress start) {
+std::vector<ListedInstruction> disassemble_x86_64(Bytes code, ElfAddress start) {
   ZydisFormatter formatter;
   ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
@@ -13,7 +13,7 @@ std::vector<MachineInstruction> disassemble_x86_64(Bytes code, ElfAddress start)
     ZydisFormatterSetProperty(&formatter, padding, ZYDIS_PADDING_DISABLED);
   }
 
-  std::vector<MachineInstruction> instructions;
+  std::vector<ListedInstruction> instructions;
   ZydisDecodedInstruction decoded;
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
   for (ElfAddress address = start;
@@ -22,8 +22,8 @@ std::vector<MachineInstruction> disassemble_x86_64(Bytes code, ElfAddress start)
     char text[256] = "";
     ZydisFormatterFormatInstruction(&formatter, &decoded, operands, decoded.operand_count_visible, text,
                                     sizeof text, raw(address), nullptr);
-    MachineInstruction& instruction =
-        instructions.emplace_back(MachineInstruction{address, decoded.length, text});
+    ListedInstruction& instruction =
+        instructions.emplace_back(ListedInstruction{address, decoded.length, text});
     if (decoded.mnemonic == ZYDIS_MNEMONIC_CALL && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
       instruction.callee = address + decoded.length + operands[0].imm.value.u;
     }

@@ -79,9 +79,9 @@ class MachineCode {
   // A caller's address lies inside its call, and moves to the start of it here.
   void describe_sampled(LineTree::Line& line) {
     for (auto& [position, instruction] : std::exchange(line.instructions, {})) {
-      const MachineInstruction* found = position.first == module_
-                                            ? decode(ElfAddress{position.second}, instruction.cost.self != 0)
-                                            : nullptr;
+      const ListedInstruction* found = position.first == module_
+                                           ? decode(ElfAddress{position.second}, instruction.cost.self != 0)
+                                           : nullptr;
       LineTree::Instruction& merged =
           line.instructions[found == nullptr ? position : LineTree::Position{module_, raw(found->address)}];
       merged.cost += instruction.cost;
@@ -90,18 +90,18 @@ class MachineCode {
   }
 
   // Without a symbol, only the address of an interrupt is known to be the start of an instruction.
-  const MachineInstruction* decode(ElfAddress address, bool was_interrupted) {
+  const ListedInstruction* decode(ElfAddress address, bool was_interrupted) {
     std::optional<ElfSymbol> symbol = symbolizer_.symbol_at(address);
     if (!symbol && was_interrupted) symbol = ElfSymbol{address, kLongestInstruction};
     if (!symbol) return nullptr;
     const auto [entry, is_new] = functions_.try_emplace(symbol->address);
-    std::vector<MachineInstruction>& code = entry->second;
+    std::vector<ListedInstruction>& code = entry->second;
     if (is_new) {
       const Bytes bytes = elf_->bytes_at(symbol->address);
       code = disassemble_x86_64(bytes.first(std::min({bytes.size(), symbol->size, kLargestFunction})),
                                 symbol->address);
     }
-    const auto after = std::ranges::upper_bound(code, address, {}, &MachineInstruction::address);
+    const auto after = std::ranges::upper_bound(code, address, {}, &ListedInstruction::address);
     if (after == code.begin() || address - after[-1].address >= after[-1].size) return nullptr;
     for (auto near = after - std::min(after - code.begin(), kNeighbours + 1);
          near != after + std::min(code.end() - after, kNeighbours); ++near) {
@@ -111,7 +111,7 @@ class MachineCode {
     return &after[-1];
   }
 
-  std::string text_of(const MachineInstruction& instruction) {
+  std::string text_of(const ListedInstruction& instruction) {
     if (raw(instruction.callee) == 0) return instruction.text;
     const SiteFrames callee = symbolizer_.lookup({&instruction.callee, 1})[0];
     return callee.empty() ? instruction.text : "call " + callee.back().function->name;
@@ -140,8 +140,8 @@ class MachineCode {
   LineTree& tree_;
   std::shared_ptr<const ElfFile> elf_;
   Symbolizer symbolizer_;
-  std::map<ElfAddress, std::vector<MachineInstruction>> functions_;
-  std::map<ElfAddress, const MachineInstruction*> neighbours_;
+  std::map<ElfAddress, std::vector<ListedInstruction>> functions_;
+  std::map<ElfAddress, const ListedInstruction*> neighbours_;
   std::set<ElfAddress> sampled_;
 };
 
