@@ -58,8 +58,10 @@ class Capture::Intake final : public EventSink {
             capture_.breakpoints_ ? capture_.breakpoints_->on_event(time + shift_, event) : std::nullopt)
       capture_.notes_.push_back(std::move(*note));
     const auto* unsampled = std::get_if<UnsampledEvent>(&event);
-    if (unsampled != nullptr && !is_wanted(time + shift_, unsampled->pid)) return;
-    if (unsampled != nullptr && is_from_timers() && capture_.perf_->is_resting()) {
+    if (unsampled == nullptr) return sink_.on_event(time + shift_, event);
+    note_running(unsampled->pid);
+    if (!is_wanted(time + shift_, unsampled->pid)) return;
+    if (is_from_timers() && capture_.perf_->is_resting()) {
       return sink_.on_event(time + shift_,
                             UnsampledEvent{unsampled->pid, unsampled->tid, unsampled->time, kTimersRested});
     }
@@ -79,16 +81,20 @@ class Capture::Intake final : public EventSink {
     auto& scores = capture_.cut_scores_;
     if (const auto score = scores.find(taken.pid); score != scores.end() && --score->second == 0)
       scores.erase(score);
-    if (snapshot.weight != 0 && is_wanted(snapshot.time, snapshot.pid)) sink_.on_snapshot(snapshot);
+    if (snapshot.weight == 0) return;
+    note_running(snapshot.pid);
+    if (is_wanted(snapshot.time, snapshot.pid)) sink_.on_snapshot(snapshot);
   }
 
  private:
   bool is_from_timers() const { return source_ != capture_.ptrace_.get(); }
+  // Whether it comes from perf's timers for a process that the tracer samples.
+  bool is_taken_over(uint32_t pid) const {
+    return capture_.ptrace_ && source_ == capture_.perf_.get() && capture_.ptrace_->samples(pid);
+  }
+  void note_running(uint32_t pid) { capture_.needs_timers_ |= is_from_timers() && !is_taken_over(pid); }
   bool is_wanted(Nanoseconds time, uint32_t pid) const {
-    const bool taken_over =
-        capture_.ptrace_ && source_ == capture_.perf_.get() && capture_.ptrace_->samples(pid);
-    capture_.needs_timers_ |= is_from_timers() && !taken_over;
-    return time >= capture_.first_sample_time_ && !taken_over;
+    return time >= capture_.first_sample_time_ && !is_taken_over(pid);
   }
 
   Capture& capture_;
@@ -146,8 +152,7 @@ void Capture::start(BackEnd back_end) {
                                                                   : PerfOptions::Samples::none,
                            .kernel = permission->kernel,
                            .switches = options_.switches,
-                           .bpf = bpf_.get(),
-                           .family = bpf_ ? bpf_->family() : nullptr};
+                           .bpf = bpf_.get()};
     perf_ = std::make_unique<PerfEvents>(perf, subject_);
   }
   if (back_end == BackEnd::ptrace) start_tracer(true);

@@ -70,19 +70,19 @@ EventSet::EventSet(const PerfOptions& options, const Subject& subject)
   if (subject.held_child == 0) {
     attach(subject);
   } else {
-    if (options.family != nullptr) options.family->add(subject.held_child);
+    if (options.family() != nullptr) options.family()->add(subject.held_child);
     if (!open_on_thread(subject.held_child)) fail("the command ended before it could be recorded");
   }
   waits_for_exec_ = false;
-  if (options.family != nullptr) open_timers(kAnyProcess);
+  if (options.family() != nullptr) open_timers(kAnyProcess);
 }
 
 void EventSet::choose_layout(const Subject& subject) {
   const size_t followers = count_threads(subject) * cpus_.size();
   const size_t few = std::min(kFewEvents, spare_descriptors());
-  hears_machine_ = options_.family != nullptr && followers > few;
+  hears_machine_ = options_.family() != nullptr && followers > few;
   if (!options_.event.is_clock() || options_.samples == Samples::none) return;
-  if (cgroup_ || options_.family != nullptr) {
+  if (cgroup_ || options_.family() != nullptr) {
     // A timer that beats with a program's loop can misplace all the time of its turns, so each gets few.
     timers_.resize(std::clamp<size_t>(kFewTimers / cpus_.size() / 2 * 2, 4, 12));
   } else if (3 * followers <= few && cpus_.size() <= kMostCpusForThreadTurns) {
@@ -207,7 +207,7 @@ void EventSet::attach(const Subject& subject) {
   for (int pass = 0; pass < kMaxPasses; ++pass) {
     std::vector<uint32_t> threads;
     for (const uint32_t pid : subject.list_processes()) {
-      if (options_.family != nullptr) options_.family->add(pid);
+      if (options_.family() != nullptr) options_.family()->add(pid);
       std::ranges::copy(list_threads(pid), std::back_inserter(threads));
     }
     note_inheritors(covered_since);

@@ -13,12 +13,15 @@ namespace hotline {
 
 struct PerfOptions {
   enum class Samples { with_stacks, through_bpf, none };
+
+  // Null unless BPF samples only some processes.
+  const ProcessSet* family() const { return bpf != nullptr ? bpf->family() : nullptr; }
+
   EventSpec event;
   Samples samples{};
   bool kernel = false;
   bool switches = false;
   const BpfSampler* bpf = nullptr;
-  const ProcessSet* family = nullptr;  // If that samples only these.
 };
 
 // The perf events that are open on a subject. *Followers* tell of forks, execs, mappings and switches, and
@@ -51,7 +54,7 @@ class EventSet {
   // Null unless a clock is sampled.
   PeriodDither* dither() { return dither_ ? &*dither_ : nullptr; }
   // Whether each thread has timers of its own, which run only while it does.
-  bool times_threads() const { return dither_ && !cgroup_ && options_.family == nullptr; }
+  bool times_threads() const { return dither_ && !cgroup_ && options_.family() == nullptr; }
   // Whether the rings have records of other processes too.
   bool hears_machine() const { return hears_machine_; }
   bool counts_losses() const { return features_.lost_count; }

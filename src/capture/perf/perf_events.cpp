@@ -45,7 +45,7 @@ void PerfEvents::collect(Nanoseconds until, std::vector<PendingRecord>& records)
       if (ByteReader(record).u32() == PERF_RECORD_LOST) {
         // Its own time is later than that of the record that it comes before.
         records.push_back({previous, this, record, ring.cpu()});
-      } else if (!events_.hears_machine() || options_.family->contains(pid)) {
+      } else if (!events_.hears_machine() || options_.family()->contains(pid)) {
         records.push_back({previous = time, this, record, ring.cpu()});
       }
       return true;
