@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/byte_counts.h"
 #include "pipeline/pipeline.h"
 #include "profile/memory.h"
 
@@ -10,8 +11,6 @@ namespace hotline {
 namespace {
 
 constexpr int64_t kRoughWeight = 10 * kWholeHit;
-
-int64_t whole_bytes(double bytes) { return std::llround(std::min(bytes, 0x1p47)); }
 
 std::vector<Sample>& allocations_in(Batch& batch) {
   return std::ranges::find(batch.measures, kAllocMeasure, &Measure::name)->samples;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/byte_counts.h"
 #include "base/error.h"
 #include "profile/memory.h"
 
@@ -161,7 +162,7 @@ std::optional<double> ObservedProcess::take_correction() {
 int64_t ObservedProcess::on_missed_hits(int64_t weight) {
   for_breaking_runtime([](RuntimeProcess& runtime) { runtime.on_missed_hits(); });
   if (hit_weight_ <= 0 || weight <= 0) return 0;
-  return std::llround(std::clamp(hit_bytes_ / hit_weight_ * static_cast<double>(weight), 0.0, 0x1p47));
+  return whole_bytes(hit_bytes_ / hit_weight_ * static_cast<double>(weight));
 }
 
 void ObservedProcess::publish_process() {

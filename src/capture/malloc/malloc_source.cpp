@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/byte_counts.h"
 #include "base/byte_reader.h"
 
 namespace hotline {
@@ -14,7 +15,7 @@ namespace {
 using malloc_link::Phase;
 using MallocKind = malloc_link::Record::Kind;
 
-int64_t as_weight(uint64_t bytes) { return static_cast<int64_t>(std::min(bytes, uint64_t{1} << 47)); }
+int64_t as_weight(uint64_t bytes) { return static_cast<int64_t>(std::min(bytes, kMostSampleBytes)); }
 
 }  // namespace
 
