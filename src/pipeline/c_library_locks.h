@@ -1,8 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "process/own_ids.h"
 #include "unwind/lock_finder.h"
 #include "unwind/runtime.h"
 
@@ -24,9 +24,7 @@ class CLibraryLocks final : public LockFinder {
 
   const RuntimeHost& host_;
   absl::flat_hash_set<Address> proven_mutexes_;
-  std::optional<bool> has_own_ids_;
-  absl::flat_hash_map<uint32_t, uint32_t> by_own_id_;
-  absl::flat_hash_set<uint32_t> asked_for_own_id_;
+  std::optional<OwnIds> own_ids_;
 };
 
 }  // namespace hotline

@@ -120,24 +120,16 @@ LockHolder held_by(uint32_t own_id) {
 }  // namespace
 
 uint32_t CLibraryLocks::thread_known_as(uint32_t own_id) {
-  const auto& alive = host_.target().thread_names;
-  if (!has_own_ids_) {
-    const auto status = host_.read_status(host_.target().pid);
-    has_own_ids_ = status && status->numbers("NSpid").size() > 1;
+  const Target& target = host_.target();
+  if (!own_ids_) own_ids_.emplace(target.pid, *target.machine);
+  if (own_ids_->differ() && !target.thread_names.contains(own_ids_->thread_with(own_id))) {
+    std::vector<uint32_t> living;
+    living.reserve(target.thread_names.size());
+    for (const auto& [tid, name] : target.thread_names) living.push_back(tid);
+    own_ids_->learn(living);
   }
-  if (!*has_own_ids_) return alive.contains(own_id) ? own_id : 0;
-  const auto find = [&] {
-    const auto found = by_own_id_.find(own_id);
-    return found != by_own_id_.end() && alive.contains(found->second) ? found->second : 0;
-  };
-  if (const uint32_t tid = find()) return tid;
-  absl::erase_if(by_own_id_, [&](const auto& each) { return !alive.contains(each.second); });
-  absl::erase_if(asked_for_own_id_, [&](uint32_t tid) { return !alive.contains(tid); });
-  for (const auto& [tid, name] : alive) {
-    if (!asked_for_own_id_.insert(tid).second) continue;
-    if (const auto status = host_.read_status(tid)) by_own_id_[status->own_id()] = tid;
-  }
-  return find();
+  const uint32_t tid = own_ids_->thread_with(own_id);
+  return target.thread_names.contains(tid) ? tid : 0;
 }
 
 // glibc keeps no symbol for the code that locks a mutex with a deadline, a robust one, or one after a

@@ -155,6 +155,22 @@ TEST_F(Malloc, SeesFreesByAnotherThread) {
   EXPECT_EQ(bytes("live").count("produce"), 0) << bytes("live");
 }
 
+TEST_F(Malloc, GivesAThreadInAPidNamespaceItsOwnBytes) {
+  if (!is_root()) GTEST_SKIP() << "needs root";
+  Child recorder(
+      alloc_command({"unshare", "--pid", "--fork", "--kill-child", compile("hazards.c"), "worker"}),
+      options());
+  recorder.wait_for("ready");
+  // Only a living thread tells its ids.
+  ASSERT_TRUE(eventually([&] {
+    return run_hotline({"report", "--event", "alloc", "--json", file()}).out.find("take_in_worker") !=
+           std::string::npos;
+  }));
+  scratch.write("gate", "");
+  ASSERT_EQ(recorder.finish().status, 0);
+  EXPECT_NEAR(megabytes(bytes("alloc", {"--thread", "worker"}), "take_in_worker"), 8, 0.4);
+}
+
 TEST_F(Malloc, WalksFibersAndDeepStacks) {
   record_alloc({compile("hazards.c"), "stacks"});
   const Stacks alloc = bytes("alloc");

@@ -26,11 +26,10 @@ std::unique_ptr<ChannelReader> ChannelReader::attach(int id, uint64_t token) {
 }
 
 ChannelReader::ChannelReader(int id, uint64_t token, uint32_t pid, Segment<Channel> shared)
-    : id_(id), token_(token), pid_(pid), shared_(std::move(shared)) {
+    : id_(id), token_(token), pid_(pid), shared_(std::move(shared)), own_ids_(pid) {
   const std::vector<uint32_t> threads = list_living_threads(pid_);
   if (const auto stat = threads.empty() ? std::nullopt : ThreadStat::read(threads.front()))
     shared_->main_stack_top = stat->main_stack_top;
-  if (const auto status = ProcessStatus::read(pid_)) has_own_ids_ = status->own_id() != pid_;
   shared_->is_attached = 1;
 }
 
@@ -63,6 +62,7 @@ std::optional<ChannelReader::Entry> ChannelReader::next(Nanoseconds since, Nanos
 }
 
 void ChannelReader::release() {
+  has_listed_threads_ = false;
   const uint64_t before = std::exchange(released_, position_);
   if (before == position_) return;
   shared_->tail = position_;
@@ -71,8 +71,17 @@ void ChannelReader::release() {
 }
 
 void ChannelReader::set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) const {
-  auto& place = shared_->threads[tid % Channel::kThreads];
-  if (place.content.tid == tid || values != Recipe::ThreadValues{}) place.write({tid, values});
+  const uint32_t own_id = own_ids_.own_id_of(tid);
+  if (own_id == 0) return;
+  auto& place = shared_->threads[own_id % Channel::kThreads];
+  if (place.content.tid == own_id || values != Recipe::ThreadValues{}) place.write({own_id, values});
+}
+
+uint32_t ChannelReader::thread_of(uint32_t own_id) {
+  if (own_ids_.thread_with(own_id) == 0 && !std::exchange(has_listed_threads_, true))
+    own_ids_.learn(list_threads(pid_));
+  const uint32_t tid = own_ids_.thread_with(own_id);
+  return tid != 0 ? tid : pid_;
 }
 
 }  // namespace hotline

@@ -3,6 +3,7 @@
 #include "capture/malloc/lobby.h"
 #include "capture/recipe.h"
 #include "capture/snapshot.h"
+#include "process/own_ids.h"
 
 namespace hotline {
 
@@ -39,8 +40,8 @@ class ChannelReader {
 
   void set_recipe(const Recipe& recipe) const { shared_->recipe.write(recipe.program()); }
   void set_thread_values(uint32_t tid, const Recipe::ThreadValues& values) const;
-  // The id that we know a thread by.
-  uint32_t thread_of(uint32_t own_id) const { return has_own_ids_ ? pid_ : own_id; }
+  // The id that we know a thread by. In a pid namespace, that of one which has ended is the process's.
+  uint32_t thread_of(uint32_t own_id);
 
  private:
   ChannelReader(int id, uint64_t token, uint32_t pid, Segment<malloc_link::Channel> shared);
@@ -49,7 +50,8 @@ class ChannelReader {
   uint64_t token_;
   uint32_t pid_;
   Segment<malloc_link::Channel> shared_;
-  bool has_own_ids_ = false;  // It is in a pid namespace.
+  OwnIds own_ids_;
+  bool has_listed_threads_ = false;  // Since the last release().
   uint64_t position_ = 0;
   uint64_t released_ = 0;
   Nanoseconds last_time_ = 0;

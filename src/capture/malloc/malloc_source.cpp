@@ -103,9 +103,9 @@ void MallocSource::introduce(const ChannelReader& channel) const {
   }
 }
 
-void MallocSource::deliver_sample(const ChannelReader& channel, const ChannelReader::Entry& entry,
+void MallocSource::deliver_sample(ChannelReader& channel, const ChannelReader::Entry& entry,
                                   EventSink& sink) {
-  Snapshot snapshot{.tid = channel.pid()};
+  Snapshot snapshot;
   try {
     snapshot = decoder_.decode(entry.snapshot);
   } catch (const EndOfData&) {  // Its bytes still count.

@@ -50,7 +50,7 @@ class MallocSource final : public Source {
 
   void pass_on_calls();
   void admit_arrivals();
-  void deliver_sample(const ChannelReader& channel, const ChannelReader::Entry& entry, EventSink& sink);
+  void deliver_sample(ChannelReader& channel, const ChannelReader::Entry& entry, EventSink& sink);
   void introduce(const ChannelReader& channel) const;
   void tell_troubles(EventSink& sink);
 

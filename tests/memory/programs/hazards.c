@@ -36,6 +36,7 @@ TAKE(take_in_fiber)
 TAKE(take_deep)
 TAKE(take_in_plugin)
 TAKE(take_in_sandbox)
+TAKE(take_in_worker)
 
 static void free_blocks(void) {
   for (int i = 0; i < BLOCKS; ++i) free(blocks[i]);
@@ -175,11 +176,26 @@ static void gated(void) {
   if (system("exit 0") != 0) abort();
 }
 
+static void* work_until_gate(void* unused) {
+  prctl(PR_SET_NAME, "worker");
+  take_in_worker();
+  say("ready");
+  wait_for("gate");
+  return unused;
+}
+
+static void worker(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, work_until_gate, NULL);
+  pthread_join(thread, NULL);
+}
+
 int main(int argc, char** argv) {
   const char* name = argc > 1 ? argv[1] : "";
   if (strcmp(name, "family") == 0) family(argv[0]);
   if (strcmp(name, "after_exec") == 0) return take_after_exec(), 0;
   if (strcmp(name, "hand_over") == 0) hand_over();
+  if (strcmp(name, "worker") == 0) worker();
   if (strcmp(name, "signals") == 0) signals();
   if (strcmp(name, "stacks") == 0) stacks();
   if (strcmp(name, "plugin") == 0) plugin(argv[2], argv[3]);

@@ -26,17 +26,12 @@ std::vector<Address> read_java_threads(const Vm& vm) {
   return threads;
 }
 
-Threads::Threads(Vm& vm, JavaObjects& objects, RuntimeHost& host) : vm_(vm), objects_(objects), host_(host) {
-  const auto status = host.read_status(host.target().pid);
-  has_own_ids_ = status && status->numbers("NSpid").size() > 1;
-}
+Threads::Threads(Vm& vm, JavaObjects& objects, RuntimeHost& host)
+    : vm_(vm), objects_(objects), host_(host), own_ids_(host.target().pid, *host.target().machine) {}
 
 Threads::Thread& Threads::thread_of(uint32_t tid) {
   const auto [entry, is_new] = threads_.try_emplace(tid);
-  if (is_new) {
-    const auto status = has_own_ids_ ? host_.read_status(tid) : std::nullopt;
-    entry->second.own_id = status ? status->own_id() : has_own_ids_ ? 0 : tid;
-  }
+  if (is_new) entry->second.own_id = own_ids_.own_id_of(tid);
   return entry->second;
 }
 

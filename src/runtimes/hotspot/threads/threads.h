@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "process/own_ids.h"
 #include "runtimes/hotspot/methods/java_objects.h"
 #include "unwind/runtime.h"
 
@@ -65,7 +66,7 @@ class Threads {
   Vm& vm_;
   JavaObjects& objects_;
   RuntimeHost& host_;
-  bool has_own_ids_ = false;
+  OwnIds own_ids_;
   bool has_carriers_ = false;
   bool has_noted_parking_ = false;
   absl::flat_hash_map<uint32_t, Thread> threads_;
