@@ -61,6 +61,14 @@ void Pipeline::add_missed_hits(Nanoseconds time, const MissedHitsEvent& event) {
   add_to_alloc(sample_of(missed, with_leaf({}, unsampled_row(event.reason).site)));
 }
 
+void Pipeline::carry_blocks(ObservedProcess& process, PastStacks& past) {
+  process.held_memory()->carry_over([&](const Sample& old) {
+    Sample sample = past.carry(old, shared_.collector);
+    sample.thread = process.thread(past.tid_of(old.thread)).id;
+    return sample;
+  });
+}
+
 void Pipeline::end_round() {
   if (hits_.empty()) return;
   const Journal::Entry entry(shared_.journal, Journal::Call{Journal::Call::To::end_round});

@@ -75,7 +75,9 @@ Pipeline::Pipeline(const Runtimes& runtimes, const Options& options)
       processes_(shared_, options.live,
                  [this](ObservedProcess& process, const Mapping& mapping, Nanoseconds time) {
                    if (mapping.recorded) record_code(process, mapping, time, true);
-                 }) {}
+                 }) {
+  if (options.carries_blocks) past_.emplace();
+}
 
 void Pipeline::on_event(Nanoseconds time, const Event& event) {
   const Journal::Entry entry(shared_.journal, Journal::TimedEvent{time, &event});
@@ -294,7 +296,7 @@ Batch Pipeline::take_batch() {
   processes_.sweep();
   // A file is read faster than it was written, so waiting is pointless until its end.
   if (!shared_.origin) held_.release(shared_, false);
-  if (shared_.measures_memory) past_.add(shared_.collector.batch());
+  if (past_) past_->add(shared_.collector.batch());
   return shared_.collector.take_batch();
 }
 
@@ -302,21 +304,20 @@ void Pipeline::restart(Nanoseconds start_time) {
   const Journal::Entry entry(shared_.journal, Call{Call::To::restart, start_time});
   shared_.start_time = start_time;
   hits_.clear();
-  PastStacks past = std::exchange(past_, {});
-  if (shared_.measures_memory) past.add(shared_.collector.batch());
+  if (past_) past_->add(shared_.collector.batch());
   shared_.collector.restart();
   shared_.notes.clear();
   held_ = {};
   native_.forget_locations();
-  for (const auto& entry : processes_.all()) {
-    ObservedProcess& process = *entry.second;
-    process.begin_profile();
-    process.held_memory()->carry_over([&](const Sample& old) {
-      Sample sample = past.carry(old, shared_.collector);
-      sample.thread = process.thread(past.tid_of(old.thread)).id;
-      return sample;
-    });
+  for (const auto& [pid, process] : processes_.all()) {
+    process->begin_profile();
+    if (past_) {
+      carry_blocks(*process, *past_);
+    } else {
+      *process->held_memory() = {};
+    }
   }
+  if (past_) past_.emplace();
 }
 
 }  // namespace hotline

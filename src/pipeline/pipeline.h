@@ -17,6 +17,7 @@ class Pipeline final : public EventSink {
     bool live = false;  // The processes are running now, on this machine.
     RecipeFollower* follower = nullptr;
     bool measures_memory = false;
+    bool carries_blocks = false;  // Those that are held at a restart() are in the next profile too.
     BreakpointSetter* breakpoints = nullptr;
     Nanoseconds start_time = 0;  // On the events' clock.
     std::shared_ptr<const FileOrigin> origin;
@@ -91,6 +92,7 @@ class Pipeline final : public EventSink {
 
   size_t add_to_alloc(const Sample& sample);
   WalkedStack walk_frames(ObservedProcess& process, const Snapshot& snapshot);
+  void carry_blocks(ObservedProcess& process, PastStacks& past);
   void add_allocation(const Snapshot& snapshot);
   void add_missed_hits(Nanoseconds time, const MissedHitsEvent& event);
   UnsampledRow& unsampled_row(const std::string& reason);
@@ -109,7 +111,7 @@ class Pipeline final : public EventSink {
   ProcessTable processes_;
   HeldSamples held_;
   ByteThinner thinner_;
-  PastStacks past_;  // Only with --alloc.
+  std::optional<PastStacks> past_;  // Only if blocks are carried.
   std::map<uint32_t, Hits> hits_;
   double rough_excess_ = 0;  // Above 0 once a fifth of the bytes are rough.
   uint64_t round_ = 1;

@@ -113,7 +113,8 @@ void Recorder::record(ProfileConsumer& consumer, const std::function<void()>& on
                     "binaries; share it only with people you trust",
                     options_.freeze_to));
   }
-  Sampler sampler(options_.capture, find_subject(), naming, frozen_file ? &freezer : nullptr);
+  Sampler sampler(options_.capture, find_subject(), options_.rotate.has_value(), naming,
+                  frozen_file ? &freezer : nullptr);
   if (malloc_lobby_) sampler.sample_malloc(*malloc_lobby_, find_on_path(options_.command[0]));
   if (!malloc_refusal_.empty()) sampler.note(malloc_refusal_);
   if (launcher_ && !sampler.uses_bpf()) launcher_->adopt_orphans();

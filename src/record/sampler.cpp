@@ -16,7 +16,7 @@ constexpr Nanoseconds kPollInterval = kDrainWithRuntimes * 9 / 10;
 
 }  // namespace
 
-Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingThread& naming,
+Sampler::Sampler(const CaptureOptions& options, const Subject& subject, bool rotates, NamingThread& naming,
                  Freezer* freezer)
     : naming_(naming),
       event_(options.event),
@@ -28,6 +28,7 @@ Sampler::Sampler(const CaptureOptions& options, const Subject& subject, NamingTh
       pipeline_(all_runtimes(), {.live = true,
                                  .follower = &capture_,
                                  .measures_memory = options.allocations,
+                                 .carries_blocks = options.allocations && rotates,
                                  .breakpoints = &capture_,
                                  .machine = freezer != nullptr ? freezer : &Machine::live(),
                                  .own_children = subject.own_child != 0,

@@ -13,8 +13,9 @@ class Freezer;
 // Sampling at work: joins capture to the pipeline, and hands batches to the naming thread.
 class Sampler {
  public:
-  // `freezer` may be null.
-  Sampler(const CaptureOptions& options, const Subject& subject, NamingThread& naming, Freezer* freezer);
+  // `freezer` may be null. Only if it `rotates` may rotate() be called.
+  Sampler(const CaptureOptions& options, const Subject& subject, bool rotates, NamingThread& naming,
+          Freezer* freezer);
   // For a command that loads the sampler. `lobby` must outlive this.
   void sample_malloc(const MallocLobby& lobby, const std::string& command);
   void note(std::string text) { pipeline_.on_event(0, NoteEvent{std::move(text)}); }

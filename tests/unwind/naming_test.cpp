@@ -155,5 +155,20 @@ TEST_F(OneProgram, IsTheExecutableOfItsProcessAndOfForks) {
   EXPECT_EQ(namer.profile()[namer.profile()[ProcessId{1}].executable], elf->path());
 }
 
+TEST_F(OneProgram, IsClosedAfterItsProcessUnlessBlocksAreCarried) {
+  for (const bool carries_blocks : {false, true}) {
+    const Runtimes none;
+    Pipeline pipeline(none, {.measures_memory = true, .carries_blocks = carries_blocks});
+    pipeline.on_event(0, NameEvent{1, 1, "app", true});
+    pipeline.on_event(0, MapEvent{1, 0x1000, 0x2000, {}, elf->path()});
+    const Address frames[] = {0x1100};
+    pipeline.on_snapshot({.pid = 1, .tid = 1, .user_frames = frames});
+    const std::weak_ptr<const Image> image = pipeline.take_batch().code.at(0).image;
+    pipeline.on_event(0, ExitEvent{1, 1});
+    for (int batch = 0; batch < 100; ++batch) pipeline.take_batch();
+    EXPECT_EQ(image.expired(), !carries_blocks);
+  }
+}
+
 }  // namespace
 }  // namespace hotline::testing
