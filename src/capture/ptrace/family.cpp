@@ -216,6 +216,19 @@ void Family::sweep() {
   }
 }
 
+void Family::unwatch_unused_threads() {
+  constexpr Nanoseconds kLongestStart = kMillisecond;
+  constexpr ptrdiff_t kMostUnused = 32;
+  const auto is_unused = [](const FamilyThread* thread) {
+    return thread->stat.state != 'R' && thread->counts.run_time < kLongestStart;
+  };
+  ptrdiff_t surplus = std::ranges::count_if(watched_, is_unused) - kMostUnused;
+  std::erase_if(watched_, [&](FamilyThread* thread) {
+    if (is_unused(thread) && surplus-- > 0) thread->is_watched = false;
+    return !thread->is_watched;
+  });
+}
+
 // Idle threads are read only if the process has used time that the watched ones do not explain.
 void Family::count_threads(FamilyProcess& process) {
   const auto threadless_time = [&] {

@@ -24,6 +24,9 @@ class Family {
   void take_census(bool is_last);
   // Forgets the threads that are gone. Pointers to the others stay valid.
   void sweep();
+  // Leaves to the census all but the newest of those that fell asleep soon after their birth. A pool of them
+  // would make each tick so long that the scheduler no longer lets us preempt anybody.
+  void unwatch_unused_threads();
 
   FamilyThread* find(uint32_t tid);
   const FamilyProcess* find_process(uint32_t pid) const;

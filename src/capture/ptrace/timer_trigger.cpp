@@ -136,6 +136,7 @@ void TimerTrigger::prepare_tick() {
   // Only now do we know where they are: a thread that we let go takes an idle CPU if there is one.
   if (++place_in_round_ >= round_length() || family_.watched().size() <= kFewThreads) list_cpus();
   family_.sweep();
+  family_.unwatch_unused_threads();
   if (round_length() == 0) {
     next_tick_ = UINT64_MAX;
     return;
