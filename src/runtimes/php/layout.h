@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "runtimes/kit/fields.h"
+#include "runtimes/kit/range.h"
 #include "runtimes/php/opcodes/opcodes.h"
 
 // PHP's structures. scripts/php_tables.py reads what differs between versions from their headers, and
 // asserts that the rest does not; layouts.inc names the releases.
 
 namespace hotline::php {
+
+using kit::Range;
 
 struct Layout {
   uint32_t version;  // 802 for 8.2.
@@ -78,14 +81,6 @@ static_assert(sizeof(FunctionStart) == 24);
 
 inline constexpr kit::FieldOf<Address> kClassName = 8;       // zend_class_entry::name, in Zend/zend.h.
 inline constexpr kit::FieldOf<uint64_t> kRequestTime = 440;  // sapi_globals_struct::global_request_time.
-
-// A stretch of addresses, of any one kind.
-struct Range {
-  uint64_t start = 0;
-  uint64_t size = 0;
-
-  bool contains(uint64_t address) const { return address - start < size; }
-};
 
 // A zend_function, with the members of zend_op_array if it is a user's.
 struct FunctionHeader : FunctionStart {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtimes/kit/fields.h"
+#include "runtimes/kit/range.h"
 #include "runtimes/kit/recognition.h"
 
 // CRuby's structures on 64-bit Linux. File names are those of https://github.com/ruby/ruby. What is outside
@@ -9,6 +10,7 @@
 namespace hotline::ruby {
 
 using kit::FieldOf;
+using kit::Range;
 using Value = uint64_t;  // An object's address, or a small value with a tag.
 using Id = uint64_t;     // The number of a name. It is never reused.
 
@@ -182,12 +184,5 @@ inline constexpr Layout kLayouts[] = {
   {{4, 0, 6}, 56,    {48, 40, 16,  72, 264, 456},     {false, 92, 112, 144, 176, 240},  {0x20, 1 << 13, false, ClassNames::in_fields, 152, 136}},  // v4.0.6
 };
 // clang-format on
-
-struct Range {
-  bool contains(Address address) const { return address - start < size; }
-
-  Address start = 0;
-  uint64_t size = 0;
-};
 
 }  // namespace hotline::ruby
