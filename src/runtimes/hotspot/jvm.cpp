@@ -161,7 +161,8 @@ void Jvm::hide_thread_start(Walk& walk) const {
   }
 }
 
-// Likewise those between the Java frame that allocates and the breakpoint.
+// Likewise those between the breakpoint and what allocates. Reports find them by themselves only beneath a
+// Java frame, and not beneath a JNI library's.
 void Jvm::hide_allocator(Walk& walk) const {
   const size_t method = frames_.progress().frames_to_first_method;
   if (method == 0 || method > walk.frames().size()) return;

@@ -70,13 +70,14 @@ SiteFrame Function::frame(std::optional<uint32_t> position, FrameKind kind) cons
 }
 
 std::shared_ptr<Function> Functions::of(Address shared) {
-  constexpr uint32_t kScriptInDebugInfo = 24;  // Up to V8 11, a debugger puts that object between.
+  // Up to V8 11, a debugger puts that object of src/objects/debug-objects.tq between.
+  constexpr uint32_t kScriptInDebugInfo = 24;
   const Layout& layout = heap_.layout();
   Address script_object = heap_.field(shared, layout.shared.script);
   if (heap_.type_of(script_object) != layout.type.script)
     script_object = heap_.field(script_object, kScriptInDebugInfo, layout.type.script);
   const std::pair key(heap_.smi(script_object, layout.script.id),
-                      heap_.value<int32_t>(shared + layout.shared.flags + 4));
+                      heap_.value<int32_t>(shared + layout.shared.id));
   if (const auto known = functions_.find(key); known != functions_.end()) return known->second;
   std::shared_ptr<Script>& script = scripts_[key.first];
   if (!script) {
@@ -96,7 +97,7 @@ std::shared_ptr<Function> Functions::read(Address shared, Address script_object,
   constexpr uint32_t kLongestWrittenLine = 200;
   const Layout& layout = heap_.layout();
   const uint32_t kind = heap_.value<uint32_t>(shared + layout.shared.flags) & kKindBits;
-  const bool is_whole_script = heap_.value<int32_t>(shared + layout.shared.flags + 4) == 0;
+  const bool is_whole_script = heap_.value<int32_t>(shared + layout.shared.id) == 0;
   const Scope scope = read_scope(heap_, heap_.field(shared, layout.shared.scope_info, layout.type.scope_info),
                                  is_whole_script);
   // Node wraps a CommonJS module in a function that starts with its text.
@@ -129,7 +130,7 @@ std::shared_ptr<Function> Functions::read(Address shared, Address script_object,
 }
 
 Address Functions::bytecode_in(Address object) {
-  constexpr uint32_t kBytecodeInInterpreterData = 8;
+  constexpr uint32_t kBytecodeInInterpreterData = 8;  // src/objects/shared-function-info.tq, V8 10 to 14.
   const Layout& layout = heap_.layout();
   if (heap_.type_of(object) == layout.type.interpreter_data)
     object = heap_.field(object, kBytecodeInInterpreterData);

@@ -114,11 +114,11 @@ void read_objects(Layout& layout, const Constants& given, const Release& release
   layout.bytecode_data = given("class_BytecodeArray__data");
   layout.bytecode_positions = release.bytecode_positions;
   layout.scope_first_local = given("scopeinfo_idx_first_vars");
+  // The fields that are not exported lie beside these in src/objects/shared-function-info.tq, in V8 10 to 14.
   const uint32_t scope_info = given("class_SharedFunctionInfo__name_or_scope_info");
-  layout.shared = {.data = 8,
-                   .scope_info = scope_info,
-                   .script = scope_info + 16,
-                   .flags = given("class_SharedFunctionInfo__flags")};
+  const uint32_t flags = given("class_SharedFunctionInfo__flags");
+  layout.shared = {
+      .data = 8, .scope_info = scope_info, .script = scope_info + 16, .flags = flags, .id = flags + 4};
   layout.script = {.source = given("class_Script__source"),
                    .name = given("class_Script__name"),
                    .id = given("class_Script__line_ends") + 8,

@@ -34,6 +34,7 @@ struct Layout {
 
   struct {
     uint32_t data, scope_info, script, flags;
+    uint32_t id;  // Within its script, whose own is 0.
   } shared{};
 
   struct {
