@@ -31,7 +31,7 @@ void CallStack::read(Walk& walk, Address globals, Address current, const Interpr
     vm_stack_ = piece;
     break;
   }
-  finder_.begin_sample(walk.memory());
+  finder_.begin_sample(walk.snapshot().time, walk.memory());
 
   prefetch_calls(current);
 

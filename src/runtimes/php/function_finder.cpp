@@ -34,8 +34,9 @@ void FunctionFinder::drop_what_is_stale() {
   lasting().trim(std::exchange(lasting().epoch, functions_.epoch()) == functions_.epoch() ? kMaxEntries : 0);
 }
 
-void FunctionFinder::begin_sample(const SnapshotMemory& memory) {
+void FunctionFinder::begin_sample(Nanoseconds time, const SnapshotMemory& memory) {
   sample_ = &memory;
+  late_.begin_sample(time);
   latest_frame_.reset();
   drop_what_is_stale();
   if (vm_.lasting() != Lasting::opcache) return;
@@ -77,7 +78,7 @@ const PlacedFunction* FunctionFinder::look_up(const CallFrame& frame) {
 
 std::optional<PlacedFunction> FunctionFinder::place(const CallFrame& frame) {
   using Role = PlacedFunction::Role;
-  late_.start_afresh();
+  late_.begin_function();
   auto header = FunctionHeader::read(*sample_, vm_.layout(), frame.function);
   if (!header && may_last(frame)) {
     header = FunctionHeader::read(late_.memory(), vm_.layout(), frame.function);
@@ -152,9 +153,17 @@ bool FunctionFinder::needs_reading(const Function& function) const {
 // False if opcache has restarted since the sample, so that nothing that was read late counts.
 bool FunctionFinder::add_body(Function& function, const FunctionHeader& header, std::vector<Opline> oplines) {
   if (oplines.empty()) return late_.holds();
+  return set_body_if(function, header, std::move(oplines), [&] { return late_.holds(); });
+}
+
+// Listing reads operands, so only afterwards can it be told whether all that was read counts.
+template <typename IsSound>
+bool FunctionFinder::set_body_if(Function& function, const FunctionHeader& header,
+                                 std::vector<Opline> oplines, const IsSound& is_sound) {
+  function.sites.clear();  // Rather than copy what a listing replaces.
   Function earlier = function;
   set_body(function, header, std::move(oplines));
-  if (late_.holds()) return true;
+  if (is_sound()) return true;
   function = std::move(earlier);
   return false;
 }
@@ -174,15 +183,15 @@ std::shared_ptr<Function> FunctionFinder::fleeting_function(const CallFrame& fra
   };
   if (!sampled) return function;
   if (!function->oplines.empty() && !agree(function->oplines)) set_body(*function, header, {});
-  if (!needs_reading(*function)) return function;
+  if (!needs_reading(*function) || !is_worth_a_try(*function, kEagerTries)) return function;
 
-  std::vector<Opline> oplines =
-      is_worth_a_try(*function, kEagerTries) ? read_oplines(header) : std::vector<Opline>{};
+  // On a server, pages from earlier in the batch may be another request's.
+  const bool is_server = vm_.lasting() != Lasting::named_functions;
+  if (is_server) late_.forget_pages();
+  std::vector<Opline> oplines = read_oplines(header);
   if (!agree(oplines)) return function;
-  Function earlier = *function;
-  set_body(*function, header, std::move(oplines));
-  if (vm_.lasting() != Lasting::named_functions && !is_still_there(frame.function, header, identity))
-    *function = std::move(earlier);
+  set_body_if(*function, header, std::move(oplines),
+              [&] { return !is_server || is_still_there(frame.function, header, identity); });
   return function;
 }
 

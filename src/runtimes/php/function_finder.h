@@ -19,7 +19,7 @@ class FunctionFinder {
 
   // Between samples.
   void drop_what_is_stale();
-  void begin_sample(const SnapshotMemory& memory);
+  void begin_sample(Nanoseconds time, const SnapshotMemory& memory);
 
   // Null if it cannot be named for certain. The result lasts until the next call.
   const PlacedFunction* find(const CallFrame& frame);
@@ -60,6 +60,9 @@ class FunctionFinder {
                                               const Identity& identity);
   bool needs_reading(const Function& function) const;
   bool add_body(Function& function, const FunctionHeader& header, std::vector<Opline> oplines);
+  template <typename IsSound>
+  bool set_body_if(Function& function, const FunctionHeader& header, std::vector<Opline> oplines,
+                   const IsSound& is_sound);
   bool is_still_there(Address function, const FunctionHeader& header, const Identity& identity);
   std::vector<Opline> read_oplines(const FunctionHeader& header);
   void set_body(Function& function, const FunctionHeader& header, std::vector<Opline> oplines);

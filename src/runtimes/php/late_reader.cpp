@@ -20,12 +20,20 @@ void LateReader::share(std::shared_ptr<LastingCode> lasting) {
 // Once a worker has ended, opcache's memory is read through another.
 bool LateReader::read_into(Address address, std::span<uint8_t> out) const {
   const auto reads = [&](const Memory* memory) { return memory->read_into(address, out); };
-  return reads(&live_) || (vm_.in_opcache(address) && std::ranges::any_of(lasting_->sharers, reads));
+  if (!vm_.in_opcache(address)) return reads(&live_);
+  const bool was_read = reads(&live_) || std::ranges::any_of(lasting_->sharers, reads);
+  has_unchecked_reads_ |= was_read;
+  return was_read;
 }
 
-void LateReader::start_afresh() {
-  constexpr size_t kMostInternedNames = 1 << 16;
+void LateReader::begin_sample(Nanoseconds time) {
+  if (time < pages_read_after_) return;
   pages_.forget();
+  pages_read_after_ = live_.now();
+}
+
+void LateReader::begin_function() {
+  constexpr size_t kMostInternedNames = 1 << 16;
   interned_names_.trim(kMostInternedNames);
   other_names_.trim(0);
 }
@@ -35,8 +43,11 @@ ReadMemory LateReader::reader() const {
 }
 
 bool LateReader::holds() {
-  if (!pages_.was_read() || vm_.lasting() != Lasting::opcache) return true;
-  if (vm_.opcache->restarts(*this) == lasting_->restarts) return true;
+  if (!has_unchecked_reads_ || vm_.lasting() != Lasting::opcache) return true;
+  const bool has_restarted = vm_.opcache->restarts(*this) != lasting_->restarts;
+  has_unchecked_reads_ = false;
+  if (!has_restarted) return true;
+  pages_.forget();
   lasting_->names.trim(0);
   return false;
 }
@@ -48,7 +59,6 @@ std::optional<std::string_view> LateReader::known_name(Address address) const {
 
 JitCall LateReader::read_jit_call(Address return_address) {
   if (const JitCall* known = lasting_->jit_calls.find(return_address, lasting_->restarts)) return *known;
-  forget_pages();
   const Address start = return_address - JitCall::kBytes;
   const auto code = pages_.read<std::array<uint8_t, JitCall::kBytes>>(start);
   if (!code || !holds()) return {};

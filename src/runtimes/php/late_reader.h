@@ -33,12 +33,15 @@ class LateReader final : private Memory {
   LastingCode& lasting() const { return *lasting_; }
   void share(std::shared_ptr<LastingCode> lasting);
 
-  // Forgets the pages that were read, and the names that may be freed.
-  void start_afresh();
+  // What stays put is the same on any page that was read after the sample, so the samples of one batch share
+  // pages, on which new functions lie side by side.
+  void begin_sample(Nanoseconds time);
+  // Forgets the names that may be freed.
+  void begin_function();
   void forget_pages() { pages_.forget(); }
   const Memory& memory() const { return pages_; }
   ReadMemory reader() const;
-  // Whether opcache is still what it was at the sample, if anything was read since start_afresh().
+  // Whether opcache was still what it was at the sample when all the pages were read.
   bool holds();
 
   // The text of a zend_string, or the name of a class, if it is opcache's and was read before.
@@ -55,6 +58,8 @@ class LateReader final : private Memory {
   const Vm& vm_;
   std::shared_ptr<LastingCode> lasting_ = std::make_shared<LastingCode>();
   PageCache pages_{static_cast<const Memory&>(*this)};
+  Nanoseconds pages_read_after_ = 0;
+  mutable bool has_unchecked_reads_ = false;     // Of opcache's memory, since holds().
   decltype(LastingCode::names) interned_names_;  // Of a command line, which frees none of them.
   decltype(LastingCode::names) other_names_;
 };

@@ -30,6 +30,7 @@ class PhpProcess final : public RuntimeProcess {
 
   void poll() override {
     finder_.drop_what_is_stale();
+    late_.forget_pages();  // An idle worker needs none.
     if (meter_) meter_->poll();
     if (vm_.globals.is_settled() || !looks_.is_due(host_.now())) return;
     vm_.globals.look(host_.target());
