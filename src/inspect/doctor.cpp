@@ -49,7 +49,7 @@ bool examine_machine() {
     return try_out(name, [&] { return start_capture(which, child), gives; });
   };
   const bool bpf = back_end("bpf", BackEnd::bpf, "the cheapest: stacks to 1 MB, for every runtime");
-  const bool perf = back_end("perf", BackEnd::perf, "stacks to 64 KB, for native code and the JVM");
+  const bool perf = back_end("perf", BackEnd::perf, "stacks to 64 KB, for native code, the JVM and Node");
   const bool ptrace =
       back_end("ptrace", BackEnd::ptrace, "stacks to 1 MB, for every runtime, without privileges");
   try_out("kernel frames", [] {

@@ -138,6 +138,27 @@ TEST_P(BesideAVm, ANativeChildIsSampled) {
   EXPECT_GT(stacks.count("main;run"), 0.6 * 0.2 * 3000) << stacks;
 }
 
+// A crowded machine can keep the tracer away just as well.
+TEST_P(BesideAVm, WhatTheTracerMissedOfAnEndedProcessIsARow) {
+  if (find_program("php").empty()) GTEST_SKIP() << "needs PHP";
+  const char* script = R"(
+      function burn($seconds) { while (getrusage()['ru_utime.tv_sec'] < $seconds) for ($i = 0; $i < 1e6; ++$i); }
+      foreach ([1, 2] as $seconds) { system('kill -STOP $PPID'); burn($seconds); })";
+  Child target({"php", "-n", "-r", script}, run_options());
+  ASSERT_TRUE(eventually([&] { return process_state(target.pid()) == 'T'; }));
+  Child recorder(record_command({"-p", target.pid_text()}), run_options());
+  recorder.wait_for("recording with");
+  target.signal(SIGCONT);
+  ASSERT_TRUE(eventually([&] { return process_state(target.pid()) == 'T'; }));
+  recorder.signal(SIGSTOP);
+  target.signal(SIGCONT);
+  ASSERT_TRUE(eventually([&] { return process_state(target.pid()) == 'Z'; }));
+  recorder.signal(SIGCONT);
+  ASSERT_EQ(recorder.finish().status, 0);
+  EXPECT_GT(Stacks(file()).count(kNotSampled), 800) << Stacks(file());
+  EXPECT_NEAR(coverage(), 1, 0.1);
+}
+
 TEST_P(Fairness, NothingOfOtherProcessesIsKept) {
   const Child stranger({"sh", "-c", "while :; do " + program("lifetimes") + " child; done"}, run_options());
   EXPECT_GT(record({program("split"), "0.2"}).count("main;run"), 400);

@@ -262,7 +262,8 @@ void Family::take_census(bool is_last) {
       continue;
     }
     process.parent = process.is_tracer ? process.parent : stat->parent;
-    process.waited_time = waited_time_of(*stat) - process.earlier_waited_time;
+    // Otherwise its children are perf's to account for, or have accounts of their own.
+    if (options_.whole_subject) process.waited_time = waited_time_of(*stat) - process.earlier_waited_time;
     if (stat->thread_count != process.threads.size())
       std::ranges::copy(list_threads(pid), std::back_inserter(missed));
   }
@@ -299,10 +300,10 @@ void Family::remove_ended_processes() {
   for (auto entry = processes_.end(); entry != processes_.begin();) {
     FamilyProcess& process = (--entry)->second;
     if (!process.has_ended) continue;
-    if (const auto found = processes_.find(process.parent); found != processes_.end()) {
-      FamilyProcess& parent = found->second;
-      parent.tracing_children -= process.is_tracer ? 1 : 0;
-      TimeAccounts::pass_on(process, parent);
+    const auto parent = processes_.find(process.parent);
+    if (parent != processes_.end() && process.is_tracer) --parent->second.tracing_children;
+    if (parent != processes_.end() && options_.whole_subject) {
+      TimeAccounts::pass_on(process, parent->second);
     } else {
       accounts_.settle(process, true);
       ended_time_ += std::max(process.used_time(), process.accounted_time);

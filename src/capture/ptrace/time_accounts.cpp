@@ -73,7 +73,7 @@ void TimeAccounts::settle(FamilyProcess& process, bool is_last) const {
   // Whether a short thread is caught is a matter of chance, and so is what its samples add up to.
   const double noise =
       std::sqrt(static_cast<double>(process.samples_of_ended + 4)) * static_cast<double>(interval);
-  if (static_cast<double>(missing) <= noise || !options_.whole_subject) return;
+  if (static_cast<double>(missing) <= noise) return;
   process.accounted_time += missing;
   mailbox_.post(UnsampledEvent{process.pid, process.pid, static_cast<Nanoseconds>(missing),
                                "it ended between two samples"});

@@ -8,8 +8,7 @@ namespace hotline {
 // Sees to it that all CPU time is stood for, by a sample or as [not sampled].
 class TimeAccounts {
  public:
-  TimeAccounts(const TracerOptions& options, TracerMailbox& mailbox, const Pace& pace)
-      : options_(options), mailbox_(mailbox), pace_(pace) {}
+  TimeAccounts(TracerMailbox& mailbox, const Pace& pace) : mailbox_(mailbox), pace_(pace) {}
 
   // Gives the sample's weight, with any share of the threads like it that were missed.
   int64_t add_sample(FamilyThread& thread, int64_t weight) const;
@@ -20,7 +19,6 @@ class TimeAccounts {
   static void pass_on(const FamilyProcess& process, FamilyProcess& parent);
 
  private:
-  const TracerOptions& options_;
   TracerMailbox& mailbox_;
   const Pace& pace_;
 };

@@ -51,7 +51,7 @@ Tracer::Tracer(const TracerOptions& options, TracerMailbox& mailbox)
     : options_(options),
       mailbox_(mailbox),
       pace_(options),
-      accounts_(options, mailbox, pace_),
+      accounts_(mailbox, pace_),
       family_(options, mailbox, accounts_),
       timer_(family_, pace_) {}
 
