@@ -16,7 +16,7 @@ TEST(Family, WatchesAThreadThatHasWorkedButNotAWholeIdlePool) {
   const TracerOptions options{.period = kMillisecond};
   TracerMailbox mailbox;
   const Pace pace(options);
-  const TimeAccounts accounts(options, mailbox, pace);
+  const TimeAccounts accounts(mailbox, pace);
   Family family(options, mailbox, accounts);
   family.adopt(getpid());
 
