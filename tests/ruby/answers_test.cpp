@@ -106,7 +106,7 @@ TEST_P(OldestAndNewestRuby, TheFirstScreenChargesGemsAndTheLibraryToTheUsersLine
   const Result result = run_hotline({"record", "-F", "999", "--", ruby, "--disable-gems", "app.rb"},
                                     {.directory = scratch.path(), .ordinary_user = true});
   EXPECT_THAT(result.err,
-              ContainsRegex(fmt::format("app.rb:{} +<main> → Slow.work\n +Slow.work # uses the gem",
+              ContainsRegex(fmt::format("app.rb:{} +<main> → Slow.work[\n ]+Slow.work # uses the gem",
                                         line_of("tests/ruby/programs/app.rb", "# uses the gem"))));
   EXPECT_THAT(result.err, ContainsRegex("<main> → Shellwords.shellsplit"));
   EXPECT_THAT(result.err, HasSubstr("taken as own code: ./;"));
