@@ -63,23 +63,31 @@ bool TimerTrigger::was_preempted(FamilyThread& thread, int cpu, std::optional<Na
     return false;
   // One that was waiting its turn stands where the scheduler left it, which is no fair point.
   const auto last_ran = our_start ? thread.probe.last_ran() : std::nullopt;
-  return (!last_ran || *last_ran + kSwitchTime >= *our_start) && family_.read_stat(thread) &&
-         thread.stat.state == 'R' && thread.stat.cpu == cpu;
+  // Our waking may take the CPU from it, and a stranger get it first. It then stopped in that very
+  // nanosecond.
+  was_overtaken_ = last_ran && *last_ran + waited_ == *our_start;
+  const bool made_way = was_prompt() && (!last_ran || *last_ran + kSwitchTime >= *our_start);
+  return (made_way || was_overtaken_) && family_.read_stat(thread) && thread.stat.state == 'R' &&
+         thread.stat.cpu == cpu;
 }
 
-// If we had to wait for the CPU, the scheduler chose the moment rather than our timer, and it favours calls
-// that read a clock. Most kernels count no wait at all for a thread that preempts another.
-bool TimerTrigger::is_moment_fair() {
+// False if somebody has had the CPU since we first got it. Also finds how long we waited for it.
+bool TimerTrigger::is_first_turn() {
   const SchedulerCounts now = self_->counts().value_or(SchedulerCounts{});
   waited_ = now.run_delay - counts_before_sleep_.run_delay;
-  return waited_ <= (counts_no_wait_ ? 0 : kLatestWaking) && now.turns <= counts_before_sleep_.turns + 1;
+  return now.turns <= counts_before_sleep_.turns + 1;
 }
+
+// If we had to wait for the CPU, the scheduler may have chosen the moment rather than our timer, and it
+// favours calls that read a clock. Most kernels count no wait at all for a thread that preempts another.
+bool TimerTrigger::was_prompt() const { return waited_ <= (counts_no_wait_ ? 0 : kLatestWaking); }
 
 FamilyThread* TimerTrigger::find_preempted() {
   woke_at_ = clock_now();
+  waited_ = 0;
   family_.find_newcomers();
   const bool is_busy = family_.is_machine_busy();
-  if (is_busy && !is_moment_fair()) return nullptr;
+  if (is_busy && !is_first_turn()) return nullptr;
   const auto our_start = is_busy ? self_->last_ran() : std::nullopt;
   const int cpu = sched_getcpu();
   // The likely ones first: whoever it is waits meanwhile.
@@ -90,12 +98,13 @@ FamilyThread* TimerTrigger::find_preempted() {
         continue;
       return thread;
     }
+    if (!was_prompt()) break;  // A long search would make us later still the next time.
   }
   return nullptr;
 }
 
 int64_t TimerTrigger::weigh(const FamilyThread& thread) {
-  if (!is_moment_fair()) return 0;
+  if (!is_first_turn() || !(was_prompt() || was_overtaken_)) return 0;
   counts_no_wait_ |= waited_ == 0;
   const auto period = static_cast<int64_t>(pace_.period());
   const int64_t owed = thread.owed_time() / period;

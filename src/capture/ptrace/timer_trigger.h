@@ -35,7 +35,8 @@ class TimerTrigger {
 
  private:
   bool was_preempted(FamilyThread& thread, int cpu, std::optional<Nanoseconds> our_start);
-  bool is_moment_fair();
+  bool is_first_turn();
+  bool was_prompt() const;
   void list_cpus();
   size_t round_length() const { return busy_cpus_.size() + (quiet_cpus_.empty() ? 0 : 1); }
   void move_to(int cpu);
@@ -54,6 +55,7 @@ class TimerTrigger {
   SchedulerCounts counts_before_sleep_;
   Nanoseconds waited_ = 0;
   bool counts_no_wait_ = false;
+  bool was_overtaken_ = false;  // On our way to the thread last found.
 
   // A round visits each CPU on which a thread runs, and one of those on which a thread may wake.
   std::vector<int> busy_cpus_;
