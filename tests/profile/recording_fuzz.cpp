@@ -1,7 +1,7 @@
 #include <zstd.h>
 
 #include "profile/merge.h"
-#include "profile/recording_layout.h"
+#include "profile/recording/layout.h"
 
 using namespace hotline;
 

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "profile/builder.h"
-#include "profile/recording_layout.h"
+#include "profile/recording/layout.h"
 #include "random_profile.h"
 
 namespace hotline::testing {

@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "profile/latest_levels.h"
 #include "profile/measure.h"
 #include "profile/memory.h"
+#include "profile/merge/latest_levels.h"
+#include "profile/merge/table_joiner.h"
 #include "profile/outcome.h"
-#include "profile/table_joiner.h"
 #include "profile/weight.h"
 
 namespace hotline {

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "base/byte_reader.h"
-#include "profile/batch_decoder.h"
 #include "profile/measure.h"
 #include "profile/outcome.h"
+#include "profile/recording/batch_decoder.h"
 
 namespace hotline {
 namespace {

@@ -1,4 +1,4 @@
-#include "profile/table_joiner.h"
+#include "profile/merge/table_joiner.h"
 
 #include "profile/row_hashes.h"
 

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "profile/protobuf_fields.h"
-#include "profile/recording_layout.h"
-#include "profile/varint_column.h"
+#include "profile/recording/layout.h"
+#include "profile/recording/varint_column.h"
 #include "profile/weight.h"
 
 namespace hotline::recording {

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "profile/measure.h"
-#include "profile/recording_layout.h"
+#include "profile/recording/layout.h"
 
 namespace hotline {
 namespace {

@@ -1,4 +1,4 @@
-#include "profile/latest_levels.h"
+#include "profile/merge/latest_levels.h"
 
 namespace hotline {
 
