@@ -93,9 +93,16 @@ std::string with_content(const std::string& path,
   return damage;
 }
 
-ReadResult open_profile(const std::string& path, const OpenOptions& options) {
+// With `packed`, a recording's strings and frames may be left there.
+ReadResult open_profile(const std::string& path, const OpenOptions& options,
+                        std::optional<PackedRows>* packed = nullptr) {
   ReadResult result;
   const std::string outer_damage = with_content(path, [&](const Format& format, const Input& input) {
+    // Choosing an event needs the strings.
+    if (packed != nullptr && &format == &kRecordingFormat && options.event.empty()) {
+      result = read_packed_recording(input.bytes(), options.bodies, packed->emplace());
+      return;
+    }
     // Other readers may share the binaries that they name addresses with.
     static std::mutex one_at_a_time;
     std::unique_lock lock(one_at_a_time, std::defer_lock);
@@ -107,6 +114,18 @@ ReadResult open_profile(const std::string& path, const OpenOptions& options) {
     result.damage = fmt::format("{}: {}; only what precedes that was read", path, result.damage);
   }
   return result;
+}
+
+struct OpenedPart {
+  Part part;
+  std::string damage;
+};
+
+OpenedPart open_part(const std::string& path, const OpenOptions& options) {
+  std::optional<PackedRows> packed;
+  auto [profile, damage] = open_profile(path, options, &packed);
+  return {packed ? Part(std::move(profile), std::move(*packed)) : Part(std::move(profile)),
+          std::move(damage)};
 }
 
 // Unlike a pipe, it can be read again, and reading it ends.
@@ -121,10 +140,10 @@ std::string merge_files(const std::vector<std::string>& paths, const OpenOptions
   std::string damage;
   prepare_in_parallel(
       paths.size(), std::ranges::all_of(paths, is_plain_file) ? preparing_threads() : 1,
-      [&](size_t index) { return open_profile(paths[index], options); },
-      [&](size_t index, ReadResult& part) {
-        naming_file(paths[index], [&] { merger.add(std::move(part.profile)); });
-        if (!part.damage.empty()) damage.append(damage.empty() ? "" : "; ").append(part.damage);
+      [&](size_t index) { return open_part(paths[index], options); },
+      [&](size_t index, OpenedPart& opened) {
+        naming_file(paths[index], [&] { merger.add(std::move(opened.part)); });
+        if (!opened.damage.empty()) damage.append(damage.empty() ? "" : "; ").append(opened.damage);
       });
   return damage;
 }

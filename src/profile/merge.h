@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "profile/merge/part.h"
 #include "profile/sample_sums.h"
 
 namespace hotline {
@@ -17,7 +18,8 @@ class ProfileMerger {
   ~ProfileMerger();
 
   // Throws if `part` measures something other than the earlier parts do.
-  void add(Profile&& part);
+  void add(Part&& part);
+  void add(Profile&& profile) { add(Part(std::move(profile))); }
   // If not, sums were split by a range in the wrong place.
   bool knew_start() const;
   Profile finish();

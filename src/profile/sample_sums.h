@@ -2,8 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "profile/fingerprint.h"
 #include "profile/locks.h"
-#include "profile/row_index.h"
 #include "profile/time_range.h"
 
 namespace hotline {
@@ -21,22 +21,22 @@ struct Summing {
 // are in the order of their first samples, and gains are kept apart from losses.
 class SampleSums {
  public:
-  SampleSums(const Profile& profile, const Summing& summing) : profile_(profile), summing_(summing) {}
+  explicit SampleSums(const Summing& summing = {}) : summing_(summing) {}
 
   // To the profile's own samples, or to those of one of its measures.
-  void add(std::vector<Sample> samples, std::vector<Sample>& sums, const Measure* measure = nullptr);
+  void add(const Profile& profile, std::vector<Sample> samples, std::vector<Sample>& sums,
+           const Measure* measure = nullptr);
   bool saw_times() const { return saw_times_; }
 
  private:
-  void learn_threads();
+  void learn_threads(const Profile& profile);
   void blur(Sample& sample, bool counts_samples);
-  std::vector<Sample> split_by_range(const std::vector<Sample>& samples, const Measure* measure,
-                                     const Sightings& sightings);
+  std::vector<Sample> split_by_range(const Header& header, const std::vector<Sample>& samples,
+                                     const Measure* measure, const Sightings& sightings);
 
-  const Profile& profile_;
   Summing summing_;
-  RowIndex own_index_;
-  absl::flat_hash_map<std::string, RowIndex> measures_indexes_;
+  FingerprintIndex own_index_;
+  absl::flat_hash_map<std::string, FingerprintIndex> measures_indexes_;
   absl::flat_hash_map<std::string, ThreadId> first_of_name_;
   std::vector<ThreadId> first_alike_;
   StringId first_task_{};

@@ -10,7 +10,7 @@ void MeasureSums::add(const Profile& profile) {
     samples.insert(samples.end(), measure.samples.begin(), measure.samples.end());
     any_ |= !samples.empty();
     if (samples.size() <= room) continue;
-    SampleSums(profile, {}).add(std::exchange(samples, {}), samples, &measure);
+    SampleSums().add(profile, std::exchange(samples, {}), samples, &measure);
     room = std::max(room, 2 * samples.size());
   }
 }

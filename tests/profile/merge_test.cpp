@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "profile/builder.h"
 #include "profile/measure.h"
+#include "profile/recording/layout.h"
 
 namespace hotline::testing {
 namespace {
@@ -113,6 +114,83 @@ TEST(Merge, KeepsEachStackOnceAndInTheOrderOfItsFirstPart) {
     merger.add(std::move(part.profile()));
   }
   EXPECT_TRUE(merger.finish() == expected.profile());
+}
+
+// Two of each kind of row, so that every id in the last can be changed to another.
+Profile two_of_each() {
+  Profile profile;
+  for (const char* text : {"a", "b"}) {
+    const StringId name = profile.strings.add(text);
+    const ModuleId module = profile.modules.add({name, name});
+    const FunctionId function = profile.functions.add({name, name, 2, module, {}, name});
+    const Frame frame{.function = function, .file = name, .opcode = name, .handler = name};
+    const LocationId location = profile.locations.add({module, 2, {frame}});
+    profile.stacks.add({StackId{profile.stacks.size() - 1}, location});
+  }
+  return profile;
+}
+
+template <typename Row>
+void expect_each_field_to_count(Row& (*row_in)(Profile&), uint32_t (*rows_in)(const Profile&)) {
+  recording::for_each_column<Row>([&]<typename Value>(uint32_t field, Value Row::*member, recording::Coding) {
+    Profile changed = two_of_each();
+    Value& value = row_in(changed).*member;
+    value = static_cast<Value>(value == static_cast<Value>(1) ? 0 : 1);
+    ProfileMerger merger;
+    for (Profile part : {two_of_each(), changed, two_of_each(), changed}) merger.add(std::move(part));
+    EXPECT_EQ(rows_in(merger.finish()), 1 + 3) << "column " << field << " of " << typeid(Row).name();
+  });
+}
+
+TEST(Merge, RowsThatDifferInAnyOneFieldStayApart) {
+  const auto locations = [](const Profile& profile) { return profile.locations.size(); };
+  expect_each_field_to_count<Module>(
+      [](Profile & profile) -> auto& { return profile.modules[ModuleId{2}]; },
+      [](const Profile& profile) { return profile.modules.size(); });
+  expect_each_field_to_count<Function>(
+      [](Profile & profile) -> auto& { return profile.functions[FunctionId{2}]; },
+      [](const Profile& profile) { return profile.functions.size(); });
+  expect_each_field_to_count<Location>(
+      [](Profile & profile) -> auto& { return profile.locations[LocationId{2}]; }, locations);
+  expect_each_field_to_count<Frame>(
+      [](Profile & profile) -> auto& { return profile.locations[LocationId{2}].frames[0]; }, locations);
+  expect_each_field_to_count<Stack>(
+      [](Profile & profile) -> auto& { return profile.stacks[StackId{2}]; },
+      [](const Profile& profile) { return profile.stacks.size(); });
+}
+
+TEST(Merge, NamesThatDifferInOneByteOrInLengthStayApart) {
+  Profile part;
+  for (size_t length = 1; length <= 20; ++length) {
+    part.strings.add(std::string(length, '\0'));
+    for (size_t place = 0; place < length; ++place)
+      part.strings.add(std::string(length, '\0').replace(place, 1, "\x80"));
+  }
+  ProfileMerger merger;
+  for (int turn = 0; turn < 2; ++turn) merger.add(Profile(part));
+  EXPECT_TRUE(merger.finish().strings == part.strings);
+}
+
+TEST(Merge, APackedRecordingGivesWhatItsProfileDoes) {
+  ProfileMerger from_packed;
+  ProfileMerger from_profiles;
+  for (const char* late_name : {"b", "c", "b"}) {
+    std::string file;
+    RecordingWriter writer([&](std::string_view bytes) { file += bytes; });
+    Profile profile = interval(kSecond, {"a", "unnamed", late_name});
+    writer.flush(profile);
+    profile.locations[LocationId{2}].frames.push_back(profile[LocationId{3}].frames[0]);
+    writer.finish(profile, {.renamed = {LocationId{2}}});
+
+    PackedRows packed;
+    ReadResult read = read_packed_recording(as_bytes(file), {}, packed);
+    from_packed.add(Part(std::move(read.profile), std::move(packed)));
+    from_profiles.add(read_recording(as_bytes(file), {}, {}).profile);
+  }
+  const Profile whole = from_packed.finish();
+  EXPECT_TRUE(whole == from_profiles.finish());
+  EXPECT_EQ(whole.locations.size(), 1 + 5);
+  EXPECT_EQ(whole[LocationId{2}].frames.size(), 2);
 }
 
 TEST(Merge, SumsDoNotGrowWithTheRequestsOrTheWorkers) {

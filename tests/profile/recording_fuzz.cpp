@@ -18,6 +18,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string file = start + std::string(reinterpret_cast<const char*>(&head), sizeof head) + stored;
   // Merging follows every id.
   ProfileMerger().add(read_recording(as_bytes(file)).profile);
-  ProfileMerger({.threads = false, .tasks = false}, 0).add(read_recording(as_bytes(file), {}, "a").profile);
+  PackedRows packed;
+  ReadResult read = read_packed_recording(as_bytes(file), "a", packed);
+  ProfileMerger({.threads = false, .tasks = false}, 0).add(Part(std::move(read.profile), std::move(packed)));
   return 0;
 }

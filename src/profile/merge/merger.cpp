@@ -76,7 +76,7 @@ struct ProfileMerger::State {
 
   void keep(std::vector<Sample> samples, Measure* measure) {
     std::vector<Sample>& to = measure == nullptr ? whole.samples : measure->samples;
-    if (sums) return sums->add(std::move(samples), to, measure);
+    if (sums) return sums->add(whole, std::move(samples), to, measure);
     to.insert(to.end(), samples.begin(), samples.end());
   }
 
@@ -132,19 +132,20 @@ struct ProfileMerger::State {
 ProfileMerger::ProfileMerger() : state_(std::make_unique<State>()) {}
 
 ProfileMerger::ProfileMerger(const Summing& summing, Nanoseconds start) : ProfileMerger() {
-  state_->sums.emplace(state_->whole, summing);
+  state_->sums.emplace(summing);
   state_->origin = start;
 }
 
 ProfileMerger::~ProfileMerger() = default;
 
-void ProfileMerger::add(Profile&& part) {
+void ProfileMerger::add(Part&& ready) {
+  Profile& part = ready.profile;
   State& state = *state_;
   Profile& whole = state.whole;
   const Nanoseconds delay = state.align(part);
   state.knows_cpu_time &= part.cpu_time != 0 || part.samples.empty();
   whole.cpu_time = state.knows_cpu_time ? whole.cpu_time + part.cpu_time : 0;
-  const Renumbering ids = state.tables.join(part);
+  const Renumbering ids = state.tables.join(ready);
   state.add_code(part, ids);
   state.add_events(part, ids, delay);
   merge_outcome(whole.outcome, part.outcome);

@@ -3,8 +3,7 @@
 #include <map>
 #include <tuple>
 
-#include "profile/profile.h"
-#include "profile/row_index.h"
+#include "profile/merge/part.h"
 
 namespace hotline {
 
@@ -35,15 +34,14 @@ class TableJoiner {
  public:
   explicit TableJoiner(Profile& whole) : whole_(whole) {}
 
-  // Leaves the part's tables unusable.
-  Renumbering join(Profile& part);
+  Renumbering join(const Part& part);
 
  private:
-  void join_stacks(const Profile& part, Renumbering& ids);
+  void join_stacks(const Part& part, Renumbering& ids);
   void join_threads(const Profile& part, Renumbering& ids);
 
   Profile& whole_;
-  RowIndex strings_, modules_, functions_, locations_, stacks_;
+  FingerprintIndex strings_, modules_, functions_, locations_, stacks_;
   std::map<std::tuple<uint32_t, StringId, StringId>, ProcessId> processes_;
   std::map<std::tuple<ProcessId, uint32_t, StringId>, ThreadId> threads_;
 };

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <span>
 
+#include "profile/packed_rows.h"
 #include "profile/protobuf_fields.h"
 #include "profile/recording/layout.h"
 #include "profile/recording/varint_column.h"
@@ -29,19 +29,32 @@ uint32_t last_id(const Table<Id, Row>& table) {
 // Turns a recording's batches into rows. Throws unless they refer only to what the profile has.
 class BatchDecoder {
  public:
-  BatchDecoder(Profile& profile, bool puts_off_strings)
-      : profile_(profile), puts_off_strings_(puts_off_strings) {}
+  BatchDecoder(const Profile& profile, PackedRows& packed) : profile_(profile), packed_(packed) {}
 
-  // Adds strings that stay empty until a row refers to them. False if it was not made to do that.
-  bool put_off_strings(std::string_view batch) {
-    if (!puts_off_strings_) return false;
-    for (protozero::pbf_reader fields = fields_of(string_batches_.emplace_back(batch));
+  void add_strings(std::string_view batch) {
+    for (protozero::pbf_reader fields = fields_of(packed_.text_blocks.emplace_back(batch));
          fields.next(kFirstColumn);) {
-      if (uncopied_.size() == INT32_MAX) fail("a table has more than {} rows", INT32_MAX);
-      uncopied_.push_back(bytes_field(fields));
-      profile_.strings.add({});
+      if (packed_.texts.size() == INT32_MAX) fail("a table has more than {} rows", INT32_MAX);
+      packed_.texts.add(bytes_field(fields));
     }
-    return true;
+    uses_.resize(packed_.texts.size());
+  }
+
+  // Empties those that no decoded row refers to.
+  void drop_unused_strings() {
+    uses_.resize(packed_.texts.size());
+    for (uint32_t id = 0; id < uses_.size(); ++id) {
+      std::string_view& text = packed_.texts[StringId{id}];
+      text = {text.data(), text.size() * uses_[id].is_used};
+    }
+  }
+
+  // Of each of a batch's `count` locations, which decode() leaves without.
+  std::vector<std::span<const Frame>> decode_frames(std::string_view batch, size_t count) {
+    auto frames = share_out<Frame>(
+        packed_.frame_blocks.emplace_back(decode<Frame>(find_field(batch, kChildren))), batch, count);
+    if (std::ranges::any_of(frames, &std::span<const Frame>::empty)) fail("a location has no frames");
+    return frames;
   }
 
   template <typename Row>
@@ -53,7 +66,7 @@ class BatchDecoder {
       }
     } else {
       rows = decode_columns<Row>(batch);
-      if constexpr (HasChildren<Row>) decode_children(batch, rows, children_member(rows.data()));
+      if constexpr (std::is_same_v<Row, Body>) decode_instructions(batch, rows);
       check(std::span<const Row>(rows));
     }
     return rows;
@@ -83,30 +96,34 @@ class BatchDecoder {
         value = 0;
       }
       row.*member = static_cast<Value>(value);
-      if constexpr (std::is_same_v<Value, StringId>) {
-        if (puts_off_strings_ && !uncopied_[value].empty())
-          profile_.strings[row.*member] = std::string(std::exchange(uncopied_[value], {}));
-      }
+      if constexpr (std::is_same_v<Value, StringId>) uses_[value].is_used = true;
     }
     if (!column.at_end()) fail("its columns differ in length");
   }
 
-  template <typename Row, typename Child>
-  void decode_children(std::string_view batch, std::vector<Row>& rows, std::vector<Child> Row::*member) {
-    const std::vector<Child> children = decode<Child>(find_field(batch, kChildren));
-    std::span<const Child> rest = children;
+  template <typename Child>
+  static std::vector<std::span<const Child>> share_out(std::span<const Child> children,
+                                                       std::string_view batch, size_t rows) {
+    std::vector<std::span<const Child>> shares(rows);
     Column counts(find_field(batch, kChildCounts));
-    for (Row& row : rows) {
+    for (std::span<const Child>& share : shares) {
       const uint64_t count = counts.take_short();
-      if (count > rest.size()) fail("it lacks frames or instructions");
-      (row.*member).assign(rest.begin(), rest.begin() + count);
-      rest = rest.subspan(count);
+      if (count > children.size()) fail("it lacks frames or instructions");
+      share = children.first(count);
+      children = children.subspan(count);
     }
+    return shares;
+  }
+
+  void decode_instructions(std::string_view batch, std::vector<Body>& rows) {
+    const std::vector<Instruction> all = decode<Instruction>(find_field(batch, kChildren));
+    const auto shares = share_out<Instruction>(all, batch, rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) rows[i].instructions.assign(shares[i].begin(), shares[i].end());
   }
 
   template <typename Row, typename Value>
   uint64_t largest_value() const {
-    if (std::is_same_v<Value, StringId>) return last_id(profile_.strings);
+    if (std::is_same_v<Value, StringId>) return last_id(packed_.texts);
     if (std::is_same_v<Value, ModuleId>) return last_id(profile_.modules);
     if (std::is_same_v<Value, FunctionId>) return last_id(profile_.functions);
     if (std::is_same_v<Value, LocationId>) return last_id(profile_.locations);
@@ -125,12 +142,6 @@ class BatchDecoder {
   template <typename Row>
   void check(std::span<const Row>) {}
 
-  void check(std::span<const Location> rows) {
-    for (const Location& row : rows) {
-      if (row.frames.empty()) fail("a location has no frames");
-    }
-  }
-
   void check(std::span<const Stack> rows) {
     uint64_t id = profile_.stacks.size();
     for (const Stack& row : rows) {
@@ -143,10 +154,13 @@ class BatchDecoder {
     for (const Sample& row : rows) add_weight(total_weight_, row.weight);
   }
 
-  Profile& profile_;
-  bool puts_off_strings_;
-  std::deque<std::string> string_batches_;
-  std::vector<std::string_view> uncopied_ = std::vector<std::string_view>(1);
+  struct Use {
+    bool is_used = false;
+  };
+
+  const Profile& profile_;
+  PackedRows& packed_;
+  std::vector<Use> uses_{1};  // By string.
   int64_t total_weight_ = 0;
 };
 

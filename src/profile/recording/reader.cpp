@@ -17,20 +17,22 @@ using protozero::pbf_reader;
 // Applies records to a profile. One that is damaged throws, and leaves the profile as it was.
 class RecordDecoder {
  public:
-  RecordDecoder(Profile& profile, const WantedBodies& bodies) : profile_(profile), bodies_(bodies) {}
+  RecordDecoder(Profile& profile, PackedRows& packed, const WantedBodies& bodies)
+      : profile_(profile), packed_(packed), bodies_(bodies) {}
 
   RecordRead apply(RecordKind kind, std::string_view record) {
     switch (kind) {
       case RecordKind::header:
         return read_header(record);
       case RecordKind::strings:
-        return batches_.put_off_strings(record) ? RecordRead{} : add(record, profile_.strings);
+        batches_.add_strings(record);
+        break;
       case RecordKind::modules:
         return add(record, profile_.modules);
       case RecordKind::functions:
         return add(record, profile_.functions);
       case RecordKind::locations:
-        return add(record, profile_.locations);
+        return read_locations(record);
       case RecordKind::stacks:
         return add(record, profile_.stacks);
       case RecordKind::processes:
@@ -58,7 +60,7 @@ class RecordDecoder {
       case RecordKind::outcome:
         return read_outcome(record);
       case RecordKind::renamed_location:
-        return add_or_rename(record, profile_.locations);
+        return read_renamed_location(record);
       case RecordKind::drafts:
         return read_drafts(record);
       case RecordKind::withdrawals:
@@ -69,8 +71,9 @@ class RecordDecoder {
     return {};
   }
 
-  // The drafts that were never withdrawn are samples after all.
-  void add_drafts() {
+  void finish() {
+    if (bodies_ != "") batches_.drop_unused_strings();  // Most are operands.
+    // The drafts that were never withdrawn are samples after all.
     std::vector<Sample>& samples = profile_.samples;
     for (const auto& [number, draft] : drafts_) samples.push_back(draft);
     if (!drafts_.empty()) std::ranges::stable_sort(samples, {}, &Sample::time);
@@ -80,8 +83,26 @@ class RecordDecoder {
   bool has_wanted_body(std::string_view batch) {
     if (!bodies_ || bodies_->empty()) return bodies_.has_value();
     return std::ranges::any_of(batches_.decode_columns<Body>(batch), [&](const Body& body) {
-      return profile_[profile_[body.function].name].find(*bodies_) != std::string::npos;
+      return packed_.texts[profile_[body.function].name].find(*bodies_) != std::string::npos;
     });
+  }
+
+  RecordRead read_locations(std::string_view batch) {
+    std::vector<Location> rows = batches_.decode<Location>(batch);
+    const auto frames = batches_.decode_frames(batch, rows.size());
+    const RecordRead read = add_rows(std::move(rows), profile_.locations);
+    for (const std::span<const Frame> each : frames) packed_.frames.add(each);
+    return read;
+  }
+
+  RecordRead read_renamed_location(std::string_view batch) {
+    const std::optional<uint64_t> id = replaced_row(batch);
+    if (!id) return read_locations(batch);
+    const std::vector<Location> rows = batches_.decode<Location>(batch);
+    const auto frames = batches_.decode_frames(batch, rows.size());
+    const RecordRead read = rename(*id, rows, profile_.locations);
+    packed_.frames[static_cast<LocationId>(*id)] = frames[0];
+    return read;
   }
 
   RecordRead read_drafts(std::string_view batch) {
@@ -165,7 +186,11 @@ class RecordDecoder {
 
   template <typename Id, typename Row>
   RecordRead add(std::string_view batch, Table<Id, Row>& table) {
-    std::vector<Row> rows = batches_.decode<Row>(batch);
+    return add_rows(batches_.decode<Row>(batch), table);
+  }
+
+  template <typename Id, typename Row>
+  static RecordRead add_rows(std::vector<Row> rows, Table<Id, Row>& table) {
     if (rows.size() > INT32_MAX - table.size()) fail("a table has more than {} rows", INT32_MAX);
     for (Row& row : rows) table.add(std::move(row));
     return {.first_row = table.size() - rows.size(), .row_count = rows.size()};
@@ -173,29 +198,38 @@ class RecordDecoder {
 
   template <typename Id, typename Row>
   RecordRead add_or_rename(std::string_view batch, Table<Id, Row>& table) {
+    const std::optional<uint64_t> id = replaced_row(batch);
+    return id ? rename(*id, batches_.decode<Row>(batch), table) : add(batch, table);
+  }
+
+  static std::optional<uint64_t> replaced_row(std::string_view batch) {
     pbf_reader fields = fields_of(batch);
-    if (!fields.next(kReplaces)) return add(batch, table);
-    const uint64_t id = number_field(fields);
-    const std::vector<Row> rows = batches_.decode<Row>(batch);
+    return fields.next(kReplaces) ? std::optional(number_field(fields)) : std::nullopt;
+  }
+
+  template <typename Id, typename Row>
+  static RecordRead rename(uint64_t id, const std::vector<Row>& rows, Table<Id, Row>& table) {
     if (id == 0 || id >= table.size() || rows.size() != 1) fail("row {} cannot be renamed", id);
     table[static_cast<Id>(id)] = rows[0];
     return {.first_row = id, .row_count = 1};
   }
 
   Profile& profile_;
+  PackedRows& packed_;
   const WantedBodies& bodies_;
-  BatchDecoder batches_{profile_, /*puts_off_strings=*/bodies_ != ""};  // Most strings are operands.
+  BatchDecoder batches_{profile_, packed_};
   absl::btree_map<uint64_t, Sample> drafts_;
   uint64_t draft_count_ = 0;
 };
 
 class ChunkReader {
  public:
-  ChunkReader(Profile& profile, const RecordObserver& observer, const WantedBodies& bodies)
-      : profile_(profile), observer_(observer), decoder_(profile, bodies) {}
+  ChunkReader(Profile& profile, PackedRows& packed, const RecordObserver& observer,
+              const WantedBodies& bodies)
+      : profile_(profile), observer_(observer), decoder_(profile, packed, bodies) {}
 
   bool saw_end() const { return saw_end_; }
-  void finish() { decoder_.add_drafts(); }
+  void finish() { decoder_.finish(); }
 
   // Throws EndOfData if the file stops inside the chunk.
   void read(ByteReader& file) {
@@ -248,11 +282,8 @@ class ChunkReader {
   bool saw_end_ = false;
 };
 
-}  // namespace
-
-bool is_recording(Bytes bytes) { return as_text(bytes).starts_with(kMagic); }
-
-ReadResult read_recording(Bytes bytes, const RecordObserver& observer, const WantedBodies& bodies) {
+void read_chunks(Bytes bytes, const RecordObserver& observer, const WantedBodies& bodies, ReadResult& result,
+                 PackedRows& packed) {
   ByteReader file(bytes);
   file.skip(kMagic.size());
   const uint32_t version = file.remaining() >= sizeof kVersion ? file.u32() : kVersion;
@@ -261,10 +292,9 @@ ReadResult read_recording(Bytes bytes, const RecordObserver& observer, const Wan
          version, kVersion);
   }
 
-  ReadResult result;
   // A sample takes a few bytes of the file. Untouched room costs nothing, and regrowing costs much.
   result.profile.samples.reserve(std::min<size_t>(bytes.size() / 2, size_t{1} << 23));
-  ChunkReader chunks(result.profile, observer, bodies);
+  ChunkReader chunks(result.profile, packed, observer, bodies);
   uint64_t offset = file.offset();
   try {
     for (; !chunks.saw_end() || !file.at_end(); offset = file.offset()) chunks.read(file);
@@ -276,6 +306,38 @@ ReadResult read_recording(Bytes bytes, const RecordObserver& observer, const Wan
     result.damage = fmt::format("damaged at offset {}: {}", offset, error.what());
   }
   chunks.finish();
+}
+
+// The strings that `profile` lacks, and the frames of `count` locations.
+void unpack_rows(const PackedRows& packed, size_t first, size_t count, Profile& profile) {
+  while (profile.strings.size() < packed.texts.size())
+    profile.strings.add(std::string(packed.texts[StringId{profile.strings.size()}]));
+  for (size_t row = first; row < first + count; ++row) {
+    const auto id = static_cast<LocationId>(row);
+    profile.locations[id].frames.assign(packed.frames[id].begin(), packed.frames[id].end());
+  }
+}
+
+}  // namespace
+
+bool is_recording(Bytes bytes) { return as_text(bytes).starts_with(kMagic); }
+
+ReadResult read_packed_recording(Bytes bytes, const WantedBodies& bodies, PackedRows& packed) {
+  ReadResult result;
+  read_chunks(bytes, {}, bodies, result, packed);
+  return result;
+}
+
+ReadResult read_recording(Bytes bytes, const RecordObserver& observer, const WantedBodies& bodies) {
+  ReadResult result;
+  PackedRows packed;
+  const RecordObserver unpacking = [&](const Profile& profile, const RecordRead& read) {
+    const bool has_frames = read.kind == RecordKind::locations || read.kind == RecordKind::renamed_location;
+    unpack_rows(packed, read.first_row, has_frames ? read.row_count : 0, result.profile);
+    observer(profile, read);
+  };
+  read_chunks(bytes, observer ? unpacking : nullptr, bodies, result, packed);
+  unpack_rows(packed, 0, packed.frames.size(), result.profile);
   return result;
 }
 
