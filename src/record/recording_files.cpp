@@ -9,7 +9,6 @@
 #include "base/files.h"
 #include "base/origin.h"
 #include "base/text.h"
-#include "profile/locks.h"
 #include "profile/measure.h"
 #include "profile/memory.h"
 #include "profile/outcome.h"
@@ -47,7 +46,7 @@ void RecordingFiles::start() {
 void RecordingFiles::note_state(const File& file, bool is_finished) {
   const auto written = std::ranges::find(written_, file.output.path(), &Written::path);
   if (written != written_.end())
-    *written = {file.output.path(), !file.weights.empty() || file.measures.any(), is_finished};
+    *written = {file.output.path(), !file.summed.empty() || file.measures.any(), is_finished};
   remove_surplus();
 }
 
@@ -108,11 +107,7 @@ RecordingFiles::File& RecordingFiles::current_file(const Profile& profile) {
 }
 
 void RecordingFiles::File::add_up(Profile& profile) {
-  const Sightings sightings(profile, profile.samples);
-  for (const Sample& sample : profile.samples) {
-    weights[{sample.stack, sample.thread, sample.task, sample.state, sample.wait, sample.label, sample.owner,
-             sightings.time_for_sum(sample)}] += sample.weight;
-  }
+  sums.add(profile, profile.samples, summed);
   // The nanoseconds are only the timer's jitter, and would be a tenth of the file.
   for (Sample& sample : profile.samples) sample.time -= sample.time % kMicrosecond;
   for (const Loss& loss : profile.losses) losses[loss.reason] += loss.count;
@@ -141,18 +136,7 @@ void RecordingFiles::finish(Profile profile) {
   note_state(*file, true);
   const bool is_kept =
       !options_.keep || std::ranges::count(written_, file->output.path(), &Written::path) != 0;
-  for (const auto& [key, weight] : file->weights) {
-    const auto [stack, thread, task, state, wait, label, owner, time] = key;
-    profile.samples.push_back({.time = time,
-                               .weight = weight,
-                               .stack = stack,
-                               .thread = thread,
-                               .task = task,
-                               .state = state,
-                               .wait = wait,
-                               .label = label,
-                               .owner = owner});
-  }
+  profile.samples = std::move(file->summed);
   for (const auto& [reason, count] : file->losses)
     profile.losses.push_back({.count = count, .reason = reason});
   file->measures.move_into(profile.measures);

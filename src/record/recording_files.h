@@ -4,6 +4,7 @@
 
 #include "base/output_file.h"
 #include "profile/recording.h"
+#include "profile/sample_sums.h"
 #include "record/measure_sums.h"
 #include "record/naming_thread.h"
 
@@ -33,9 +34,6 @@ class RecordingFiles final : public ProfileConsumer {
   void finish(Profile profile) override;
 
  private:
-  using SampleKey =
-      std::tuple<StackId, ThreadId, StringId, ThreadState, WaitKind, StringId, ThreadId, Nanoseconds>;
-
   struct Written {
     std::string path;
     bool has_samples = false;
@@ -50,7 +48,8 @@ class RecordingFiles final : public ProfileConsumer {
 
     OutputFile output;
     RecordingWriter writer{[this](std::string_view bytes) { write(bytes); }};
-    absl::flat_hash_map<SampleKey, int64_t> weights;
+    SampleSums sums;
+    std::vector<Sample> summed;
     absl::flat_hash_map<StringId, uint64_t> losses;
     MeasureSums measures;
   };
