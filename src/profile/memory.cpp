@@ -9,7 +9,7 @@
 namespace hotline {
 
 bool is_level(std::string_view measure) {
-  return measure == kLiveMeasure || measure == "heap" || measure == "queue";
+  return measure == kLiveMeasure || measure == kHeapMeasure || measure == kQueueMeasure;
 }
 
 const Measure* find_measure(const Profile& profile, std::string_view name) {

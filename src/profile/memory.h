@@ -10,6 +10,9 @@ inline constexpr std::string_view kBytes = "bytes";
 inline constexpr std::string_view kAllocMeasure =
     "alloc";  // `record --alloc` always gives it, if only empty.
 inline constexpr std::string_view kLiveMeasure = "live";
+// Of Erlang's processes, each at its largest.
+inline constexpr std::string_view kHeapMeasure = "heap";
+inline constexpr std::string_view kQueueMeasure = "queue";
 
 inline bool is_in_bytes(const Profile& profile) { return profile.header.unit == kBytes; }
 

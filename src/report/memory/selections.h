@@ -4,10 +4,6 @@
 
 namespace hotline {
 
-// Of Erlang's processes, each at its largest.
-inline constexpr std::string_view kHeapMeasure = "heap";
-inline constexpr std::string_view kQueueMeasure = "queue";
-
 // As select_samples(), and fills Selection::memory too.
 Selection select_with_memory(Profile profile, const Filter& filter, const std::vector<std::string>& files);
 

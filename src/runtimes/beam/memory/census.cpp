@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "profile/memory.h"
 #include "runtimes/beam/terms/names.h"
 
 namespace hotline::beam {
@@ -171,8 +172,8 @@ void Census::drop_the_small() {
 void Census::report() {
   constexpr Nanoseconds kTimeToEndFirstSweep = 300 * kMillisecond;
   constexpr std::string_view kOthers = "[other processes]";
-  constexpr std::pair<std::string_view, std::string_view> kMeasures[] = {{"heap", "bytes"},
-                                                                         {"queue", "messages"}};
+  constexpr std::pair<std::string_view, std::string_view> kMeasures[] = {{kHeapMeasure, kBytes},
+                                                                         {kQueueMeasure, "messages"}};
   if (!has_swept_) sweep_for(kTimeToEndFirstSweep);
   revisit_leaders();
   for (const Kind kind : {heap, queue}) {
