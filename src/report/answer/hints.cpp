@@ -82,12 +82,10 @@ std::string missing_lines(const Analysis& analysis, const std::vector<Row>& own)
   return {};
 }
 
-// Go, V8 and Ruby have heaps that --alloc does not see, and PHP's collector does not run by allocation.
 std::string busy_collector(const Analysis& analysis) {
   const Profile& profile = analysis.profile;
   const auto is_followed = [](const Function& function) {
-    const std::string_view key = traits_of(function.runtime).key;
-    return key == "java" || key == "erlang" || key == "python";
+    return traits_of(function.runtime).heap.explains_collector;
   };
   if (profile.header.period == 0 || find_measure(profile, kAllocMeasure) != nullptr ||
       std::ranges::none_of(profile.functions, is_followed)) {

@@ -41,7 +41,8 @@ RuntimeTraits traits() {
           .rules = rules,
           .source = {.trees = {{"beam.smp", "../../lib"}}, .interpreters = {"escript", "elixir"}},
           .heap = {HeapTraits::Kind::measured,
-                   "erl(c|exec|_child_setup)?|inet_gethost|epmd|escript|elixir|iex|mix|rebar3"}};
+                   "erl(c|exec|_child_setup)?|inet_gethost|epmd|escript|elixir|iex|mix|rebar3",
+                   /*explains_collector=*/true}};
 }
 
 }  // namespace hotline::beam

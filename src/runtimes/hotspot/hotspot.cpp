@@ -71,7 +71,7 @@ RuntimeTraits traits() {
                      .folders = {"src", "src/main/java", "src/test/java"},
                      // JDK 8 keeps the library in jre/lib/amd64/server.
                      .trees = {{kLibrary, "../src.zip"}, {kLibrary, "../../../../src.zip"}}},
-          .heap = {HeapTraits::Kind::measured, "java|libjli.so|jspawnhelper"}};
+          .heap = {HeapTraits::Kind::measured, "java|libjli.so|jspawnhelper", /*explains_collector=*/true}};
 }
 
 }  // namespace hotline::hotspot

@@ -37,7 +37,8 @@ struct HeapTraits {
   };
 
   Kind kind{};
-  std::string_view launchers;  // A pattern for the names of the files that only start or help the VM.
+  std::string_view launchers;       // A pattern for the names of the files that only start or help the VM.
+  bool explains_collector = false;  // The collector works in step with what --alloc sees.
 };
 
 // All that the rest of Hotline knows of a runtime. Its folder gives this from a function traits().

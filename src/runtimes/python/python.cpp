@@ -54,7 +54,8 @@ RuntimeTraits traits() {
           .vm_name = "Python",
           .needs_recipe = true,
           .rules = rules,
-          .source = {.interpreters = {"python"}}};
+          .source = {.interpreters = {"python"}},
+          .heap = {.explains_collector = true}};
 }
 
 }  // namespace hotline::python
