@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/input_options.h"
+#include "cli/output_names.h"
 #include "formats/callgrind/write.h"
 #include "formats/common/gzip.h"
 #include "formats/folded/write.h"

@@ -103,33 +103,6 @@ int InputOptions::with_selections(const std::vector<std::string>& old_paths,
   return old_status == kSuccess ? new_status : old_status;
 }
 
-const char* export_format_for(std::string_view path) {
-  static constexpr std::pair<std::string_view, const char*> kEndings[] = {{".svg", "svg"},
-                                                                          {".speedscope.json", "speedscope"},
-                                                                          {".speedscope", "speedscope"},
-                                                                          {".json", "firefox"},
-                                                                          {".pb", "pprof"},
-                                                                          {".pprof", "pprof"},
-                                                                          {".folded", "folded"},
-                                                                          {".collapsed", "folded"},
-                                                                          {".callgrind", "callgrind"}};
-  if (path.ends_with(".gz")) path.remove_suffix(3);
-  for (const auto& [ending, format] : kEndings) {
-    if (path.ends_with(ending)) return format;
-  }
-  if (base_name(path).starts_with("callgrind.out")) return "callgrind";
-  return nullptr;
-}
-
-void refuse_to_replace(const std::vector<std::string>& inputs, const std::string& output) {
-  for (const std::string& path : inputs) {
-    if (std::error_code missing;
-        std::filesystem::equivalent(path == "-" ? "/dev/stdin" : path, output, missing)) {
-      fail_usage("the output would replace {}, which it is made from; name another file with -o", path);
-    }
-  }
-}
-
 void add_row_options(Command& command, std::string& sort, std::optional<uint32_t>& rows) {
   command.choice("--sort", "ORDER", sort, {"self", "total"}, "Which figure the rows come by");
   command.option("-n,--rows", "ROWS", rows, "Print this many rows, in JSON too");

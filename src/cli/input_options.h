@@ -52,15 +52,9 @@ class InputOptions {
   bool wants_memory_ = false;
 };
 
-// Throws a UsageError if writing `output` would destroy one of `inputs`.
-void refuse_to_replace(const std::vector<std::string>& inputs, const std::string& output);
-
 // --sort and -n.
 void add_row_options(Command& command, std::string& sort, std::optional<uint32_t>& rows);
 void add_own_option(Command& command, std::vector<std::string>& patterns);
 void add_source_option(Command& command, std::vector<std::string>& trees);
-
-// The format that a file of this name holds, such as "svg"; null if the name does not tell.
-const char* export_format_for(std::string_view path);
 
 }  // namespace hotline

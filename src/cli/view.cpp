@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/input_options.h"
+#include "cli/output_names.h"
 #include "view/browser.h"
 #include "view/page.h"
 
