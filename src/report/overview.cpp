@@ -11,12 +11,14 @@
 namespace hotline {
 namespace {
 
-using Reasons = std::map<std::string, uint64_t>;
+template <typename Amount>
+using Reasons = std::map<std::string, Amount>;
 
-std::string list_reasons(const Reasons& reasons, bool in_bytes = false) {
+template <typename Amount>
+std::string list_reasons(const Reasons<Amount>& reasons, bool in_bytes = false) {
   constexpr size_t kMostReasons = 5;
   if (reasons.size() == 1) return reasons.begin()->first;
-  std::vector<std::pair<std::string, uint64_t>> sorted(reasons.begin(), reasons.end());
+  std::vector<std::pair<std::string, Amount>> sorted(reasons.begin(), reasons.end());
   std::ranges::stable_sort(sorted, std::greater(), [](const auto& reason) { return reason.second; });
   std::vector<std::string> parts;
   for (size_t i = 0; i < std::min(sorted.size(), kMostReasons); ++i) {
@@ -39,7 +41,7 @@ std::string seconds_text(double nanoseconds) {
 }
 
 // The weight beneath each "[truncated: why]", by why.
-Reasons incomplete_stacks(const Profile& profile) {
+Reasons<int64_t> incomplete_stacks(const Profile& profile) {
   std::vector<StringId> cut_by(profile.stacks.size());
   for (uint32_t id = 1; id < cut_by.size(); ++id) {
     const Stack& stack = profile[StackId{id}];
@@ -50,7 +52,7 @@ Reasons incomplete_stacks(const Profile& profile) {
     }
   }
   std::map<StringId, int64_t> weights;
-  Reasons reasons;
+  Reasons<int64_t> reasons;
   for (const Sample& sample : profile.samples) {
     if (sample.stack == StackId::none) reasons["no stack was recorded"] += sample.weight;
     const StringId name = cut_by[index_of(sample.stack)];
@@ -146,17 +148,17 @@ Overview overview_of(const Selection& selection) {
   overview.warnings = selection.unmatched;
   overview.warnings.insert(overview.warnings.end(), selection.unmatched_own.begin(),
                            selection.unmatched_own.end());
-  const Reasons incomplete = incomplete_stacks(profile);
-  uint64_t cut = 0;
+  const Reasons<int64_t> incomplete = incomplete_stacks(profile);
+  int64_t cut = 0;
   for (const auto& reason : incomplete) cut += reason.second;
-  overview.complete = total - static_cast<int64_t>(cut);
+  overview.complete = total - cut;
   if (cut != 0) {
-    overview.warnings.push_back(fmt::format(
-        "incomplete stacks in {} ({}): {}", amount(cut, profile.header.unit),
-        percent(total - overview.complete, total), list_reasons(incomplete, is_in_bytes(profile))));
+    overview.warnings.push_back(fmt::format("incomplete stacks in {} ({}): {}",
+                                            amount(cut, profile.header.unit), percent(cut, overview.whole),
+                                            list_reasons(incomplete, is_in_bytes(profile))));
   }
 
-  Reasons losses;
+  Reasons<uint64_t> losses;
   for (const Loss& loss : profile.losses) {
     overview.lost += loss.count;
     losses[loss.reason == StringId::none ? "no reason was recorded" : profile[loss.reason]] += loss.count;

@@ -253,6 +253,13 @@ TEST(Filter, ChoosesStacksByTheirFunctions) {
   EXPECT_EQ(run_hotline({"report", file, "--focus", "a("}).status, 2);
 }
 
+TEST(Report, IncompleteStacksOfADifferenceMayHaveShrunk) {
+  MadeProfile made;
+  made.add("main", 15).add("[truncated: too deep];walk", -5);
+  EXPECT_EQ(line_with(output_of({"report", made.save()}), "incomplete"),
+            "warning: incomplete stacks in -5 samples (-25.0%): too deep");
+}
+
 TEST(Filter, ChoosesThreadsProcessesTasksAndTimes) {
   MadeProfile made;
   made.add("a", 1, {.time = kSecond, .thread = made.thread(7, "app", 7, "pool-1")});
