@@ -152,13 +152,16 @@ Chosen choose_threads(const Profile& profile, const Filter& filter, Unmatched& u
 
 Chosen choose_tasks(const Profile& profile, const Filter& filter, Unmatched& unmatched) {
   Chosen is_task(profile.strings.size());
-  if (!filter.tasks.empty()) {
-    for (const Sample& sample : profile.samples) {
+  const auto note_tasks = [&](const std::vector<Sample>& samples) {
+    if (filter.tasks.empty()) return;
+    for (const Sample& sample : samples) {
       is_task[index_of(sample.task)] = true;
       // An Erlang process answers to its pid too.
       if (profile[sample.label].starts_with('<')) is_task[index_of(sample.label)] = true;
     }
-  }
+  };
+  note_tasks(profile.samples);
+  for (const Measure& measure : profile.measures) note_tasks(measure.samples);
   return choose_named(profile.strings.size(), filter.tasks, "--task", unmatched, [&](uint32_t id) {
     return is_task[id] ? Identity{0, {profile[StringId{id}]}, profile[StringId{id}]} : Identity{};
   });
@@ -229,6 +232,10 @@ Selection select_samples(Profile unfiltered, const Filter& filter) {
   const Chosen stacks = choose_stacks(profile, filter, selection.unmatched);
   const Chosen threads = choose_threads(profile, filter, selection.unmatched);
   const Chosen tasks = choose_tasks(profile, filter, selection.unmatched);
+  const auto is_chosen = [&](const Sample& sample) {
+    return stacks[index_of(sample.stack)] && threads[index_of(sample.thread)] &&
+           (tasks[index_of(sample.task)] || tasks[index_of(sample.label)]);
+  };
   const auto outside_range = [&](const auto& event) { return !range.contains(event.time); };
 
   selection.from = filter.from;
@@ -240,9 +247,7 @@ Selection select_samples(Profile unfiltered, const Filter& filter) {
     if (sample.state == ThreadState::running) selection.whole_running += whole;
     if (filter.of_sums && (sample.time & kSumOutsideRange) != 0) sample.weight = 0;
     if (!filter.of_sums && !range.is_whole()) sample = range.cut(profile.header, sample);
-    const bool passes = stacks[index_of(sample.stack)] && threads[index_of(sample.thread)] &&
-                        (tasks[index_of(sample.task)] || tasks[index_of(sample.label)]) &&
-                        (sample.weight != 0 || whole == 0) &&
+    const bool passes = is_chosen(sample) && (sample.weight != 0 || whole == 0) &&
                         (!only_locks || sample.label != StringId::none) &&
                         sample.state == filter.state.value_or(sample.state);
     if (passes) *kept++ = sample;
@@ -255,9 +260,7 @@ Selection select_samples(Profile unfiltered, const Filter& filter) {
   profile.samples.erase(kept, profile.samples.end());
   for (Measure& measure : profile.measures) {
     std::erase_if(measure.samples, [&](const Sample& sample) {
-      return !stacks[index_of(sample.stack)] || !threads[index_of(sample.thread)] ||
-             !tasks[index_of(sample.task)] ||
-             (filter.of_sums ? sample.time == kSumOutsideRange : outside_range(sample));
+      return !is_chosen(sample) || (filter.of_sums ? sample.time == kSumOutsideRange : outside_range(sample));
     });
   }
   // What a call cost cannot be split by a filter.

@@ -276,6 +276,26 @@ TEST(Filter, ChoosesThreadsProcessesTasksAndTimes) {
   EXPECT_EQ(run_hotline({"report", file, "--from", "3", "--to", "2"}).status, 2);
 }
 
+TEST(Filter, ATaskKeepsItsOtherMeasures) {
+  MadeProfile made;
+  const auto of_task = [&](const char* task, const char* pid) {
+    return Sample{.task = made.builder().string(task), .label = made.builder().string(pid)};
+  };
+  made.add("timed", 10, of_task("cart:init/1", "<0.85.0>"))
+      .add("untimed", 20, of_task("shop:init/1", "<0.86.0>"));
+  Profile& profile = made.profile();
+  profile.measures.push_back({"alloc", "bytes", profile.samples});
+  profile.samples.pop_back();
+  const std::string file = made.save();
+  const auto exported_bytes = [&](const std::string& task) {
+    const std::string exported = made.scratch.path("task.pb.gz");
+    output_of({"export", file, "--task", task, "-o", exported});
+    return self_where(exported, {"--event", "alloc"});
+  };
+  EXPECT_EQ(exported_bytes("<0.85.0>"), (Column{{"timed", 10}}));
+  EXPECT_EQ(exported_bytes("shop:init/1"), (Column{{"untimed", 20}}));
+}
+
 TEST(Filter, TakesThePartOfALongWaitThatIsInRange) {
   MadeProfile made;
   made.profile().header = {.period = kMillisecond, .wall = true};
