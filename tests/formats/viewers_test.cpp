@@ -61,6 +61,18 @@ TEST(Firefox, KeepsThreadsTimesAndLines) {
   EXPECT_THAT(firefox_samples(file["threads"][1]), ElementsAre("40 10 main:6;run:14;run:2"));
 }
 
+TEST(Firefox, EachThreadHasItsOwnMarks) {
+  Profile profile;
+  for (const uint32_t tid : {1, 2}) {
+    const ThreadId thread = profile.threads.add({.tid = tid});
+    profile.samples.push_back({.thread = thread});
+    profile.marks.push_back({tid * kMillisecond, thread, profile.strings.add("checkout")});
+  }
+  const json file = json::parse(written([&](const TextSink& sink) { write_firefox(profile, sink); }));
+  EXPECT_EQ(file["threads"][0]["markers"]["startTime"], json::array({1}));
+  EXPECT_EQ(file["threads"][1]["markers"]["startTime"], json::array({2}));
+}
+
 TEST(Speedscope, KeepsThreadsPausesAndLines) {
   const json file =
       json::parse(written([](const TextSink& sink) { write_speedscope(timed_profile(), true, sink); }));
@@ -99,6 +111,15 @@ TEST(Svg, BoxesAreAsWideAsTheirShares) {
       AllOf(HasSubstr(">100 samples of cpu-clock in 1.00 s<"), Not(HasSubstr("<script")),
             ContainsRegex(
                 R"(<title>mix \(60 samples, 60.00%\)</title><rect x="69.00" y="[0-9]+" width="707.00")")));
+}
+
+// Searching the name anew for each scope would take hours.
+TEST(Svg, ANameOfAMillionScopesKeepsItsLast) {
+  std::string name;
+  for (int scope = 0; scope < 1'000'000; ++scope) name += "a.";
+  const Profile profile = open_bytes("main 1\nmain;" + name + "Cart.total 1\n").profile;
+  EXPECT_NE(written([&](const TextSink& sink) { write_svg(profile, {}, sink); }).find("a.Cart.total</text>"),
+            std::string::npos);
 }
 
 TEST(Svg, ADifferenceShowsWhatGrewShrankAndWent) {

@@ -52,12 +52,13 @@ std::string fitted(std::string_view text, double pixels) {
 
 // The end of a Java or C++ name says more than its start.
 std::string box_label(std::string_view name, double pixels) {
+  std::string_view scopes = name.substr(0, name.find_first_of("(< "));
   while (fitting_size(name, pixels / kLetterWidth) < name.size() && !name.starts_with('[')) {
-    const std::string_view scopes = name.substr(0, name.find_first_of("(< "));
     const size_t first = scopes.find_first_of(".:\\");
     const size_t next = scopes.find_first_not_of(".:\\", first);
     if (next == scopes.npos || scopes.find_first_of(".:\\", next) == scopes.npos) break;
     name.remove_prefix(next);
+    scopes.remove_prefix(next);
   }
   return fitted(name, pixels);
 }

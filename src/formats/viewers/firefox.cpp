@@ -66,15 +66,13 @@ class JsonTable {
 // Each thread has its own tables, with only the rows that it uses.
 class ThreadWriter {
  public:
-  ThreadWriter(const Profile& profile, const std::vector<FunctionId>& same)
-      : profile_(profile), same_(same) {}
+  ThreadWriter(const Profile& profile, const std::vector<FunctionId>& same, bool has_times)
+      : profile_(profile), same_(same), has_times_(has_times) {}
 
-  void write(const ThreadSamples& samples, TextOutput& out) {
+  void write(const ThreadSamples& samples, const std::vector<Mark>& marks, TextOutput& out) {
     for (const Sample& sample : samples.samples) add_sample(sample);
-    for (const Mark& mark : profile_.marks) {
-      if (mark.thread == samples.thread)
-        markers_.add(string(mark.text), in_milliseconds(mark.time), "null", 0, +kOther, "null");
-    }
+    for (const Mark& mark : marks)
+      markers_.add(string(mark.text), in_milliseconds(mark.time), "null", 0, +kOther, "null");
     const Thread& thread = profile_[samples.thread];
     const Process& process = profile_[thread.process];
     const bool is_named = thread.name != StringId::none;
@@ -170,7 +168,7 @@ class ThreadWriter {
 
   const Profile& profile_;
   const std::vector<FunctionId>& same_;
-  bool has_times_ = std::ranges::any_of(profile_.samples, &Sample::time);
+  bool has_times_;
   double untimed_ = 0;
   JsonTable samples_{"stack", "time", "weight", "threadCPUDelta"};
   JsonTable markers_{"name", "startTime", "endTime", "phase", "category", "data"};
@@ -223,13 +221,16 @@ void write_meta(const Profile& profile, size_t threads, TextOutput& out) {
 void write_firefox(const Profile& profile, const TextSink& sink) {
   const std::vector<ThreadSamples> threads = samples_by_thread(profile, "the Firefox Profiler");
   const std::vector<FunctionId> same = same_functions(profile);
+  const bool has_times = std::ranges::any_of(profile.samples, &Sample::time);
+  std::vector<std::vector<Mark>> marks(profile.threads.size());
+  for (const Mark& mark : profile.marks) marks[index_of(mark.thread)].push_back(mark);
   TextOutput out(sink);
   out.print(FMT_COMPILE("{{"));
   write_meta(profile, threads.size(), out);
   out.print(FMT_COMPILE(R"("libs":[],"pages":[],"threads":[)"));
   for (const ThreadSamples& thread : threads) {
     if (&thread != threads.data()) out.print(FMT_COMPILE(","));
-    ThreadWriter(profile, same).write(thread, out);
+    ThreadWriter(profile, same, has_times).write(thread, marks[index_of(thread.thread)], out);
   }
   out.print(FMT_COMPILE("]}}\n"));
   out.flush();
