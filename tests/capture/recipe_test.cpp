@@ -78,12 +78,12 @@ TEST_P(HeapList, IsNeverTornFromAnotherCore) {
     cpu_set_t other_core{};
     CPU_SET(1, &other_core);
     sched_setaffinity(0, sizeof other_core, &other_core);
-    Capture capture({GetParam(), EventSpec::parse("cpu-clock", 5000, std::nullopt)},
+    Capture capture({.back_end = GetParam(),
+                     .event = EventSpec::parse("cpu-clock", 5000, std::nullopt),
+                     .rate_is_chosen = true},
                     {.pids = {static_cast<uint32_t>(target.pid())}});
     capture.set_recipe(target.pid(), recipe);
-    // On a crowded CPU the tracer gets only some dozens of samples a second.
-    const auto has_enough = [&] { return capture.drain(checker), checker.whole + checker.torn >= 3000; };
-    for (int minutes = 0; minutes < 4 && !eventually(has_enough);) ++minutes;
+    eventually([&] { return capture.drain(checker), checker.whole + checker.torn >= 3000; });
   }).join();
   EXPECT_GE(checker.whole, 3000);
   EXPECT_EQ(checker.torn, 0);
