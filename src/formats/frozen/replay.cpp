@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include "base/byte_counts.h"
 #include "capture/wire_codec.h"
 #include "formats/frozen/entries.h"
 #include "pipeline/namer.h"
@@ -29,8 +30,8 @@ class Replay {
   void operator()(const FrozenRun::FrozenSnapshot& step) {
     Snapshot snapshot = decoder_.decode(as_bytes(step.wire));
     if (step.weight < 0) fail("a snapshot has a negative weight");
-    snapshot.weight =
-        std::min(step.weight, step.trigger == Trigger::event ? int64_t{UINT32_MAX} : int64_t{1} << 47);
+    snapshot.weight = std::min(
+        step.weight, step.trigger == Trigger::event ? int64_t{UINT32_MAX} : int64_t{kMostSampleBytes});
     snapshot.trigger = step.trigger;
     snapshot.block = step.block;
     has_sleepers_ |= snapshot.waiting;

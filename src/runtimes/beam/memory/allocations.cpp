@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/byte_counts.h"
 #include "profile/memory.h"
 #include "runtimes/beam/memory/census.h"
 
@@ -112,8 +113,7 @@ void Allocations::add(double bytes, const KnownNames::Task& task) {
 void Allocations::add(double bytes, const KnownNames::Task& task, const Site& site) {
   if (bytes < 1) return;
   all_bytes_ += bytes;
-  host_.add_figure(
-      {kAllocMeasure, kBytes, std::llround(std::min(bytes, 0x1p47)), &site, task.name, task.pid, time_});
+  host_.add_figure({kAllocMeasure, kBytes, whole_bytes(bytes), &site, task.name, task.pid, time_});
 }
 
 }  // namespace hotline::beam

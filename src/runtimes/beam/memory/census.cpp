@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/byte_counts.h"
 #include "profile/memory.h"
 #include "runtimes/beam/terms/names.h"
 
@@ -75,10 +76,9 @@ void Census::visit(std::span<const Address> neighbours) {
 }
 
 void Census::end_sweep() {
-  constexpr uint64_t kMostTogether = uint64_t{1} << 47;
   for (const Kind kind : {heap, queue}) {
     for (const Leader* leader : rows_of(kind)) sweep_total_[kind] -= leader->in_sweep[kind];
-    latest_others_[kind] = std::min(sweep_total_[kind], kMostTogether);
+    latest_others_[kind] = std::min(sweep_total_[kind], kMostSampleBytes);
     largest_others_[kind] = std::max(largest_others_[kind], latest_others_[kind]);
   }
   for (auto& [pid, leader] : leaders_) leader.in_sweep = {};
