@@ -47,16 +47,21 @@ def java(scratch: Path) -> None:
     path = ":".join(map(str, [scratch, *JARS]))
     output_of([peer("javac"), "-cp", path, "-d", scratch, *(ROOT / "bench" / "counted").glob("*.java")])
     count = [HOTLINE, "count", "-o", scratch / "count.hotline"]
-    ratios = []
+    # Any class of the JDK costs it its intrinsics. This one runs only at the start.
+    floor = [*count, "--only", r"^java\.lang\.VersionProps\."]
+    ratios, floors = [], []
     for what, (program, method, rounds, thread) in JAVA_PROGRAMS.items():
         command = [peer("java"), "-cp", path, "work.Main", program, method, str(rounds * SCALE), thread]
         only = [*count, "--only", r"^work\.", "--", *command]
-        costs = side_by_side(command, [*count, "--", *command], only, runs=RUNS)
-        plain, whole, part = (cost.cpu_seconds for cost in costs)
+        costs = side_by_side(command, [*count, "--", *command], only, [*floor, "--", *command], runs=RUNS)
+        plain, whole, part, least = (cost.cpu_seconds for cost in costs)
         ratio(f"Java, {what} ({thread})", whole, plain, "s", "plain", None if method == "sha256" else 2.0)
         ratio("  --only the program's own package", part, plain, "s", "plain", 1.3)
+        ratio("  the floor, without counters", least, plain, "s", "plain")
         ratios.append(whole / plain)
+        floors.append(least / plain)
     figure("Java, geometric mean", statistics.geometric_mean(ratios), "x", 1.4)
+    figure("  that of the floors", statistics.geometric_mean(floors), "x")
 
 
 def javac(scratch: Path) -> None:
