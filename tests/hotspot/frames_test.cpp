@@ -75,8 +75,9 @@ TEST_F(JdkTest, WalksOnBpf) {
   expect_mixed_frames(stacks());
 }
 
+// Left to choose, the tracer takes only a dozen samples of the shortest phase.
 TEST_F(JdkTest, WalksOnPtrace) {
-  record(mixed(), {"--capture", "ptrace"});
+  record(mixed(), {"--capture", "ptrace", "-F", "2000"});
   expect_mixed_frames(stacks());
 }
 
