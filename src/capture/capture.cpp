@@ -50,16 +50,18 @@ class Capture::Intake final : public EventSink {
 
   void on_event(Nanoseconds time, const Event& event) override {
     if (capture_.malloc_ != nullptr && capture_.malloc_->is_stale(event)) return;
-    if (const auto* loss = std::get_if<LossEvent>(&event); loss != nullptr && is_from_timers())
-      return sink_.on_event(time + shift_,
-                            LossEvent{capture_.perf_->weigh_many(time, loss->count), loss->reason});
+    if (const auto* loss = std::get_if<LossEvent>(&event); loss != nullptr && is_from_timers()) {
+      const LossEvent weighed{capture_.perf_->weigh_many(time, loss->count), loss->reason};
+      return capture_.ptrace_ ? capture_.shared_losses_.hold(time + shift_, weighed)
+                              : sink_.on_event(time + shift_, weighed);
+    }
     if (const auto* exit = std::get_if<ExitEvent>(&event)) capture_.cut_scores_.erase(exit->tid);
     if (auto note =
             capture_.breakpoints_ ? capture_.breakpoints_->on_event(time + shift_, event) : std::nullopt)
       capture_.notes_.push_back(std::move(*note));
     const auto* unsampled = std::get_if<UnsampledEvent>(&event);
     if (unsampled == nullptr) return sink_.on_event(time + shift_, event);
-    note_running(unsampled->pid);
+    note_running(unsampled->pid, unsampled->time);
     if (!is_wanted(time + shift_, unsampled->pid)) return;
     if (is_from_timers() && capture_.perf_->is_resting()) {
       return sink_.on_event(time + shift_,
@@ -82,7 +84,7 @@ class Capture::Intake final : public EventSink {
     if (const auto score = scores.find(taken.pid); score != scores.end() && --score->second == 0)
       scores.erase(score);
     if (snapshot.weight == 0) return;
-    note_running(snapshot.pid);
+    note_running(snapshot.pid, snapshot.weight * capture_.options_.event.period);
     if (is_wanted(snapshot.time, snapshot.pid)) sink_.on_snapshot(snapshot);
   }
 
@@ -92,7 +94,10 @@ class Capture::Intake final : public EventSink {
   bool is_taken_over(uint32_t pid) const {
     return capture_.ptrace_ && source_ == capture_.perf_.get() && capture_.ptrace_->samples(pid);
   }
-  void note_running(uint32_t pid) { capture_.needs_timers_ |= is_from_timers() && !is_taken_over(pid); }
+  void note_running(uint32_t pid, Nanoseconds length) {
+    if (is_taken_over(pid)) return capture_.shared_losses_.hear(length);
+    capture_.needs_timers_ |= is_from_timers();
+  }
   bool is_wanted(Nanoseconds time, uint32_t pid) const {
     return time >= capture_.first_sample_time_ && !is_taken_over(pid);
   }
@@ -226,7 +231,14 @@ void Capture::drain(EventSink& sink) {
   }
   if (breakpoints_) breakpoints_->after_drain(until, sink);
   if (perf_ && ptrace_) perf_->rest_unless(std::exchange(needs_timers_, false));
+  if (ptrace_) release_shared_losses(until, sink);
   for (NoteEvent& note : std::exchange(notes_, {})) sink.on_event(until, std::move(note));
+}
+
+void Capture::release_shared_losses(Nanoseconds time, EventSink& sink) {
+  const Census census = ptrace_->census();
+  if (auto loss = shared_losses_.release(stopped_ ? UINT64_MAX : census.time, census.cpu_time))
+    sink.on_event(time, std::move(*loss));
 }
 
 void Capture::stop() {
@@ -237,7 +249,7 @@ void Capture::stop() {
   if (ptrace_) ptrace_->stop();
 }
 
-Nanoseconds Capture::cpu_time() const { return perf_ ? perf_->cpu_time() : ptrace_->cpu_time(); }
+Nanoseconds Capture::cpu_time() const { return perf_ ? perf_->cpu_time() : ptrace_->census().cpu_time; }
 
 bool Capture::take_overflowed() { return perf_ && perf_->take_overflowed(); }
 

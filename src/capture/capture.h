@@ -6,6 +6,7 @@
 #include "capture/live_copier.h"
 #include "capture/perf/event_spec.h"
 #include "capture/recipe_follower.h"
+#include "capture/shared_losses.h"
 #include "capture/source.h"
 #include "capture/subject.h"
 
@@ -76,6 +77,7 @@ class Capture final : public RecipeFollower, public BreakpointSetter {
 
   void start(BackEnd back_end);
   void start_tracer(bool whole_subject);
+  void release_shared_losses(Nanoseconds time, EventSink& sink);
   std::vector<Source*> sources() const;
   // What makes that source's times ours.
   Nanoseconds clock_shift(const Source* source) const;
@@ -92,6 +94,7 @@ class Capture final : public RecipeFollower, public BreakpointSetter {
   std::unique_ptr<Breakpoints> breakpoints_;  // From the first that is set.
   MallocSource* malloc_ = nullptr;
   RecipeBook recipes_;
+  SharedLosses shared_losses_{options_.event.period};
   std::vector<NoteEvent> notes_;
   std::map<uint32_t, int> cut_scores_;  // By process.
   std::vector<PendingRecord> pending_;

@@ -127,7 +127,23 @@ TEST_P(Fairness, TimeInTheKernelIsPartOfTheWhole) {
   }
 }
 
-using BesideAVm = Fairness;
+class BesideAVm : public Fairness {
+ protected:
+  // `command` stops itself twice. The recorder attaches at the first stop, and is held from the second on.
+  void record_with_a_gap(const Arguments& command) {
+    Child target(command, run_options());
+    ASSERT_TRUE(eventually([&] { return process_state(target.pid()) == 'T'; }));
+    Child recorder(record_command({"-p", target.pid_text()}), run_options());
+    recorder.wait_for("recording with");
+    target.signal(SIGCONT);
+    ASSERT_TRUE(eventually([&] { return process_state(target.pid()) == 'T'; }));
+    recorder.signal(SIGSTOP);
+    target.signal(SIGCONT);
+    ASSERT_TRUE(eventually([&] { return process_state(target.pid()) == 'Z'; }));
+    recorder.signal(SIGCONT);
+    ASSERT_EQ(recorder.finish().status, 0);
+  }
+};
 INSTANTIATE_TEST_SUITE_P(, BesideAVm, ::testing::Values(Way{"user", "auto", true}), way_name);
 
 // By then ptrace samples PHP, and perf's timers rest.
@@ -144,18 +160,22 @@ TEST_P(BesideAVm, WhatTheTracerMissedOfAnEndedProcessIsARow) {
   const char* script = R"(
       function burn($seconds) { while (getrusage()['ru_utime.tv_sec'] < $seconds) for ($i = 0; $i < 1e6; ++$i); }
       foreach ([1, 2] as $seconds) { system('kill -STOP $PPID'); burn($seconds); })";
-  Child target({"php", "-n", "-r", script}, run_options());
-  ASSERT_TRUE(eventually([&] { return process_state(target.pid()) == 'T'; }));
-  Child recorder(record_command({"-p", target.pid_text()}), run_options());
-  recorder.wait_for("recording with");
-  target.signal(SIGCONT);
-  ASSERT_TRUE(eventually([&] { return process_state(target.pid()) == 'T'; }));
-  recorder.signal(SIGSTOP);
-  target.signal(SIGCONT);
-  ASSERT_TRUE(eventually([&] { return process_state(target.pid()) == 'Z'; }));
-  recorder.signal(SIGCONT);
-  ASSERT_EQ(recorder.finish().status, 0);
+  record_with_a_gap({"php", "-n", "-r", script});
   EXPECT_GT(Stacks(file()).count(kNotSampled), 800) << Stacks(file());
+  EXPECT_NEAR(coverage(), 1, 0.1);
+}
+
+// perf's timers run for a native child's sake, and fill the ring with samples of PHP that nobody wants.
+TEST_P(BesideAVm, OnlyANativeChildsSamplesCountAsLost) {
+  if (find_program("php").empty()) GTEST_SKIP() << "needs PHP";
+  const char* script = R"(
+      function burn($seconds) { while (getrusage()['ru_utime.tv_sec'] < $seconds) for ($i = 0; $i < 1e6; ++$i); }
+      system('kill -STOP $PPID');
+      burn(1);
+      system("$argv[1] 0.2; kill -STOP \$PPID");
+      burn(2);
+      system("$argv[1] 1");)";
+  record_with_a_gap({"php", "-n", "-r", script, program("split")});
   EXPECT_NEAR(coverage(), 1, 0.1);
 }
 

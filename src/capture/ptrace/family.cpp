@@ -291,7 +291,7 @@ void Family::take_census(bool is_last) {
     });
   }
   const std::lock_guard lock(mailbox_.mutex);
-  mailbox_.cpu_time = std::max<Nanoseconds>(mailbox_.cpu_time, cpu_time);
+  mailbox_.census = {last_census_, std::max<Nanoseconds>(mailbox_.census.cpu_time, cpu_time)};
 }
 
 // Children first, mostly.

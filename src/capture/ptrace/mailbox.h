@@ -33,6 +33,12 @@ struct ProgramIdentity {
   Address main_stack_top = 0;
 };
 
+// The CPU time of all that the tracer samples, as of its last look.
+struct Census {
+  Nanoseconds time = 0;
+  Nanoseconds cpu_time = 0;
+};
+
 // What the tracer's thread and the sampling thread pass each other.
 struct TracerMailbox {
   struct Sample {
@@ -67,7 +73,7 @@ struct TracerMailbox {
 
   std::vector<Item> items;
   size_t sample_bytes = 0;
-  Nanoseconds cpu_time = 0;
+  Census census;
 };
 
 }  // namespace hotline

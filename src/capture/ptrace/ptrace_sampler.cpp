@@ -135,9 +135,9 @@ std::optional<double> PtraceSampler::take_lowered_rate() {
   return samples / periods * kSecond / static_cast<double>(options_.period);
 }
 
-Nanoseconds PtraceSampler::cpu_time() {
+Census PtraceSampler::census() {
   const std::lock_guard lock(mailbox_.mutex);
-  return mailbox_.cpu_time;
+  return mailbox_.census;
 }
 
 }  // namespace hotline

@@ -33,7 +33,7 @@ class PtraceSampler final : public Source, public RecipeFollower {
 
   // As of the record being delivered.
   bool samples(uint32_t pid) const { return claimed_.contains(pid); }
-  Nanoseconds cpu_time();
+  Census census();
   // The samples for each second of CPU time since the last call, if the tracer has backed off.
   std::optional<double> take_lowered_rate();
   void stop();
