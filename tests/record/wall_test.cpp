@@ -28,9 +28,9 @@ TEST_P(Wall, SleepsShorterThanATick) { expect_naps_as_measured({}, "400"); }
 TEST_P(Wall, ALongerSleepDoesNotTakeAShorterOnesTime) {
   const Result result = try_record({"--wall", "--", program("two_naps"), "3", "1000", "3000"});
   ASSERT_EQ(result.status, 0) << result.err;
-  // Waiting for a CPU is set apart: it is no part of either sleep, and a busy machine adds much.
+  // A quarter on an idle machine. A sleep lasts until its thread runs again, so a busy one makes it more.
   const Stacks naps(file(), {"--ignore", "waiting for a CPU"});
-  EXPECT_NEAR(naps.matching("main;").share("short_nap"), 25, 6) << naps;
+  EXPECT_NEAR(naps.matching("main;").share("short_nap"), std::stod(result.out), 6) << naps;
 }
 
 TEST_P(Wall, TimeInTheKernelIsRunningTime) {

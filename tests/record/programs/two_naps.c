@@ -1,5 +1,7 @@
-// two_naps SECONDS SHORT_MICROSECONDS LONG_MICROSECONDS: takes the two naps by turns.
+// two_naps SECONDS SHORT_MICROSECONDS LONG_MICROSECONDS: takes the two naps by turns, and prints the
+// percentage of the time that the short one took.
 
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -12,9 +14,13 @@ SEPARATE void long_nap(int microseconds) { failures += 2 * (usleep(microseconds)
 
 int main(int argc, char** argv) {
   prctl(PR_SET_TIMERSLACK, 1);
-  for (const double end = seconds_on(CLOCK_MONOTONIC) + atof(argv[1]); seconds_on(CLOCK_MONOTONIC) < end;) {
+  const double start = seconds_on(CLOCK_MONOTONIC);
+  double now = start, in_short_naps = 0;
+  for (; now < start + atof(argv[1]); now = seconds_on(CLOCK_MONOTONIC)) {
     short_nap(atoi(argv[2]));
+    in_short_naps += seconds_on(CLOCK_MONOTONIC) - now;
     long_nap(atoi(argv[3]));
   }
+  printf("%f\n", 100 * in_short_naps / (now - start));
   return failures;
 }
