@@ -112,18 +112,21 @@ TEST_P(Traced, AThreadThatBlocksSignalsIsStillSampled) {
 
 TEST_P(Traced, NoCallIsShortOrFailsOrTimesOutLate) {
   const std::string calls = program("whole_calls");
-  const Result plain = run({calls, "1", "150"});
-  ASSERT_THAT(plain.out, MatchesRegex("[0-9]+ bytes\n"));
-  const Result recorded = try_record({"-F", "5000", "--", calls, "1", "150"});
-  EXPECT_EQ(recorded.out, plain.out);
-  std::vector<double> lengths;
-  for (const absl::string_view line : absl::StrSplit(recorded.err, '\n')) {
-    if (double length = 0; absl::SimpleAtod(absl::StripPrefix(line, "timed out after "), &length))
-      lengths.push_back(length);
+  // Each of these samples has cut a call, or might have. A fast or crowded machine gives fewer in a run.
+  for (int64_t seed = 1, in_calls = 0; in_calls <= 200; ++seed) {
+    ASSERT_LT(seed, 10) << Stacks(file());
+    const Result plain = run({calls, std::to_string(seed), "150"});
+    ASSERT_THAT(plain.out, MatchesRegex("[0-9]+ bytes\n"));
+    const Result recorded = try_record({"-F", "5000", "--", calls, std::to_string(seed), "150"});
+    EXPECT_EQ(recorded.out, plain.out);
+    std::vector<double> lengths;
+    for (const absl::string_view line : absl::StrSplit(recorded.err, '\n')) {
+      if (double length = 0; absl::SimpleAtod(absl::StripPrefix(line, "timed out after "), &length))
+        lengths.push_back(length);
+    }
+    EXPECT_THAT(lengths, AllOf(Not(IsEmpty()), Each(Lt(0.44))));
+    in_calls += Stacks(file()).count("^_start;.*;main;.*(write|read|getrandom|send)");
   }
-  EXPECT_THAT(lengths, AllOf(Not(IsEmpty()), Each(Lt(0.44))));
-  // Every one of these samples has cut a call, or might have.
-  EXPECT_GT(Stacks(file()).count("^_start;.*;main;.*(write|read|getrandom|send)"), 200) << Stacks(file());
 }
 
 TEST_P(Traced, AWriteThatWasCutEndsWellAfterTheRecorderIsKilled) {
@@ -169,7 +172,9 @@ TEST_P(Traced, LeakSanitizerStillFindsLeaksAndOnlyLeaks) {
   const Result clean =
       try_record({"-F", "10000", "--", program("split", {"-fsanitize=address"}), "0.05", "3"});
   EXPECT_EQ(clean.status, 0) << clean.err;
-  const Result leaking = try_record({"--", program("urgent", {"-fsanitize=address", "-DLEAK"}), "1"});
+  // Where the tests run under ASan themselves, its options send reports to files.
+  const Result leaking = try_record(
+      {"--", "env", "-u", "ASAN_OPTIONS", program("urgent", {"-fsanitize=address", "-DLEAK"}), "1"});
   EXPECT_THAT(leaking.err, HasSubstr("detected memory leaks"));
 }
 
