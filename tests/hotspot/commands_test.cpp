@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "binary/elf_file.h"
 #include "hotspot/jdk_test.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -22,6 +23,7 @@ double inlined_share(const Stacks& all) {
 }
 
 TEST_P(EachJdk, AGrandchildWithNoEnvironmentGetsRightLines) {
+  const RacesAProcess racing;
   Arguments command = java("Splits", {"methods=200"});
   command.insert(command.begin(), {"sh", "-c", "sleep 0.3; env -i \"$@\"; true", "sh"});
   EXPECT_THAT(record(command).err, Not(HasSubstr("DebugNonSafepoints")));
@@ -35,6 +37,7 @@ TEST_F(JdkTest, LeavesTheEnvironmentAndStandardErrorAsTheyWere) {
 }
 
 TEST_F(JdkTest, GetsRightLinesOnEachBackEndAndAfterADelay) {
+  const RacesAProcess racing;
   const Arguments command = java("Splits", {"methods=600"});
   for (const Arguments& options :
        {Arguments{"--capture", "ptrace"}, {"--delay", "0.4"}, {"--capture", "bpf"}}) {

@@ -58,7 +58,9 @@ TEST_F(HarmlessMalloc, StaysLoadableForAProgramThatOutlivesTheRecorder) {
 
 TEST_F(HarmlessMalloc, HidesNoLeakFromAddressSanitizer) {
   const std::string program = compile("known_bytes.c", {"-fsanitize=address"});
-  const Result result = expect_unchanged(program + " 5 2>&1 | grep -E '^(SUMMARY|allocated)'");
+  // Where the tests run under ASan themselves, its reports go to files.
+  const Result result = expect_unchanged("ASAN_OPTIONS=$ASAN_OPTIONS:log_path=stderr " + program +
+                                         " 5 2>&1 | grep -E '^(SUMMARY|allocated)'");
   EXPECT_THAT(result.out, HasSubstr("leaked"));
   EXPECT_GT(bytes("live").count("leak$"), 0);
 }

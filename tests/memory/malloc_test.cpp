@@ -120,9 +120,12 @@ TEST_F(Malloc, CountsEachFormOnceWithAnyAllocator) {
   const std::string program = compile("forms.cpp", {"-std=c++17"}, "g++");
   expect_each_form(program);
   if (!std::filesystem::exists(kJemalloc)) GTEST_SKIP() << "needs jemalloc";
-  environment["LD_PRELOAD"] = kJemalloc;
-  expect_each_form(program);
-  environment.clear();
+  {
+    const RacesAProcess plain_recorder;  // A sanitizer cannot run beside another allocator.
+    environment["LD_PRELOAD"] = kJemalloc;
+    expect_each_form(program);
+    environment.clear();
+  }
   expect_each_form(compile("forms.cpp", {"-std=c++17", kJemalloc}, "g++"));
 }
 

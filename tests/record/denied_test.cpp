@@ -4,6 +4,7 @@
 
 #include "record/programs/deny_perf.h"
 #include "record/ways.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -67,6 +68,7 @@ TEST_F(Denied, TheRateBacksOffWithWeightsUnlessItIsChosen) {
 }
 
 TEST_F(Denied, SleepsOfTwoLengthsArePolled) {
+  const RacesAProcess racing;
   const Result result = try_record({"--wall", "--", program("two_naps"), "3", "1000", "3000"});
   ASSERT_EQ(result.status, 0) << result.err;
   const Stacks naps(file(), {"--state", "waiting", "--ignore", "waiting for a CPU"});

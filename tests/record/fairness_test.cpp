@@ -8,6 +8,7 @@
 #include "record/ways.h"
 #include "support/cgroup.h"
 #include "support/paths.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -64,6 +65,7 @@ INSTANTIATE_TEST_SUITE_P(, TracedLockstep, ::testing::Values(kPtraceByTimer), wa
 
 // On a busy machine the tracer takes little over a thousand samples a second, so this takes longer.
 TEST_P(TracedLockstep, Launched) {
+  const RacesAProcess racing;
   ASSERT_EQ(try_record({"-F", "1250", "--", program("lockstep"), "1.5", "800000"}).status, 0);
   expect_equal_halves(Stacks(file()));
 }

@@ -5,6 +5,7 @@
 
 #include "process/procfs.h"
 #include "record/ways.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -50,6 +51,7 @@ TEST_P(Machines, ManyMoreCpusPossibleThanOnline) {
 
 TEST_P(Machines, DescriptorsGrowWithThreadsPlusCpus) {
   if (way().capture == "perf") GTEST_SKIP() << "perf itself needs their product";
+  const RacesAProcess plain_recorder;  // A sanitizer's memory would count as ours.
   const Child target({program("sleeper"), "60", "10000", "2000"}, run_options());
   target.wait_for("started");
   Child recorder(record_command({"-p", target.pid_text()}), on_machine({{"ONLINE", "192"}}));
