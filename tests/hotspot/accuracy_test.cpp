@@ -39,6 +39,7 @@ std::map<FrameKind, double> kinds_in(const Profile& profile, const std::string& 
 }
 
 TEST_P(EachJdk, SplitsTimeBetweenInlinedMethodsAndBetweenLines) {
+  const RacesAProcess racing;
   const Result result = record(java("Splits", {"methods=700", "lines=700"}), {"-F", "5000"});
   EXPECT_THAT(result.err, Not(HasSubstr("charged to its caller")));
   const Stacks loop = stacks().matching(R"(Splits\.main;.*Splits\.methods)");

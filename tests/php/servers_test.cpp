@@ -144,7 +144,7 @@ TEST(PhpFpm, OpcacheNamesTheSamplesOfWorkersThatAreGone) {
   ASSERT_TRUE(eventually([&] { return list_family({master}).size() == 3; }));
   record_requests(scratch, server, {}, [&](const Child& recorder) {
     recorder.signal(SIGSTOP);
-    for (int i = 0; i < 50; ++i) server.ask("GET", "/wiki/a");
+    for (int i = 0; i < 250; ++i) server.ask("GET", "/wiki/a");
     for (const uint32_t worker : list_family({master})) {
       if (worker == master) continue;
       kill(static_cast<pid_t>(worker), SIGKILL);

@@ -66,7 +66,7 @@ INSTANTIATE_TEST_SUITE_P(, TracedLockstep, ::testing::Values(kPtraceByTimer), wa
 // On a busy machine the tracer takes little over a thousand samples a second, so this takes longer.
 TEST_P(TracedLockstep, Launched) {
   const RacesAProcess racing;
-  ASSERT_EQ(try_record({"-F", "1250", "--", program("lockstep"), "1.5", "800000"}).status, 0);
+  ASSERT_EQ(try_record({"-F", "1250", "--", program("lockstep"), "3", "800000"}).status, 0);
   expect_equal_halves(Stacks(file()));
 }
 

@@ -22,7 +22,9 @@ TEST_P(Lifetimes, ForkAndExec) {
 
 TEST_P(Lifetimes, ChildrenOfTenMilliseconds) {
   const RacesAProcess racing;
-  const Stacks stacks = record({program("lifetimes"), "children"});
+  // The tracer catches or misses a child as a whole, so the noise is that of their number.
+  const Stacks stacks =
+      record({"sh", "-c", "for round in 1 2 3 4; do $0 children; done", program("lifetimes")});
   EXPECT_GT(stacks.share("^_start;.*;main;short_child"), 70) << stacks;
   EXPECT_LT(stacks.share("unknown"), 3) << stacks.matching("unknown");
 }

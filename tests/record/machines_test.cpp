@@ -13,6 +13,9 @@ namespace {
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 
+// Enough turns of the timer's period that one in step with the loop does not weigh.
+constexpr const char* kSplitSeconds = "0.5";
+
 class Machines : public RecordingEachWay {
  protected:
   // See other_machine.c.
@@ -39,12 +42,13 @@ INSTANTIATE_TEST_SUITE_P(, Machines,
 TEST_P(Machines, OlderKernels) {
   const std::string split = program("split");
   for (const char* version : {"510", "515"})
-    expect_split(run(record_command({"-F", "3000", "--", split, "0.15"}), on_machine({{"LINUX", version}})));
+    expect_split(
+        run(record_command({"-F", "3000", "--", split, kSplitSeconds}), on_machine({{"LINUX", version}})));
 }
 
 TEST_P(Machines, ManyMoreCpusPossibleThanOnline) {
   RunOptions options = on_machine({{"POSSIBLE", "512"}});
-  const Result result = run(record_command({"-F", "3000", "--", program("split"), "0.15"}), options);
+  const Result result = run(record_command({"-F", "3000", "--", program("split"), kSplitSeconds}), options);
   expect_split(result);
   EXPECT_THAT(result.err, ::testing::Not(HasSubstr("ptrace")));
 }

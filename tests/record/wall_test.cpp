@@ -1,6 +1,7 @@
 // `record --wall`.
 
 #include "record/ways.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -9,7 +10,8 @@ class Wall : public RecordingEachWay {
  protected:
   // The workload measures its own naps, since a busy machine stretches them.
   void expect_naps_as_measured(const Arguments& flags, const std::string& work_microseconds) {
-    const Result result = try_record({"--wall", "--", program("sleeper", flags), "1.5", work_microseconds});
+    const RacesAProcess racing;
+    const Result result = try_record({"--wall", "--", program("sleeper", flags), "3", work_microseconds});
     ASSERT_EQ(result.status, 0) << "a call was interrupted, or: " << result.err;
     const double napped = std::stod(result.out.substr(result.out.rfind(' ')));
     const Stacks stacks(file());
@@ -26,6 +28,7 @@ TEST_P(Wall, LongSleeps) { expect_naps_as_measured({}, "10000"); }
 TEST_P(Wall, SleepsShorterThanATick) { expect_naps_as_measured({}, "400"); }
 
 TEST_P(Wall, ALongerSleepDoesNotTakeAShorterOnesTime) {
+  const RacesAProcess racing;
   const Result result = try_record({"--wall", "--", program("two_naps"), "3", "1000", "3000"});
   ASSERT_EQ(result.status, 0) << result.err;
   // A quarter on an idle machine. A sleep lasts until its thread runs again, so a busy one makes it more.
