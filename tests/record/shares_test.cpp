@@ -37,11 +37,12 @@ TEST_P(Shares, AroundASystemCallEveryTenMicroseconds) {
   EXPECT_NEAR(stacks.share("main;before_call"), 20, 5) << stacks;
 }
 
+// Long enough that what a crowded tracer still owes the threads at their end does not weigh.
 TEST_P(Shares, BetweenThreads) {
-  const Stacks stacks = record({program("split"), "0.4", "3"}, {"--by", "thread"});
+  const Stacks stacks = record({program("split"), "1.2", "3"}, {"--by", "thread"});
   EXPECT_NEAR(stacks.share("^[^;]*worker.*;start_thread;run"), 66.7, 5) << stacks;
   EXPECT_NEAR(stacks.share(";main;run"), 33.3, 5) << stacks;
-  EXPECT_NEAR(stacks.total() + lost_samples(read_profile()), 3600, 360);
+  EXPECT_NEAR(stacks.total() + lost_samples(read_profile()), 10800, 1080);
 }
 
 TEST_P(Shares, AttachedToAllThreads) {
