@@ -142,9 +142,9 @@ TEST(PhpFpm, OpcacheNamesTheSamplesOfWorkersThatAreGone) {
   const auto server = WebServer::fastcgi(scratch, php, php.with_opcache());
   const auto master = static_cast<uint32_t>(server.master().pid());
   ASSERT_TRUE(eventually([&] { return list_family({master}).size() == 3; }));
-  record_requests(scratch, server, {}, [&](const Child& recorder) {
+  record_requests(scratch, server, {.record_options = {"-F", "4000"}}, [&](const Child& recorder) {
     recorder.signal(SIGSTOP);
-    for (int i = 0; i < 250; ++i) server.ask("GET", "/wiki/a");
+    for (int i = 0; i < 50; ++i) server.ask("GET", "/wiki/a");
     for (const uint32_t worker : list_family({master})) {
       if (worker == master) continue;
       kill(static_cast<pid_t>(worker), SIGKILL);
