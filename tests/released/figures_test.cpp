@@ -1,7 +1,7 @@
-// A recording of a released Hotline gives the same figures for ever. Version 0.2.0 made each
+// A recording of a released Hotline gives the same figures for ever. A release made each
 // recordings/NAME.hotline, of the tests' own workloads, and printed the figures in NAME.txt: under each line
 // "# OPTIONS", the totals of `report --json OPTIONS`, and then each row's self, total, name and line. Never
-// write those files anew.
+// write those files anew. Version 0.3.0 made python, ruby, go and alloc, and 0.2.0 the rest.
 
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
@@ -34,7 +34,8 @@ std::string figures_of(const std::string& recording, const Arguments& options) {
 
 using Released = ::testing::TestWithParam<std::string>;
 INSTANTIATE_TEST_SUITE_P(, Released,
-                         ::testing::Values("native", "wall", "java", "php", "erlang", "node", "count"),
+                         ::testing::Values("native", "wall", "java", "php", "erlang", "node", "count",
+                                           "python", "ruby", "go", "alloc"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(Released, GivesTheFiguresThatItGaveThen) {
