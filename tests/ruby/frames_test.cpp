@@ -89,7 +89,8 @@ TEST_P(OldestAndNewestRuby, ChargesCollectionOnlyToTheThreadThatCollects) {
   const Stacks collecting = stacks().matching(ruby_line("frames.rb", "collects") + ";GC.start");
   EXPECT_GT(collecting.total(), 20);
   EXPECT_GT(collecting.share(R"(;\[garbage collection\])"), 70) << collecting;
-  const Stacks squeezing = stacks().matching(R"(;Zlib[#.]deflate;.*libz\.so|;Zlib[#.]deflate;.*;deflate)");
+  // Only inside zlib: its thread may well collect in Ruby's deflate_run, which allocates.
+  const Stacks squeezing = stacks().matching(R"(;Zlib[#.]deflate;.*libz\.so|;Zlib[#.]deflate;.*;deflate\b)");
   EXPECT_GT(squeezing.total(), 30) << stacks();
   EXPECT_EQ(squeezing.count("garbage collection"), 0) << squeezing;
 }
