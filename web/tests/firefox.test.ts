@@ -23,7 +23,14 @@ const firefoxUserPrefs = {
 test("Firefox", { skip: !executablePath && "firefox-esr is not installed" }, async (context) => {
   hotline(["view", "-o", "page.html", ...shop(true)], folder);
   const firefox = (playwright as unknown as { _bidiFirefox: BrowserType })._bidiFirefox;
-  const browser = await firefox.launch({ executablePath, firefoxUserPrefs });
+  // Without its security updates, Debian 12 has a Firefox that lacks commands which Playwright starts with.
+  const browser = await firefox.launch({ executablePath, firefoxUserPrefs }).catch((error: unknown) => {
+    if (!String(error).includes("unknown command")) throw error;
+  });
+  if (!browser) {
+    context.skip("this Firefox is too old for Playwright");
+    return;
+  }
   context.after(() => browser.close());
   const view = await ViewPage.open(browser, join(folder, "page.html"));
   assert.match(await view.text("#source .chosen"), /step\(31\)/);
