@@ -46,6 +46,26 @@ RC_GTEST_PROP(PerfRecords, ASampleBorrowsOnlyFromItsRecord,
   }
 }
 
+RC_GTEST_PROP(PerfRecords, AStackIsAsLongAsItsRecordSaysOrIsRefused, ()) {
+  const auto room = *rc::gen::inRange<uint64_t>(1, 20);
+  const auto used = *rc::gen::inRange<uint64_t>(1, 8 * room + 40);
+  std::vector<uint64_t> words{PERF_RECORD_SAMPLE, 8 * room};
+  words.resize(2 + room);
+  words.push_back(used);
+  const Bytes record(reinterpret_cast<const uint8_t*>(words.data()), 8 * words.size());
+  PerfRecordParser parser({.sample_type = PERF_SAMPLE_STACK_USER});
+  RC_ASSERT_THROWS_AS(parser.parse_sample(record.first(record.size() - 1)), Error);
+  if (used > 8 * room) {
+    RC_ASSERT_THROWS_AS(parser.parse_sample(record), Error);
+    return;
+  }
+  const Snapshot snapshot = parser.parse_sample(record).snapshot;
+  RC_ASSERT(snapshot.memory.size() == 1U);
+  RC_ASSERT(snapshot.memory[0].bytes.data() - record.data() == 16);
+  RC_ASSERT(snapshot.memory[0].bytes.size() == used);
+  RC_ASSERT(snapshot.stack_cut == (used == 8 * room));
+}
+
 class MapEvents final : public EventSink {
  public:
   void on_event(Nanoseconds /*time*/, const Event& event) override {

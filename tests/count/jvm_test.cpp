@@ -142,8 +142,6 @@ TEST_P(Jdk, RunsBesideADebugger) {
 
 // What is linked is verified.
 TEST_P(Jdk, EveryClassOfTheJdkVerifies) {
-  if (GetParam() != "debian" && std::getenv("HOTLINE_SLOW_TESTS") == nullptr)
-    GTEST_SKIP() << "set HOTLINE_SLOW_TESTS";
   compile_java(scratch_, source_path("tests/count/programs/LinkAll.java"));
   const std::string tools = std::filesystem::path(java_).parent_path() / "../lib/tools.jar";
   const Counted counts(scratch_,
@@ -177,8 +175,6 @@ std::map<std::string, std::string> class_files(const std::string& folder) {
 }
 
 TEST_P(Jdk, JavacWritesTheSameClassFiles) {
-  if (GetParam() != "debian" && std::getenv("HOTLINE_SLOW_TESTS") == nullptr)
-    GTEST_SKIP() << "set HOTLINE_SLOW_TESTS";
   const Scratch plain;
   const Arguments javac{runtime_program(GetParam(), "javac"),
                         "-g",

@@ -185,8 +185,9 @@ TEST(CodeXl, ReadsBothWindowsLayouts) {
   parts.u32(tables.addresses.size() + 4).u32(0xaa).text(tables.addresses);
   parts.u32(tables.methods.size() + 4).u32(0xbb).text(tables.methods);
   parts.u32(tables.strings.size() + 4).u32(0xcc).text(tables.strings);
-  EXPECT_EQ(run_hotline({"dump", scratch.write("4.jnc", windows_block(4, parts))}).out,
-            run_hotline({"dump", scratch.write("a.jnc", linux_block(tables))}).out);
+  const std::string dump = run_hotline({"dump", scratch.write("4.jnc", windows_block(4, parts))}).out;
+  EXPECT_THAT(dump, HasSubstr("mix@2"));
+  EXPECT_EQ(dump, run_hotline({"dump", scratch.write("a.jnc", linux_block(tables))}).out);
 
   Packer lines;
   for (const std::string_view name : {"A.java", "app.A", "run"}) {

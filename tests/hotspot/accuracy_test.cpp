@@ -116,6 +116,7 @@ void expect_no_lent_names(const Stacks& all) {
     }
   }
   const Stacks inner = work.matching(R"(\.inner)").matching(R"(Churn\.main)");
+  EXPECT_GT(inner.total(), 0) << work;
   EXPECT_EQ(inner.count(R"((applyAsLong|\]);Churn\$\w+\.inner)"), inner.total()) << inner;
 }
 

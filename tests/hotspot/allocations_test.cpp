@@ -110,6 +110,7 @@ TEST_F(AllocationsOfJdk8, IncludeThoseOfQuicklyCompiledCode) {
       java("Allocating", {"1500", "1"}, with_collector("Parallel") + Arguments{"-XX:TieredStopAtLevel=1"}),
       {"--alloc"});
   if (result.err.find("FastTLABRefill") == std::string::npos) return expect_known_bytes(bytes(), result);
+  EXPECT_GT(bytes().total(), 0);
   EXPECT_LT(static_cast<double>(bytes().total()), allocated_by(result));
 }
 
@@ -149,7 +150,7 @@ TEST_F(Allocations, StoppedAtByAKilledRecorderGoOn) {
   jvm.signal(SIGCONT);
   const uint32_t threads = ThreadStat::read(jvm.pid())->thread_count;
   open_gate();
-  eventually([&] { return ThreadStat::read(jvm.pid())->thread_count != threads; });
+  ASSERT_TRUE(eventually([&] { return ThreadStat::read(jvm.pid())->thread_count != threads; }));
   recorder.signal(SIGKILL);
   const Result workload = jvm.finish();
   EXPECT_EQ(workload.status, 0) << workload.err;

@@ -33,6 +33,7 @@ void expect_mixed_frames(const Stacks& all) {
 
   // These have one caller each, wherever in a prologue or a stub the sample fell.
   const Stacks tiny = all.matching(R"(applyAsLong|Mixed\.lambda\$static)");
+  EXPECT_GT(tiny.total(), 0) << all.matching("dispatches");
   EXPECT_EQ(tiny.count(R"(;Mixed\.main;Work\.repeat;Mixed\$\$Lambda\.run;Mixed\.dispatches;Mixed\$\$Lambda)"),
             tiny.total())
       << tiny;

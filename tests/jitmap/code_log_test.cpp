@@ -95,7 +95,8 @@ TEST(CodeTable, PastItsBudgetItGivesTheRightNameOrNone) {
         };
         for (Address address = 0; address < 320; ++address) {
           const auto names = codes_at(bounded, address);
-          RC_ASSERT(names.empty() || names == codes_at(whole, address));
+          const bool has_forgotten = bounded.all().size() < whole.all().size();
+          RC_ASSERT((has_forgotten && names.empty()) || names == codes_at(whole, address));
         }
       }));
 }

@@ -49,7 +49,7 @@ TEST_F(Denied, ShortProcessesHaveNamesAndAllTheirTime) {
   const Stacks stacks = record({"sh", "-c", "for i in $(seq 300); do " + program("split") + " 0.001; done"});
   EXPECT_NEAR(sampled_part(read_profile(), stacks), 1, 0.1);
   EXPECT_GT(stacks.share("^_start;.*;main;run"), 15) << stacks;
-  EXPECT_LT(stacks.share("unknown: (no mapping|generated|unmapped)|outside known code"), 2) << stacks;
+  EXPECT_LT(stacks.share("unknown: (its mapping changed|generated)|outside known code"), 2) << stacks;
 }
 
 TEST_F(Denied, ADaemonIsFollowed) {

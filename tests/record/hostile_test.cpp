@@ -45,7 +45,8 @@ TEST_P(Hostile, ThousandsOfMappingsAndANameWithEscapeCodes) {
   const Result result = try_record({"--", program("hostile"), "mappings"});
   ASSERT_EQ(result.status, 0) << result.err;
   EXPECT_GT(Stacks(file()).count("main;many_mappings"), 100);
-  EXPECT_THAT(run_hotline({"report", "--by", "thread", file()}).out, Not(HasSubstr("\033")));
+  EXPECT_THAT(run_hotline({"report", "--by", "thread", file()}).out,
+              ::testing::AllOf(HasSubstr("\\x1b]0"), Not(HasSubstr("\033"))));
 }
 
 // The loader reads no section headers, so a program runs well with absurd ones.

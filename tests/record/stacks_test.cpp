@@ -58,6 +58,7 @@ TEST_P(AwkwardStacks, Vdso) {
 TEST_P(AwkwardStacks, Plt) {
   for (const char* linker : {"-fuse-ld=bfd", "-fuse-ld=lld"}) {
     const Stacks stacks = record_mode("plt", {linker});
+    EXPECT_GT(stacks.count("srand48@plt"), 0) << linker << stacks;
     EXPECT_EQ(stacks.count("srand48@plt"), stacks.count("^_start;.*;main;in_plt;srand48@plt")) << stacks;
     EXPECT_GT(stacks.share("^_start;.*;main;in_plt"), 95) << linker << stacks;
   }

@@ -101,7 +101,6 @@ TEST(View, OpensABrowserOnlyWithoutAnOutputName) {
   const std::string file = made.add("f", 1).save();
   const RunOptions options{.directory = made.scratch.path(), .environment = {{"BROWSER", browser}}};
   output_of({"view", file, "-o", "named.html"}, options);
-  if (std::getenv("SUDO_UID") != nullptr) GTEST_SKIP() << "no browser is opened under sudo";
   output_of({"view", file}, options);
   EXPECT_TRUE(eventually([&] {
     return std::filesystem::exists(made.scratch.path("opened")) &&

@@ -130,8 +130,11 @@ TEST_P(Known, HasItsSharesAndOnlyItsCalls) {
     const double samples = static_cast<double>(rounds.total()) / weights.typical;
     re2::StringPiece rest(shares);
     std::string phase;
-    for (double share = 0; RE2::FindAndConsume(&rest, R"re("(\w+)":([\d.]+))re", &phase, &share);)
+    double whole = 0;
+    for (double share = 0; RE2::FindAndConsume(&rest, R"re("(\w+)":([\d.]+))re", &phase, &share);
+         whole += share)
       expect_share(rounds.share(fmt::format(";{}[ ;]", phase)), 100 * share, samples, phase);
+    EXPECT_NEAR(whole, 1, 0.01) << shares;
     const int64_t few = 3 * weights.heaviest + rounds.total() / 200;
     EXPECT_LE(count_impossible(rounds), few) << rounds;
     EXPECT_LE(rounds.count(R"(^\[truncated)"), few) << rounds;

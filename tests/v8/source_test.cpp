@@ -67,7 +67,8 @@ RC_GTEST_PROP(SourceMap, DamageIsRefusedOrHarmless, (const std::vector<std::pair
     text[faults[i].first % text.size()] = faults[i].second;
   try {
     const SourceMap map(text, "/x");
-    for (uint32_t line = 0; line < 4; ++line) RC_ASSERT(!place_in(map, line, 8).empty());
+    // Two faults can add no more than two lines to its three.
+    for (uint32_t line = 0; line < 8; ++line) RC_ASSERT(place_in(map, line, 8) == "none" || line < 5);
   } catch (const Error& error) {
     RC_ASSERT(std::strlen(error.what()) > 10U);
   }

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { test } from "node:test";
+import { test, TestContext } from "node:test";
 import playwright, { BrowserType } from "playwright-core";
 import { folder } from "./cases";
 import { shop } from "./shop";
@@ -20,7 +20,17 @@ const firefoxUserPrefs = {
   "browser.region.network.url": "",
 };
 
-test("Firefox", { skip: !executablePath && "firefox-esr is not installed" }, async (context) => {
+// The file has no other test, so ctest is told too.
+function skip(context: TestContext, reason: string) {
+  context.skip(reason);
+  process.exitCode = 77;
+}
+
+test("Firefox", async (context) => {
+  if (!executablePath) {
+    skip(context, "firefox-esr is not installed");
+    return;
+  }
   hotline(["view", "-o", "page.html", ...shop(true)], folder);
   const firefox = (playwright as unknown as { _bidiFirefox: BrowserType })._bidiFirefox;
   // Without its security updates, Debian 12 has a Firefox that lacks commands which Playwright starts with.
@@ -28,7 +38,7 @@ test("Firefox", { skip: !executablePath && "firefox-esr is not installed" }, asy
     if (!String(error).includes("unknown command")) throw error;
   });
   if (!browser) {
-    context.skip("this Firefox is too old for Playwright");
+    skip(context, "this Firefox is too old for Playwright");
     return;
   }
   context.after(() => browser.close());
