@@ -35,6 +35,10 @@ class Jdk : public ::testing::TestWithParam<std::string> {
   const Scratch scratch_;
 };
 
+std::string release_of(const ::testing::TestParamInfo<std::string>& info) {
+  return info.param.substr(info.param.find('-') + 1);
+}
+
 // The sums are from `javap -c`: the instructions on each path, times how often it is taken.
 void expect_exceptions(const Counted& counts) {
   EXPECT_EQ(counts.self("Traps.divide"), 150'000 * 8 + (50'000 + 1) * 3);
@@ -109,8 +113,10 @@ TEST_P(Jdk, LeavesCountAsTheyWouldWithoutTwins) {
   EXPECT_GE(derived.calls("java.lang.Math.min(int, int)"), 2 * 40'400);
 }
 
-TEST_P(Jdk, CountsVirtualThreads) {
-  if (GetParam() < "openjdk-21" || GetParam() == "openjdk-8") GTEST_SKIP() << "they came with JDK 21";
+using JdkWithVirtualThreads = Jdk;
+INSTANTIATE_TEST_SUITE_P(, JdkWithVirtualThreads, ::testing::Values("openjdk-21", "openjdk-25"), release_of);
+
+TEST_P(JdkWithVirtualThreads, CountsThem) {
   const Counted counts = count_traps({"virtualThreads"});
   EXPECT_THAT(counts.by_thread("Traps.work"),
               UnorderedElementsAre(Pair("[virtual threads]", 2000 * 20 * (100 * 7 + 6))));
@@ -192,7 +198,7 @@ TEST_P(Jdk, JavacWritesTheSameClassFiles) {
 
 INSTANTIATE_TEST_SUITE_P(, Jdk,
                          ::testing::Values("debian", "openjdk-8", "openjdk-11", "openjdk-21", "openjdk-25"),
-                         [](const auto& info) { return info.param.substr(info.param.find('-') + 1); });
+                         release_of);
 
 std::map<std::string, int64_t> single_step(const Scratch& scratch) {
   const std::string include = "-I" JVMTI_INCLUDE_DIR;

@@ -127,8 +127,7 @@ void misspell(std::string& bytes, const std::string& name) {
 }
 
 // JDK 25, made to say that it is 27, and to lack what that lacks.
-TEST_P(EachJdk, ANewerReleaseIsReadByItsTablesAndSaidToBeUntested) {
-  if (release() != 25) GTEST_SKIP() << "it starts from JDK 25";
+TEST_F(NewestJdk, ANewerReleaseIsReadByItsTablesAndSaidToBeUntested) {
   const auto elf = ElfFile::open(jdk_home(25) + "/lib/server/libjvm.so");
   const ElfAddress version = elf->find_symbol("_ZN19Abstract_VM_Version17_vm_major_versionE").value().address;
   Arguments command = java("Splits", {"methods=200"});

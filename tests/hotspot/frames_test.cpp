@@ -148,8 +148,11 @@ TEST_F(JdkTest, FindsThreadsInAnotherPidNamespace) {
   EXPECT_GT(stacks().count(R"(Splits\.main;.*Splits\.lines)"), 100);
 }
 
-TEST_P(EachJdk, AVirtualThreadsFramesOnTheHeapAreInItsStack) {
-  if (release() < 21) GTEST_SKIP() << "virtual threads came with JDK 21";
+using JdkWithVirtualThreads = EachJdk;
+INSTANTIATE_TEST_SUITE_P(Jdk, JdkWithVirtualThreads, ::testing::Values(21, 25),
+                         ::testing::PrintToStringParamName());
+
+TEST_P(JdkWithVirtualThreads, AVirtualThreadsFramesOnTheHeapAreInItsStack) {
   const std::string carrier =
       R"(ForkJoinWorkerThread\.run;.*;jdk\.internal\.vm\.Continuation\.enterSpecial;)";
   const std::string start = carrier + R"(.*VirtualThread\.run\b.*;Virtual\.lambda[^;]*;)";
@@ -167,8 +170,7 @@ TEST_P(EachJdk, AVirtualThreadsFramesOnTheHeapAreInItsStack) {
 }
 
 // Each takes its own way down, so a frame of another thread or of an earlier turn would show.
-TEST_P(EachJdk, ManyVirtualThreadsThatYieldAllTheTimeHaveTheirOwnCallers) {
-  if (release() < 21) GTEST_SKIP() << "virtual threads came with JDK 21";
+TEST_P(JdkWithVirtualThreads, ManyVirtualThreadsThatYieldAllTheTimeHaveTheirOwnCallers) {
   record(java("Crowd", {}, {"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Crowd::*"}),
          {"--capture", "auto"}, {});
   const Stacks all = stacks().matching(R"(Crowd\.(left|right))");
@@ -183,8 +185,7 @@ TEST_P(EachJdk, ManyVirtualThreadsThatYieldAllTheTimeHaveTheirOwnCallers) {
   EXPECT_GT(stacks({"--task", "VirtualThread"}).count(R"(Crowd\.work)"), 0.9 * deepest.total());
 }
 
-TEST_P(EachJdk, WalksAdaptersFromTheCacheOfCode) {
-  if (release() < 25) GTEST_SKIP() << "the cache came with JDK 25";
+TEST_F(NewestJdk, WalksAdaptersFromTheCacheOfCode) {
   const std::string jar = scratch_.path("all.jar");
   const std::string cache = scratch_.path("all.aot");
   Arguments command = java("Adapted", {"1"}, {"-cp", jar, "-XX:AOTCacheOutput=" + cache});
@@ -200,8 +201,7 @@ TEST_P(EachJdk, WalksAdaptersFromTheCacheOfCode) {
   EXPECT_GE(adapters.complete_share(), 99) << adapters.matching("truncated");
 }
 
-TEST_P(EachJdk, SaysThatParkedVirtualThreadsAreNotShown) {
-  if (release() < 21) GTEST_SKIP() << "virtual threads came with JDK 21";
+TEST_P(JdkWithVirtualThreads, SaysThatParkedVirtualThreadsAreNotShown) {
   EXPECT_THAT(record(java("Virtual", {"park"}), {"--wall"}).err,
               ::testing::HasSubstr("parked are not shown"));
 }

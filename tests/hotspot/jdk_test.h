@@ -38,6 +38,11 @@ class EachJdk : public JdkTest, public ::testing::WithParamInterface<int> {
   int release() const override { return GetParam(); }
 };
 
+class NewestJdk : public JdkTest {
+ protected:
+  int release() const override { return 25; }
+};
+
 // For Stacks with `--by line`: a frame on the line of a workload that holds `marker`.
 std::string at_line(const std::string& workload, const std::string& marker);
 

@@ -24,7 +24,8 @@ constexpr const char* kSplit = "tests/record/programs/split.c";
 class Packed : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (!fs::exists(build_path("packed/hotline"))) GTEST_SKIP() << "`./dev package` has not been run";
+    if (!fs::exists(build_path("packed/hotline")))
+      GTEST_SKIP() << "it needs lld, the static libraries and a build without sanitizers";
     program = scratch.copy(build_path("packed/hotline"));
   }
   Result shell(const std::string& script) const {

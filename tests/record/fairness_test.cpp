@@ -72,9 +72,12 @@ TEST_P(TracedLockstep, Launched) {
 
 TEST_P(Lockstep, Attached) { expect_equal_halves(record_attached(command(), rate)); }
 
-TEST_P(Lockstep, InACgroup) {
+using RootsLockstep = Lockstep;
+INSTANTIATE_TEST_SUITE_P(, RootsLockstep, ::testing::Values(kBpf, kPerfAsRoot), way_name);
+
+TEST_P(RootsLockstep, InACgroup) {
   const Cgroup cgroup;
-  if (way().ordinary_user || cgroup.path().empty()) GTEST_SKIP() << "needs root and a cgroup2 tree";
+  if (cgroup.path().empty()) GTEST_SKIP() << "needs a cgroup2 tree";
   expect_equal_halves(record_attached(command(), rate, &cgroup));
 }
 

@@ -178,9 +178,12 @@ TEST_P(Traced, LeakSanitizerStillFindsLeaksAndOnlyLeaks) {
   EXPECT_THAT(leaking.err, HasSubstr("detected memory leaks"));
 }
 
-TEST_P(Traced, ASetuidChildKeepsItsPrivileges) {
+// The filter that denies perf events would take the privileges anyway.
+using TracedWithoutAFilter = Traced;
+INSTANTIATE_TEST_SUITE_P(, TracedWithoutAFilter, ::testing::Values(kPtrace), way_name);
+
+TEST_P(TracedWithoutAFilter, ASetuidChildKeepsItsPrivileges) {
   if (!is_root()) GTEST_SKIP() << "needs root, to make a setuid program";
-  if (way().deny_perf) GTEST_SKIP() << "a seccomp filter takes them anyway";
   const std::string id = scratch.path("id");
   std::filesystem::copy_file("/usr/bin/id", id);
   chmod(id.c_str(), 04755);

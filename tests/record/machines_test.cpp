@@ -35,9 +35,9 @@ class Machines : public RecordingEachWay {
  private:
   std::string shim_ = program("other_machine", {"-shared", "-fPIC"}, "other_machine.so");
 };
-INSTANTIATE_TEST_SUITE_P(, Machines,
-                         ::testing::Values(Way{"root", "auto"}, kPerfAsRoot, Way{"user", "auto", true}),
-                         way_name);
+const Way kRoot{"root", "auto"};
+const Way kUser{"user", "auto", true};
+INSTANTIATE_TEST_SUITE_P(, Machines, ::testing::Values(kRoot, kPerfAsRoot, kUser), way_name);
 
 TEST_P(Machines, OlderKernels) {
   const std::string split = program("split");
@@ -53,8 +53,11 @@ TEST_P(Machines, ManyMoreCpusPossibleThanOnline) {
   EXPECT_THAT(result.err, ::testing::Not(HasSubstr("ptrace")));
 }
 
-TEST_P(Machines, DescriptorsGrowWithThreadsPlusCpus) {
-  if (way().capture == "perf") GTEST_SKIP() << "perf itself needs their product";
+// perf itself needs their product.
+using MachinesByDefault = Machines;
+INSTANTIATE_TEST_SUITE_P(, MachinesByDefault, ::testing::Values(kRoot, kUser), way_name);
+
+TEST_P(MachinesByDefault, DescriptorsGrowWithThreadsPlusCpus) {
   const RacesAProcess plain_recorder;  // A sanitizer's memory would count as ours.
   const Child target({program("sleeper"), "60", "10000", "2000"}, run_options());
   target.wait_for("started");
@@ -68,9 +71,11 @@ TEST_P(Machines, DescriptorsGrowWithThreadsPlusCpus) {
   EXPECT_EQ(recorder.finish().status, 0);
 }
 
+using RootsMachines = Machines;
+INSTANTIATE_TEST_SUITE_P(, RootsMachines, ::testing::Values(kRoot), way_name);
+
 // The kernel then tells root of every process on the machine.
-TEST_P(Machines, WithManyThreadsChildrenAreFollowedAndStrangersAreNot) {
-  if (way().name != "root") GTEST_SKIP() << "only bpf does that";
+TEST_P(RootsMachines, WithManyThreadsChildrenAreFollowedAndStrangersAreNot) {
   const Child stranger({"sh", "-c", "while :; do " + program("awkward_stacks") + " vdso 0.01; done"});
   const Child target(
       {"sh", "-c",
@@ -86,8 +91,10 @@ TEST_P(Machines, WithManyThreadsChildrenAreFollowedAndStrangersAreNot) {
   for (const std::string& text : profile.strings) EXPECT_THAT(text, ::testing::Not(HasSubstr("awkward")));
 }
 
-TEST_P(Machines, YamaIsNamedWhereItHidesAVm) {
-  if (!way().ordinary_user) GTEST_SKIP() << "Yama lets root through";
+using UsersMachines = Machines;
+INSTANTIATE_TEST_SUITE_P(, UsersMachines, ::testing::Values(kUser), way_name);
+
+TEST_P(UsersMachines, YamaIsNamedWhereItHidesAVm) {
   const Child php({"php", "-r", "echo 'started'; for (;;) usleep(1000);"}, run_options());
   const Child native({program("split"), "60"}, run_options());
   php.wait_for("started");
