@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "../../tests/record/programs/deny_perf.h"
+#include "../../tests/support/deny_perf.h"
 
 int main(int argc, char** argv) {
   deny_perf_events();

@@ -5,10 +5,10 @@
 #include <random>
 
 #include "base/error.h"
-#include "capture/breakpoints/debug_registers.h"
 #include "otp.h"
-#include "record/programs/deny_perf.h"
 #include "runtimes/beam/memory/rests.h"
+#include "support/breakpoints.h"
+#include "support/deny_perf.h"
 #include "support/racing.h"
 
 namespace hotline::testing {
@@ -24,15 +24,6 @@ double said_by_vm(const std::string& output, const std::string& name) {
   double number = 0;
   EXPECT_TRUE(RE2::PartialMatch(output, "(?m)^" + name + R"( (\d+))", &number)) << name << " in " << output;
   return number;
-}
-
-std::string why_no_breakpoints() {
-  try {
-    try_breakpoint();
-    return {};
-  } catch (const Error& error) {
-    return error.what();
-  }
 }
 
 class ErlangMemory : public OtpTest, public ::testing::WithParamInterface<int> {

@@ -6,6 +6,7 @@
 
 #include "otp.h"
 #include "profile/recording.h"
+#include "support/paths.h"
 
 namespace hotline::testing {
 namespace {

@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "capture/perf/records.h"
-#include "capture/ptrace/maps_watcher.h"
 #include "capture/wire_codec.h"
 
 namespace hotline::testing {
@@ -46,7 +45,7 @@ RC_GTEST_PROP(PerfRecords, ASampleBorrowsOnlyFromItsRecord,
   }
 }
 
-RC_GTEST_PROP(PerfRecords, AStackIsAsLongAsItsRecordSaysOrIsRefused, ()) {
+RC_GTEST_PROP(PerfRecords, AStackIsAsLongAsItsRecordSaysOrIsLeftOut, ()) {
   const auto room = *rc::gen::inRange<uint64_t>(1, 20);
   const auto used = *rc::gen::inRange<uint64_t>(1, 8 * room + 40);
   std::vector<uint64_t> words{PERF_RECORD_SAMPLE, 8 * room};
@@ -55,41 +54,12 @@ RC_GTEST_PROP(PerfRecords, AStackIsAsLongAsItsRecordSaysOrIsRefused, ()) {
   const Bytes record(reinterpret_cast<const uint8_t*>(words.data()), 8 * words.size());
   PerfRecordParser parser({.sample_type = PERF_SAMPLE_STACK_USER});
   RC_ASSERT_THROWS_AS(parser.parse_sample(record.first(record.size() - 1)), Error);
-  if (used > 8 * room) {
-    RC_ASSERT_THROWS_AS(parser.parse_sample(record), Error);
-    return;
-  }
   const Snapshot snapshot = parser.parse_sample(record).snapshot;
-  RC_ASSERT(snapshot.memory.size() == 1U);
+  RC_ASSERT(snapshot.memory.size() == (used <= 8 * room ? 1U : 0U));
+  if (snapshot.memory.empty()) return;
   RC_ASSERT(snapshot.memory[0].bytes.data() - record.data() == 16);
   RC_ASSERT(snapshot.memory[0].bytes.size() == used);
   RC_ASSERT(snapshot.stack_cut == (used == 8 * room));
-}
-
-class MapEvents final : public EventSink {
- public:
-  void on_event(Nanoseconds /*time*/, const Event& event) override {
-    const auto& map = std::get<MapEvent>(event);
-    text += map.path + (map.uncertain ? "? " : " ");
-  }
-  void on_snapshot(const Snapshot& /*snapshot*/) override {}
-  std::string text;
-};
-
-TEST(MapsWatcher, AReplacedFileIsUncertainUntilItIsSeenAgain) {
-  const MapsEntry apple{.start = 0x1000, .end = 0x2000, .inode = 1, .executable = true, .path = "apple"};
-  const MapsEntry melon{.start = 0x1000, .end = 0x2000, .inode = 2, .executable = true, .path = "melon"};
-  MapsWatcher watcher;
-  MapEvents events;
-  watcher.update(1, {apple}, 0, events);
-  watcher.update(1, {apple}, 0, events);
-  const Nanoseconds before = clock_now();
-  watcher.update(1, {melon}, 0, events);
-  watcher.settle(1, before - 1, events);
-  EXPECT_EQ(events.text, "apple melon? ");
-  watcher.update(1, {melon}, 0, events);
-  watcher.settle(1, clock_now(), events);
-  EXPECT_EQ(events.text, "apple melon? melon ");
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ using ::testing::Not;
 
 class CountCommand : public ::testing::Test {
  protected:
-  void compile_traps() const { compile_java(scratch_, source_path("tests/count/programs/Traps.java")); }
+  void compile_traps() const { scratch_.compile_java(source_path("tests/count/programs/Traps.java")); }
   Result in_scratch(const Arguments& command) const { return run(command, {.directory = scratch_.path()}); }
 
   // A copy of the program in the installed layout, with those of its libraries whose names begin so.

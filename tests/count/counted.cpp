@@ -77,16 +77,4 @@ std::string Counted::notes() const {
   return text;
 }
 
-std::string runtime_program(const std::string& version, const std::string& program) {
-  if (version == "debian") return find_program(program);
-  const std::string folder = runtime_path(version);
-  return folder.empty() ? "" : folder + "/bin/" + program;
-}
-
-void compile_java(const Scratch& scratch, const std::string& source) {
-  const Result result =
-      run({"javac", "-J-XX:TieredStopAtLevel=1", "-g", "--release", "8", "-d", scratch.path(), source});
-  if (result.status != 0) fail("javac failed: {}", result.err);
-}
-
 }  // namespace hotline::testing

@@ -34,9 +34,4 @@ class Counted {
                    const std::function<void(const std::string&, const Frame&, const Sample&)>& visit) const;
 };
 
-// "java", or that of a JDK under `./dev runtimes`; empty if it is absent.
-std::string runtime_program(const std::string& version, const std::string& program);
-// For Java 8, into the scratch folder.
-void compile_java(const Scratch& scratch, const std::string& source);
-
 }  // namespace hotline::testing

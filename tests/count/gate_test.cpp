@@ -1,4 +1,4 @@
-// Real runs that go wrong, each of which would give a smaller total than the whole one.
+// A gate on real runs. One that goes wrong would give a smaller total than a whole one, and must not pass.
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -10,8 +10,8 @@
 #include <filesystem>
 
 #include "count/counted.h"
-#include "record/programs/deny_perf.h"
 #include "support/arguments.h"
+#include "support/deny_perf.h"
 #include "support/paths.h"
 
 namespace hotline::testing {
@@ -107,7 +107,7 @@ TEST_P(CountGateAs, FindsAnOrphanWithoutTheAgent) {
 }
 
 TEST_P(CountGateAs, PassesOnlyAWholeRunOfJava) {
-  compile_java(scratch_, source_path("tests/count/programs/Traps.java"));
+  scratch_.compile_java(source_path("tests/count/programs/Traps.java"));
   count("old", "java Traps; java Traps");
   EXPECT_THAT(refusal_of("java Traps; mkfifo out; java Traps hang >out & read line <out; kill -9 $!; wait"),
               HasSubstr("JVMs that were killed or crashed"));
@@ -118,7 +118,7 @@ INSTANTIATE_TEST_SUITE_P(, CountGateAs, ::testing::Values("root", "user", "denie
                          [](const auto& info) { return info.param; });
 
 TEST_F(CountGate, AJvmsStatusAndOptionsCountEvenIfAScriptHidesThem) {
-  compile_java(scratch_, source_path("tests/count/programs/Traps.java"));
+  scratch_.compile_java(source_path("tests/count/programs/Traps.java"));
   count("old", "java Traps; true");
   EXPECT_THAT(refusal_of("java -ea Traps; true"), HasSubstr("differ in Java's assertions: none → -ea"));
   EXPECT_THAT(refusal_of("mkfifo out; java Traps hang >out & read line <out; kill $!; wait"),
@@ -164,7 +164,7 @@ TEST_F(CountGate, RefusesARunWithXdebugAgainstOneWithout) {
 
 TEST_F(CountGate, RefusesARunThatFilledItsTemporaryFolder) {
   if (!is_root()) GTEST_SKIP() << "this needs root";
-  compile_java(scratch_, source_path("tests/count/programs/Traps.java"));
+  scratch_.compile_java(source_path("tests/count/programs/Traps.java"));
   count("old", "php work.php; java Traps");
   const std::string small = scratch_.path("small");
   std::filesystem::create_directory(small);

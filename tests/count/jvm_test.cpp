@@ -26,7 +26,7 @@ class Jdk : public ::testing::TestWithParam<std::string> {
   }
 
   Counted count_traps(Arguments cases) {
-    compile_java(scratch_, source_path("tests/count/programs/Traps.java"));
+    scratch_.compile_java(source_path("tests/count/programs/Traps.java"));
     cases.insert(cases.begin(), {java_, "-Xverify:all", "-Xms4m", "-Xmx128m", "Traps"});
     return {scratch_, cases};
   }
@@ -138,7 +138,7 @@ TEST_P(Jdk, TheProgramSeesNoDifference) {
 }
 
 TEST_P(Jdk, RunsBesideADebugger) {
-  compile_java(scratch_, source_path("tests/count/programs/Traps.java"));
+  scratch_.compile_java(source_path("tests/count/programs/Traps.java"));
   const Counted counts(
       scratch_, {java_, "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:0", "Traps",
                  "initialisers", "exitElsewhere"});
@@ -148,7 +148,7 @@ TEST_P(Jdk, RunsBesideADebugger) {
 
 // What is linked is verified.
 TEST_P(Jdk, EveryClassOfTheJdkVerifies) {
-  compile_java(scratch_, source_path("tests/count/programs/LinkAll.java"));
+  scratch_.compile_java(source_path("tests/count/programs/LinkAll.java"));
   const std::string tools = std::filesystem::path(java_).parent_path() / "../lib/tools.jar";
   const Counted counts(scratch_,
                        {java_, "-Xverify:all", "-XX:TieredStopAtLevel=1", "-cp", ".:" + tools, "LinkAll"});
@@ -217,8 +217,8 @@ std::map<std::string, int64_t> single_step(const Scratch& scratch) {
 TEST(RandomPrograms, EqualSingleStepping) {
   const Scratch scratch;
   const char* first_seed = std::getenv("HOTLINE_FIRST_SEED");
-  compile_java(scratch, scratch.write("Main.java",
-                                      random_sources(first_seed != nullptr ? std::stoi(first_seed) : 1, 8)));
+  scratch.compile_java(
+      scratch.write("Main.java", random_sources(first_seed != nullptr ? std::stoi(first_seed) : 1, 8)));
   std::map<std::string, int64_t> expected = single_step(scratch);
   ASSERT_GT(expected.size(), 4000);
   const auto expect_equal_under = [&](const std::string& options) {
@@ -269,12 +269,12 @@ TEST(LargeMethods, BranchesAreWidenedAndWhatCannotFitIsListed) {
   const Scratch scratch;
   // Each statement is 4 bytes, and grows to 7.
   const std::string statement = "a[0] = 1;";
-  compile_java(scratch, scratch.write("Large.java", fmt::format(R"(public class Large {{
+  scratch.compile_java(scratch.write("Large.java", fmt::format(R"(public class Large {{
       static void far(int[] a) {{ for (int i = 0; i < 5; i++) {{ if (i != 2) {{ {0} }} }} }}
       static void back(int[] a) {{ int i = 0; do {{ {0} }} while (++i < 3); }}
       static void huge(int[] a) {{ {0} {0} }}
       public static void main(String[] s) {{ int[] a = {{0}}; far(a); back(a); huge(a); System.out.print(a[0]); }} }})",
-                                                                repeated(statement, 7000))));
+                                                               repeated(statement, 7000))));
   const Counted counts(scratch, {"java", "Large"});
   EXPECT_EQ(counts.result.out, "1");
   EXPECT_EQ(counts.runs("Large.far", "iastore"), 4 * 7000);

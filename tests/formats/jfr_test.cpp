@@ -22,15 +22,9 @@ class RealJfr : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     if (tool("java").empty()) GTEST_SKIP() << GetParam() << " is missing; see ./dev runtimes";
-    ASSERT_EQ(run({"javac", "-J-XX:TieredStopAtLevel=1", "-g", "--release", "8", "-d", scratch_.path(),
-                   source_path(kBusy)})
-                  .status,
-              0);
+    scratch_.compile_java(source_path(kBusy));
   }
-  static std::string tool(const std::string& name) {
-    if (GetParam() == "debian") return find_program(name);
-    return runtime_path(GetParam()).empty() ? "" : runtime_path(GetParam()) + "/bin/" + name;
-  }
+  static std::string tool(const std::string& name) { return runtime_program(GetParam(), name); }
   Arguments busy(const std::string& milliseconds) const {
     std::string settings = R"(<configuration version="2.0">)";
     for (const char* event :

@@ -9,6 +9,7 @@
 #include "binary/elf_file.h"
 #include "fixtures.h"
 #include "formats/watcom/records.h"
+#include "support/paths.h"
 #include "support/stacks.h"
 
 namespace hotline::testing {

@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "profile/recording.h"
-#include "record/programs/deny_perf.h"
 #include "support/arguments.h"
+#include "support/deny_perf.h"
 #include "support/go.h"
 #include "support/scratch.h"
 #include "support/stacks.h"

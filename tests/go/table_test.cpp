@@ -6,7 +6,7 @@
 #include <random>
 
 #include "query_all.h"
-#include "support/packed.h"
+#include "support/bytes_of.h"
 
 namespace hotline::testing {
 namespace {
@@ -25,15 +25,15 @@ class MadeTable {
     std::string index;
     std::string all;
     for (const auto& [start, record] : records) {
-      index += packed(start, static_cast<uint32_t>(8 * records.size() + 4 + all.size()));
+      index += bytes_of(start, static_cast<uint32_t>(8 * records.size() + 4 + all.size()));
       all += record;
     }
-    index += packed(static_cast<uint32_t>(truths.size()));
-    table = packed(is_early ? 0xfffffff0 : 0xfffffff1, uint32_t{0x08010000}, records.size(), 0UL, 0UL);
+    index += bytes_of(static_cast<uint32_t>(truths.size()));
+    table = bytes_of(is_early ? 0xfffffff0 : 0xfffffff1, uint32_t{0x08010000}, records.size(), 0UL, 0UL);
     uint64_t at = 72;
     std::string parts;
     for (const std::string& part : {names_, units_, files_, values_, index + all}) {
-      table += packed(at);
+      table += bytes_of(at);
       at += part.size();
       parts += part;
     }
@@ -75,7 +75,7 @@ class MadeTable {
     const std::string name = fmt::format("main.f{}", start);
     const uint32_t unit = units_.size() / 4;
     const auto file_name = [&](int32_t file) { return fmt::format("/src/{}/{}.go", start, file); };
-    for (int file = 0; file < 3; ++file) units_ += packed(add_text(files_, file_name(file)));
+    for (int file = 0; file < 3; ++file) units_ += bytes_of(add_text(files_, file_name(file)));
 
     const uint32_t tree = function_data.size();
     std::vector<std::pair<std::string, uint32_t>> calls;  // Each with the offset of its caller's position.
@@ -85,7 +85,8 @@ class MadeTable {
         const auto& [callee, caller] =
             calls.emplace_back(fmt::format("lib.g{}", below(99)), below(sizes.size()));
         const uint32_t name_at = add_text(names_, callee);
-        function_data += is_early_ ? packed(0U, 0U, 0U, name_at, caller) : packed(0U, name_at, caller, 7U);
+        function_data +=
+            is_early_ ? bytes_of(0U, 0U, 0U, name_at, caller) : bytes_of(0U, name_at, caller, 7U);
       }
       const int32_t index = static_cast<int32_t>(below(calls.size() + 1)) - 1;
       const auto size = static_cast<int32_t>(8 * below(1 << below(20)));
@@ -99,9 +100,10 @@ class MadeTable {
         truths.push_back({size, frames});
       }
     }
-    return packed(start, add_text(names_, name), 0U, 0U, add_values(sizes), add_values(files),
-                  add_values(lines), 3U, unit) +
-           (is_early_ ? "" : packed(5U)) + packed(4U << 24, 0U, 0U, add_values(indexes), ~0U, ~0U, ~0U, tree);
+    return bytes_of(start, add_text(names_, name), 0U, 0U, add_values(sizes), add_values(files),
+                    add_values(lines), 3U, unit) +
+           (is_early_ ? "" : bytes_of(5U)) +
+           bytes_of(4U << 24, 0U, 0U, add_values(indexes), ~0U, ~0U, ~0U, tree);
   }
 
   std::mt19937 random_;

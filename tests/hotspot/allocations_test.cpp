@@ -4,11 +4,12 @@
 #include <fstream>
 
 #include "base/error.h"
-#include "capture/breakpoints/debug_registers.h"
 #include "hotspot/jdk_test.h"
 #include "process/procfs.h"
-#include "record/programs/deny_perf.h"
 #include "support/arguments.h"
+#include "support/breakpoints.h"
+#include "support/deny_perf.h"
+#include "support/paths.h"
 #include "support/racing.h"
 
 namespace hotline::testing {
@@ -37,11 +38,7 @@ class Allocations : public JdkTest {
  protected:
   void SetUp() override {
     JdkTest::SetUp();
-    try {
-      try_breakpoint();
-    } catch (const Error& error) {
-      GTEST_SKIP() << error.what();
-    }
+    if (const std::string why = why_no_breakpoints(); !why.empty()) GTEST_SKIP() << why;
   }
 
   Stacks bytes() const { return stacks({"--event", "alloc", "--by", "line"}); }

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "binary/elf_file.h"
 #include "hotspot/jdk_test.h"
+#include "support/paths.h"
 #include "support/racing.h"
 
 namespace hotline::testing {

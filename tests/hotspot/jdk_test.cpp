@@ -19,8 +19,7 @@ INSTANTIATE_TEST_SUITE_P(Jdk, EachJdk, ::testing::Values(8, 11, 17, 21, 25),
                          ::testing::PrintToStringParamName());
 
 std::string jdk_home(int release) {
-  const std::string folder =
-      release == 17 ? "/usr/lib/jvm/java-17-openjdk-amd64" : runtime_path(fmt::format("openjdk-{}", release));
+  const std::string folder = release == 17 ? kDebianJdk : runtime_path(fmt::format("openjdk-{}", release));
   if (folder.empty()) return {};
   std::error_code missing;
   return std::filesystem::canonical(folder + "/bin/javac", missing).parent_path().parent_path();
@@ -44,13 +43,12 @@ Arguments JdkTest::java(const std::string& workload, const Arguments& arguments,
   return command;
 }
 
-Arguments JdkTest::mixed(const Arguments& options) {
+Arguments JdkTest::mixed() {
   const std::string headers = "-I" + jdk_home(17) + "/include";
   const std::string library = scratch_.compile(program_path("mixed.c"), "libmixed.so",
                                                {"-shared", "-fPIC", headers, headers + "/linux"});
-  Arguments all{"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Mixed::neverInlined"};
-  all.insert(all.end(), options.begin(), options.end());
-  return java("Mixed", {library}, all);
+  return java("Mixed", {library},
+              {"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Mixed::neverInlined"});
 }
 
 Result JdkTest::record(const Arguments& command, Arguments options, RunOptions how) {

@@ -21,7 +21,7 @@ class JdkTest : public ::testing::Test {
   std::string tool(const std::string& name) const { return jdk_home(release()) + "/bin/" + name; }
   // Compiles a workload, and gives the command that runs it.
   Arguments java(const std::string& workload, const Arguments& arguments, const Arguments& options = {});
-  Arguments mixed(const Arguments& options = {});
+  Arguments mixed();
   // As an ordinary user and on perf, unless `options` name another back end.
   Result record(const Arguments& command, Arguments options = {}, RunOptions how = {.ordinary_user = true});
 

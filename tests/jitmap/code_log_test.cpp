@@ -4,26 +4,26 @@
 #include "base/files.h"
 #include "runtimes/jitmap/jitdump.h"
 #include "runtimes/jitmap/perf_map.h"
-#include "support/packed.h"
+#include "support/bytes_of.h"
 #include "support/shared_data.h"
 
 namespace hotline::jitmap {
 namespace {
 
-using testing::packed;
+using testing::bytes_of;
 
-std::string dump_header(uint32_t padding = 0) { return packed(0x4a695444, 1, 40, 62, padding, 7, 0L, 0L); }
+std::string dump_header(uint32_t padding = 0) { return bytes_of(0x4a695444, 1, 40, 62, padding, 7, 0L, 0L); }
 
 std::string dump_record(uint32_t type, const std::string& body) {
-  return packed(type, static_cast<uint32_t>(16 + body.size()), 5L) + body;
+  return bytes_of(type, static_cast<uint32_t>(16 + body.size()), 5L) + body;
 }
 
 std::string load_record(Address address, uint64_t size, const std::string& name) {
-  return dump_record(0, packed(7, 7, address, address, size, address) + name + std::string(size + 1, '\0'));
+  return dump_record(0, bytes_of(7, 7, address, address, size, address) + name + std::string(size + 1, '\0'));
 }
 
 std::string line_entry(Address address, uint32_t line, const std::string& file) {
-  return packed(address, line, 0) + file + '\0';
+  return bytes_of(address, line, 0) + file + '\0';
 }
 
 std::string name_at(CodeLog& log, Address address) {
@@ -144,7 +144,7 @@ TEST(JitDump, DamageKeepsWhatPrecedesIt) {
 
 TEST(JitDump, RepairsTheLinesOfNode20) {
   const std::string freed("\xa9\xb3\0\0\0\0\0\0\xfe\xdf\x15\xb5[q\xaf\0", 16);
-  const std::string lines = packed(0x1000L, 4L) + line_entry(0x1040, 1, freed + "in.js") +
+  const std::string lines = bytes_of(0x1000L, 4L) + line_entry(0x1040, 1, freed + "in.js") +
                             line_entry(0x1050, 90, freed + "other.js") +
                             line_entry(0x1060, 3, freed + "in.js") + line_entry(0x1070, 4, freed + "in.js");
   JitDump dump(true);
@@ -164,7 +164,7 @@ TEST(JitDump, RepairsTheLinesOfNode20) {
 TEST(JitDump, AnEsModuleHasAPath) {
   const std::string url = "file:///srv/d%C3%AFr%20x/100%.mjs?v=2";
   JitDump dump(true);
-  dump.append(as_bytes(dump_header() + dump_record(2, packed(0x1000L, 1L) + line_entry(0x1000, 1, url)) +
+  dump.append(as_bytes(dump_header() + dump_record(2, bytes_of(0x1000L, 1L) + line_entry(0x1000, 1, url)) +
                        load_record(0x1000, 0x100, "JS:*f " + url + ":1:2")),
               {});
   EXPECT_THAT(dump.table().all().at(0).code->files, ::testing::ElementsAre("/srv/dïr x/100%.mjs"));

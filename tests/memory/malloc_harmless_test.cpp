@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "memory/malloc_test.h"
-#include "record/programs/deny_perf.h"
+#include "support/deny_perf.h"
 
 namespace hotline::testing {
 namespace {

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "support/paths.h"
 #include "support/racing.h"
 
 namespace hotline::testing {

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "formats/perf_data/record_stream.h"
-#include "support/packed.h"
+#include "support/bytes_of.h"
 #include "support/scratch.h"
 #include "support/stacks.h"
 
@@ -21,12 +21,12 @@ constexpr uint64_t kDeferred = -640;
 class MadePerfData : public ::testing::Test {
  protected:
   void add(uint32_t type, const std::string& body, uint16_t mode = PERF_RECORD_MISC_USER) {
-    bytes_ += packed(perf_event_header{type, mode, static_cast<uint16_t>(8 + body.size())}) + body;
+    bytes_ += bytes_of(perf_event_header{type, mode, static_cast<uint16_t>(8 + body.size())}) + body;
   }
   static std::string words(const Words& values) {
     return {reinterpret_cast<const char*>(values.data()), 8 * values.size()};
   }
-  std::string trailer(uint32_t tid) { return packed(7, tid, ++time_, uint64_t{1}); }
+  std::string trailer(uint32_t tid) { return bytes_of(7, tid, ++time_, uint64_t{1}); }
 
   void add_event(uint64_t id, std::string name, perf_event_attr attributes = {}) {
     attributes.size = sizeof attributes;
@@ -34,16 +34,16 @@ class MadePerfData : public ::testing::Test {
     attributes.sample_id_all = 1;
     attributes.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                               PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
-    add(perf_data::kAttributesRecord, packed(attributes, id));
+    add(perf_data::kAttributesRecord, bytes_of(attributes, id));
     name.resize(32);
     add(perf_data::kEventUpdateRecord, words({2, id}) + name);
     add(PERF_RECORD_MMAP,
-        packed(7, 7) + words({0x1000, 0x1000, 0}) + std::string("/app\0\0\0\0", 8) + trailer(7));
+        bytes_of(7, 7) + words({0x1000, 0x1000, 0}) + std::string("/app\0\0\0\0", 8) + trailer(7));
   }
   void add_sample(uint64_t ip, const Words& chain, uint32_t tid = 7, uint64_t id = 1, uint64_t period = 1000,
                   const Words& rest = {}) {
     add(PERF_RECORD_SAMPLE,
-        packed(ip, 7, tid, ++time_, id, period, chain.size()) + words(chain) + words(rest),
+        bytes_of(ip, 7, tid, ++time_, id, period, chain.size()) + words(chain) + words(rest),
         ip >= kInKernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
   }
 
@@ -54,7 +54,7 @@ class MadePerfData : public ::testing::Test {
 
  private:
   const Scratch scratch_;
-  std::string bytes_ = "PERFILE2" + packed(uint64_t{16});
+  std::string bytes_ = "PERFILE2" + bytes_of(uint64_t{16});
   uint64_t time_ = 0;
 };
 

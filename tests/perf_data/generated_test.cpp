@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "formats/perf_data/perf_data.h"
 #include "formats/perf_data/record_stream.h"
-#include "support/packed.h"
+#include "support/bytes_of.h"
 #include "support/run.h"
 #include "support/scratch.h"
 
@@ -16,7 +16,7 @@ namespace {
 using ::testing::HasSubstr;
 
 std::string perf_record(uint32_t type, const std::string& body) {
-  return packed(perf_event_header{type, PERF_RECORD_MISC_USER, static_cast<uint16_t>(8 + body.size())}) +
+  return bytes_of(perf_event_header{type, PERF_RECORD_MISC_USER, static_cast<uint16_t>(8 + body.size())}) +
          body;
 }
 
@@ -24,17 +24,18 @@ std::string pipe_header() {
   perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .size = sizeof attributes};
   attributes.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
   attributes.sample_id_all = 1;
-  return "PERFILE2" + packed(uint64_t{16}) + perf_record(perf_data::kAttributesRecord, packed(attributes));
+  return "PERFILE2" + bytes_of(uint64_t{16}) +
+         perf_record(perf_data::kAttributesRecord, bytes_of(attributes));
 }
 
 std::string sample_at(uint64_t time) {
-  return perf_record(PERF_RECORD_SAMPLE, packed(uint64_t{0x1100}, 7, 7, time));
+  return perf_record(PERF_RECORD_SAMPLE, bytes_of(uint64_t{0x1100}, 7, 7, time));
 }
 
 std::string mapping_at(uint64_t time, std::string path) {
   path.resize(32);
-  return perf_record(PERF_RECORD_MMAP, packed(7, 7, uint64_t{0x1000}, uint64_t{0x1000}, uint64_t{0}) + path +
-                                           packed(7, 7, time));
+  return perf_record(PERF_RECORD_MMAP, bytes_of(7, 7, uint64_t{0x1000}, uint64_t{0x1000}, uint64_t{0}) +
+                                           path + bytes_of(7, 7, time));
 }
 
 std::string compressed(const std::string& records, size_t piece_size) {
@@ -110,7 +111,7 @@ TEST(PerfData, ShortRecordIsDamage) {
 
 TEST(PerfData, NothingAfterADamagedRecordIsNamedWithoutWhatLayBetween) {
   const std::string round = perf_record(perf_data::kFinishedRoundRecord, "");
-  const std::string cut_mapping = perf_record(PERF_RECORD_MMAP, packed(7, 7, uint64_t{3}));
+  const std::string cut_mapping = perf_record(PERF_RECORD_MMAP, bytes_of(7, 7, uint64_t{3}));
   const ReadResult read = read_bytes(pipe_header() + mapping_at(1, "/first") + sample_at(2) + cut_mapping +
                                      mapping_at(4, "/second") + round + sample_at(5) + round);
   EXPECT_THAT(sampled_modules(read.profile), ::testing::ElementsAre("/first"));

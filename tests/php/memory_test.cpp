@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "base/error.h"
-#include "capture/breakpoints/debug_registers.h"
 #include "runtimes/php/memory/allocator.h"
+#include "support/breakpoints.h"
 #include "support/racing.h"
 #include "support/stacks.h"
 #include "web_server.h"
@@ -37,11 +37,7 @@ class PhpMemory : public EachPhp {
  protected:
   void SetUp() override {
     EachPhp::SetUp();
-    try {
-      try_breakpoint();
-    } catch (const Error& error) {
-      GTEST_SKIP() << error.what();
-    }
+    if (const std::string why = why_no_breakpoints(); !why.empty()) GTEST_SKIP() << why;
   }
 
   Stacks live() const { return Stacks(scratch_.profile(), {"--event", "live", "--by", "line"}); }

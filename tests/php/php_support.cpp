@@ -17,9 +17,7 @@
 namespace hotline::testing {
 
 std::string Php::program() const {
-  if (version == "8.2") return find_program("php8.2");
-  const std::string folder = runtime_path("php-" + version);
-  return folder.empty() ? "" : folder + "/bin/php";
+  return version == "8.2" ? find_program("php8.2") : runtime_program("php-" + version, "php");
 }
 
 Arguments Php::with_opcache() const {

@@ -203,13 +203,9 @@ TEST(RecordPush, SendsEachIntervalAsGoReadsIt) {
                                    {"PYROSCOPE_BASIC_AUTH_PASSWORD", "hunter2\n"},
                                    {"PYROSCOPE_TENANT_ID", "team-a"}}});
   ASSERT_EQ(result.status, 0) << result.err;
-  size_t files = 0;
+  const size_t files = scratch.recordings().size();
   int64_t recorded = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
-    if (entry.path().extension() != ".hotline") continue;
-    ++files;
-    recorded += Stacks(entry.path()).count(";spin(;|$)");
-  }
+  for (const std::string& path : scratch.recordings()) recorded += Stacks(path).count(";spin(;|$)");
   EXPECT_GE(files, 2);
   EXPECT_GT(recorded, 500);
   ASSERT_EQ(server.requests().size(), files);

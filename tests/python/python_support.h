@@ -15,10 +15,10 @@ namespace hotline::testing {
 
 // Debian's for "3.11", and otherwise that of `./dev runtimes`, with "t" for free-threaded. Empty if absent.
 inline std::string python_program(const std::string& version) {
-  if (version == "3.11") return "/usr/bin/python3.11";
-  const std::string folder = runtime_path(
-      version.ends_with('t') ? "python-freethreading-" + version.substr(0, 4) : "python-" + version);
-  return folder.empty() ? "" : folder + "/bin/python";
+  if (version == "3.11") return find_program("/usr/bin/python3.11");
+  return runtime_program(
+      version.ends_with('t') ? "python-freethreading-" + version.substr(0, 4) : "python-" + version,
+      "python");
 }
 
 class WithPython : public ::testing::TestWithParam<std::string> {

@@ -2,9 +2,10 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "../record/programs/deny_perf.h"
 #include "base/clock.h"
 #include "python_support.h"
+#include "support/deny_perf.h"
+#include "support/paths.h"
 
 namespace hotline::testing {
 namespace {
@@ -34,21 +35,17 @@ class PythonState : public WithPython {
   std::string record(const Arguments& command, const Arguments& record_options = {}) const {
     const Child target(command, options);
     target.wait_for("ready");
-    const auto let_run = [&](Nanoseconds time) {
-      const Nanoseconds end = cpu_time(target) + time;
-      return eventually([&] { return cpu_time(target) > end; });
-    };
-    EXPECT_TRUE(let_run(30 * kMillisecond));
+    EXPECT_TRUE(let_run(worker_of(target), 30 * kMillisecond));
     Child recorder(hotline_command({"record", "-F", "999", "-p", target.pid_text()}) + record_options,
                    options);
     recorder.wait_for("Ctrl-C ends it");
     // The file grows while it is recorded, and only samples after the first can have a task.
     EXPECT_TRUE(eventually([&] {
-      return let_run(100 * kMillisecond) &&
+      return let_run(worker_of(target), 100 * kMillisecond) &&
              run_hotline({"report", "--by", "function", "--all", profile()}).out.find(awaited) !=
                  std::string::npos;
     }));
-    EXPECT_TRUE(let_run(100 * kMillisecond));
+    EXPECT_TRUE(let_run(worker_of(target), 100 * kMillisecond));
     recorder.signal(SIGINT);
     const Result result = recorder.finish();
     EXPECT_EQ(result.status, 0) << result.err;
@@ -57,11 +54,9 @@ class PythonState : public WithPython {
   }
 
   // With that of a child that it has named.
-  static Nanoseconds cpu_time(const Child& target) {
+  static int worker_of(const Child& target) {
     const std::string out = target.out();
-    clockid_t clock = 0;
-    clock_getcpuclockid(out.starts_with("child ") ? std::stoi(out.substr(6)) : target.pid(), &clock);
-    return clock_now(clock);
+    return out.starts_with("child ") ? std::stoi(out.substr(6)) : target.pid();
   }
 
   std::string profile() const { return scratch.path("profile.hotline"); }

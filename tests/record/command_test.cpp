@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "process/procfs.h"
-#include "record/programs/deny_perf.h"
 #include "record/ways.h"
+#include "support/deny_perf.h"
 
 namespace hotline::testing {
 namespace {
@@ -289,6 +289,25 @@ TEST_F(Record, DoctorSaysWhichBackEndIsUsed) {
   const Result contained = run_hotline({"doctor"}, {.ordinary_user = true, .before_exec = deny_perf_events});
   EXPECT_EQ(contained.status, 0);
   EXPECT_THAT(contained.out, HasSubstr("record will use ptrace"));
+}
+
+TEST_F(Recording, AFileThatTheCommandRemovesIsWrittenAgain) {
+  EXPECT_GT(record({"sh", "-c", program("split") + " 0.05; sleep 0.2; rm profile.hotline"}).count("main;run"),
+            100);
+}
+
+TEST_F(Recording, AFileThatTheCommandMovesIsNamedWhereItIs) {
+  const Result result = try_record({"--", "sh", "-c", "until mv profile.hotline moved; do :; done"});
+  EXPECT_THAT(result.err, ::testing::HasSubstr("wrote " + scratch.path("moved")));
+}
+
+TEST_F(Recording, AFileThatIsLostIsNotSaidToBeWritten) {
+  std::filesystem::create_directory(scratch.path("out"));
+  const Result result =
+      try_record({"-o", "out/file", "--", "sh", "-c", "until rm out/file; do :; done; rmdir out"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, ::testing::HasSubstr("out/file was removed during the recording"));
+  EXPECT_THAT(result.err, ::testing::Not(::testing::HasSubstr("wrote")));
 }
 
 }  // namespace

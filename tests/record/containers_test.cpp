@@ -23,9 +23,9 @@ TEST_P(Containers, FromOutsideFilesAreTheContainers) {
   std::filesystem::create_directories(scratch.path("app"));
   program("lifetimes", {}, "app/server");
   program("split", {}, "inside/server");
-  run({"sh", "-c",
-       "objcopy --only-keep-debug server server.debug && objcopy -S --add-gnu-debuglink=server.debug server"},
-      {.directory = scratch.path("inside")});
+  scratch.shell(
+      "cd inside; objcopy --only-keep-debug server server.debug; objcopy -S --add-gnu-debuglink=server.debug "
+      "server");
   const auto container = [&](const std::string& seconds) {
     return kNewNamespaces + Arguments{"sh", "-c", "mount --bind inside app && exec app/server " + seconds};
   };

@@ -2,8 +2,8 @@
 
 #include <sys/resource.h>
 
-#include "record/programs/deny_perf.h"
 #include "record/ways.h"
+#include "support/deny_perf.h"
 #include "support/racing.h"
 
 namespace hotline::testing {

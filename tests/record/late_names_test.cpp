@@ -16,7 +16,7 @@ class SlowServer : public Recording {
  protected:
   void start_server(const std::string& mode) {
     const std::string id = ElfFile::open(stripped)->build_id();
-    run({"sh", "-c", "objcopy --only-keep-debug split " + id + " && strip split"}, options);
+    scratch.shell("objcopy --only-keep-debug split " + id + "; strip split");
     server.emplace(Arguments{"python3", source_path("tests/record/programs/debug_server.py"), mode, id},
                    options);
     server->wait_for("\n");
@@ -26,13 +26,6 @@ class SlowServer : public Recording {
   }
   static bool has_samples(const std::string& path, const std::string& pattern) {
     return std::filesystem::exists(path) && Stacks(path).count(pattern) > 0;
-  }
-  std::vector<std::string> rotated_files() const {
-    std::vector<std::string> paths;
-    for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
-      if (entry.path().extension() == ".hotline") paths.push_back(entry.path());
-    }
-    return paths;
   }
 
   static constexpr const char* kUnnamed = R"(\[unknown: split)";
@@ -56,13 +49,13 @@ TEST_F(SlowServer, RotatedFilesAreWrittenMeanwhileAndAllGetTheirNames) {
   start_server("slow");
   Child recorder(record_command({"--rotate", "1s", "--", stripped, "60"}), options);
   ASSERT_TRUE(eventually([&] {
-    return std::ranges::count_if(rotated_files(),
+    return std::ranges::count_if(scratch.recordings(),
                                  [](const auto& path) { return has_samples(path, kUnnamed); }) >= 2;
   }));
   scratch.write("hurry", "");
   recorder.signal(SIGTERM);
   recorder.finish();
-  for (const std::string& path : rotated_files()) {
+  for (const std::string& path : scratch.recordings()) {
     EXPECT_EQ(Stacks(path).count(kUnnamed), 0) << path;
     EXPECT_THAT(run_hotline({"dump", "-q", path}).out, ::testing::EndsWith("\nend\n"));
   }

@@ -1,28 +1,18 @@
 // Rotation and overload.
 
 #include <filesystem>
-#include <set>
 
 #include "record/ways.h"
 
 namespace hotline::testing {
 namespace {
 
-class Rotation : public Recording {
- protected:
-  std::set<std::string> rotated_files() const {
-    std::set<std::string> paths;
-    for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
-      if (entry.path().string().ends_with("Z.hotline")) paths.insert(entry.path());
-    }
-    return paths;
-  }
-};
+using Rotation = Recording;
 
 TEST_F(Rotation, EachFileStandsAloneAndTheyMerge) {
   ASSERT_EQ(try_record({"--wall", "--rotate", "1s", "--", program("sleeper"), "2.5", "10000", "3"}).status,
             0);
-  const auto files = rotated_files();
+  const auto files = scratch.recordings();
   ASSERT_GE(files.size(), 2);
   int64_t sum = 0;
   for (const std::string& path : files) {
@@ -40,7 +30,7 @@ TEST_F(Rotation, KeepsTheNewestAndOnlyRemovesItsOwn) {
   const std::string older = scratch.write("profile.20000101T000000Z.hotline", "another run's");
   const Result result = try_record({"--rotate", "1", "--keep", "2", "--", "sleep", "3.5"});
   ASSERT_EQ(result.status, 0);
-  const auto files = rotated_files();
+  const auto files = scratch.recordings();
   ASSERT_EQ(files.size(), 3);
   EXPECT_EQ(*files.begin(), older);
   EXPECT_THAT(result.err, ::testing::HasSubstr(std::filesystem::path(*files.rbegin()).filename()));
@@ -50,28 +40,10 @@ TEST_F(Rotation, EmptyFilesPushOutNoGoodOne) {
   const Result result = try_record(
       {"--rotate", "1", "--keep", "1", "--", "sh", "-c", program("split") + " 0.05; exec sleep 3"});
   ASSERT_EQ(result.status, 0) << result.err;
-  EXPECT_THAT(result.err, ::testing::HasSubstr(std::filesystem::path(*rotated_files().begin()).filename()));
-  ASSERT_EQ(rotated_files().size(), 1);
-  EXPECT_GT(Stacks(*rotated_files().begin()).total(), 0);
-}
-
-TEST_F(Recording, AFileThatTheCommandRemovesIsWrittenAgain) {
-  EXPECT_GT(record({"sh", "-c", program("split") + " 0.05; sleep 0.2; rm profile.hotline"}).count("main;run"),
-            100);
-}
-
-TEST_F(Recording, AFileThatTheCommandMovesIsNamedWhereItIs) {
-  const Result result = try_record({"--", "sh", "-c", "until mv profile.hotline moved; do :; done"});
-  EXPECT_THAT(result.err, ::testing::HasSubstr("wrote " + scratch.path("moved")));
-}
-
-TEST_F(Recording, AFileThatIsLostIsNotSaidToBeWritten) {
-  std::filesystem::create_directory(scratch.path("out"));
-  const Result result =
-      try_record({"-o", "out/file", "--", "sh", "-c", "until rm out/file; do :; done; rmdir out"});
-  EXPECT_EQ(result.status, 1);
-  EXPECT_THAT(result.err, ::testing::HasSubstr("out/file was removed during the recording"));
-  EXPECT_THAT(result.err, ::testing::Not(::testing::HasSubstr("wrote")));
+  EXPECT_THAT(result.err,
+              ::testing::HasSubstr(std::filesystem::path(*scratch.recordings().begin()).filename()));
+  ASSERT_EQ(scratch.recordings().size(), 1);
+  EXPECT_GT(Stacks(*scratch.recordings().begin()).total(), 0);
 }
 
 using Overload = RecordingEachWay;

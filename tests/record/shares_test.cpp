@@ -1,6 +1,7 @@
 // Workloads whose split of time is known, on every back end.
 
 #include "record/ways.h"
+#include "support/paths.h"
 
 namespace hotline::testing {
 namespace {

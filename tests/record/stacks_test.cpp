@@ -86,9 +86,8 @@ TEST_P(AwkwardStacks, DebugFrameAlone) {
 
 TEST_P(AwkwardStacks, DebugFrameInASeparateFile) {
   const std::string binary = program("split", {"-fno-asynchronous-unwind-tables"});
-  run({"sh", "-c",
-       "objcopy --only-keep-debug split split.debug && objcopy -S --add-gnu-debuglink=split.debug split"},
-      {.directory = scratch.path()});
+  scratch.shell(
+      "objcopy --only-keep-debug split split.debug; objcopy -S --add-gnu-debuglink=split.debug split");
   const Stacks stacks = sampled(record({binary, "0.15"}));
   EXPECT_GT(stacks.share("^_start;.*;main;run;"), 95) << stacks;
 }

@@ -2,7 +2,7 @@
 
 #include "process/procfs.h"
 #include "profile/recording.h"
-#include "record/programs/deny_perf.h"
+#include "support/deny_perf.h"
 
 namespace hotline::testing {
 

@@ -64,8 +64,7 @@ class Frozen : public ::testing::TestWithParam<Case> {
     if (runtime == "php-8.2") return find_program("php8.2");
     if (runtime == "python-3.11") return "/usr/bin/python3.11";
     if (runtime == "ruby-3.1") return find_program("ruby3.1");
-    const std::string home =
-        runtime == "openjdk-17" ? "/usr/lib/jvm/java-17-openjdk-amd64" : runtime_path(runtime);
+    const std::string home = runtime == "openjdk-17" ? kDebianJdk : runtime_path(runtime);
     const std::string path = home + (runtime == "erlang-base" ? "/usr/bin/" : "/bin/") + name;
     return !home.empty() && std::filesystem::exists(path) ? path : "";
   }
@@ -92,17 +91,11 @@ class Frozen : public ::testing::TestWithParam<Case> {
   void freeze(const Arguments& command) const {
     const Child target(command, options);
     target.wait_for("ready");
-    clockid_t cpu_clock = 0;
-    ASSERT_EQ(clock_getcpuclockid(target.pid(), &cpu_clock), 0);
-    const auto let_run = [&](Nanoseconds time) {
-      const Nanoseconds end = clock_now(cpu_clock) + time;
-      return eventually([&] { return clock_now(cpu_clock) > end; });
-    };
     // Out of the call that said "ready", and past what the VM's other threads had left to do.
-    ASSERT_TRUE(let_run(100 * kMillisecond));
+    ASSERT_TRUE(let_run(target.pid(), 100 * kMillisecond));
     Child recorder(hotline_command({"record", "--freeze", "run", "-p", target.pid_text()}), options);
     recorder.wait_for("Ctrl-C ends it");
-    ASSERT_TRUE(let_run(60 * kMillisecond));
+    ASSERT_TRUE(let_run(target.pid(), 60 * kMillisecond));
     recorder.signal(SIGINT);
     ASSERT_EQ(recorder.finish().status, 0);
   }

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "report/made_profile.h"
+#include "support/paths.h"
 #include "support/stacks.h"
 
 // The first answer, and the other reports that lead with own code.

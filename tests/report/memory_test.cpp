@@ -9,6 +9,7 @@
 #include "profile/memory.h"
 #include "report/aggregate/noise.h"
 #include "report/made_profile.h"
+#include "support/arguments.h"
 
 // How the measures of `record --alloc` are shown.
 
@@ -212,10 +213,7 @@ TEST(MemoryReports, KeepABlockLiveThroughRotationsUntilItIsFreed) {
       {"record", "--alloc", "--rotate", "1s", "-o", "part.hotline", "--", program, "part.*.hotline"},
       {.directory = scratch.path()});
   ASSERT_EQ(recorded.status, 0) << recorded.err;
-  Arguments report{"report", "--event", "live"};
-  for (const auto& entry : std::filesystem::directory_iterator(scratch.path())) {
-    if (entry.path().extension() == ".hotline") report.push_back(entry.path());
-  }
+  const Arguments report = Arguments{"report", "--event", "live"} + scratch.recordings();
   BytesByName live = column_of(json_output_of(report), "self");
   EXPECT_NEAR(live["keep"], 50 << 20, 5 << 20) << recorded.err;
   EXPECT_EQ(live["borrow"], 0);

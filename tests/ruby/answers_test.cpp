@@ -7,6 +7,7 @@
 
 #include "formats/open.h"
 #include "ruby_support.h"
+#include "support/paths.h"
 
 namespace hotline::testing {
 namespace {

@@ -20,9 +20,7 @@ INSTANTIATE_TEST_SUITE_P(, EachRuby, ::testing::Values("3.1", "3.2", "3.3", "3.4
 INSTANTIATE_TEST_SUITE_P(, OldestAndNewestRuby, ::testing::Values("3.1", "4.0"), name_of_version);
 
 std::string ruby_program(const std::string& version) {
-  if (version == "3.1") return find_program("ruby3.1");
-  const std::string home = runtime_path("ruby-" + version);
-  return home.empty() ? "" : home + "/bin/ruby";
+  return version == "3.1" ? find_program("ruby3.1") : runtime_program("ruby-" + version, "ruby");
 }
 
 void RubyTest::SetUp() {

@@ -12,9 +12,7 @@
 namespace hotline::testing {
 
 std::string go_command(const std::string& version) {
-  if (version == "1.19") return find_program("go");
-  const std::string folder = runtime_path("go-nocgo-" + version);
-  return folder.empty() ? "" : folder + "/bin/go";
+  return version == "1.19" ? find_program("go") : runtime_program("go-nocgo-" + version, "go");
 }
 
 std::string build_go(const std::string& version, const std::string& source, const std::string& output,

@@ -7,10 +7,7 @@
 
 namespace hotline::testing {
 
-std::string node_of(const std::string& version) {
-  const std::string home = runtime_path(version);
-  return home.empty() ? home : home + "/bin/node";
-}
+std::string node_of(const std::string& version) { return runtime_program(version, "node"); }
 
 NodeCopy::NodeCopy(const Scratch& scratch, const std::string& node) {
   const std::string library =

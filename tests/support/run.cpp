@@ -121,4 +121,11 @@ bool eventually(const std::function<bool()>& condition) {
   return false;
 }
 
+bool let_run(int pid, Nanoseconds time) {
+  clockid_t cpu_clock = 0;
+  if (clock_getcpuclockid(pid, &cpu_clock) != 0) return false;
+  const Nanoseconds end = clock_now(cpu_clock) + time;
+  return eventually([&] { return clock_now(cpu_clock) > end; });
+}
+
 }  // namespace hotline::testing

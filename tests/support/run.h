@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/unique_fd.h"
 
 namespace hotline::testing {
@@ -59,5 +60,7 @@ Result run_hotline(Arguments arguments, const RunOptions& options = {});
 bool is_root();
 // Polls `condition`; false if it is not met within a minute.
 bool eventually(const std::function<bool()>& condition);
+// Waits likewise until a process has used that much more CPU time.
+bool let_run(int pid, Nanoseconds time);
 
 }  // namespace hotline::testing

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -44,6 +45,27 @@ std::string Scratch::compile(const std::string& source, const std::string& outpu
   const Result result = run(command, {.directory = path_});
   if (result.status != 0) fail("cannot compile {}: {}", source, result.err);
   return path(output);
+}
+
+void Scratch::compile_java(const std::string& source) const {
+  const Result result =
+      run({"javac", "-J-XX:TieredStopAtLevel=1", "-g", "--release", "8", "-d", path_, source});
+  if (result.status != 0) fail("javac failed: {}", result.err);
+}
+
+std::string Scratch::shell(const std::string& script) const {
+  const Result result = run({"sh", "-ec", script}, {.directory = path_});
+  if (result.status != 0) fail("'{}' failed: {}", script, result.err);
+  return result.out;
+}
+
+std::vector<std::string> Scratch::recordings() const {
+  std::vector<std::string> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(path_)) {
+    if (entry.path().extension() == ".hotline") paths.push_back(entry.path());
+  }
+  std::ranges::sort(paths);
+  return paths;
 }
 
 std::string Scratch::read(const std::string& name) const {

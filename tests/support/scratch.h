@@ -22,7 +22,13 @@ class Scratch {
   // Compiles a file of the source tree, optimised, with debug information and without frame pointers.
   std::string compile(const std::string& source, const std::string& output,
                       const std::vector<std::string>& flags = {}, const std::string& compiler = "gcc") const;
+  // For Java 8.
+  void compile_java(const std::string& source) const;
+  // Runs a script here and gives its output; throws if it fails.
+  std::string shell(const std::string& script) const;
 
+  // The paths of the recordings here, by name.
+  std::vector<std::string> recordings() const;
   std::string read(const std::string& name) const;
 
  private:

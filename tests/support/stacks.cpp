@@ -3,11 +3,9 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 
 #include "base/error.h"
-#include "support/paths.h"
 
 namespace hotline::testing {
 
@@ -56,15 +54,6 @@ std::ostream& operator<<(std::ostream& out, const Stacks& stacks) {
     out << stacks.lines()[i].second << ' ' << stacks.lines()[i].first.substr(0, 1500) << '\n';
   }
   return out;
-}
-
-int line_of(const std::string& source, const std::string& marker) {
-  std::ifstream file(source_path(source));
-  int number = 1;
-  for (std::string line; std::getline(file, line); ++number) {
-    if (line.find(marker) != std::string::npos) return number;
-  }
-  fail("{} has no line with '{}'", source, marker);
 }
 
 }  // namespace hotline::testing

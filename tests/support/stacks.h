@@ -31,7 +31,4 @@ class Stacks {
 // The heaviest stacks, for a failed assertion.
 std::ostream& operator<<(std::ostream& out, const Stacks& stacks);
 
-// The number of the line, in a file of the source tree, that holds `marker`.
-int line_of(const std::string& source, const std::string& marker);
-
 }  // namespace hotline::testing

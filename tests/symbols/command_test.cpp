@@ -69,7 +69,7 @@ TEST_F(Symbolize, FallsBackOnSymbolsAfterDamagedDwarf) {
 }
 
 TEST_F(Symbolize, RefusesADecompressionBomb) {
-  shell(scratch_, "objcopy --compress-debug-sections places");
+  scratch_.shell("objcopy --compress-debug-sections places");
   constexpr size_t kFifthByteOfSize = 12;
   scratch_.write("places",
                  scratch_.read("places").replace(offset_of(".debug_info") + kFifthByteOfSize, 1, "\x02"));

@@ -15,9 +15,9 @@ constexpr const char* kUnnamed = "??\n??:0\n\n";
 TEST(DebugFiles, AreFoundByDebugLinkBesideTheRealFile) {
   const Scratch scratch;
   const Places places(scratch);
-  shell(scratch, kSeparate);
+  scratch.shell(kSeparate);
   EXPECT_EQ(places.symbolize("inlined").out, Places::inlined_answer());
-  shell(scratch, "mkdir .debug elsewhere; mv places.debug .debug; ln -s ../places elsewhere/link");
+  scratch.shell("mkdir .debug elsewhere; mv places.debug .debug; ln -s ../places elsewhere/link");
   EXPECT_EQ(run_hotline({"symbolize", "-e", scratch.path("elsewhere/link"), places.address("inlined")}).out,
             Places::inlined_answer());
 }
@@ -27,9 +27,9 @@ TEST(DebugFiles, OfAnotherBuildAreNotUsed) {
     const Scratch scratch;
     const Places places(scratch, {build_id});
     const Places other(scratch, {build_id, "-Dprobe=changed"}, "g++", "other");
-    shell(scratch, kSeparate);
+    scratch.shell(kSeparate);
     EXPECT_EQ(places.symbolize("inlined").out, Places::inlined_answer());
-    shell(scratch, "objcopy --only-keep-debug other places.debug");
+    scratch.shell("objcopy --only-keep-debug other places.debug");
     const Result result = places.symbolize("inlined");
     EXPECT_EQ(result.out, kUnnamed);
     EXPECT_THAT(result.err, HasSubstr("places.debug is from another build of"));
@@ -39,14 +39,14 @@ TEST(DebugFiles, OfAnotherBuildAreNotUsed) {
 TEST(DebugFiles, ThatAreFifosDoNotBlock) {
   const Scratch scratch;
   const Places places(scratch);
-  shell(scratch, std::string(kSeparate) + "; rm places.debug; mkfifo places.debug");
+  scratch.shell(std::string(kSeparate) + "; rm places.debug; mkfifo places.debug");
   EXPECT_EQ(places.symbolize("inlined").out, kUnnamed);
 }
 
 TEST(DebugFiles, AreOpenedOnlyThroughTheOpener) {
   const Scratch scratch;
   const Places places(scratch);
-  shell(scratch, kSeparate);
+  scratch.shell(kSeparate);
   const auto elf = ElfFile::open(places.path());
   const std::array address = {ElfAddress{std::stoull(places.address("inlined"), nullptr, 16)}};
   EXPECT_TRUE(Symbolizer(elf, [](const std::string&) { return std::nullopt; }).lookup(address)[0].empty());
@@ -75,9 +75,9 @@ TEST(DebugFiles, OfDebiansLibcAreFoundByBuildId) {
 TEST(DebugFiles, MiniDebugInfoNamesFunctions) {
   const Scratch scratch;
   const Places places(scratch);
-  shell(scratch,
-        "objcopy --only-keep-debug places mini; strip -g mini; xz mini;"
-        "objcopy -S --add-section .gnu_debugdata=mini.xz places");
+  scratch.shell(
+      "objcopy --only-keep-debug places mini; strip -g mini; xz mini;"
+      "objcopy -S --add-section .gnu_debugdata=mini.xz places");
   EXPECT_EQ(places.symbolize("inlined").out, "ns::Table::find(int)\n??:0\n\n");
 }
 
@@ -85,8 +85,8 @@ TEST(DebugFiles, ComeFromDebuginfodOnlyWhenAsked) {
   const Scratch scratch;
   const Places places(scratch);
   const std::string folder = "buildid/" + ElfFile::open(places.path())->build_id();
-  shell(scratch,
-        "mkdir -p " + folder + "; objcopy --only-keep-debug places " + folder + "/debuginfo; strip places");
+  scratch.shell("mkdir -p " + folder + "; objcopy --only-keep-debug places " + folder +
+                "/debuginfo; strip places");
   const Child server({"python3", "-um", "http.server", "--bind", "127.0.0.1", "0"},
                      {.directory = scratch.path()});
   server.wait_for("/) ...");
@@ -105,11 +105,11 @@ TEST(DebugFiles, ComeFromDebuginfodOnlyWhenAsked) {
 TEST(DebugFiles, BinaryOverwrittenInPlaceNamesNothingMore) {
   const Scratch scratch;
   const Places places(scratch);
-  shell(scratch, "truncate -s 4M places");  // Large enough to be mapped rather than copied.
+  scratch.shell("truncate -s 4M places");  // Large enough to be mapped rather than copied.
   Symbolizer symbolizer(ElfFile::open(places.path()));
   const std::array address = {ElfAddress{std::stoull(places.address("inlined"), nullptr, 16)}};
   EXPECT_EQ(symbolizer.lookup(address)[0].size(), 3);
-  shell(scratch, "cat /bin/sh > places");
+  scratch.shell("cat /bin/sh > places");
   EXPECT_TRUE(symbolizer.lookup(address)[0].empty());
   EXPECT_THAT(symbolizer.notes(), ::testing::ElementsAre(HasSubstr("was overwritten while in use")));
 }

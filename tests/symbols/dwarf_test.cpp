@@ -24,7 +24,7 @@ class EveryBuild : public ::testing::TestWithParam<Build> {};
 TEST_P(EveryBuild, GivesTheSameFunctionsAndLines) {
   const Scratch scratch;
   const Places places(scratch, GetParam().flags, GetParam().compiler);
-  shell(scratch, GetParam().afterwards);
+  scratch.shell(GetParam().afterwards);
   const Result inlined = places.symbolize("inlined");
   EXPECT_EQ(inlined.out, Places::inlined_answer());
   EXPECT_EQ(inlined.err, "");
@@ -64,7 +64,7 @@ INSTANTIATE_TEST_SUITE_P(
 TEST(Dwarf, DiscardedCodeNamesNothing) {
   const Scratch scratch;
   const Places places(scratch, {"-ffunction-sections", "-Wl,--gc-sections"});
-  const std::string start = shell(scratch, "nm places | awk '$3 == \"_start\" {printf $1}'");
+  const std::string start = scratch.shell("nm places | awk '$3 == \"_start\" {printf $1}'");
   EXPECT_EQ(run_hotline({"symbolize", "-e", places.path(), start, "0x10"}).out,
             "_start\n??:0\n\n??\n??:0\n\n");
 }
@@ -85,10 +85,10 @@ TEST(Dwarf, ParametersAreLeftOutWhereTheyWereNotRecorded) {
 TEST(Dwarf, FunctionsFileIsSpelledAsItsLinesAfterLinkTimeOptimisation) {
   const Scratch scratch;
   const std::string source = std::filesystem::canonical(scratch.copy(source_path(kPlacesSource)));
-  shell(scratch,
-        "mkdir build; top=$(pwd -P); cd build; g++ -g -O2 -flto -ffile-prefix-map=$top=. -c ../places.cpp;"
-        "g++ -g -O2 -flto places.o");
-  ASSERT_THAT(shell(scratch, "readelf -wi build/a.out"), ContainsRegex("DW_AT_comp_dir[^\n]*: \\./build\n"));
+  scratch.shell(
+      "mkdir build; top=$(pwd -P); cd build; g++ -g -O2 -flto -ffile-prefix-map=$top=. -c ../places.cpp;"
+      "g++ -g -O2 -flto places.o");
+  ASSERT_THAT(scratch.shell("readelf -wi build/a.out"), ContainsRegex("DW_AT_comp_dir[^\n]*: \\./build\n"));
   const auto elf = ElfFile::open(scratch.path("build/a.out"));
   const SiteFrames frames = Symbolizer(elf).lookup(std::array{elf->find_symbol("main")->address})[0];
   ASSERT_FALSE(frames.empty());
@@ -100,7 +100,7 @@ TEST(Dwarf, SplitFileOfAnotherBuildIsNotUsed) {
   const Scratch scratch;
   const Places places(scratch, {"-gsplit-dwarf"});
   const Places other(scratch, {"-gsplit-dwarf", "-Dprobe=changed"}, "g++", "other");
-  shell(scratch, "mv other*.dwo places*.dwo");
+  scratch.shell("mv other*.dwo places*.dwo");
   const Result result = places.symbolize("inlined");
   EXPECT_EQ(result.out, Places::frame("ns::Table::find(int)", "in probe") + "\n");
   EXPECT_THAT(result.err, HasSubstr(".dwo is missing or from another build"));
@@ -109,14 +109,14 @@ TEST(Dwarf, SplitFileOfAnotherBuildIsNotUsed) {
 TEST(Dwarf, SplitFileThatIsAFifoDoesNotBlock) {
   const Scratch scratch;
   const Places places(scratch, {"-gsplit-dwarf"});
-  shell(scratch, "name=$(echo *.dwo); rm $name; mkfifo $name places.dwp");
+  scratch.shell("name=$(echo *.dwo); rm $name; mkfifo $name places.dwp");
   EXPECT_THAT(places.symbolize("inlined").err, HasSubstr(".dwo is missing"));
 }
 
 TEST(Dwarf, MissingSupplementIsReported) {
   const Scratch scratch;
   const Places places(scratch);
-  shell(scratch, kDwz + "; rm shared.debug");
+  scratch.shell(kDwz + "; rm shared.debug");
   const Result result = places.symbolize("inlined");
   EXPECT_THAT(result.out, HasSubstr(Places::frame("ns::Table::find(int)", "in find")));
   EXPECT_THAT(result.err, HasSubstr("needs shared.debug, which is missing"));
@@ -127,9 +127,8 @@ TEST(Dwarf, NamesRustFunctionsInBothManglings) {
   const Scratch scratch;
   scratch.write("shapes.rs", "pub mod square {\n#[inline(never)] pub fn area(x: u32) -> u32 { x * x }\n}\n");
   for (const std::string mangling : {"", "-Csymbol-mangling-version=v0"}) {
-    shell(scratch,
-          "rustc -g -O --crate-type lib --emit obj shapes.rs " + mangling + "; gcc -shared shapes.o");
-    const std::string area = shell(scratch, "nm a.out | awk '/area/ {printf $1}'");
+    scratch.shell("rustc -g -O --crate-type lib --emit obj shapes.rs " + mangling + "; gcc -shared shapes.o");
+    const std::string area = scratch.shell("nm a.out | awk '/area/ {printf $1}'");
     EXPECT_EQ(run_hotline({"symbolize", "-e", scratch.path("a.out"), area}).out,
               "shapes::square::area\n" + scratch.path("shapes.rs") + ":2\n\n");
   }

@@ -32,10 +32,4 @@ std::string Places::inlined_answer() {
          frame("ns::Table::find(int)", "in find") + "\n";
 }
 
-std::string shell(const Scratch& scratch, const std::string& script) {
-  const Result result = run({"sh", "-ec", script}, {.directory = scratch.path()});
-  if (result.status != 0) fail("'{}' failed: {}", script, result.err);
-  return result.out;
-}
-
 }  // namespace hotline::testing

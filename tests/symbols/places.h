@@ -29,7 +29,4 @@ class Places {
   std::map<std::string, std::string> addresses_;
 };
 
-// Runs a shell script in `scratch` and gives its output; throws if it fails.
-std::string shell(const Scratch& scratch, const std::string& script);
-
 }  // namespace hotline::testing

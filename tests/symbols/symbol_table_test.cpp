@@ -27,7 +27,7 @@ TEST(Symbols, StrippedCodeNeverGetsANeighboursName) {
   const ElfAddress unsized = elf->find_symbol("unsized")->address;
   EXPECT_EQ(name_at(library, between + 1), "between");
   EXPECT_EQ(name_at(library, unsized + 2), "unsized");
-  shell(scratch, "strip lib.so");
+  scratch.shell("strip lib.so");
   EXPECT_EQ(name_at(library, between + 1), "");
   EXPECT_EQ(name_at(library, unsized + 2), "");
   EXPECT_EQ(name_at(library, elf->find_symbol("before")->address + 1), "before");
@@ -49,7 +49,7 @@ TEST(Symbols, MergedFunctionsBearEachOthersNames) {
 TEST(Symbols, PiecesAreNamedAsTheirFunction) {
   const Scratch scratch;
   const Places places(scratch, {"-g0"});
-  ASSERT_THAT(shell(scratch, "nm places"), ::testing::ContainsRegex("hidden.*\\.cold"));
+  ASSERT_THAT(scratch.shell("nm places"), ::testing::ContainsRegex("hidden.*\\.cold"));
   EXPECT_EQ(places.symbolize("cold").out, "(anonymous namespace)::hidden(short, int)\n??:0\n\n");
 }
 
@@ -57,7 +57,7 @@ TEST(Symbols, PltEntriesAreNamedInEveryLayout) {
   const Scratch scratch;
   for (const std::string layout : {"-fuse-ld=bfd", "-fuse-ld=lld", "-Wl,-z,now", "-Wl,-z,ibtplt"}) {
     const std::string library = scratch.compile(kNeighbours, "lib.so", {"-s", "-shared", "-fPIC", layout});
-    std::istringstream lines(shell(scratch, "objdump -d lib.so | sed -n 's/ <\\([a-z_]*@plt\\)>:/ \\1/p'"));
+    std::istringstream lines(scratch.shell("objdump -d lib.so | sed -n 's/ <\\([a-z_]*@plt\\)>:/ \\1/p'"));
     size_t count = 0;
     for (std::string address, name; lines >> address >> name; ++count) {
       EXPECT_EQ(name_at(library, ElfAddress{std::stoull(address, nullptr, 16) + 2}), name) << layout;

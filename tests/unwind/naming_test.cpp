@@ -76,9 +76,6 @@ class OneProgram : public ::testing::Test {
     names.name(job);
     return job.names[0].back();
   }
-  void shell(const std::string& command) const {
-    ASSERT_EQ(run({"sh", "-ec", command}, {.directory = scratch.path()}).status, 0);
-  }
 
   Scratch scratch;
   const std::shared_ptr<const ElfFile> elf =
@@ -88,7 +85,7 @@ class OneProgram : public ::testing::Test {
 };
 
 TEST_F(OneProgram, IsReadOnceForAllItsNamespacesAndCopies) {
-  shell("mkdir a b; cp app a; cp app b; cp app b/copy");
+  scratch.shell("mkdir a b; cp app a; cp app b; cp app b/copy");
   const auto first = image_in("a", "/app");
   EXPECT_EQ(image_in("b", "/app"), first);
   const auto copy = image_in("b", "/copy");
@@ -97,7 +94,7 @@ TEST_F(OneProgram, IsReadOnceForAllItsNamespacesAndCopies) {
 }
 
 TEST_F(OneProgram, KeepsItsNamesBesideAStrippedCopy) {
-  shell(
+  scratch.shell(
       "mkdir a b; cp app b; objcopy --only-keep-debug app b/app.debug; objcopy -S "
       "--add-gnu-debuglink=b/app.debug app a/app; cp a/app b/linked");
   const auto bare = image_in("a", "/app");

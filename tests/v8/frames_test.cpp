@@ -52,16 +52,10 @@ class Steady : public ::testing::Test {
     const Child target(command, options);
     target.wait_for("ready");
     when_ready();
-    clockid_t cpu_clock = 0;
-    ASSERT_EQ(clock_getcpuclockid(target.pid(), &cpu_clock), 0);
-    const auto let_run = [&] {
-      const Nanoseconds end = clock_now(cpu_clock) + 50 * kMillisecond;
-      return eventually([&] { return clock_now(cpu_clock) > end; });
-    };
-    ASSERT_TRUE(let_run());
+    ASSERT_TRUE(let_run(target.pid(), 50 * kMillisecond));
     Child recorder(hotline_command({"record", "-p", target.pid_text()}), options);
     recorder.wait_for("Ctrl-C ends it");
-    ASSERT_TRUE(let_run());
+    ASSERT_TRUE(let_run(target.pid(), 50 * kMillisecond));
     recorder.signal(SIGINT);
     result = recorder.finish();
     ASSERT_EQ(result.status, 0) << result.err;

@@ -10,7 +10,7 @@
 
 #include "base/files.h"
 #include "profile/recording.h"
-#include "record/programs/deny_perf.h"
+#include "support/deny_perf.h"
 #include "support/node.h"
 #include "support/paths.h"
 #include "support/racing.h"

@@ -32,7 +32,6 @@ class IngestServer {
   ~IngestServer();
 
   std::string url() const { return "http://" + address_; }
-  const std::string& address() const { return address_; }
   std::vector<IngestRequest> requests() const;
   void answer_from_now_on(int status);
 

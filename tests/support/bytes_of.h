@@ -6,7 +6,7 @@ namespace hotline::testing {
 
 // The bytes of each field in turn, as they lie in memory.
 template <typename... Fields>
-std::string packed(const Fields&... fields) {
+std::string bytes_of(const Fields&... fields) {
   return (std::string() + ... + std::string(reinterpret_cast<const char*>(&fields), sizeof fields));
 }
 
