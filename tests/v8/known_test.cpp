@@ -131,9 +131,10 @@ TEST_P(Known, HasItsSharesAndOnlyItsCalls) {
     re2::StringPiece rest(shares);
     std::string phase;
     double whole = 0;
-    for (double share = 0; RE2::FindAndConsume(&rest, R"re("(\w+)":([\d.]+))re", &phase, &share);
-         whole += share)
+    for (double share = 0; RE2::FindAndConsume(&rest, R"re("(\w+)":([\d.]+))re", &phase, &share);) {
       expect_share(rounds.share(fmt::format(";{}[ ;]", phase)), 100 * share, samples, phase);
+      whole += share;
+    }
     EXPECT_NEAR(whole, 1, 0.01) << shares;
     const int64_t few = 3 * weights.heaviest + rounds.total() / 200;
     EXPECT_LE(count_impossible(rounds), few) << rounds;
