@@ -30,7 +30,7 @@ std::string content_of(const UniqueFd& fd) {
 }
 
 [[noreturn]] void become(const Arguments& command, const RunOptions& options) {
-  setpgid(0, 0);
+  options.own_session ? setsid() : setpgid(0, 0);
   for (const int number : {SIGINT, SIGQUIT, SIGPIPE, SIGHUP}) std::signal(number, SIG_DFL);
   for (const char* name : {"SUDO_UID", "SUDO_GID", "DEBUGINFOD_URLS"}) unsetenv(name);
   // Opened before we give up root, who alone may be able to reach the checkout.
@@ -70,7 +70,7 @@ Child::Child(const Arguments& command, const RunOptions& options) : out_(memory_
     dup2(err_.get(), STDERR_FILENO);
     become(command, options);
   }
-  setpgid(pid_, pid_);
+  if (!options.own_session) setpgid(pid_, pid_);
 }
 
 Child::~Child() {

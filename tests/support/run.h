@@ -17,6 +17,7 @@ struct RunOptions {
   std::map<std::string, std::string> environment;  // On top of ours.
   std::string input;
   bool ordinary_user = false;  // If we are root, become nobody. Give it only files in a Scratch.
+  bool own_session = false;    // And so a scheduling group that no other test shares.
   int cpu = -1;
   std::function<void()> before_exec;  // Runs in the child.
 };
