@@ -9,6 +9,7 @@
 #include "support/cgroup.h"
 #include "support/paths.h"
 #include "support/racing.h"
+#include "support/weights.h"
 
 namespace hotline::testing {
 namespace {
@@ -63,11 +64,25 @@ TEST_P(Lockstep, Launched) {
 using TracedLockstep = Lockstep;
 INSTANTIATE_TEST_SUITE_P(, TracedLockstep, ::testing::Values(kPtraceByTimer), way_name);
 
-// On a busy machine the tracer takes little over a thousand samples a second, so this takes longer.
+// Runs are added until five points are 4.5 standard deviations of each loop's share, however busy the
+// machine.
 TEST_P(TracedLockstep, Launched) {
   const RacesAProcess racing;
-  ASSERT_EQ(try_record({"-F", "1250", "--", program("lockstep"), "3", "800000"}).status, 0);
-  expect_equal_halves(Stacks(file()));
+  const std::string lockstep = program("lockstep");
+  std::array<Weights, 4> loops;
+  const auto is_enough = [](const Weights& loop) { return loop.sum / loop.typical() >= 2000; };
+  Arguments runs;
+  while (!std::ranges::all_of(loops, is_enough)) {
+    ASSERT_LT(runs.size(), 20);
+    ASSERT_EQ(try_record({"-F", "1250", "--", lockstep, "1", "800000"}).status, 0);
+    const Profile profile = read_profile();
+    std::set<uint32_t> tids;
+    for (const Sample& sample : profile.samples) tids.insert(profile[sample.thread].tid);
+    ASSERT_EQ(tids.size(), loops.size());
+    for (size_t i = 0; const uint32_t tid : tids) loops[i++].add(profile, tid);
+    runs.push_back(scratch.write(std::to_string(runs.size()), scratch.read("profile.hotline")));
+  }
+  expect_equal_halves(Stacks(runs[0], Arguments(runs.begin() + 1, runs.end())));
 }
 
 TEST_P(Lockstep, Attached) { expect_equal_halves(record_attached(command(), rate)); }

@@ -15,6 +15,7 @@
 #include "support/paths.h"
 #include "support/racing.h"
 #include "support/stacks.h"
+#include "support/weights.h"
 
 namespace hotline::testing {
 namespace {
@@ -32,27 +33,6 @@ struct Run {
   bool has_worker = false;
 };
 void PrintTo(const Run& run, std::ostream* out) { *out << run.name; }
-
-// On a busy machine, ptrace takes few samples of unequal weights. A total of weights tells as much as that
-// total divided by `typical` would in samples of one weight.
-struct Weights {
-  Weights(const Profile& profile, const std::string& tid) {
-    double sum = 0;
-    double squares = 0;
-    for (const Sample& sample : profile.samples) {
-      if (std::to_string(profile[sample.thread].tid) != tid) continue;
-      const Frame& leaf = profile[profile[sample.stack].location].frames[0];
-      if (profile[profile[leaf.function].name].starts_with("[not sampled")) continue;
-      sum += static_cast<double>(sample.weight);
-      squares += std::pow(sample.weight, 2);
-      heaviest = std::max(heaviest, sample.weight);
-    }
-    typical = squares / sum;
-  }
-
-  double typical = 1;
-  int64_t heaviest = 1;
-};
 
 // Within five standard deviations, and some points more for the kernel's time, which only root samples.
 void expect_share(double found, double expected, double samples, const std::string& what) {
@@ -126,8 +106,9 @@ TEST_P(Known, HasItsSharesAndOnlyItsCalls) {
   for (; RE2::FindAndConsume(&reports, R"re("tid":(\d+).*"shares":\{([^}]*))re", &tid, &shares); ++threads) {
     const Stacks rounds = Stacks(profile, {"--by", "line", "--thread", tid}).matching(";round ");
     ASSERT_GT(rounds.total(), 0);
-    const Weights weights(read_recording(as_bytes(scratch.read("profile.hotline"))).profile, tid);
-    const double samples = static_cast<double>(rounds.total()) / weights.typical;
+    Weights weights;
+    weights.add(read_recording(as_bytes(scratch.read("profile.hotline"))).profile, std::stoul(tid));
+    const double samples = static_cast<double>(rounds.total()) / weights.typical();
     re2::StringPiece rest(shares);
     std::string phase;
     double whole = 0;
