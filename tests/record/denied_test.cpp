@@ -52,12 +52,8 @@ TEST_F(Denied, ShortProcessesHaveNamesAndAllTheirTime) {
   EXPECT_LT(stacks.share("unknown: (its mapping changed|generated)|outside known code"), 2) << stacks;
 }
 
-// A tracer whose scheduling group is kept busy by another test cannot preempt a thread of a different group.
 TEST_F(Denied, ADaemonIsFollowed) {
-  RunOptions options = run_options();
-  options.own_session = true;
-  ASSERT_EQ(run(record_command({"-F", "3000", "--", program("crowd"), "daemon"}), options).status, 0);
-  const Stacks stacks(file());
+  const Stacks stacks = record({program("crowd"), "daemon"});
   EXPECT_GT(stacks.share("main;as_daemon"), 80) << stacks;
 }
 

@@ -26,7 +26,10 @@ Arguments Recording::record_command(const Arguments& arguments) const {
 }
 
 Stacks Recording::record(const Arguments& command, const Arguments& export_options) const {
-  const Result result = try_record(Arguments{"-F", "3000", "--"} + command);
+  RunOptions options = run_options();
+  // The scheduler would hold a tracer's timer back with the busy processes of another test.
+  options.own_session = way().deny_perf;
+  const Result result = run(record_command(Arguments{"-F", "3000", "--"} + command), options);
   EXPECT_EQ(result.status, 0) << result.err;
   return Stacks(file(), export_options);
 }
