@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
+
 #include "capture/follow_all.h"
 #include "capture/wire_codec.h"
 #include "process/memory.h"
@@ -24,7 +26,7 @@ class StillThread {
       entry->second = std::make_unique_for_overwrite<uint8_t[]>(kBlockSize);
       if (!memory_.read_into(start, {entry->second.get(), kBlockSize})) entry->second = nullptr;
     }
-    if (entry->second) std::memcpy(out.data(), entry->second.get() + (from - start), out.size());
+    if (entry->second) std::copy_n(entry->second.get() + (from - start), out.size(), out.data());
     return entry->second != nullptr;
   }
 

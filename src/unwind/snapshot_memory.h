@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "capture/snapshot.h"
@@ -38,7 +39,7 @@ class SnapshotMemory final : public Memory {
   bool read_into(Address address, std::span<uint8_t> out) const override {
     const Bytes bytes = view(address, out.size());
     if (bytes.empty()) return out.empty();
-    std::memcpy(out.data(), bytes.data(), out.size());
+    std::copy_n(bytes.data(), out.size(), out.data());
     return true;
   }
 
