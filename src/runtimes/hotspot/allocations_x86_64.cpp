@@ -106,7 +106,6 @@ std::optional<uint64_t> Allocations::read_gain() {
   return survivors != 0 && survivors == before.size() ? std::optional(gain) : std::nullopt;
 }
 
-// A window may be the last, so it stands for the rest before it and, in advance, for half a usual one.
 std::optional<double> Allocations::take_correction() {
   const double estimate = std::exchange(round_bytes_, 0);
   const bool is_whole = std::exchange(is_round_whole_, false);
@@ -120,14 +119,9 @@ std::optional<double> Allocations::take_correction() {
   if (is_whole) counters_.clear();
   if (!counted) return std::nullopt;
   const auto gain = static_cast<double>(*counted);
-  if (!is_whole) usual_gain_ += (gain - usual_gain_) / 4;
-  // Far more than its own hits suggest may be of other code, which has since stopped, and so waits for more
-  // hits.
-  constexpr double kMostCorrection = 3;
-  const double due = std::max(gain - advance_ + usual_gain_ / 2, gain / 2);
-  const double charge = is_whole ? estimate : std::min(due, kMostCorrection * estimate);
-  advance_ += charge - gain;
-  return charge / estimate;
+  if (!is_whole) return account_.charge_window(estimate, gain) / estimate;
+  account_.add_unrested(estimate, gain);
+  return 1;
 }
 
 void Allocations::label(Walk& hit) {

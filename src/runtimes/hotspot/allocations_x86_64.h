@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtimes/hotspot/gain_account.h"
 #include "runtimes/hotspot/methods/java_objects.h"
 #include "runtimes/hotspot/vm/reuse_clock.h"
 #include "unwind/runtime.h"
@@ -48,8 +49,7 @@ class Allocations {
   absl::flat_hash_map<Address, uint64_t> counters_;  // Each JavaThread's own, after the last window.
   uint64_t large_buffers_ = 0;                       // In this profile.
   uint64_t hits_ = 0;
-  double usual_gain_ = 0;  // Of those counters, from one window to the next.
-  double advance_ = 0;     // What was charged beyond their gains.
+  GainAccount account_;
   double round_bytes_ = 0;
   bool is_round_whole_ = false;
   absl::flat_hash_map<Address, Class> classes_;
