@@ -82,6 +82,7 @@ INSTANTIATE_TEST_SUITE_P(Otp, DebiansMemory, ::testing::Values(kDebianOtp),
 INSTANTIATE_TEST_SUITE_P(Otp, NewestMemory, ::testing::Values(29), ::testing::PrintToStringParamName());
 
 TEST_P(EveryReleasesMemory, BytesByProcessAreTheVmsOwn) {
+  const RacesAProcess racing(RacesAProcess::LostUnder::tsan);
   if (const std::string why = why_no_breakpoints(); !why.empty()) GTEST_SKIP() << why;
   options_.ordinary_user = GetParam() % 2 == 0;
   expect_each_kind_of_allocation();

@@ -68,6 +68,7 @@ TEST_P(EachJdk, ASampleBelongsToTheFirstRecordAtOrAfterIt) {
 }
 
 TEST_P(EachJdk, AWaitForAMonitorBelongsToTheSynchronizedLine) {
+  const RacesAProcess racing(RacesAProcess::LostUnder::tsan);
   const std::string only = "-XX:CompileOnly=Monitor::hold";
   for (const Arguments& tier : {Arguments{"-Xint"},
                                 {"-Xcomp", only, "-XX:TieredStopAtLevel=1"},

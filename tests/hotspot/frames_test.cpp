@@ -59,6 +59,7 @@ std::multimap<std::string, std::string> listed_instructions(const std::string& l
 }
 
 TEST_P(EachJdk, WalksEveryKindOfFrame) {
+  const RacesAProcess racing(RacesAProcess::LostUnder::tsan);
   record(mixed());
   expect_mixed_frames(stacks());
   EXPECT_GE(
@@ -153,6 +154,7 @@ INSTANTIATE_TEST_SUITE_P(Jdk, JdkWithVirtualThreads, ::testing::Values(21, 25),
                          ::testing::PrintToStringParamName());
 
 TEST_P(JdkWithVirtualThreads, AVirtualThreadsFramesOnTheHeapAreInItsStack) {
+  const RacesAProcess racing(RacesAProcess::LostUnder::tsan);
   const std::string carrier =
       R"(ForkJoinWorkerThread\.run;.*;jdk\.internal\.vm\.Continuation\.enterSpecial;)";
   const std::string start = carrier + R"(.*VirtualThread\.run\b.*;Virtual\.lambda[^;]*;)";
@@ -171,6 +173,7 @@ TEST_P(JdkWithVirtualThreads, AVirtualThreadsFramesOnTheHeapAreInItsStack) {
 
 // Each takes its own way down, so a frame of another thread or of an earlier turn would show.
 TEST_P(JdkWithVirtualThreads, ManyVirtualThreadsThatYieldAllTheTimeHaveTheirOwnCallers) {
+  const RacesAProcess racing(RacesAProcess::LostUnder::tsan);
   record(java("Crowd", {}, {"-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Crowd::*"}),
          {"--capture", "auto"}, {});
   const Stacks all = stacks().matching(R"(Crowd\.(left|right))");
@@ -202,6 +205,7 @@ TEST_F(NewestJdk, WalksAdaptersFromTheCacheOfCode) {
 }
 
 TEST_P(JdkWithVirtualThreads, SaysThatParkedVirtualThreadsAreNotShown) {
+  const RacesAProcess racing(RacesAProcess::LostUnder::tsan);
   EXPECT_THAT(record(java("Virtual", {"park"}), {"--wall"}).err,
               ::testing::HasSubstr("parked are not shown"));
 }

@@ -4,6 +4,7 @@
 
 #include "hotspot/jdk_test.h"
 #include "runtimes/hotspot/methods/class_origins.h"
+#include "support/racing.h"
 
 namespace hotline::testing {
 namespace {
@@ -31,6 +32,7 @@ std::set<std::string> origins_of(const Profile& profile, std::string_view prefix
 }
 
 TEST_P(EachJdk, EachMethodHasTheJarOrFolderOfItsClass) {
+  const RacesAProcess racing(RacesAProcess::LostUnder::tsan);
   std::vector<Arguments> layouts{{}, {"-XX:-UseCompressedOops", "-XX:+UseSerialGC", "-Xshare:off"}};
   if (release() >= 17) layouts.push_back({"-XX:+UseZGC", "-Xmx128m"});
   if (release() >= 25) layouts.push_back({"-XX:+UseCompactObjectHeaders"});
