@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "profile/recording.h"
-#include "support/paths.h"
 
 namespace hotline::testing {
 namespace {

@@ -93,9 +93,9 @@ TEST(CodeTable, PastItsBudgetItGivesTheRightNameOrNone) {
           for (const LogEntry* each : table.at(address, time % 100)) names.push_back(each->code->name);
           return names;
         };
+        const bool has_forgotten = bounded.all().size() < whole.all().size();
         for (Address address = 0; address < 320; ++address) {
           const auto names = codes_at(bounded, address);
-          const bool has_forgotten = bounded.all().size() < whole.all().size();
           RC_ASSERT((has_forgotten && names.empty()) || names == codes_at(whole, address));
         }
       }));

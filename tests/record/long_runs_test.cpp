@@ -7,12 +7,19 @@
 namespace hotline::testing {
 namespace {
 
-using Rotation = Recording;
+class Rotation : public Recording {
+ protected:
+  std::vector<std::string> rotated_files() const {
+    std::vector<std::string> paths = scratch.recordings();
+    std::erase_if(paths, [](const std::string& path) { return !path.ends_with("Z.hotline"); });
+    return paths;
+  }
+};
 
 TEST_F(Rotation, EachFileStandsAloneAndTheyMerge) {
   ASSERT_EQ(try_record({"--wall", "--rotate", "1s", "--", program("sleeper"), "2.5", "10000", "3"}).status,
             0);
-  const auto files = scratch.recordings();
+  const auto files = rotated_files();
   ASSERT_GE(files.size(), 2);
   int64_t sum = 0;
   for (const std::string& path : files) {
@@ -30,7 +37,7 @@ TEST_F(Rotation, KeepsTheNewestAndOnlyRemovesItsOwn) {
   const std::string older = scratch.write("profile.20000101T000000Z.hotline", "another run's");
   const Result result = try_record({"--rotate", "1", "--keep", "2", "--", "sleep", "3.5"});
   ASSERT_EQ(result.status, 0);
-  const auto files = scratch.recordings();
+  const auto files = rotated_files();
   ASSERT_EQ(files.size(), 3);
   EXPECT_EQ(*files.begin(), older);
   EXPECT_THAT(result.err, ::testing::HasSubstr(std::filesystem::path(*files.rbegin()).filename()));
@@ -40,10 +47,10 @@ TEST_F(Rotation, EmptyFilesPushOutNoGoodOne) {
   const Result result = try_record(
       {"--rotate", "1", "--keep", "1", "--", "sh", "-c", program("split") + " 0.05; exec sleep 3"});
   ASSERT_EQ(result.status, 0) << result.err;
-  EXPECT_THAT(result.err,
-              ::testing::HasSubstr(std::filesystem::path(*scratch.recordings().begin()).filename()));
-  ASSERT_EQ(scratch.recordings().size(), 1);
-  EXPECT_GT(Stacks(*scratch.recordings().begin()).total(), 0);
+  const auto files = rotated_files();
+  ASSERT_EQ(files.size(), 1);
+  EXPECT_THAT(result.err, ::testing::HasSubstr(std::filesystem::path(files[0]).filename()));
+  EXPECT_GT(Stacks(files[0]).total(), 0);
 }
 
 using Overload = RecordingEachWay;

@@ -2,7 +2,6 @@
 
 #include <sstream>
 
-#include "base/error.h"
 #include "support/paths.h"
 #include "support/stacks.h"
 
