@@ -60,6 +60,7 @@ struct SwitchEvent {
 struct UnsampledEvent {
   static constexpr const char* kInKernel = "in the kernel, which only root can sample";
   static constexpr const char* kTooShort = "shorter than the sampling period";
+  static constexpr const char* kSkipped = "the kernel skipped these samples";
 
   uint32_t pid = 0;
   uint32_t tid = 0;

@@ -4,6 +4,8 @@
 #include <absl/strings/str_split.h>
 #include <unistd.h>
 
+#include <cinttypes>
+#include <cstdio>
 #include <numeric>
 #include <sstream>
 
@@ -26,6 +28,15 @@ std::vector<int> online_cpus() {
   cpus.resize(sysconf(_SC_NPROCESSORS_CONF));
   std::iota(cpus.begin(), cpus.end(), 0);
   return cpus;
+}
+
+Nanoseconds from_clock_ticks(uint64_t ticks) { return ticks * (kSecond / sysconf(_SC_CLK_TCK)); }
+
+Nanoseconds time_stolen_since_boot() {
+  uint64_t ticks = 0;
+  // After user, nice, system, idle, iowait, irq and softirq (proc_stat(5)).
+  sscanf(read_file("/proc/stat").value_or("").c_str(), "cpu %*u %*u %*u %*u %*u %*u %*u %" SCNu64, &ticks);
+  return from_clock_ticks(ticks);
 }
 
 Nanoseconds time_namespace_offset() {

@@ -65,5 +65,14 @@ TEST_P(Overload, EverySampleIsRecordedOrReportedLost) {
   EXPECT_NEAR((Stacks(file()).total() + lost_samples(profile)) / implied, 1, 0.02);
 }
 
+// An idle CPU gives no samples either.
+TEST_P(Overload, SleepIsNotTakenForSkippedSamples) {
+  ASSERT_EQ(try_record({"-F", "5000", "--", program("sleeper"), "1", "5000"}).status, 0);
+  const Profile profile = read_profile();
+  const double implied = static_cast<double>(profile.cpu_time) / static_cast<double>(profile.header.period);
+  const Stacks stacks(file());
+  EXPECT_NEAR((stacks.total() + lost_samples(profile)) / implied, 1, 0.1) << stacks;
+}
+
 }  // namespace
 }  // namespace hotline::testing

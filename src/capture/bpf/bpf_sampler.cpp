@@ -9,6 +9,7 @@
 
 #include "base/byte_reader.h"
 #include "base/embedded.h"
+#include "capture/kernel_facts.h"
 
 HOTLINE_EMBEDDED(sampler_bpf)
 
@@ -28,7 +29,8 @@ uint64_t own_pid_namespace() {
 
 BpfSampler::BpfSampler(const Subject& subject)
     : object_(sampler_bpf()),
-      ring_size_(std::min(std::bit_ceil(kRingBytesPerCpu * sysconf(_SC_NPROCESSORS_ONLN)), kLargestBpfRing)) {
+      ring_size_(std::min(std::bit_ceil(kRingBytesPerCpu * sysconf(_SC_NPROCESSORS_ONLN)), kLargestBpfRing)),
+      steal_(time_stolen_since_boot(), from_clock_ticks(1)) {
   const sampler_settings settings{.wake_at = ring_size_ / 4,
                                   .default_foreign_stack_bytes = kDefaultForeignStackBytes,
                                   .pid_namespace = own_pid_namespace(),
@@ -59,6 +61,7 @@ void BpfSampler::give_turn_to(uint64_t period) const {
 
 void BpfSampler::collect(Nanoseconds until, std::vector<PendingRecord>& records) {
   collected_until_ = until;
+  machine_steal_.reset();
   const uint64_t end = producer_.counter(0).load(std::memory_order_acquire);
   while (collected_to_ < end) {
     uint8_t* header = producer_.data() + kPageSize + (collected_to_ & (ring_size_ - 1));
@@ -74,7 +77,12 @@ void BpfSampler::collect(Nanoseconds until, std::vector<PendingRecord>& records)
 }
 
 void BpfSampler::deliver(const PendingRecord& record, EventSink& sink) {
-  sink.on_snapshot(decoder_.decode(record.bytes));
+  static_assert(sizeof(skipped_ticks) < sizeof(wire_header));
+  if (record.bytes.size() != sizeof(skipped_ticks)) return sink.on_snapshot(decoder_.decode(record.bytes));
+  const auto skipped = ByteReader(record.bytes).read<skipped_ticks>();
+  if (!machine_steal_) machine_steal_ = time_stolen_since_boot();
+  if (const Nanoseconds used = steal_.enter(skipped.length, *machine_steal_); used != 0)
+    sink.on_event(skipped.time, UnsampledEvent{skipped.pid, skipped.tid, used, UnsampledEvent::kSkipped});
 }
 
 void BpfSampler::release(EventSink& sink) {

@@ -3,6 +3,7 @@
 #include "base/unique_fd.h"
 #include "capture/bpf/bpf_object.h"
 #include "capture/bpf/process_set.h"
+#include "capture/bpf/steal_account.h"
 #include "capture/recipe_follower.h"
 #include "capture/shared_mapping.h"
 #include "capture/source.h"
@@ -20,6 +21,8 @@ class BpfSampler final : public Source, public RecipeFollower {
   const ProcessSet* family() const { return family_ ? &*family_ : nullptr; }
   // From now on only the timers with this period take samples.
   void give_turn_to(uint64_t period) const;
+  // What perf's clocks have counted as the subject's, while a virtual machine's host had the CPU.
+  Nanoseconds stolen_time() const { return steal_.stolen(); }
 
   void collect(Nanoseconds until, std::vector<PendingRecord>& records) override;
   void deliver(const PendingRecord& record, EventSink& sink) override;
@@ -38,6 +41,8 @@ class BpfSampler final : public Source, public RecipeFollower {
   SharedMapping state_;     // A sampler_state.
   std::optional<ProcessSet> family_;
   UniqueFd fork_link_;
+  StealAccount steal_;
+  std::optional<Nanoseconds> machine_steal_;  // Read at most once in a drain.
   uint64_t collected_to_ = 0;
   Nanoseconds collected_until_ = 0;
   uint64_t reported_losses_ = 0;

@@ -42,6 +42,8 @@ struct task_struct {
   struct task_struct* group_leader;
   int tgid;
   struct pid* thread_pid;
+  unsigned long nvcsw;
+  unsigned long nivcsw;
   unsigned long sas_ss_sp;
   unsigned long sas_ss_size;
   struct thread_struct thread;

@@ -38,6 +38,20 @@ struct {
   __uint(value_size, RECIPE_THREAD_VALUES * sizeof(__u64));
 } thread_values SEC(".maps");
 
+struct tick {
+  __u64 time;
+  __u64 period;
+  __u64 tid;
+  __u64 switches;  // Of that thread, so far.
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, 1);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct tick));
+} last_tick SEC(".maps");
+
 // See process_set.h.
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -166,11 +180,31 @@ static __always_inline void copy_user_side(struct follow_state* state, struct ta
   bpf_loop(FOLLOW_MAX_TURNS, take_turn, &context, 0);
 }
 
+// A wake-up costs the target 3 µs, so the recorder drains on a timer unless the ring is filling.
+static __always_inline long put_in_ring(void* record, __u64 size) {
+  const __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+  const int wake = waiting < settings.wake_at && waiting + size + BPF_RINGBUF_HDR_SZ + 8 >= settings.wake_at;
+  return bpf_ringbuf_output(&ring, record, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
 // The start of bpf_perf_event_data.
 struct overflow {
   struct saved_registers interrupted;
   __u64 period;
 };
+
+// A timer that comes late ticks once, however many periods have passed. We see no tick on an idle CPU, so a
+// gap tells of that only if the thread has kept its CPU all along.
+static __always_inline __u64 time_skipped_before(struct tick now) {
+  const __u32 only_entry = 0;
+  struct tick* last = bpf_map_lookup_elem(&last_tick, &only_entry);
+  if (!last) return 0;
+  const int is_same_run =
+      last->tid == now.tid && last->switches == now.switches && last->period == now.period;
+  const __u64 gap = now.time - last->time;
+  *last = now;
+  return is_same_run && gap >= 2 * now.period ? (gap / now.period - 1) * now.period : 0;
+}
 
 SEC("perf_event")
 int take_snapshot(struct overflow* overflow) {
@@ -192,6 +226,13 @@ int take_snapshot(struct overflow* overflow) {
   header->tid = settings.pid_namespace ? id_in_our_namespace(task) : ids;
   header->thread_pointer = header->known_registers = header->kernel_frames = 0;
   header->flags = is_hit * WIRE_AT_BREAKPOINT;
+  const struct tick tick = {header->time, period_in_turn, (__u32)ids, task->nvcsw + task->nivcsw};
+  const __u64 skipped = period_in_turn != 0 && !is_hit ? time_skipped_before(tick) : 0;
+  if (skipped != 0) {
+    struct skipped_ticks record = {header->time, pid, header->tid, skipped};
+    if (put_in_ring(&record, sizeof record) != 0)
+      __sync_fetch_and_add(&shared.lost_samples, skipped / period_in_turn);
+  }
 
   if ((overflow->interrupted.cs & USER_MODE_MASK) == 0) {
     const long size = bpf_get_stack(overflow, state->body, WIRE_MAX_KERNEL_FRAMES * sizeof(__u64), 0);
@@ -206,11 +247,7 @@ int take_snapshot(struct overflow* overflow) {
   __u64 size = sizeof *header + *(volatile __u64*)&state->used;
   FOLLOW_PIN(size);
   if (size > sizeof *header + FOLLOW_ROOM) return 0;
-  // A wake-up costs the target 3 µs, so the recorder drains on a timer unless the ring is filling.
-  const __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
-  const int wake = waiting < settings.wake_at && waiting + size + BPF_RINGBUF_HDR_SZ + 8 >= settings.wake_at;
-  if (bpf_ringbuf_output(&ring, header, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) != 0) {
+  if (put_in_ring(header, size) != 0)
     __sync_fetch_and_add(&shared.lost_samples, !(header->flags & WIRE_AT_BREAKPOINT));
-  }
   return 0;  // The perf ring gets no sample of its own.
 }

@@ -19,3 +19,11 @@ struct sampler_state {
   __u64 lost_samples;
   __u64 period_in_turn;  // Unless it is 0, timers with other periods take no samples.
 };
+
+// Beside snapshots, the ring holds these, which their size tells.
+struct skipped_ticks {
+  __u64 time;
+  __u32 pid;
+  __u32 tid;
+  __u64 length;
+};

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "capture/kernel_facts.h"
+
 namespace hotline {
 namespace {
 
@@ -13,7 +15,7 @@ Nanoseconds time_with_descendants(uint32_t root) {
   for (const uint32_t pid : list_family({root})) {
     if (clockid_t clock{}; clock_getcpuclockid(static_cast<pid_t>(pid), &clock) == 0)
       time += clock_now(clock);
-    time += ThreadStat::read(pid).value_or(ThreadStat{}).children_ticks * kSecond / sysconf(_SC_CLK_TCK);
+    time += from_clock_ticks(ThreadStat::read(pid).value_or(ThreadStat{}).children_ticks);
   }
   return time;
 }

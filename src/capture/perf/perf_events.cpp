@@ -31,7 +31,7 @@ void announce(uint32_t pid, Nanoseconds time, EventSink& sink) {
 PerfEvents::PerfEvents(const PerfOptions& options, const Subject& subject)
     : options_(options), subject_(subject), start_(kernel_now()), events_(options, subject) {
   if (!events_.times_threads()) return;
-  ledger_.emplace(*dither_, options.kernel ? "the kernel skipped these samples" : UnsampledEvent::kInKernel,
+  ledger_.emplace(*dither_, options.kernel ? UnsampledEvent::kSkipped : UnsampledEvent::kInKernel,
                   subject.held_child != 0 ? 0 : kernel_now());
 }
 
@@ -241,7 +241,11 @@ void PerfEvents::stop() {
 Nanoseconds PerfEvents::cpu_time() {
   const Nanoseconds now = kernel_now();
   if (!options_.event.is_clock() || (stopped_at_ == 0 && now < cpu_time_good_until_)) return cpu_time_;
-  cpu_time_good_until_ = now + rest_after([&] { cpu_time_ = events_.read_cpu_time() + hidden_time_; });
+  const auto read = [&] {
+    const Nanoseconds stolen = options_.bpf != nullptr ? options_.bpf->stolen_time() : 0;
+    cpu_time_ = std::max(events_.read_cpu_time(), stolen) - stolen + hidden_time_;
+  };
+  cpu_time_good_until_ = now + rest_after(read);
   return cpu_time_;
 }
 

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "capture/kernel_facts.h"
+
 namespace hotline {
 namespace {
 
@@ -17,8 +19,7 @@ bool has_ended(const std::optional<ThreadStat>& stat) {
 }
 
 int64_t waited_time_of(const ThreadStat& stat) {
-  static const int64_t tick = static_cast<int64_t>(kSecond) / sysconf(_SC_CLK_TCK);
-  return static_cast<int64_t>(stat.children_ticks) * tick;
+  return static_cast<int64_t>(from_clock_ticks(stat.children_ticks));
 }
 
 // Another Hotline holds a thread for microseconds, and a debugger for good.
