@@ -31,10 +31,13 @@ void WaitingTime::poll(Waiter& waiter) {
   waiter.since = now;
   waiter.fell_asleep = last_tick_;
   waiter.stack = read_stack(waiter);
+  // Its lock has been read too, which is much later than `now` if we were preempted.
+  Nanoseconds slept_until = clock_now();
   // It may have woken while it was copied.
   if (waiter.stack && polled.probe.counts().value_or(SchedulerCounts{}).turns != counts->turns) {
     waiter.stack = waiter.glimpse ? waiter.usual_sleeps.recognise(*waiter.glimpse) : std::nullopt;
     locks_.forget_thread(waiter.tid);
+    slept_until = now;
   } else if (waiter.stack && waiter.glimpse) {
     waiter.usual_sleeps.add(*waiter.glimpse);
   }
@@ -58,7 +61,7 @@ void WaitingTime::poll(Waiter& waiter) {
   const Nanoseconds slept = std::exchange(polled.slept, 0);
   const Nanoseconds of_earlier = !earlier ? 0 : waiter.stack ? slept / 2 : slept;
   if (earlier) charge(waiter, *earlier, of_earlier, now);
-  if (waiter.stack) charge(waiter, *waiter.stack, slept - of_earlier, now);
+  if (waiter.stack) charge(waiter, *waiter.stack, slept - of_earlier, now, slept_until);
 }
 
 // To know that it still slept when its lock was read.

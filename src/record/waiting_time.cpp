@@ -131,7 +131,8 @@ void WaitingTime::charge_leftovers(Waiter& waiter, Nanoseconds time, bool thread
   charge_preemption(waiter, time, thread_ends);
 }
 
-void WaitingTime::charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time) {
+void WaitingTime::charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time,
+                         Nanoseconds lasted_until) {
   const Nanoseconds owed = waiter.remainder + length;
   waiter.remainder = owed % period_;
   if (owed < period_) return;
@@ -141,7 +142,7 @@ void WaitingTime::charge(Waiter& waiter, const Stack& stack, Nanoseconds length,
                       .tid = waiter.tid,
                       .weight = static_cast<int64_t>(owed / period_),
                       .waiting = true};
-  stack.lock ? locks_.add_wait(wait, stack, time) : pipeline_.add_sample(wait, stack);
+  stack.lock ? locks_.add_wait(wait, stack, std::max(time, lasted_until)) : pipeline_.add_sample(wait, stack);
 }
 
 void WaitingTime::adopt_threads(Nanoseconds now) {

@@ -88,7 +88,9 @@ class WaitingTime final : public EventSink {
   void charge_state(Waiter& waiter, Nanoseconds until, bool state_ends);
   void charge_leftovers(Waiter& waiter, Nanoseconds time, bool thread_ends = false);
   void charge_preemption(Waiter& waiter, Nanoseconds time, bool thread_ends = false);
-  void charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time);
+  // `length` ends at `time`. The sleep itself may be known to have lasted longer.
+  void charge(Waiter& waiter, const Stack& stack, Nanoseconds length, Nanoseconds time,
+              Nanoseconds lasted_until = 0);
 
   Pipeline& pipeline_;
   SleeperReader reader_;

@@ -1,6 +1,10 @@
 // The locks of the C library, and who holds them.
 
 #include "support/locks.h"
+
+#include <csignal>
+#include <thread>
+
 #include "record/ways.h"
 
 namespace hotline::testing {
@@ -48,6 +52,21 @@ TEST_P(Locks, EachKindHasItsNameAndHolder) {
   EXPECT_EQ(holders.count(";waits;"), 0) << holders;
   EXPECT_GT(holders.count("a lock does not record its readers"), 0) << holders;
   EXPECT_THAT(run_hotline({"report", "--by", "lock", file()}).out, HasSubstr("plain_lock"));
+}
+
+TEST_P(Locks, HoldersAreKnownThoughTheRecorderIsOftenKeptFromTheCpu) {
+  using namespace std::chrono_literals;
+  const Child target({program("stuck")}, run_options());
+  target.wait_for("started");
+  Child recorder(record_command({"--wall", "-d", "0.5", "-p", target.pid_text()}), run_options());
+  while (process_state(recorder.pid()) != 'Z') {
+    recorder.signal(SIGSTOP);
+    std::this_thread::sleep_for(6ms);
+    recorder.signal(SIGCONT);
+    std::this_thread::sleep_for(200us);
+  }
+  ASSERT_EQ(recorder.finish().status, 0);
+  expect_those_of_glibc();
 }
 
 TEST_P(Locks, ARareLongSectionGetsTheWaitingThatItCauses) {
