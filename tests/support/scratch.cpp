@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <random>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -13,10 +14,25 @@
 #include "support/run.h"
 
 namespace hotline::testing {
+namespace {
 
-Scratch::Scratch() : path_("/tmp/hotline-test-XXXXXX") {
-  if (mkdtemp(path_.data()) == nullptr || chmod(path_.c_str(), 0777) != 0)
-    fail_errno("cannot make {}", path_);
+// Tests search output that holds this path, and mkdtemp's names can spell what they look for, such as "V8".
+std::string wordless_path() {
+  constexpr std::string_view kLetters = "jkqvw";
+  std::random_device random;
+  std::string path = "/tmp/hotline-test-";
+  std::generate_n(std::back_inserter(path), 6, [&] { return kLetters[random() % kLetters.size()]; });
+  return path;
+}
+
+}  // namespace
+
+Scratch::Scratch() : path_(wordless_path()) {
+  while (mkdir(path_.c_str(), 0) != 0) {
+    if (errno != EEXIST) fail_errno("cannot make {}", path_);
+    path_ = wordless_path();
+  }
+  if (chmod(path_.c_str(), 0777) != 0) fail_errno("cannot open {} to all users", path_);
 }
 
 Scratch::~Scratch() {
