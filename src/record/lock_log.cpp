@@ -83,9 +83,10 @@ void LockLog::place_hold(size_t first, size_t end, const ThreadHistory& history,
                                                                 : kMissedSleep)};
     if (place == nullptr) {
       unplaced.emplace_back(&reading, likeness);
-    } else {
-      examples_[likeness].push_back({reading.place.emplace(*place)});
+      continue;
     }
+    reading.place = *place;
+    if (sleep == nullptr || !sleep->goes_on) examples_[likeness].push_back({*place});
   }
 }
 

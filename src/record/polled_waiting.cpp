@@ -19,7 +19,7 @@ void WaitingTime::poll(Waiter& waiter) {
   const auto counts = polled.probe.counts();
   const Nanoseconds now = clock_now();
   if (counts && waiter.stack && counts->turns == polled.counts.turns) return void(polled.time = now);
-  charge_state(waiter, now, false);
+  charge_state(waiter, now, true);
   const std::optional<Stack> earlier = std::exchange(waiter.stack, std::nullopt);
   if (earlier) locks_.on_wake_up(waiter.tid, &*earlier, polled.time, now);
   waiter.state = SwitchEvent::To::running;

@@ -22,6 +22,7 @@ class ThreadHistory {
     Nanoseconds until = 0;
     Nanoseconds sleep = 0;       // The whole length so far; 0 if the thread could have run.
     std::optional<Place> place;  // Of a sleep, if it was read.
+    bool goes_on = false;        // So its length is not yet known.
     Nanoseconds earlier = 0;     // The length of all absences before this one.
   };
 

@@ -22,7 +22,7 @@ void WaitingTime::on_event(Nanoseconds time, const Event& event) {
   if (const auto* change = std::get_if<SwitchEvent>(&event)) return on_switch(time, *change);
   if (const auto* exit = std::get_if<ExitEvent>(&event)) {
     if (auto entry = waiters_.extract(exit->tid)) {
-      if (polls_) charge_state(entry.mapped(), time, false);
+      if (polls_) charge_state(entry.mapped(), time, true);
       charge_leftovers(entry.mapped(), time, true);
       locks_.forget_thread(exit->tid);
     }
@@ -77,7 +77,7 @@ void WaitingTime::end_sleep(Waiter& waiter, Nanoseconds time) {
     }
   }
   locks_.on_wake_up(waiter.tid, waiter.stack ? &*waiter.stack : nullptr,
-                    waiter.was_found_awake ? waiter.fell_asleep : time - kWakeUpTime, time);
+                    waiter.found_awake ? waiter.fell_asleep : time - kWakeUpTime, time);
 }
 
 void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
@@ -93,7 +93,8 @@ void WaitingTime::on_switch(Nanoseconds time, const SwitchEvent& event) {
   waiter.state = event.to;
   waiter.since = waiter.fell_asleep = time;
   waiter.stack.reset();
-  waiter.state_assumed = waiter.stopped_by_us = waiter.was_found_awake = false;
+  waiter.state_assumed = waiter.stopped_by_us = false;
+  waiter.found_awake.reset();
   if (event.to == To::asleep) to_read_.push_back(event.tid);
 }
 
@@ -105,8 +106,13 @@ void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_end
   if (waiter.state == To::asleep && !has_stack && !state_ends) return;  // It will be read soon.
   const Nanoseconds length = until - std::exchange(waiter.since, until);
   if (waiter.state == To::running) return;
-  const Nanoseconds sleep = waiter.state == To::asleep ? until - waiter.fell_asleep : 0;
-  locks_.on_absence(waiter.pid, waiter.tid, {polls_ ? waiter.fell_asleep : until - length, until, sleep},
+  // A brief sleep is not like a long one just because a long wait for a CPU followed it.
+  const Nanoseconds awake = has_stack ? until : std::min(until, waiter.found_awake.value_or(until));
+  locks_.on_absence(waiter.pid, waiter.tid,
+                    {.from = polls_ ? waiter.fell_asleep : until - length,
+                     .until = until,
+                     .sleep = waiter.state == To::asleep ? awake - waiter.fell_asleep : 0,
+                     .goes_on = !state_ends},
                     has_stack ? &*waiter.stack : nullptr);
   if (waiter.state == To::preempted) {
     waiter.preempted += length;
@@ -115,7 +121,7 @@ void WaitingTime::charge_state(Waiter& waiter, Nanoseconds until, bool state_end
     if (waiter.usual_sleeps.has_met_a_lock_since(until - kSecond)) brief_contenders_.push_back(waiter.tid);
   } else {
     charge(waiter, *waiter.stack, length, until);
-    if (state_ends)
+    if (state_ends && !polls_)
       waiter.short_sleeps.add_caught(*waiter.stack, until - waiter.fell_asleep, waiter.reading, until);
   }
 }
@@ -235,7 +241,7 @@ void WaitingTime::read_sleepers(Nanoseconds drained_until) {
     waiter.stack = read_stack(waiter);
     if (!waiter.stack) {
       if (waiter.state_assumed) waiter.state = To::running;
-      waiter.was_found_awake = true;
+      waiter.found_awake = clock_now();
       continue;
     }
     // After the walk, in which a runtime may rely on the thread's holding still.

@@ -57,8 +57,8 @@ class WaitingTime final : public EventSink {
     SwitchEvent::To state = SwitchEvent::To::running;
     bool state_assumed = false;
     bool stopped_by_us = false;
-    bool was_found_awake = false;  // Though it has had no CPU since it fell asleep.
-    Nanoseconds since = 0;         // When the state began, or up to when it has been charged.
+    std::optional<Nanoseconds> found_awake;  // Though it has had no CPU since it fell asleep.
+    Nanoseconds since = 0;                   // When the state began, or up to when it has been charged.
     Nanoseconds fell_asleep = 0;
     StackBounds bounds;
 

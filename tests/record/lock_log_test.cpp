@@ -54,6 +54,15 @@ TEST_F(HoldersPlaces, ABriefHoldBorrowsFromItsLikeAndNotFromALongOne) {
   EXPECT_THAT(stacks(), ElementsAre(2, 2, 3, 3));
 }
 
+TEST_F(HoldersPlaces, ASleepThatGoesOnIsNoExampleOfABriefOne) {
+  hold(1000, {1200}, 1600), hold(2000, {2500}, 3000), hold(4000, {4500}, 9000);
+  ThreadHistory& history = histories[kHolder];
+  history.add_absence({1050 * kMicrosecond, 1550 * kMicrosecond, 500 * kMicrosecond, place(1)});
+  history.add_absence({2050 * kMicrosecond, 2950 * kMicrosecond, 900 * kMicrosecond});
+  history.add_absence({4050 * kMicrosecond, 4950 * kMicrosecond, 900 * kMicrosecond, place(2), true});
+  EXPECT_THAT(stacks(), ElementsAre(1, 1, 2));
+}
+
 TEST_F(HoldersPlaces, AWakeUpUnderWayHidesReleases) {
   hold(1000, {2000, 4000}, 5000);
   log.add_wake_up(1500 * kMicrosecond, 4500 * kMicrosecond);
