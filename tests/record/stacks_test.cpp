@@ -57,10 +57,15 @@ TEST_P(AwkwardStacks, Vdso) {
 
 TEST_P(AwkwardStacks, Plt) {
   for (const char* linker : {"-fuse-ld=bfd", "-fuse-ld=lld"}) {
-    const Stacks stacks = record_mode("plt", {linker});
-    EXPECT_GT(stacks.count("srand48@plt"), 0) << linker << stacks;
-    EXPECT_EQ(stacks.count("srand48@plt"), stacks.count("^_start;.*;main;in_plt;srand48@plt")) << stacks;
-    EXPECT_GT(stacks.share("^_start;.*;main;in_plt"), 95) << linker << stacks;
+    // It is one jump, on which the processor takes from a tenth of its interrupts to almost none.
+    int64_t in_stub = 0;
+    for (int round = 0; round < 20 && in_stub < 5; ++round) {
+      const Stacks stacks = record_mode("plt", {linker});
+      in_stub += stacks.count("srand48@plt");
+      EXPECT_EQ(stacks.count("srand48@plt"), stacks.count("^_start;.*;main;in_plt;srand48@plt")) << stacks;
+      EXPECT_GT(stacks.share("^_start;.*;main;in_plt"), 95) << linker << stacks;
+    }
+    EXPECT_GT(in_stub, 0) << linker;
   }
 }
 
