@@ -25,6 +25,7 @@ class Denied : public Recording {
 
 TEST_F(Denied, BriefThreadsPastTheDescriptorLimit) {
   RunOptions options = run_options();
+  options.own_session = true;  // As in record().
   options.before_exec = [] {
     const rlimit few{256, 256};
     setrlimit(RLIMIT_NOFILE, &few);
