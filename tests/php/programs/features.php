@@ -11,6 +11,7 @@ function spin() {
 }
 
 function repeat(callable $work) {
+    $work();  // Sets up, off the clock: in a virtual machine, fresh memory alone can cost the whole 40 ms.
     for ($end = cpu_seconds() + 0.04; cpu_seconds() < $end;) $work();
 }
 
