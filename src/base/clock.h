@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdint>
 #include <ctime>
 
@@ -17,6 +19,9 @@ inline Nanoseconds clock_now(clockid_t clock = CLOCK_MONOTONIC) {
   clock_gettime(clock, &time);
   return time.tv_sec * kSecond + time.tv_nsec;
 }
+
+// For the times in /proc.
+inline Nanoseconds from_clock_ticks(uint64_t ticks) { return ticks * (kSecond / sysconf(_SC_CLK_TCK)); }
 
 inline timespec to_timespec(Nanoseconds time) {
   return {static_cast<time_t>(time / kSecond), static_cast<long>(time % kSecond)};

@@ -30,8 +30,6 @@ std::vector<int> online_cpus() {
   return cpus;
 }
 
-Nanoseconds from_clock_ticks(uint64_t ticks) { return ticks * (kSecond / sysconf(_SC_CLK_TCK)); }
-
 Nanoseconds time_stolen_since_boot() {
   uint64_t ticks = 0;
   // After user, nice, system, idle, iowait, irq and softirq (proc_stat(5)).

@@ -9,9 +9,6 @@ namespace hotline {
 // In ascending order. A virtual machine may have many more that are merely possible.
 std::vector<int> online_cpus();
 
-// For the times in /proc.
-Nanoseconds from_clock_ticks(uint64_t ticks);
-
 // What the host of a virtual machine has taken from all CPUs, in steps of 10 ms.
 Nanoseconds time_stolen_since_boot();
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "capture/kernel_facts.h"
+#include "base/clock.h"
 
 namespace hotline {
 namespace {

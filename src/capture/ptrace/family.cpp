@@ -4,7 +4,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "capture/kernel_facts.h"
+#include "base/clock.h"
 
 namespace hotline {
 namespace {

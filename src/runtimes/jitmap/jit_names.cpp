@@ -42,8 +42,7 @@ Nanoseconds live_start_of(const Target& target) {
   const Nanoseconds now = machine.now(CLOCK_REALTIME);
   if (target.start_time != 0) return now - (machine.now(CLOCK_MONOTONIC) - target.start_time);
   const auto stat = ThreadStat::read(target.pid, *target.machine);
-  return stat ? now - (machine.now(CLOCK_BOOTTIME) - stat->start_ticks * (kSecond / sysconf(_SC_CLK_TCK)))
-              : 0;
+  return stat ? now - (machine.now(CLOCK_BOOTTIME) - from_clock_ticks(stat->start_ticks)) : 0;
 }
 
 SiteFrame frame_of(const Code& code, const Code::Line* line) {
