@@ -16,16 +16,10 @@ using ::testing::Not;
 class Denied : public Recording {
  protected:
   Way way() const override { return kPtraceByTimer; }
-
-  static double sampled_part(const Profile& profile, const Stacks& stacks) {
-    return static_cast<double>(stacks.total() * profile.header.period) /
-           static_cast<double>(profile.cpu_time);
-  }
 };
 
 TEST_F(Denied, BriefThreadsPastTheDescriptorLimit) {
   RunOptions options = run_options();
-  options.own_session = true;  // As in record().
   options.before_exec = [] {
     const rlimit few{256, 256};
     setrlimit(RLIMIT_NOFILE, &few);
@@ -34,7 +28,7 @@ TEST_F(Denied, BriefThreadsPastTheDescriptorLimit) {
   const Result result = run(record_command({"-F", "3000", "--", program("crowd"), "brief-threads"}), options);
   ASSERT_EQ(result.status, 0) << result.err;
   const Stacks stacks(file());
-  EXPECT_NEAR(sampled_part(read_profile(), stacks), 1, 0.08);
+  EXPECT_NEAR(part_of_cpu_time(read_profile(), stacks.total()), 1, 0.08);
   EXPECT_GT(stacks.share("start_thread;brief"), 10) << stacks;
   EXPECT_GT(stacks.share("start_thread;brief|not sampled"), 0.9 * stacks.share("main;steady")) << stacks;
   EXPECT_LT(stacks.share("start_thread;brief"), 1.15 * stacks.share("main;steady|not sampled")) << stacks;
@@ -48,7 +42,7 @@ TEST_F(Denied, CallsThatReadTheCpuClockDrawNoSamples) {
 
 TEST_F(Denied, ShortProcessesHaveNamesAndAllTheirTime) {
   const Stacks stacks = record({"sh", "-c", "for i in $(seq 300); do " + program("split") + " 0.001; done"});
-  EXPECT_NEAR(sampled_part(read_profile(), stacks), 1, 0.1);
+  EXPECT_NEAR(part_of_cpu_time(read_profile(), stacks.total()), 1, 0.1);
   EXPECT_GT(stacks.share("^_start;.*;main;run"), 15) << stacks;
   EXPECT_LT(stacks.share("unknown: (its mapping changed|generated)|outside known code"), 2) << stacks;
 }

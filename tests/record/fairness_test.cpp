@@ -33,13 +33,6 @@ class Fairness : public RecordingEachWay {
     EXPECT_EQ(result.status, 0) << result.err;
     return Stacks(file());
   }
-
-  // All weights, over the CPU time that the kernel counted.
-  double coverage() const {
-    const Profile profile = read_profile();
-    return static_cast<double>((Stacks(file()).total() + lost_samples(profile)) * profile.header.period) /
-           static_cast<double>(profile.cpu_time);
-  }
 };
 
 class Lockstep : public Fairness {

@@ -83,10 +83,12 @@ TEST_P(Harmless, AKilledRecorderHasWrittenAllButItsLastSecond) {
 
 // As an editor does: its handler tidies up first, and then stops it.
 TEST_P(Harmless, CtrlZStopsTheJobAndItContinues) {
+  RunOptions options = run_options();
+  options.own_session = false;  // Job control needs the parent in the job's session, as a shell is.
   Child job(
       record_command({"--", "sh", "-c",
                       "trap 'kill -STOP $$; echo resumed; exit' TSTP; echo started; while :; do :; done"}),
-      run_options());
+      options);
   job.wait_for("started");
   job.signal(SIGTSTP);
   ASSERT_TRUE(eventually([&] { return process_state(job.pid()) == 'T'; }));

@@ -59,19 +59,15 @@ INSTANTIATE_TEST_SUITE_P(, Overload, ::testing::Values(kBpf, kPerf), way_name);
 TEST_P(Overload, EverySampleIsRecordedOrReportedLost) {
   ASSERT_EQ(try_record({"-F", "20000", "--", program("split"), "0.04", "64"}).status, 0);
   const Profile profile = read_profile();
-  const double implied = static_cast<double>(profile.cpu_time) / static_cast<double>(profile.header.period);
-  EXPECT_GT(implied, 64 * 0.04 * 20000 * 0.9);
+  EXPECT_GT(profile.cpu_time / profile.header.period, 64 * 0.04 * 20000 * 0.9);
   // Periods that the kernel skips on a busy host count too, as [not sampled].
-  EXPECT_NEAR((Stacks(file()).total() + lost_samples(profile)) / implied, 1, 0.02);
+  EXPECT_NEAR(coverage(), 1, 0.02);
 }
 
 // An idle CPU gives no samples either.
 TEST_P(Overload, SleepIsNotTakenForSkippedSamples) {
   ASSERT_EQ(try_record({"-F", "5000", "--", program("sleeper"), "1", "5000"}).status, 0);
-  const Profile profile = read_profile();
-  const double implied = static_cast<double>(profile.cpu_time) / static_cast<double>(profile.header.period);
-  const Stacks stacks(file());
-  EXPECT_NEAR((stacks.total() + lost_samples(profile)) / implied, 1, 0.1) << stacks;
+  EXPECT_NEAR(coverage(), 1, 0.1) << Stacks(file());
 }
 
 }  // namespace

@@ -41,9 +41,7 @@ TEST_P(Wall, TimeInTheKernelIsRunningTime) {
       try_record({"--wall", "--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100"}).status, 0);
   const Profile profile = read_profile();
   const Stacks running(file(), {"--state", "running"});
-  EXPECT_NEAR(
-      static_cast<double>(running.total() * profile.header.period) / static_cast<double>(profile.cpu_time), 1,
-      0.15);
+  EXPECT_NEAR(part_of_cpu_time(profile, running.total()), 1, 0.15);
   EXPECT_GT(running.share(way().ordinary_user ? "in the kernel, which only root" : "vfs_read"), 80)
       << running;
 }

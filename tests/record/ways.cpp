@@ -18,6 +18,8 @@ std::string Recording::plugin(const std::string& function) const {
 RunOptions Recording::run_options() const {
   RunOptions options{.directory = scratch.path(), .ordinary_user = way().ordinary_user};
   if (way().deny_perf) options.before_exec = deny_perf_events;
+  // The scheduler would hold a tracer's timer back with the busy processes of another test.
+  options.own_session = way().deny_perf;
   return options;
 }
 
@@ -26,10 +28,7 @@ Arguments Recording::record_command(const Arguments& arguments) const {
 }
 
 Stacks Recording::record(const Arguments& command, const Arguments& export_options) const {
-  RunOptions options = run_options();
-  // The scheduler would hold a tracer's timer back with the busy processes of another test.
-  options.own_session = way().deny_perf;
-  const Result result = run(record_command(Arguments{"-F", "3000", "--"} + command), options);
+  const Result result = try_record(Arguments{"-F", "3000", "--"} + command);
   EXPECT_EQ(result.status, 0) << result.err;
   return Stacks(file(), export_options);
 }
@@ -40,10 +39,19 @@ Profile Recording::read_profile() const {
   return std::move(result.profile);
 }
 
+double Recording::coverage() const {
+  const Profile profile = read_profile();
+  return part_of_cpu_time(profile, Stacks(file()).total() + lost_samples(profile));
+}
+
 uint64_t lost_samples(const Profile& profile) {
   uint64_t lost = 0;
   for (const Loss& loss : profile.losses) lost += loss.count;
   return lost;
+}
+
+double part_of_cpu_time(const Profile& profile, uint64_t weight) {
+  return static_cast<double>(weight * profile.header.period) / static_cast<double>(profile.cpu_time);
 }
 
 char process_state(int pid) { return ThreadStat::read(pid).value_or(ThreadStat{}).state; }

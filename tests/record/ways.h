@@ -43,6 +43,8 @@ class Recording : public ::testing::Test {
   // Records `command` at 3,000 Hz, and expects success.
   Stacks record(const Arguments& command, const Arguments& export_options = {}) const;
   Profile read_profile() const;
+  // The weights of all samples, kept or reported lost, over the CPU time that the kernel counted.
+  double coverage() const;
 
   Scratch scratch;
 };
@@ -58,6 +60,8 @@ class RecordingEachWay : public Recording, public ::testing::WithParamInterface<
 // Without the rows of [not sampled], for a claim about stacks. A busy machine leaves ptrace more of those.
 inline Stacks sampled(const Stacks& stacks) { return stacks.matching(R"(^([^\[]|\[[^n]))"); }
 uint64_t lost_samples(const Profile& profile);
+// The time that `weight` stands for, over the CPU time that the kernel counted.
+double part_of_cpu_time(const Profile& profile, uint64_t weight);
 // The letter that ps shows; 0 if the process is gone.
 char process_state(int pid);
 
