@@ -42,7 +42,7 @@ class ErlangMemory : public OtpTest, public ::testing::WithParamInterface<int> {
 
   // Few enough collections that the breakpoints never rest.
   void expect_each_kind_of_allocation(const Arguments& options = {}) {
-    const Arguments kinds{"small", "large", "growing", "yielding", "brief", "sleepy"};
+    const Arguments kinds{"small", "large", "growing", "yielding", "brief", "late", "sleepy"};
     Child recorder(hotline_command(Arguments{"record", "--alloc"} + options + Arguments{"--"} +
                                    workload(Arguments{"allocate", "15"} + kinds)),
                    options_);

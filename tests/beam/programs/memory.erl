@@ -1,6 +1,6 @@
 %% Processes whose memory the VM itself accounts for. It prints lines of a name and a number.
 -module(memory).
--export([allocate/1, hold/0, brief/1, sleepy/2]).
+-export([allocate/1, hold/0, brief/1, late/1, sleepy/2]).
 
 %% Runs each workload in turn, scaled by the first argument. The files `start` and `stop` are its gates.
 allocate([Scale | Names]) ->
@@ -39,6 +39,9 @@ run(yielding, N) ->
 run(brief, N) ->
     [await(proc_lib:spawn_opt(?MODULE, brief, [10000], [monitor, {min_heap_size, 30000}])) || _ <- lists:seq(1, N)],
     N * 10000 * 16;
+run(late, N) ->
+    [await(proc_lib:spawn_opt(?MODULE, late, [10000], [monitor, {min_heap_size, 30000}])) || _ <- lists:seq(1, N)],
+    N * 10000 * 16;
 run(sleepy, N) ->
     await(spawn_opt(?MODULE, sleepy, [N, 10000], [monitor])),
     N * 10000 * 16.
@@ -55,6 +58,13 @@ list(0, List) -> List;
 list(N, List) -> list(N - 1, [N | List]).
 
 brief(Length) -> list(Length, []).
+
+%% It is first seen with no initial call, as is a process that is sampled the moment it starts.
+late(Length) ->
+    Call = erase('$initial_call'),
+    garbage_collect(),
+    put('$initial_call', Call),
+    list(Length, []).
 
 sleepy(0, _) -> ok;
 sleepy(N, Length) ->

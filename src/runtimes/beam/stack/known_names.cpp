@@ -19,31 +19,6 @@ std::optional<Tuple<Size>> read_tuple(Term term, const Memory& memory) {
   return tuple && tuple->header == tuple_header(Size) ? tuple : std::nullopt;
 }
 
-// What proc_lib:translate_initial_call/1 gives, which a process puts in its dictionary as it starts.
-std::optional<Mfa> find_proc_lib_call(Address address, const Memory& memory,
-                                      const std::function<bool(Term)>& is_key) {
-  constexpr uint32_t kMaxBuckets = 64;
-  constexpr int kMaxChain = 8;
-  const uint32_t buckets =
-      std::min(memory.read<Dictionary>(address).value_or(Dictionary{}).used_buckets, kMaxBuckets);
-  for (uint32_t index = 0; index < buckets; ++index) {
-    Term rest = memory.read<Term>(address + sizeof(Dictionary) + index * sizeof(Term)).value_or(kNil);
-    for (int i = 0; i < kMaxChain && rest != kNil; ++i) {
-      const ListCell cell = is_list(rest)
-                                ? memory.read<ListCell>(pointer_of(rest)).value_or(ListCell{0, kNil})
-                                : ListCell{rest, kNil};
-      const auto pair = read_tuple<2>(cell.head, memory);
-      const auto call =
-          pair && is_key(pair->elements[0]) ? read_tuple<3>(pair->elements[1], memory) : std::nullopt;
-      if (call && is_small(call->elements[2]))
-        return Mfa{call->elements[0], call->elements[1],
-                   static_cast<uint8_t>(small_value(call->elements[2]))};
-      rest = cell.tail;
-    }
-  }
-  return std::nullopt;
-}
-
 Term registered_atom(const ProcessView& process, const Memory& memory) {
   const auto registration =
       process.registration() != 0 ? memory.read<Registration>(process.registration()) : std::nullopt;
@@ -82,18 +57,42 @@ const std::string* KnownNames::name_of(const Mfa& function) {
   return site != nullptr ? &site->frames()[0].function->name : nullptr;
 }
 
+// What proc_lib:translate_initial_call/1 gives, which a process puts in its dictionary as it starts.
+std::optional<Mfa> KnownNames::find_proc_lib_call(Address address, const Memory& memory) {
+  constexpr uint32_t kMaxBuckets = 64;
+  constexpr int kMaxChain = 8;
+  const uint32_t buckets =
+      std::min(memory.read<Dictionary>(address).value_or(Dictionary{}).used_buckets, kMaxBuckets);
+  for (uint32_t index = 0; index < buckets; ++index) {
+    Term rest = memory.read<Term>(address + sizeof(Dictionary) + index * sizeof(Term)).value_or(kNil);
+    for (int i = 0; i < kMaxChain && rest != kNil; ++i) {
+      const ListCell cell = is_list(rest)
+                                ? memory.read<ListCell>(pointer_of(rest)).value_or(ListCell{0, kNil})
+                                : ListCell{rest, kNil};
+      const auto pair = read_tuple<2>(cell.head, memory);
+      const auto call = pair && vm_.atoms.is(pair->elements[0], "$initial_call", live_)
+                            ? read_tuple<3>(pair->elements[1], memory)
+                            : std::nullopt;
+      if (call && is_small(call->elements[2]))
+        return Mfa{call->elements[0], call->elements[1],
+                   static_cast<uint8_t>(small_value(call->elements[2]))};
+      rest = cell.tail;
+    }
+  }
+  return std::nullopt;
+}
+
 // Unless the sample has the dictionary, it is read late. The heap moves, so that counts only if the same
 // process still has the same heap afterwards.
 std::optional<Mfa> KnownNames::read_proc_lib_call(const ProcessView& sampled,
                                                   const SnapshotMemory& snapshot) {
   constexpr int kAttempts = 4;
-  const auto is_key = [&](Term key) { return vm_.atoms.is(key, "$initial_call", live_); };
   Address dictionary = sampled.dictionary();
-  if (const auto call = find_proc_lib_call(dictionary, snapshot, is_key)) return call;
+  if (const auto call = find_proc_lib_call(dictionary, snapshot)) return call;
   std::vector<uint8_t> bytes(vm_.process.size());
   Address heap = sampled.stack_end();
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const auto call = find_proc_lib_call(dictionary, PageCache(live_), is_key);
+    const auto call = find_proc_lib_call(dictionary, PageCache(live_));
     const ProcessView now({sampled.address(), bytes}, vm_.process);
     if (!live_.read_into(sampled.address(), bytes) || now.pid() != sampled.pid()) break;
     const bool held_still = now.dictionary() == dictionary && now.stack_end() == heap;
@@ -123,7 +122,11 @@ std::string KnownNames::task_now(const ProcessView& process) {
 const KnownNames::Task& KnownNames::task(const ProcessView& process, const SnapshotMemory& snapshot) {
   constexpr size_t kMaxTasks = 1 << 17;
   const std::pair identity(process.pid(), registered_atom(process, snapshot));
-  if (const Task* known = tasks_.find(process.address(), identity)) return *known;
+  const Task* known = tasks_.find(process.address(), identity);
+  // One that was first seen as it started had no initial call yet.
+  if (known != nullptr &&
+      (known->name != kUnknownTask || !find_proc_lib_call(process.dictionary(), snapshot)))
+    return *known;
   tasks_.trim(kMaxTasks);
 
   Task task{task_name(process, identity.second, snapshot),

@@ -31,6 +31,7 @@ class KnownNames {
  private:
   const std::string* name_of(const Mfa& function);
   std::string task_name(const ProcessView& process, Term registered, const SnapshotMemory& snapshot);
+  std::optional<Mfa> find_proc_lib_call(Address address, const Memory& memory);
   std::optional<Mfa> read_proc_lib_call(const ProcessView& sampled, const SnapshotMemory& snapshot);
 
   using MfaKey = std::tuple<Term, Term, uint8_t>;
