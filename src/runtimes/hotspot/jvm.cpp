@@ -89,6 +89,7 @@ void Jvm::take_readings() {
 void Jvm::poll() {
   constexpr Nanoseconds kCleaningInterval = 5 * kSecond;
   take_readings();
+  if (reading_time_ < replaces_classes_until_) host_.hurry();
   if (reading_time_ < next_cleaning_) return;
   next_cleaning_ = reading_time_ + kCleaningInterval;
   code_.drop_abandoned();
@@ -106,6 +107,9 @@ void Jvm::set_sample_time(Nanoseconds time) {
 
 // Prompt draining is costly. It pays while the last moments of a JVM would be a large part of its profile.
 void Jvm::hurry_if_names_are_at_risk() {
+  // Each change of classes costs the names of one batch, and on crowded cores the next is long in coming.
+  constexpr Nanoseconds kWaitForNextChange = 250 * kMillisecond;
+  if (class_clock_.is_ticking()) replaces_classes_until_ = reading_time_ + kWaitForNextChange;
   const bool frees_code = code_clock_.is_ticking() || class_clock_.is_ticking();
   if (frees_code) calm_.disturb();
   if (reading_time_ < young_until_ || frees_code) host_.hurry();

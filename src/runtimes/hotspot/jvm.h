@@ -57,6 +57,7 @@ class Jvm final : public RuntimeProcess, public LockFinder {
   Allocations allocations_;
   Site skipped_frames_;
   Nanoseconds young_until_;
+  Nanoseconds replaces_classes_until_ = 0;
   kit::Calm calm_{host_.target()};
   Nanoseconds reading_time_ = 0;
   Nanoseconds next_cleaning_ = 0;
