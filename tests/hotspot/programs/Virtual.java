@@ -1,11 +1,17 @@
+import com.sun.management.OperatingSystemMXBean;
+import java.lang.management.ManagementFactory;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.locks.LockSupport;
 
 /** A virtual thread works before it first yields, and again far above where it last did. */
 public class Virtual {
+  // A virtual thread has no CPU clock, so it goes by the process's.
+  static final OperatingSystemMXBean system = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
+
   static void spin() {
-    // A virtual thread has no CPU clock.
-    for (long end = System.nanoTime() + 600_000_000; System.nanoTime() < end;) Work.sink = Work.spin(1, 10_000);
+    for (long end = system.getProcessCpuTime() + 600_000_000; system.getProcessCpuTime() < end;) {
+      Work.sink = Work.spin(1, 100_000);
+    }
   }
 
   static void fresh() {
