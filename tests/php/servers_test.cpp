@@ -94,7 +94,8 @@ TEST_P(PhpServers, NamesStayRightWhenOpcacheRestarts) {
     const std::string count = std::to_string(++restarts);
     ASSERT_TRUE(eventually([&] { return server.ask("GET", "/restarts") == count; }));
   };
-  record_requests(scratch_, server, {}, [&](const Child&) {
+  // Optimised, a page's requests take only 50 ms.
+  record_requests(scratch_, server, {.record_options = {"-F", "3000"}}, [&](const Child&) {
     // Each page is the first to be compiled after a restart, and so takes the other's addresses.
     restart_opcache();
     for (int i = 0; i < 150; ++i) server.ask("GET", "/wiki/a?password=hunter2");
