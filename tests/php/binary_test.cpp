@@ -18,16 +18,6 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-std::vector<CodeRange> read_map(const Arguments& options) {
-  const Result result = run_hotline(Arguments{"map"} + options);
-  EXPECT_EQ(result.status, 0) << result.err;
-  std::vector<CodeRange> ranges;
-  std::istringstream lines(result.out);
-  for (CodeRange range; lines >> std::hex >> range.start >> range.size >> range.name;)
-    ranges.push_back(range);
-  return ranges;
-}
-
 class PhpMap : public EachPhp {};
 
 TEST_P(PhpMap, IsSortedAndAgreesWithTheSymbolTable) {

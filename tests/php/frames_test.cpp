@@ -21,14 +21,21 @@ Stacks script_stacks(const PhpScratch& scratch, const Arguments& options = {}) {
   return Stacks(scratch.profile(), options + Arguments{"--ignore", "gate.php"}).matching("\\.php|PHP");
 }
 
-void expect_hot_line(const PhpScratch& scratch, double least_share = 85) {
+void expect_hot_line(const PhpScratch& scratch, const Php& php) {
   const Stacks all(scratch.profile(), {"--by", "line"});
   const Stacks stacks = script_stacks(scratch, {"--by", "line"});
   ASSERT_GT(stacks.total(), 200) << all;
-  EXPECT_GE(stacks.share("^hot_line.php [^;]*;run [^;]*" + marked_line("hot_line.php", "call") +
-                         ";arithmetic [^;]*" + marked_line("hot_line.php", "hot") + "$"),
-            least_share)
-      << stacks;
+  const auto at = [](const std::string& mark) {
+    return "^hot_line.php [^;]*;run [^;]*" + marked_line("hot_line.php", "call") + ";arithmetic [^;]*" +
+           marked_line("hot_line.php", mark) + "$";
+  };
+  EXPECT_GE(stacks.share(at("hot")) + stacks.share(at("loop")), 90) << stacks;
+  // What the loop's own opcodes cost depends on the PHP and the CPU.
+  const double in_loop =
+      share_by_address(scratch.profile(), php, "^ZEND_(PRE_INC|POST_INC|FREE|IS_SMALLER|JMPNZ)_");
+  EXPECT_GT(all.share(at("loop")), in_loop - 1) << all;
+  // The line also has its part of the code between the handlers.
+  EXPECT_LT(all.share(at("loop")), 1.25 * in_loop + 2) << all;
   const double script_share = 100.0 * stacks.total() / all.total();
   EXPECT_GE(self_share(scratch.profile(), "handler", "^ZEND_\\w+_SPEC"), 0.9 * script_share);
   EXPECT_GE(self_share(scratch.profile(), "opcode", "^ZEND_(ADD|MUL|MOD)$"), 0.6 * script_share);
@@ -77,7 +84,7 @@ class PhpFrames : public EachPhp {
 TEST_P(PhpFrames, HotLineAndItsHandlers) {
   const RacesAProcess racing;
   record_php(scratch_, GetParam(), {"hot_line.php", "0.5"});
-  expect_hot_line(scratch_);
+  expect_hot_line(scratch_, GetParam());
 }
 
 TEST_P(PhpFrames, OnlyStacksThatCanExist) {
@@ -215,8 +222,7 @@ class PhpCallVm : public PhpFrames {};
 TEST_P(PhpCallVm, HotLineAndOnlyStacksThatCanExist) {
   const RacesAProcess racing;
   record_php(scratch_, GetParam(), {"hot_line.php", "0.5"});
-  // Here all opcodes cost about the same, so the loop's own line has a tenth.
-  expect_hot_line(scratch_, 78);
+  expect_hot_line(scratch_, GetParam());
   record_php(scratch_, GetParam(), {"calls.php", "0.7"}, {.record_options = {"-F", "4999"}, .gated = true});
   expect_possible_stacks(scratch_);
 }
@@ -230,7 +236,7 @@ TEST(PhpAsOrdinaryUser, HotLineAndItsHandlers) {
   const PhpScratch scratch;
   record_php(scratch, kDebianPhp, {"hot_line.php", "0.6"},
              {.record_options = {"-F", "2999"}, .ordinary_user = true});
-  expect_hot_line(scratch);
+  expect_hot_line(scratch, kDebianPhp);
 }
 
 TEST(PhpAsOrdinaryUser, OnlyStacksThatCanExist) {
@@ -243,7 +249,7 @@ TEST(PhpAsOrdinaryUser, OnlyStacksThatCanExist) {
 TEST(PhpWithOpcache, NamesTheHandlersThatTheOptimiserChose) {
   const PhpScratch scratch;
   record_php(scratch, kDebianPhp, {"hot_line.php", "0.5"}, {.php_options = kDebianPhp.with_opcache()});
-  expect_hot_line(scratch);
+  expect_hot_line(scratch, kDebianPhp);
   EXPECT_GT(self_share(scratch.profile(), "handler", "^ZEND_\\w+_LONG_"), 0.5);
 }
 

@@ -10,7 +10,10 @@
 #include <csignal>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
+#include "base/files.h"
+#include "profile/recording.h"
 #include "support/paths.h"
 #include "support/stacks.h"
 
@@ -101,6 +104,33 @@ double self_share(const std::string& profile, const std::string& key, const std:
     if (RE2::PartialMatch(row["name"].get<std::string>(), name_pattern)) self += row["self"].get<double>();
   }
   return 100 * self / report["total"].get<double>();
+}
+
+std::vector<CodeRange> read_map(const Arguments& options) {
+  const Result result = run_hotline(Arguments{"map"} + options);
+  EXPECT_EQ(result.status, 0) << result.err;
+  std::vector<CodeRange> ranges;
+  std::istringstream lines(result.out);
+  for (CodeRange range; lines >> std::hex >> range.start >> range.size >> range.name;)
+    ranges.push_back(range);
+  return ranges;
+}
+
+double share_by_address(const std::string& profile, const Php& php, const std::string& handler_pattern) {
+  std::vector<CodeRange> ranges = read_map({"-e", php.program()});
+  const RE2 pattern(handler_pattern);
+  std::erase_if(ranges, [&](const CodeRange& each) { return !RE2::PartialMatch(each.name, pattern); });
+  const Profile read = read_recording(as_bytes(read_file(profile, size_t{1} << 30).value_or(""))).profile;
+  int64_t inside = 0, total = 0;
+  for (const Sample& sample : read.samples) {
+    uint64_t address = 0;
+    for (StackId id = sample.stack; id != StackId{} && address == 0; id = read[id].caller)
+      address = read[read[id].location].address;
+    const auto holds = [&](const CodeRange& each) { return address - each.start < each.size; };
+    inside += std::ranges::any_of(ranges, holds) ? sample.weight : 0;
+    total += sample.weight;
+  }
+  return 100 * static_cast<double>(inside) / static_cast<double>(total);
 }
 
 }  // namespace hotline::testing

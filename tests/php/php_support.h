@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "profile/site.h"
 #include "support/arguments.h"
 #include "support/run.h"
 #include "support/scratch.h"
@@ -58,5 +59,11 @@ std::string marked_line(const std::string& file, const std::string& marker);
 
 // The percentage of all samples that `report --by KEY` gives as their own to rows whose name matches.
 double self_share(const std::string& profile, const std::string& key, const std::string& name_pattern);
+
+// What `hotline map` prints with `options`.
+std::vector<CodeRange> read_map(const Arguments& options);
+// The percentage of all samples that hit the code of the handlers whose name matches. No opline has a say in
+// it.
+double share_by_address(const std::string& profile, const Php& php, const std::string& handler_pattern);
 
 }  // namespace hotline::testing

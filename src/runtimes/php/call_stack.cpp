@@ -222,7 +222,18 @@ std::optional<uint32_t> CallStack::handled_index(const PlacedFunction& placed, u
     const auto opline = finder_.opline(placed, due - behind);
     if (opline && is_handled(*opline)) return due - behind;
   }
-  return std::nullopt;
+  // Or it has taken a jump, which for a comparison may be the next opline's. Only a single candidate counts.
+  constexpr size_t kLongestJump = 256;
+  const std::vector<Opline>& oplines = placed.function->oplines;
+  const size_t end = std::min(oplines.size(), due + kLongestJump);
+  std::optional<uint32_t> found;
+  for (uint32_t index = due - std::min<size_t>(due, kLongestJump); index < end; ++index) {
+    if (!may_jump(oplines[index], index, due)) continue;
+    const bool is_own = is_handled(oplines[index]);
+    if (!is_own && (index == 0 || !is_handled(oplines[index - 1]))) continue;
+    if (std::exchange(found, is_own ? index : index - 1)) return std::nullopt;
+  }
+  return found;
 }
 
 std::optional<uint32_t> CallStack::opline_index(const CallFrame& frame, const PlacedFunction& placed,

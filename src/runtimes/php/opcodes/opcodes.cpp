@@ -43,6 +43,15 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> part
   return std::any_of(parts.begin(), parts.end(), [&](auto part) { return text.find(part) != text.npos; });
 }
 
+uint8_t jumps_of(const Opline& opline) {
+  const auto [name, jumps] = kOpcodes[opline.opcode];
+  return jumps != 0 && (opline.extended_value & kLastCatch) != 0 && name == "ZEND_CATCH" ? 0 : jumps;
+}
+
+int64_t jump_target(uint32_t index, uint32_t offset) {
+  return int64_t{index} + static_cast<int32_t>(offset) / int64_t{sizeof(Opline)};
+}
+
 // Whether a constant in each operand of an opcode names something, rather than being the program's data.
 struct NamingOperands {
   bool op1 = false;
@@ -73,7 +82,7 @@ class OperandWriter {
 
   void jump(uint32_t offset) {
     begin(", ");
-    number('@', int64_t{index_} + static_cast<int32_t>(offset) / int64_t{sizeof(Opline)});
+    number('@', jump_target(index_, offset));
   }
 
   // Constants and jumps are byte offsets from their own opline; variables are offsets into the frame.
@@ -156,10 +165,18 @@ std::optional<std::string> read_string(const ReadMemory& read, uint64_t address)
   return text;
 }
 
+bool may_jump(const Opline& opline, uint32_t index, uint32_t target) {
+  const uint8_t jumps = jumps_of(opline);
+  const auto leads_there = [&](uint8_t field, uint32_t offset) {
+    return (jumps & field) != 0 && jump_target(index, offset) == target;
+  };
+  return leads_there(kJumpIn1, opline.op1) || leads_there(kJumpIn2, opline.op2) ||
+         leads_there(kJumpInExtended, opline.extended_value);
+}
+
 std::string operands_text(const OperandContext& context, const Opline& opline, uint32_t index) {
-  auto [name, jumps] = kOpcodes[opline.opcode];
+  const uint8_t jumps = jumps_of(opline);
   const NamingOperands naming = naming_operands(opline.opcode);
-  if (name == "ZEND_CATCH" && (opline.extended_value & kLastCatch) != 0) jumps = 0;
   OperandWriter out(context, index);
   (jumps & kJumpIn1) != 0 ? out.jump(opline.op1) : out.operand(opline.op1_type, opline.op1, naming.op1);
   (jumps & kJumpIn2) != 0 ? out.jump(opline.op2) : out.operand(opline.op2_type, opline.op2, naming.op2);

@@ -42,6 +42,10 @@ struct StringHeader {
 // Such as "ZEND_ADD"; empty if no version has that number.
 std::string_view opcode_name(uint8_t opcode);
 
+// Whether the opline at `index` has a jump to the one at `target`. The tables of switch and match do not
+// count.
+bool may_jump(const Opline& opline, uint32_t index, uint32_t target);
+
 // `App\Kernel::handle`, from PHP's own strings. Code outside any function is named after its file.
 std::string function_name(std::string_view class_name, std::string_view name, std::string_view file);
 
