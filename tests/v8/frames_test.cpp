@@ -236,6 +236,17 @@ TEST_P(SteadyEach, ClassFieldsAreNoConstructor) {
               ElementsAre(ContainsRegex(R"(; Cart a.js:[0-9:]+; (Cart.)?\(class fields\) a.js:2:22; spin)")));
 }
 
+// One sample in 20,000 finds the loop's handler just back from a call, with its registers not yet reloaded.
+TEST_F(Steady, AHandlerThatIsBackFromACallHasItsLine) {
+  const Child target(unoptimised() + Arguments{scratch.write("a.js", kSpin + std::string("spin();"))},
+                     options);
+  target.wait_for("ready");
+  ASSERT_EQ(run_hotline({"record", "-F", "20000", "-d", "3", "-p", target.pid_text()}, options).status, 0);
+  const Stacks lines(scratch.path("profile.hotline"), {"--by", "line"});
+  EXPECT_GT(lines.count(R"(;spin \([^;]*a\.js:1\))"), 100) << lines;
+  EXPECT_EQ(lines.count(";spin($|;)"), 0) << lines;
+}
+
 TEST_F(Steady, MinifiedFunctionsOfOneLineStayApart) {
   record_script("min.js", kSpin + std::string(300, ';') + "(()=>(()=>spin())())()");
   EXPECT_THAT(stacks(), ElementsAre("(top level) min.js:2:321; (anonymous) (column 302) min.js:2:318; "

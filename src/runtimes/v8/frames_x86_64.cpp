@@ -57,6 +57,25 @@ Step FrameWalker::leave_frame(Walk& walk) {
   return Step::stepped;
 }
 
+// Whether a handler has only reloaded registers since a call, before which it stored its bytecode offset.
+bool FrameWalker::is_back_from_call(uint32_t offset) {
+  constexpr uint32_t kReloadSize = 4;
+  const auto [known, is_new] = back_from_call_.try_emplace(offset, false);
+  for (; is_new && offset >= kReloadSize; offset -= kReloadSize) {
+    if (const auto call = call_at_end(slice(builtins_.code(), 0, offset)); call && call->distance) {
+      const uint32_t target = offset + *call->distance;
+      const Builtin* callee = builtins_.at(target);
+      if (callee != nullptr && callee->offset == target) return known->second = true;
+    }
+    const MachineInstruction last =
+        decode_instruction(slice(builtins_.code(), offset - kReloadSize, kReloadSize));
+    if (last.length != kReloadSize || last.effect.kind != Effect::Kind::load ||
+        last.effect.from != kFramePointer)
+      break;
+  }
+  return known->second;
+}
+
 void FrameWalker::push_bytecode_frame(Walk& walk, Isolate& isolate) {
   const auto& frame = builtins_.layout().frame;
   const std::optional<uint64_t> stored_offset = slot(walk, frame.bytecode_offset);
@@ -82,7 +101,7 @@ Step FrameWalker::step_builtin(Walk& walk, Isolate& isolate, const Builtin* buil
   const Role role = builtin->role;
   // Beneath each interpreted frame, the interpreter's entry would say nothing.
   if (walk.interrupted() || role != Role::interpreter) push_hidden(walk, builtin->site, builtin->is_hidden);
-  if (walk.interrupted() && role == Role::handler) {
+  if (walk.interrupted() && role == Role::handler && !is_back_from_call(offset)) {
     constexpr uint64_t kLongestBytecode = 1 << 24;
     const uint64_t running_offset = walk.registers().get(kBytecodeOffsetRegister).value_or(0);
     if (running_offset >= builtins_.layout().bytecode_data - 1 && running_offset < kLongestBytecode)

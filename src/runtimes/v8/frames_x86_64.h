@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include "runtimes/v8/code/isolate.h"
@@ -33,6 +34,7 @@ class FrameWalker {
   bool is_wasm_frame(Walk& walk) const;
   bool is_code_on_top(Walk& walk) const;
   const FrameEdge& edge_in_generated_code(Walk& walk, Isolate& isolate, const Isolate::Sighting& sighting);
+  bool is_back_from_call(uint32_t offset);
   void push_bytecode_frame(Walk& walk, Isolate& isolate);
   void push_wasm(Walk& walk);
   Step leave_frame(Walk& walk);
@@ -40,6 +42,7 @@ class FrameWalker {
   Builtins& builtins_;
   BuiltinEdges& builtin_edges_;
   GeneratedEdges generated_edges_;
+  absl::flat_hash_map<uint32_t, bool> back_from_call_;  // By offset into the built-ins.
   // By their starts. V8 gives WebAssembly mappings of its own.
   absl::flat_hash_set<Address> wasm_mappings_;
   absl::flat_hash_set<Address> script_mappings_;
